@@ -1,0 +1,63 @@
+/* Sets of half-open stretches of time. A set is *merged* when it is sorted and no two of its
+ * stretches touch; a zeroed set is empty and merged. */
+#ifndef RANKLINE_BASE_INTERVALS_H
+#define RANKLINE_BASE_INTERVALS_H
+
+#include "base/vector.h"
+
+#include <stdint.h>
+
+struct interval {
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+/* Holds nothing, and gives way to any other in interval_cover. */
+#define INTERVAL_NOTHING ((struct interval){INT64_MAX, INT64_MIN})
+#define INTERVAL_EVERYTHING ((struct interval){INT64_MIN, INT64_MAX})
+
+struct intervals {
+    VECTOR_FIELDS(struct interval);
+};
+
+/* Zero for an empty or inverted interval. */
+static inline int64_t interval_length(struct interval interval)
+{
+    return interval.end_ns > interval.start_ns ? interval.end_ns - interval.start_ns : 0;
+}
+
+/* The smallest interval that holds both. */
+static inline struct interval interval_cover(struct interval a, struct interval b)
+{
+    return (struct interval){a.start_ns < b.start_ns ? a.start_ns : b.start_ns,
+                             a.end_ns > b.end_ns ? a.end_ns : b.end_ns};
+}
+
+/* What both hold; inverted if nothing. */
+static inline struct interval interval_clip(struct interval a, struct interval b)
+{
+    return (struct interval){a.start_ns > b.start_ns ? a.start_ns : b.start_ns,
+                             a.end_ns < b.end_ns ? a.end_ns : b.end_ns};
+}
+
+/* Adds a stretch unless it is empty. A merged set stays merged if starts never go back. */
+void intervals_add(struct intervals *set, struct interval added);
+
+/* Makes any set merged. */
+void intervals_merge(struct intervals *set);
+
+/* The rest take merged sets. Results are merged, and the caller frees them with VECTOR_FREE. */
+
+struct intervals intervals_union(const struct intervals *a, const struct intervals *b);
+struct intervals intervals_subtract(const struct intervals *a, const struct intervals *b);
+
+/* Index of the first stretch that ends after `time_ns`, or the count. */
+size_t intervals_find(const struct intervals *set, int64_t time_ns);
+
+/* Time that the set holds inside `within`. */
+int64_t intervals_total(const struct intervals *set, struct interval within);
+
+/* First to last instant that the set holds inside `within`, or INTERVAL_NOTHING. */
+struct interval intervals_extent(const struct intervals *set, struct interval within);
+
+#endif

@@ -1,0 +1,76 @@
+/* The formats that rankline knows, told apart by content. */
+#ifndef RANKLINE_FORMATS_FORMAT_H
+#define RANKLINE_FORMATS_FORMAT_H
+
+#include "io/source.h"
+#include "model/recording.h"
+
+/* A pair of time marks that the user named. */
+struct mark_pair {
+    const char *start;
+    const char *end;
+};
+
+/* Zeroed gives the defaults. Nothing in it is owned. */
+struct read_options {
+    size_t threads; /* for this one file; 0 means 1 */
+    const struct progress *progress;
+    const struct mark_pair *pairs;
+    size_t pair_count;
+    const char *const *identifiers; /* of a log, to keep; none keeps all */
+    size_t identifier_count;
+    double tflops; /* turns a task's operation count into time; 0 if not given */
+};
+
+/* The beginning of a file. */
+struct glimpse {
+    const char *bytes; /* terminated, though it may hold zeros too */
+    size_t length;
+    const char *path;
+};
+
+enum format_use {
+    FORMAT_TIMED,     /* gives ranks */
+    FORMAT_GRAPH,     /* gives a task graph; those of a run's files are simulated together */
+    FORMAT_COMPANION, /* adds to another file, and cannot be opened alone */
+    FORMAT_FOREIGN,   /* known only so that it can be named */
+};
+
+struct format {
+    const char *name; /* for --input-format */
+    const char *description;
+    enum format_use use;
+    bool (*sniff)(const struct glimpse *glimpse);
+    /* Fills an empty recording, which the caller frees either way. Damage goes to its problems;
+     * false, with the file and the cause, means that nothing was usable. The last two uses always
+     * fail, saying what to do instead. Any number of files may be read at once. */
+    bool (*read)(struct source *source, const struct read_options *options,
+                 struct recording *recording, struct error *error);
+};
+
+/* In the order tried: the ones with the surest signs first. */
+#define FORMATS(X)     \
+    X(nsight)          \
+    X(linked)          \
+    X(execution_trace) \
+    X(event_times)     \
+    X(task_graph)      \
+    X(comms_trace)     \
+    X(chrome)          \
+    X(schedule_csv)    \
+    X(time_marks)      \
+    X(chakra)          \
+    X(perfetto)
+
+#define X(name) extern const struct format format_##name;
+FORMATS(X)
+#undef X
+
+size_t format_count(void);
+const struct format *format_at(size_t index);
+
+/* These give NULL if there is none. */
+const struct format *format_named(const char *name);
+const struct format *format_sniff(const struct glimpse *glimpse);
+
+#endif

@@ -1,0 +1,26 @@
+/* Output files that appear whole or not at all. */
+#ifndef RANKLINE_IO_OUTPUT_H
+#define RANKLINE_IO_OUTPUT_H
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+struct output {
+    FILE *stream; /* write here; errors are noticed on commit */
+    char *path;
+    char *temporary; /* NULL when writing straight to a pipe, device or standard output */
+};
+
+/* Opens a temporary file beside `path`, or standard output for "-". Refuses if `path` is the same
+ * file as one of `inputs`. */
+bool output_open(struct output *output, const char *path, const char *const *inputs,
+                 size_t input_count, struct error *error);
+
+/* Puts the file in place and releases `output`; on failure nothing is left behind. */
+bool output_commit(struct output *output, struct error *error);
+
+/* Removes what was written and releases `output`. */
+void output_abandon(struct output *output);
+
+#endif

@@ -1,0 +1,69 @@
+/* A whole run. Once finished it never changes, so any thread may read it. */
+#ifndef RANKLINE_MODEL_JOB_H
+#define RANKLINE_MODEL_JOB_H
+
+#include "base/error.h"
+#include "model/recording.h"
+
+/* Whoever can read a rank's detail again. Any thread may call it, and it may take seconds. */
+struct detail_source {
+    void *context;
+    const struct detail *(*acquire)(void *context, size_t rank_index, struct error *error);
+    void (*release)(void *context, const struct detail *detail);
+    void (*destroy)(void *context);
+};
+
+enum job_nature { JOB_MEASURED, JOB_SIMULATED, JOB_PREDICTED };
+
+struct job {
+    char *title; /* the path or schedule it came from */
+    enum job_nature nature;
+    bool synthetic;
+    struct ranks ranks; /* by rank number, each number once */
+    struct problems problems;
+    struct detail_source details; /* zeroed if ranks hold their own */
+
+    /* Set by the pass over the job. */
+    int32_t world_size;             /* or UNKNOWN */
+    int32_t pp_size;                /* 1 without a pipeline; UNKNOWN if it cannot be told */
+    bool complete;                  /* no stage is known to be missing */
+    VECTOR(int32_t) missing_stages; /* pipeline ranks; may be empty when only their lack is known */
+
+    /* Set by job_finish. */
+    enum busy_source busy_from; /* the weakest among the ranks that have any busy time */
+    int64_t origin_ns;          /* with offsets applied */
+    int64_t length_ns;          /* from the origin to the end of the last span */
+    int64_t span_count;
+    VECTOR(int64_t) steps; /* every rank's step numbers, rising, each once */
+};
+
+struct job *job_new(const char *title);
+void job_free(struct job *job);
+
+/* Works out the last group of fields from the ranks. */
+void job_finish(struct job *job);
+
+/* Index of the rank with this number, or SIZE_MAX. */
+size_t job_find_rank(const struct job *job, int32_t number);
+
+/* Whether busy time is pipeline work, so that the rest is "bubble" and not "idle". */
+bool job_has_pipeline(const struct job *job);
+
+/* A rank's spans, read again if need be, or NULL with the cause. Give it back with the release. */
+const struct detail *job_acquire_detail(const struct job *job, size_t rank_index,
+                                        struct error *error);
+void job_release_detail(const struct job *job, size_t rank_index, const struct detail *detail);
+
+/* A stored time as *job time*: nanoseconds from the origin, with the rank's clock corrected. */
+static inline int64_t job_time(const struct job *job, const struct rank *rank, int64_t stored_ns)
+{
+    return stored_ns - job->origin_ns + rank->clock_offset_ns;
+}
+
+/* A stored interval in job time, and the reverse. INT64_MIN and INT64_MAX stay as they are. */
+struct interval job_interval(const struct job *job, const struct rank *rank,
+                             struct interval stored);
+struct interval job_stored_interval(const struct job *job, const struct rank *rank,
+                                    struct interval interval);
+
+#endif

@@ -1,0 +1,149 @@
+/* One rank: who it is, and the summary of what it did, which is always held.
+ * Times are as stored: see job_time. Names are in the rank's own table. */
+#ifndef RANKLINE_MODEL_RANK_H
+#define RANKLINE_MODEL_RANK_H
+
+#include "model/detail.h"
+
+/* What a rank's busy time rests on, weakest first. */
+enum busy_source { BUSY_NONE, BUSY_SPANS, BUSY_KERNELS, BUSY_INFERRED, BUSY_LABELS };
+
+/* What a rank's times are counted from. */
+enum time_base {
+    TIME_SHARED,    /* the epoch, or any other origin that the job's ranks share */
+    TIME_FROM_ZERO, /* a shared zero, which is also the job's origin */
+    TIME_OWN,       /* the process's own start, so ranks do not line up */
+    TIME_ORDER,     /* nothing: times only give the order of events */
+};
+
+/* Where a rank sits in the job. Any number may be UNKNOWN. */
+struct place {
+    int32_t rank;
+    int32_t pp_rank;
+    int32_t dp_rank;
+    int32_t tp_rank;
+    int32_t cp_rank;
+};
+
+#define PLACE_UNKNOWN ((struct place){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN})
+
+struct process_group {
+    name_id name;
+    name_id description;
+    VECTOR(int32_t) members; /* global ranks, in the group's order */
+};
+
+struct work_item {
+    struct work work;
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t busy_ns; /* its length less the rank's waits inside it */
+    int64_t step;
+    name_id name; /* of its label; empty if inferred */
+};
+
+enum call_kind { CALL_COLLECTIVE, CALL_SEND, CALL_RECEIVE, CALL_BATCH, CALL_WAIT };
+
+/* A call, by its indices in the job's ranks and that rank's calls. */
+struct call_ref {
+    int32_t rank;
+    int32_t call;
+};
+
+/* One communication call, timed by its kernel where it has one. */
+struct call {
+    enum call_kind kind;
+    int64_t start_ns;
+    int64_t end_ns;
+    int64_t posted_ns; /* when the host issued it; the start, if nothing else is known */
+    int64_t step;
+    int64_t bytes;    /* or UNKNOWN */
+    int64_t sequence; /* or UNKNOWN */
+    uint64_t offset;  /* of its span, which is how the two find each other */
+    name_id name;     /* the operation, one spelling for all backends: "all_reduce", "send" */
+    name_id marker;
+    int32_t group; /* index in the rank's groups, or UNKNOWN */
+    int32_t peer;  /* rank within the group, or UNKNOWN */
+    /* What a transfer carries, where a label says: WORK_FORWARD for activations and WORK_BACKWARD
+     * for gradients, with this rank's stage and the microbatch. */
+    struct work carries;
+    bool on_device;
+    bool open_ended; /* runs until the host waits for it, so its length is not transfer time */
+
+    /* Set by the pass over the job. */
+    bool matched;
+    int64_t transfer_ns; /* the last part of its run, the rest being wait; all of it if unmatched */
+    /* The other end of a transfer (a batch's longest), or a collective's last member to arrive. */
+    struct call_ref partner;
+};
+
+struct name_total {
+    name_id name;
+    int64_t count;
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t min_ns;
+    int64_t max_ns;
+};
+
+/* Every span of a rank belongs to exactly one of its steps; a trace without steps has one, 0. */
+struct rank_step {
+    int64_t number;
+    struct interval extent;        /* its marker, if it has one, and all its spans */
+    struct interval device_extent; /* first to last device event, or INTERVAL_NOTHING */
+    struct intervals busy;         /* merged */
+    VECTOR(struct name_total) totals;
+};
+
+struct rank {
+    /* Set by the reader, as far as the file tells; loading and recognition fill in the rest. */
+    struct names names;
+    struct place place;
+    int32_t world_size; /* these three may be UNKNOWN */
+    int32_t pp_size;
+    int32_t chunks;
+    name_id host;
+    name_id label; /* what to call it in place of "rank N": a process name or a log's identifier */
+    name_id file;  /* the path it came from; the first, if several */
+    enum time_base time_base;
+    bool timeless;   /* its format has no durations */
+    bool stated;     /* its spans restate an exported summary, `busy_from` included */
+    bool is_process; /* a process of a plain trace, numbered only by its order */
+    VECTOR(struct process_group) groups;
+    struct detail *detail; /* owned; NULL once dropped. After loading, use job_acquire_detail */
+
+    /* The summary, set by recognition of this rank alone. */
+    enum busy_source busy_from;
+    int64_t span_count;
+    struct interval extent;         /* of every span kept */
+    VECTOR(struct work_item) items; /* by start */
+    VECTOR(struct rank_step) steps; /* by number, each number once */
+    VECTOR(struct call) calls;      /* in the order posted */
+    struct intervals waits;         /* cut out of items, or off their beginnings; merged */
+    struct intervals optimizer;     /* merged, as are the rest */
+    struct intervals exposed;       /* collectives inside items while no compute runs */
+    struct intervals unrecorded;    /* where kernels were launched but are missing */
+    struct intervals device[DEVICE_CLASS_COUNT]; /* whole kernels; matching does not cut these */
+
+    /* Set by the pass over the job. */
+    int64_t clock_offset_ns; /* added to its times */
+    int64_t clock_uncertainty_ns;
+};
+
+/* A rank about which nothing is known, with an empty detail. `file` may be NULL. */
+struct rank *rank_new(const char *file);
+void rank_free(struct rank *rank);
+
+/* "labels", "inferred", "kernels", "spans" or "none". */
+const char *busy_source_name(enum busy_source source);
+
+/* The step with this number, or NULL. */
+const struct rank_step *rank_find_step(const struct rank *rank, int64_t number);
+
+/* The same, added empty if it is new. Adding moves the others. */
+struct rank_step *rank_ensure_step(struct rank *rank, int64_t number);
+
+/* Adds the summary of `later`, another file of the same rank, and frees it. Details are dropped. */
+void rank_absorb(struct rank *rank, struct rank *later);
+
+#endif

@@ -1,0 +1,46 @@
+/* The units of a pipeline's work. */
+#ifndef RANKLINE_MODEL_WORK_H
+#define RANKLINE_MODEL_WORK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A rank, stage, microbatch, step, size or the like that is not known. Reports print null. */
+#define UNKNOWN (-1)
+
+enum work_kind {
+    WORK_NONE,
+    WORK_FORWARD,
+    WORK_BACKWARD,    /* the whole backward */
+    WORK_INPUT_GRAD,  /* the half that the stage before waits for */
+    WORK_WEIGHT_GRAD, /* the half that nobody waits for */
+    WORK_OVERLAPPED,  /* a forward and a backward run as one */
+    WORK_KIND_COUNT
+};
+
+/* Which piece of work something is. Any number may be UNKNOWN. */
+struct work {
+    enum work_kind kind;
+    int32_t stage; /* counted through the whole model, so past the pipeline's size if interleaved */
+    int32_t chunk; /* which of its rank's stages, from 0 */
+    int32_t microbatch;
+    int32_t backward_stage; /* of WORK_OVERLAPPED, whose other fields are the forward's */
+    int32_t backward_microbatch;
+};
+
+#define WORK_UNKNOWN ((struct work){WORK_NONE, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN})
+
+/* "F", "B", "I", "W", "FB"; "" for none. */
+const char *work_kind_name(enum work_kind kind);
+
+/* The reverse; WORK_NONE for any other text. */
+enum work_kind work_kind_from_name(const char *name);
+
+struct work_label {
+    char text[32];
+};
+
+/* "F3", "F7B3", or "F" where the microbatch is not known. */
+struct work_label work_label(const struct work *work);
+
+#endif
