@@ -1,0 +1,92 @@
+/* From paths to a job: finding the runs under them, then reading and recognising one.
+ * Every function may be called from any thread, and fails early once `progress` is cancelled.
+ * `progress` may be NULL. */
+#ifndef RANKLINE_LOAD_LOAD_H
+#define RANKLINE_LOAD_LOAD_H
+
+#include "base/regex.h"
+#include "formats/format.h"
+#include "recognise/recognise.h"
+
+struct pipeline_costs;
+
+/* Whole numbers from `first` to `last`, both included. */
+struct number_range {
+    int64_t first;
+    int64_t last;
+};
+
+#define NUMBER_RANGE_ALL ((struct number_range){INT64_MIN, INT64_MAX})
+
+/* What to load, and how. Start from LOAD_REQUEST_DEFAULTS. Nothing in it is owned, and all that it
+ * points to must outlive the discoveries and jobs made from it. */
+struct load_request {
+    const char *const *paths; /* folders, files, or "-" */
+    size_t path_count;
+    const struct regex *pattern;      /* that names of files in folders must match; may be NULL */
+    const char *run;                  /* the name of the run to choose; may be NULL */
+    const struct format *format;      /* NULL to tell by content */
+    const struct number_range *ranks; /* none keeps all */
+    size_t rank_range_count;
+    struct number_range steps; /* step folders outside it are not read */
+    int32_t pp_size;           /* these two pick among Megatron's runs; UNKNOWN for any */
+    int32_t vpp_size;
+
+    const struct rules *rules;
+    struct layout layout;
+    bool keep_clocks;
+    struct read_options read;           /* its threads and progress are set by loading */
+    const struct pipeline_costs *costs; /* for files that hold only a pipeline's order of work */
+
+    size_t threads;        /* 0 for what the machine allows */
+    uint64_t memory_bytes; /* for details; 0 for a quarter of what is available */
+    /* Details will be asked for, as by the viewer: keep them from the first reading as far as the
+     * budget allows. Without it they are dropped at once, and read again if they are wanted. */
+    bool keep_details;
+    bool read_once; /* details will never be asked for, so a pipe need not be spooled */
+};
+
+#define LOAD_REQUEST_DEFAULTS \
+    ((struct load_request){.steps = NUMBER_RANGE_ALL, .pp_size = UNKNOWN, .vpp_size = UNKNOWN})
+
+/* Files that make one job. */
+struct run {
+    char *name;                  /* what --run takes; no two runs of a discovery share one */
+    const struct format *format; /* of its first file */
+    size_t file_count;
+    size_t rank_count;            /* as far as the files' names tell; 0 if they do not */
+    uint64_t bytes;               /* of its files, as stored */
+    VECTOR(int64_t) step_folders; /* the numbers of its iteration folders, rising; often none */
+    struct run_files *files;      /* private to loading */
+};
+
+/* Never changes once made, so any number of loads may use it at once. Jobs may outlive it. */
+struct discovery {
+    struct load_request request;
+    VECTOR(struct run) runs;  /* at least one, by name; only those that the request allows */
+    struct problems problems; /* every job made from it gets a copy */
+};
+
+/* NULL if nothing can be opened, saying what was looked at. With `run` in the request, the result
+ * holds that run alone. */
+struct discovery *load_discover(const struct load_request *request, struct progress *progress,
+                                struct error *error);
+void discovery_free(struct discovery *discovery);
+
+/* Reads one run. Of its step folders only those in `step_folders` are read; pass NUMBER_RANGE_ALL
+ * for all. Resets the counts in `progress`. NULL if nothing was usable; else free with job_free. */
+struct job *load_run(const struct discovery *discovery, size_t run_index,
+                     struct number_range step_folders, struct progress *progress,
+                     struct error *error);
+
+/* Discovers and reads. Several runs are an error that lists them. */
+struct job *load_job(const struct load_request *request, struct progress *progress,
+                     struct error *error);
+
+/* Simulates a graph, such as a generated schedule, into a job whose ranks hold their own details.
+ * Uses the request's rules, costs and ranks. The graph stays the caller's, but may be changed. */
+struct job *load_graph(struct task_graph *graph, const char *title,
+                       const struct load_request *request, struct progress *progress,
+                       struct error *error);
+
+#endif
