@@ -1,0 +1,41 @@
+/* How the spans of a track nest. A span's parent is the innermost span that holds it whole, and its
+ * self time is its length less the union of its children. Two kinds of span belong in no call
+ * stack, so have no parent and no children: one that starts inside another and ends after it, and
+ * one that is `detached`. Every function costs one pass over the spans it covers. */
+#ifndef RANKLINE_MODEL_SELF_TIME_H
+#define RANKLINE_MODEL_SELF_TIME_H
+
+#include "model/rank.h"
+
+#define NESTING_NO_PARENT SIZE_MAX
+
+struct nesting {
+    size_t parent; /* index in the track's spans */
+    int64_t self_ns;
+};
+
+/* Of one span, by its index in the track's spans. */
+struct nesting self_time_of_span(const struct track *track, size_t index);
+
+/* Calls `visit` once for every span of the track, children before their parent. Self time counts
+ * only what lies inside `within`. */
+void self_time_walk(const struct track *track, struct interval within,
+                    void (*visit)(void *context, size_t index, struct nesting nesting),
+                    void *context);
+
+struct name_totals {
+    VECTOR_FIELDS(struct name_total);
+};
+
+/* Whether totals by name count this span. They leave out the whole-recording span, restated
+ * summaries, and notes on the device, which repeat a host span's name. */
+bool self_time_is_counted(const struct span *span);
+
+/* Counts one span of this length and self time. A zeroed total is empty. */
+void self_time_count(struct name_total *total, int64_t length_ns, int64_t self_ns);
+
+/* Totals by name of the spans that reach into `within` (stored time), each cut to it; marks count
+ * as spans of no length. Names are the detail's. The caller frees the result with VECTOR_FREE. */
+struct name_totals self_time_totals(const struct detail *detail, struct interval within);
+
+#endif
