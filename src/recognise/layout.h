@@ -1,0 +1,24 @@
+/* Where each rank sits in the job, and which stage each work item belongs to. */
+#ifndef RANKLINE_RECOGNISE_LAYOUT_H
+#define RANKLINE_RECOGNISE_LAYOUT_H
+
+#include "recognise/recognise.h"
+
+/* The most ranks that a layout may describe. */
+#define LAYOUT_MOST_RANKS (1 << 24)
+
+/* Reads "tp=8,cp=1,dp=2,pp=4", fastest-varying axis first. An axis left out has size 1. */
+bool layout_parse(const char *text, struct layout *layout, struct error *error);
+
+/* The number of ranks that a layout describes. */
+int32_t layout_size(const struct layout *layout);
+
+int32_t layout_axis_size(const struct layout *layout, enum layout_axis axis);
+
+/* The place of a rank below layout_size. */
+struct place layout_place(const struct layout *layout, int32_t rank);
+
+/* The reverse, counting unknown coordinates as 0. UNKNOWN if the place is outside the layout. */
+int32_t layout_rank(const struct layout *layout, const struct place *place);
+
+#endif
