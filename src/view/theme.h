@@ -1,0 +1,135 @@
+/* How things look: a theme file, resolved for what one terminal can show. */
+#ifndef RANKLINE_VIEW_THEME_H
+#define RANKLINE_VIEW_THEME_H
+
+#include "base/error.h"
+#include "base/names.h"
+#include "view/canvas.h"
+
+#define THEME_DEFAULT_NAME "dark"
+#define THEME_FORMAT_VERSION 1
+#define THEME_MOST_SHADES 16
+
+enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
+
+/* X(constant, key in a theme file) */
+#define THEME_ROLES(X)                                                           \
+    X(TEXT, "text") /* the page: fill the screen with it first */                \
+    X(DIM, "dim")                                                                \
+    X(STRONG, "strong") /* a headline */                                         \
+    X(ACCENT, "accent")                                                          \
+    X(GOOD, "good")                                                              \
+    X(WARNING, "warning")                                                        \
+    X(ERROR, "error")                                                            \
+    X(BAR, "bar") /* the title and status bars, and the next four within them */ \
+    X(BAR_NAME, "bar_name")                                                      \
+    X(BAR_DIM, "bar_dim")                                                        \
+    X(BAR_KEY, "bar_key")                                                        \
+    X(BAR_WARNING, "bar_warning")                                                \
+    X(BORDER, "border")                                                          \
+    X(TAB, "tab")                                                                \
+    X(TAB_ACTIVE, "tab_active")                                                  \
+    X(TAB_FOCUSED, "tab_focused")                                                \
+    X(HEADING, "heading")   /* of a table */                                     \
+    X(SELECTED, "selected") /* a row, in the part that has the focus */          \
+    X(SELECTED_UNFOCUSED, "selected_unfocused")                                  \
+    X(KEY, "key")                                                                \
+    X(AXIS, "axis")                                                              \
+    X(CURSOR, "cursor")                                                          \
+    X(RANGE, "range")                                                            \
+    X(PICKED, "picked") /* the selected item, span or bubble */                  \
+    X(MATCH, "match")                                                            \
+    X(CRITICAL, "critical")
+
+/* What a stretch of time can be drawn as: X(constant, key in a theme file, word in the legend,
+ * glyphs without colour for a first and a later chunk in ASCII, the same in Unicode) */
+#define THEME_INKS(X)                                               \
+    X(IDLE, "idle", "idle", '.', '.', 0xb7, 0xb7)                   \
+    X(FORWARD, "forward", "forward", '-', '~', 0x2500, 0x254c)      \
+    X(BACKWARD, "backward", "backward", '=', '#', 0x2550, 0x2261)   \
+    X(WEIGHT, "weight", "weight gradient", '+', '*', '+', '*')      \
+    X(OVERLAPPED, "overlapped", "overlapped", '%', '&', '%', '&')   \
+    X(COMPUTE, "compute", "compute", '#', '#', 0x2588, 0x2588)      \
+    X(COLLECTIVE, "collective", "collective", '@', '@', '@', '@')   \
+    X(P2P, "p2p", "send, receive", '>', '>', 0xbb, 0xbb)            \
+    X(MEMORY, "memory", "memory", 'm', 'm', 'm', 'm')               \
+    X(MISC, "misc", "misc", 'x', 'x', 'x', 'x')                     \
+    X(NAMED, "named", "busy", '=', '-', 0x2550, 0x2500)             \
+    X(STEP, "step", "step", '_', '_', '_', '_')                     \
+    X(OPTIMIZER, "optimizer", "optimizer", 'o', 'o', 'o', 'o')      \
+    X(WAIT, "wait", "wait", ',', ',', 0x2508, 0x2508)               \
+    X(UNRECORDED, "unrecorded", "not recorded", '?', '?', '?', '?') \
+    X(COUNTER, "counter", "counter", '#', '#', 0x2588, 0x2588)
+
+/* X(constant, ASCII, Unicode) */
+#define THEME_GLYPHS(X)          \
+    X(HORIZONTAL, '-', 0x2500)   \
+    X(VERTICAL, '|', 0x2502)     \
+    X(TOP_LEFT, '+', 0x250c)     \
+    X(TOP_RIGHT, '+', 0x2510)    \
+    X(BOTTOM_LEFT, '+', 0x2514)  \
+    X(BOTTOM_RIGHT, '+', 0x2518) \
+    X(BLOCK, '#', 0x2588)        \
+    X(DOT, '.', 0xb7)            \
+    X(POINTER, '>', 0x25b8)      \
+    X(OPENED, 'v', 0x25be)       \
+    X(UP, '^', 0x25b4)           \
+    X(MARK, '!', 0x25c6)         \
+    X(BOUNDARY, ':', 0x250a)     \
+    X(TICK, '|', 0x258f)
+
+enum theme_role {
+#define X(constant, key) THEME_##constant,
+    THEME_ROLES(X)
+#undef X
+        THEME_ROLE_COUNT
+};
+
+enum ink {
+#define X(constant, ...) INK_##constant,
+    THEME_INKS(X)
+#undef X
+        INK_COUNT
+};
+
+enum glyph {
+#define X(constant, ascii, unicode) GLYPH_##constant,
+    THEME_GLYPHS(X)
+#undef X
+        GLYPH_COUNT
+};
+
+/* Styles with the colour as their background and a foreground that can be read on it. */
+struct shades {
+    struct style at[THEME_MOST_SHADES];
+    size_t count; /* at least 1 */
+};
+
+/* Owns nothing, so it may be copied. */
+struct theme {
+    char name[64];
+    enum colour_depth depth; /* COLOURS_NONE also for a theme that uses none */
+    bool ascii;
+    struct style styles[THEME_ROLE_COUNT];
+    uint32_t glyphs[GLYPH_COUNT];
+    struct shades inks[INK_COUNT];
+    struct shades later[INK_COUNT]; /* for every second chunk of a rank */
+    struct shades faded[INK_COUNT]; /* while something else is lit */
+    struct shades heat;             /* coolest first */
+};
+
+/* Loads a path (anything with a slash or ending in ".json"), the user's theme of that name, or the
+ * built-in one; NULL is the default. On failure `theme` is the built-in default. */
+bool theme_load(struct theme *theme, const char *name, enum colour_depth depth, bool ascii,
+                struct error *error);
+
+/* Adds the names of the built-in themes and then the user's, each once, with ids from 1. */
+void theme_list(struct names *names);
+
+/* The style for a value from 0 (cool) to 1 (hot). */
+struct style theme_heat(const struct theme *theme, double heat);
+
+/* One cell of a bar, such as the stats pane's, in the timeline's look for `ink`. */
+struct canvas_cell theme_swatch(const struct theme *theme, enum ink ink);
+
+#endif
