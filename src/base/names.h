@@ -27,7 +27,7 @@ struct names {
 };
 
 name_id names_intern(struct names *names, const char *bytes, size_t length);
-name_id names_intern_text(struct names *names, const char *text);
+name_id names_intern_text(struct names *names, const char *text); /* NULL counts as empty */
 
 /* Looks a name up without adding it. */
 bool names_find(const struct names *names, const char *bytes, size_t length, name_id *id);

@@ -1,0 +1,96 @@
+#include "base/intervals.h"
+
+void intervals_add(struct intervals *set, struct interval added)
+{
+    if (added.end_ns <= added.start_ns) {
+        return;
+    }
+    struct interval *last = set->count > 0 ? &VECTOR_LAST(set) : NULL;
+    if (last != NULL && added.start_ns >= last->start_ns && added.start_ns <= last->end_ns) {
+        *last = interval_cover(*last, added);
+    } else {
+        VECTOR_PUSH(set, added);
+    }
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return COMPARE(((const struct interval *)a)->start_ns, ((const struct interval *)b)->start_ns);
+}
+
+void intervals_merge(struct intervals *set)
+{
+    VECTOR_SORT(set, compare_starts);
+    const size_t count = set->count;
+    set->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        intervals_add(set, set->at[i]);
+    }
+}
+
+struct intervals intervals_union(const struct intervals *a, const struct intervals *b)
+{
+    struct intervals result = {0};
+    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
+        if (j == b->count || (i < a->count && a->at[i].start_ns <= b->at[j].start_ns)) {
+            intervals_add(&result, a->at[i++]);
+        } else {
+            intervals_add(&result, b->at[j++]);
+        }
+    }
+    return result;
+}
+
+struct intervals intervals_subtract(const struct intervals *a, const struct intervals *b)
+{
+    struct intervals result = {0};
+    size_t j = a->count > 0 ? intervals_find(b, a->at[0].start_ns) : 0;
+    for (size_t i = 0; i < a->count; i++) {
+        struct interval rest = a->at[i];
+        while (j < b->count && b->at[j].end_ns <= rest.start_ns) {
+            j++;
+        }
+        for (size_t k = j; k < b->count && b->at[k].start_ns < rest.end_ns; k++) {
+            intervals_add(&result, (struct interval){rest.start_ns, b->at[k].start_ns});
+            rest.start_ns = b->at[k].end_ns;
+        }
+        intervals_add(&result, rest);
+    }
+    return result;
+}
+
+size_t intervals_find(const struct intervals *set, int64_t time_ns)
+{
+    size_t low = 0;
+    size_t high = set->count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (set->at[middle].end_ns <= time_ns) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+int64_t intervals_total(const struct intervals *set, struct interval within)
+{
+    int64_t total_ns = 0;
+    for (size_t i = intervals_find(set, within.start_ns);
+         i < set->count && set->at[i].start_ns < within.end_ns; i++) {
+        total_ns += interval_length(interval_clip(set->at[i], within));
+    }
+    return total_ns;
+}
+
+struct interval intervals_extent(const struct intervals *set, struct interval within)
+{
+    const size_t first = intervals_find(set, within.start_ns);
+    size_t end = intervals_find(set, within.end_ns);
+    end += end < set->count && set->at[end].start_ns < within.end_ns;
+    if (first >= end || within.end_ns <= within.start_ns) {
+        return INTERVAL_NOTHING;
+    }
+    return interval_clip(interval_cover(set->at[first], set->at[end - 1]), within);
+}

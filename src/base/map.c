@@ -1,0 +1,55 @@
+#include "base/map.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+struct map_slot {
+    uint64_t key;
+    size_t value_after; /* one more than the value, so that a zeroed slot is empty */
+};
+
+static struct map_slot *find_slot(const struct map *map, uint64_t key)
+{
+    const size_t mask = map->slot_count - 1;
+    const uint64_t hash = (key ^ key >> 31) * UINT64_C(0x9e3779b97f4a7c15);
+    size_t slot = (size_t)(hash ^ hash >> 32) & mask;
+    while (map->slots[slot].value_after != 0 && map->slots[slot].key != key) {
+        slot = (slot + 1) & mask;
+    }
+    return &map->slots[slot];
+}
+
+static void grow(struct map *map)
+{
+    const struct map old = *map;
+    map->slot_count = old.slot_count > 0 ? 2 * old.slot_count : 16;
+    map->slots = memory_alloc(map->slot_count, sizeof *map->slots);
+    for (size_t i = 0; i < old.slot_count; i++) {
+        if (old.slots[i].value_after != 0) {
+            *find_slot(map, old.slots[i].key) = old.slots[i];
+        }
+    }
+    free(old.slots);
+}
+
+size_t map_get(const struct map *map, uint64_t key)
+{
+    return map->count > 0 ? find_slot(map, key)->value_after - 1 : MAP_ABSENT;
+}
+
+void map_put(struct map *map, uint64_t key, size_t value)
+{
+    if (3 * map->count >= 2 * map->slot_count) {
+        grow(map);
+    }
+    struct map_slot *slot = find_slot(map, key);
+    map->count += slot->value_after == 0;
+    *slot = (struct map_slot){key, value + 1};
+}
+
+void map_free(struct map *map)
+{
+    free(map->slots);
+    *map = (struct map){0};
+}

@@ -1,0 +1,75 @@
+#include "base/memory.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void (*_Atomic exhaustion_cleanup)(void);
+static atomic_flag exhaustion_begun = ATOMIC_FLAG_INIT;
+
+void memory_on_exhaustion(void (*cleanup)(void))
+{
+    exhaustion_cleanup = cleanup;
+}
+
+_Noreturn void memory_exhausted(void)
+{
+    static const char message[] =
+        "rankline: out of memory; try fewer --jobs, or choose with --ranks or --step\n";
+    /* Threads tend to run out together. The first speaks, and ends the others. */
+    while (atomic_flag_test_and_set(&exhaustion_begun)) {
+        pause();
+    }
+    void (*const cleanup)(void) = exhaustion_cleanup;
+    if (cleanup != NULL) {
+        cleanup();
+    }
+    const ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(EXIT_FAILURE);
+}
+
+static void *checked(void *block)
+{
+    if (block == NULL) {
+        memory_exhausted();
+    }
+    return block;
+}
+
+/* At least one, since asking the allocator for nothing may give NULL. */
+static size_t bytes_for(size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX) {
+        memory_exhausted();
+    }
+    return bytes > 0 ? bytes : 1;
+}
+
+void *memory_alloc(size_t count, size_t size)
+{
+    return checked(calloc(bytes_for(count, size), 1));
+}
+
+void *memory_resize(void *block, size_t count, size_t size)
+{
+    return checked(realloc(block, bytes_for(count, size)));
+}
+
+char *memory_copy_bytes(const char *bytes, size_t length)
+{
+    char *copy = memory_resize(NULL, length + 1, 1);
+    if (length > 0) {
+        memcpy(copy, bytes, length);
+    }
+    copy[length] = '\0';
+    return copy;
+}
+
+char *memory_copy_text(const char *text)
+{
+    return text != NULL ? memory_copy_bytes(text, strlen(text)) : NULL;
+}
