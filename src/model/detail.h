@@ -66,12 +66,12 @@ struct facts {
     name_id extra;  /* a JSON object of arguments that cannot be read again from an offset */
 };
 
-#define FACTS_UNKNOWN                     \
-    ((struct facts){.work = WORK_UNKNOWN, \
-                    .step = UNKNOWN,      \
-                    .bytes = UNKNOWN,     \
-                    .sequence = UNKNOWN,  \
-                    .peer = UNKNOWN})
+#define FACTS_UNKNOWN_FIELDS                                                                 \
+    {                                                                                        \
+        .work = WORK_UNKNOWN_FIELDS, .step = UNKNOWN, .bytes = UNKNOWN, .sequence = UNKNOWN, \
+        .peer = UNKNOWN                                                                      \
+    }
+#define FACTS_UNKNOWN ((struct facts)FACTS_UNKNOWN_FIELDS)
 
 struct span {
     int64_t start_ns;
@@ -126,7 +126,11 @@ uint32_t detail_add_facts(struct detail *detail, const struct facts *facts);
 /* A span's facts, or ones that are all unknown. */
 const struct facts *detail_facts(const struct detail *detail, const struct span *span);
 
-/* Puts every track in order. A reader's last step. */
+/* Turns the names in `facts` from ids in one table to ids in another. */
+void facts_carry(struct facts *facts, struct names *to, const struct names *from);
+
+/* Put one track, or all, in order. A reader's last step. */
+void track_sort(struct track *track);
 void detail_sort(struct detail *detail);
 
 /* Moves a track of `from` to the end of `into`, carrying its names and facts. */

@@ -89,10 +89,10 @@ struct name_total {
 /* Every span of a rank belongs to exactly one of its steps; a trace without steps has one, 0. */
 struct rank_step {
     int64_t number;
-    struct interval extent;        /* its marker, if it has one, and all its spans */
-    struct interval device_extent; /* first to last device event, or INTERVAL_NOTHING */
-    struct intervals busy;         /* merged */
-    VECTOR(struct name_total) totals;
+    struct interval extent;           /* its marker, if it has one, and all its spans */
+    struct interval device_extent;    /* first to last device event, or INTERVAL_NOTHING */
+    struct intervals busy;            /* merged */
+    VECTOR(struct name_total) totals; /* in no order; a name may come more than once */
 };
 
 struct rank {
@@ -136,6 +136,19 @@ void rank_free(struct rank *rank);
 
 /* "labels", "inferred", "kernels", "spans" or "none". */
 const char *busy_source_name(enum busy_source source);
+
+/* The weaker of two, where BUSY_NONE gives way to any other. */
+static inline enum busy_source busy_source_weaker(enum busy_source a, enum busy_source b)
+{
+    return a == BUSY_NONE || (b != BUSY_NONE && b < a) ? b : a;
+}
+
+/* Each of the rank's sets of intervals in turn, for code that treats them alike. */
+#define RANK_SET_COUNT (DEVICE_CLASS_COUNT + 4)
+struct intervals *rank_set(struct rank *rank, size_t index);
+
+/* Puts the items in order of start; ties keep their order. */
+void rank_sort_items(struct rank *rank);
 
 /* The step with this number, or NULL. */
 const struct rank_step *rank_find_step(const struct rank *rank, int64_t number);

@@ -21,6 +21,9 @@ struct recording {
     struct names sources;
 };
 
+/* Frees the ranks and the list. */
+void ranks_free(struct ranks *ranks);
+
 /* Appends a new rank and returns it. */
 struct rank *recording_add_rank(struct recording *recording, const char *file);
 

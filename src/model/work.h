@@ -28,7 +28,11 @@ struct work {
     int32_t backward_microbatch;
 };
 
-#define WORK_UNKNOWN ((struct work){WORK_NONE, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN})
+#define WORK_UNKNOWN_FIELDS                                    \
+    {                                                          \
+        WORK_NONE, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN \
+    }
+#define WORK_UNKNOWN ((struct work)WORK_UNKNOWN_FIELDS)
 
 /* "F", "B", "I", "W", "FB"; "" for none. */
 const char *work_kind_name(enum work_kind kind);

@@ -1,0 +1,41 @@
+#include "formats/format.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+static const struct format *const formats[] = {
+#define X(name) &format_##name,
+    FORMATS(X)
+#undef X
+};
+
+size_t format_count(void)
+{
+    return COUNT_OF(formats);
+}
+
+const struct format *format_at(size_t index)
+{
+    return formats[index];
+}
+
+const struct format *format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcmp(formats[i]->name, name) == 0) {
+            return formats[i];
+        }
+    }
+    return NULL;
+}
+
+const struct format *format_sniff(const struct glimpse *glimpse)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (formats[i]->sniff(glimpse)) {
+            return formats[i];
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,126 @@
+#include "model/detail.h"
+
+#include "base/memory.h"
+
+struct detail *detail_new(void)
+{
+    return memory_alloc(1, sizeof(struct detail));
+}
+
+void detail_free(struct detail *detail)
+{
+    if (detail == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        struct track *track = &detail->tracks.at[i];
+        VECTOR_FREE(&track->spans);
+        VECTOR_FREE(&track->marks);
+        VECTOR_FREE(&track->samples);
+    }
+    VECTOR_FREE(&detail->tracks);
+    VECTOR_FREE(&detail->facts);
+    names_free(&detail->names);
+    free(detail);
+}
+
+size_t detail_add_track(struct detail *detail, enum track_kind kind, const char *name,
+                        const char *file)
+{
+    struct track track = {.kind = kind, .name = names_intern_text(&detail->names, name)};
+    track.file = names_intern_text(&detail->names, file);
+    VECTOR_PUSH(&detail->tracks, track);
+    return detail->tracks.count - 1;
+}
+
+uint32_t detail_add_facts(struct detail *detail, const struct facts *facts)
+{
+    const struct facts copy = *facts;
+    VECTOR_PUSH(&detail->facts, copy);
+    return (uint32_t)detail->facts.count;
+}
+
+const struct facts *detail_facts(const struct detail *detail, const struct span *span)
+{
+    static const struct facts unknown = FACTS_UNKNOWN_FIELDS;
+    return span->facts > 0 ? &detail->facts.at[span->facts - 1] : &unknown;
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left;
+    const struct span *b = right;
+    if (a->start_ns != b->start_ns) {
+        return COMPARE(a->start_ns, b->start_ns);
+    }
+    return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->offset, b->offset);
+}
+
+static int compare_samples(const void *a, const void *b)
+{
+    return COMPARE(((const struct sample *)a)->time_ns, ((const struct sample *)b)->time_ns);
+}
+
+void track_sort(struct track *track)
+{
+    VECTOR_SORT(&track->spans, compare_spans);
+    VECTOR_SORT(&track->marks, compare_spans);
+    VECTOR_SORT(&track->samples, compare_samples);
+}
+
+void detail_sort(struct detail *detail)
+{
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        track_sort(&detail->tracks.at[i]);
+    }
+}
+
+void facts_carry(struct facts *facts, struct names *to, const struct names *from)
+{
+    name_id *const ids[] = {&facts->operation, &facts->group, &facts->group_name, &facts->marker,
+                            &facts->extra};
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        *ids[i] = names_carry(to, from, *ids[i]);
+    }
+}
+
+static void carry_spans(struct spans *spans, struct detail *into, const struct detail *from)
+{
+    for (size_t i = 0; i < spans->count; i++) {
+        struct span *span = &spans->at[i];
+        span->name = names_carry(&into->names, &from->names, span->name);
+        if (span->facts > 0) {
+            struct facts facts = *detail_facts(from, span);
+            facts_carry(&facts, &into->names, &from->names);
+            span->facts = detail_add_facts(into, &facts);
+        }
+    }
+}
+
+void detail_take_track(struct detail *into, struct detail *from, size_t track)
+{
+    struct track taken = from->tracks.at[track];
+    from->tracks.at[track] = (struct track){.kind = taken.kind};
+    name_id *const ids[] = {&taken.name, &taken.process, &taken.thread, &taken.file};
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        *ids[i] = names_carry(&into->names, &from->names, *ids[i]);
+    }
+    carry_spans(&taken.spans, into, from);
+    carry_spans(&taken.marks, into, from);
+    VECTOR_PUSH(&into->tracks, taken);
+}
+
+size_t detail_bytes(const struct detail *detail)
+{
+    size_t bytes = sizeof *detail + detail->facts.count * sizeof(struct facts) +
+                   detail->names.slot_count * sizeof(name_id);
+    for (name_id id = 1; id < names_count(&detail->names); id++) {
+        bytes += sizeof(struct name) + names_length(&detail->names, id) + 1;
+    }
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        const struct track *track = &detail->tracks.at[i];
+        bytes += sizeof *track + (track->spans.count + track->marks.count) * sizeof(struct span) +
+                 track->samples.count * sizeof(struct sample);
+    }
+    return bytes;
+}

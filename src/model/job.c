@@ -1,0 +1,138 @@
+#include "model/job.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+
+struct job *job_new(const char *title)
+{
+    struct job *job = memory_alloc(1, sizeof *job);
+    job->title = memory_copy_text(title != NULL ? title : "");
+    job->world_size = job->pp_size = UNKNOWN;
+    job->complete = true;
+    return job;
+}
+
+void job_free(struct job *job)
+{
+    if (job == NULL) {
+        return;
+    }
+    if (job->details.destroy != NULL) {
+        job->details.destroy(job->details.context);
+    }
+    ranks_free(&job->ranks);
+    problems_free(&job->problems);
+    VECTOR_FREE(&job->missing_stages);
+    VECTOR_FREE(&job->steps);
+    free(job->title);
+    free(job);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static void gather_steps(struct job *job)
+{
+    struct map seen = {0};
+    job->steps.count = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t j = 0; j < rank->steps.count; j++) {
+            const int64_t number = rank->steps.at[j].number;
+            if (map_get(&seen, (uint64_t)number) == MAP_ABSENT) {
+                map_put(&seen, (uint64_t)number, 0);
+                VECTOR_PUSH(&job->steps, number);
+            }
+        }
+    }
+    VECTOR_SORT(&job->steps, compare_numbers);
+    map_free(&seen);
+}
+
+static int64_t shift_edge(int64_t edge_ns, int64_t by_ns)
+{
+    return edge_ns == INT64_MIN || edge_ns == INT64_MAX ? edge_ns : quantity_add(edge_ns, by_ns);
+}
+
+static struct interval shift(struct interval interval, int64_t by_ns)
+{
+    return (struct interval){shift_edge(interval.start_ns, by_ns),
+                             shift_edge(interval.end_ns, by_ns)};
+}
+
+void job_finish(struct job *job)
+{
+    struct interval extent = INTERVAL_NOTHING;
+    job->busy_from = BUSY_NONE;
+    job->span_count = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        extent = interval_cover(extent, shift(rank->extent, rank->clock_offset_ns));
+        if (rank->time_base == TIME_FROM_ZERO) {
+            extent = interval_cover(extent, (struct interval){0, 0});
+        }
+        job->busy_from = busy_source_weaker(job->busy_from, rank->busy_from);
+        job->span_count += rank->span_count;
+    }
+    job->origin_ns = extent.start_ns <= extent.end_ns ? extent.start_ns : 0;
+    job->length_ns = interval_length(extent);
+    gather_steps(job);
+}
+
+size_t job_find_rank(const struct job *job, int32_t number)
+{
+    size_t low = 0;
+    size_t high = job->ranks.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        const int32_t found = job->ranks.at[middle]->place.rank;
+        if (found == number) {
+            return middle;
+        }
+        if (found < number) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return SIZE_MAX;
+}
+
+bool job_has_pipeline(const struct job *job)
+{
+    return job->busy_from >= BUSY_INFERRED;
+}
+
+const struct detail *job_acquire_detail(const struct job *job, size_t rank_index,
+                                        struct error *error)
+{
+    const struct rank *rank = job->ranks.at[rank_index];
+    if (rank->detail != NULL) {
+        return rank->detail;
+    }
+    if (job->details.acquire == NULL) {
+        error_format(error, "rank %d has work items, but no other spans", rank->place.rank);
+        return NULL;
+    }
+    return job->details.acquire(job->details.context, rank_index, error);
+}
+
+void job_release_detail(const struct job *job, size_t rank_index, const struct detail *detail)
+{
+    if (detail != NULL && detail != job->ranks.at[rank_index]->detail) {
+        job->details.release(job->details.context, detail);
+    }
+}
+
+struct interval job_interval(const struct job *job, const struct rank *rank, struct interval stored)
+{
+    return shift(stored, rank->clock_offset_ns - job->origin_ns);
+}
+
+struct interval job_stored_interval(const struct job *job, const struct rank *rank,
+                                    struct interval interval)
+{
+    return shift(interval, job->origin_ns - rank->clock_offset_ns);
+}

@@ -1,0 +1,89 @@
+#include "model/rank.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+struct rank *rank_new(const char *file)
+{
+    struct rank *rank = memory_alloc(1, sizeof *rank);
+    rank->place = PLACE_UNKNOWN;
+    rank->world_size = rank->pp_size = rank->chunks = UNKNOWN;
+    rank->file = names_intern_text(&rank->names, file);
+    rank->detail = detail_new();
+    rank->extent = INTERVAL_NOTHING;
+    return rank;
+}
+
+void rank_free(struct rank *rank)
+{
+    if (rank == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < rank->groups.count; i++) {
+        VECTOR_FREE(&rank->groups.at[i].members);
+    }
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        VECTOR_FREE(&rank->steps.at[i].busy);
+        VECTOR_FREE(&rank->steps.at[i].totals);
+    }
+    for (size_t i = 0; i < RANK_SET_COUNT; i++) {
+        VECTOR_FREE(rank_set(rank, i));
+    }
+    VECTOR_FREE(&rank->groups);
+    VECTOR_FREE(&rank->steps);
+    VECTOR_FREE(&rank->items);
+    VECTOR_FREE(&rank->calls);
+    detail_free(rank->detail);
+    names_free(&rank->names);
+    free(rank);
+}
+
+struct intervals *rank_set(struct rank *rank, size_t index)
+{
+    struct intervals *const others[RANK_SET_COUNT - DEVICE_CLASS_COUNT] = {
+        &rank->waits, &rank->optimizer, &rank->exposed, &rank->unrecorded};
+    return index < DEVICE_CLASS_COUNT ? &rank->device[index] : others[index - DEVICE_CLASS_COUNT];
+}
+
+const char *busy_source_name(enum busy_source source)
+{
+    static const char *const names[] = {"none", "spans", "kernels", "inferred", "labels"};
+    return names[source];
+}
+
+/* Index of the first step whose number is not lower. */
+static size_t step_position(const struct rank *rank, int64_t number)
+{
+    size_t low = 0;
+    size_t high = rank->steps.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (rank->steps.at[middle].number < number) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+const struct rank_step *rank_find_step(const struct rank *rank, int64_t number)
+{
+    const size_t at = step_position(rank, number);
+    return at < rank->steps.count && rank->steps.at[at].number == number ? &rank->steps.at[at]
+                                                                         : NULL;
+}
+
+struct rank_step *rank_ensure_step(struct rank *rank, int64_t number)
+{
+    const size_t at = step_position(rank, number);
+    if (at == rank->steps.count || rank->steps.at[at].number != number) {
+        VECTOR_RESERVE(&rank->steps, rank->steps.count + 1);
+        memmove(&rank->steps.at[at + 1], &rank->steps.at[at],
+                (rank->steps.count++ - at) * sizeof *rank->steps.at);
+        rank->steps.at[at] = (struct rank_step){
+            .number = number, .extent = INTERVAL_NOTHING, .device_extent = INTERVAL_NOTHING};
+    }
+    return &rank->steps.at[at];
+}

@@ -1,0 +1,101 @@
+/* Joins the summaries of a rank whose steps were saved in separate files. */
+#include "base/memory.h"
+#include "model/rank.h"
+
+#include <string.h>
+
+static void absorb_set(struct intervals *set, const struct intervals *added)
+{
+    VECTOR_APPEND(set, added->at, added->count);
+    intervals_merge(set);
+}
+
+static void absorb_steps(struct rank *rank, const struct rank *later)
+{
+    for (size_t i = 0; i < later->steps.count; i++) {
+        const struct rank_step *added = &later->steps.at[i];
+        struct rank_step *step = rank_ensure_step(rank, added->number);
+        step->extent = interval_cover(step->extent, added->extent);
+        step->device_extent = interval_cover(step->device_extent, added->device_extent);
+        absorb_set(&step->busy, &added->busy);
+        for (size_t j = 0; j < added->totals.count; j++) {
+            struct name_total total = added->totals.at[j];
+            total.name = names_carry(&rank->names, &later->names, total.name);
+            VECTOR_PUSH(&step->totals, total);
+        }
+    }
+}
+
+/* The index in `rank` of one of the later file's groups, which is added if it is new. */
+static int32_t absorb_group(struct rank *rank, const struct rank *later, size_t index)
+{
+    const struct process_group *added = &later->groups.at[index];
+    struct process_group group = {.name = names_carry(&rank->names, &later->names, added->name)};
+    const size_t member_bytes = added->members.count * sizeof *added->members.at;
+    for (size_t i = 0; i < rank->groups.count; i++) {
+        const struct process_group *known = &rank->groups.at[i];
+        if (known->name == group.name && known->members.count == added->members.count &&
+            (member_bytes == 0 ||
+             memcmp(known->members.at, added->members.at, member_bytes) == 0)) {
+            return (int32_t)i;
+        }
+    }
+    group.description = names_carry(&rank->names, &later->names, added->description);
+    VECTOR_APPEND(&group.members, added->members.at, added->members.count);
+    VECTOR_PUSH(&rank->groups, group);
+    return (int32_t)rank->groups.count - 1;
+}
+
+static int compare_calls(const void *a, const void *b)
+{
+    return COMPARE(((const struct call *)a)->posted_ns, ((const struct call *)b)->posted_ns);
+}
+
+static void absorb_calls(struct rank *rank, const struct rank *later)
+{
+    int32_t *groups = memory_alloc(later->groups.count, sizeof *groups);
+    for (size_t i = 0; i < later->groups.count; i++) {
+        groups[i] = absorb_group(rank, later, i);
+    }
+    for (size_t i = 0; i < later->calls.count; i++) {
+        struct call call = later->calls.at[i];
+        call.name = names_carry(&rank->names, &later->names, call.name);
+        call.marker = names_carry(&rank->names, &later->names, call.marker);
+        call.group = call.group != UNKNOWN ? groups[call.group] : UNKNOWN;
+        VECTOR_PUSH(&rank->calls, call);
+    }
+    VECTOR_SORT(&rank->calls, compare_calls);
+    free(groups);
+}
+
+static int compare_items(const void *a, const void *b)
+{
+    return COMPARE(((const struct work_item *)a)->start_ns,
+                   ((const struct work_item *)b)->start_ns);
+}
+
+void rank_sort_items(struct rank *rank)
+{
+    VECTOR_SORT(&rank->items, compare_items);
+}
+
+void rank_absorb(struct rank *rank, struct rank *later)
+{
+    for (size_t i = 0; i < later->items.count; i++) {
+        struct work_item item = later->items.at[i];
+        item.name = names_carry(&rank->names, &later->names, item.name);
+        VECTOR_PUSH(&rank->items, item);
+    }
+    rank_sort_items(rank);
+    absorb_steps(rank, later);
+    absorb_calls(rank, later);
+    for (size_t i = 0; i < RANK_SET_COUNT; i++) {
+        absorb_set(rank_set(rank, i), rank_set(later, i));
+    }
+    rank->busy_from = busy_source_weaker(rank->busy_from, later->busy_from);
+    rank->span_count += later->span_count;
+    rank->extent = interval_cover(rank->extent, later->extent);
+    detail_free(rank->detail);
+    rank->detail = NULL;
+    rank_free(later);
+}

@@ -1,0 +1,37 @@
+#include "model/work.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const kind_names[WORK_KIND_COUNT] = {"", "F", "B", "I", "W", "FB"};
+
+const char *work_kind_name(enum work_kind kind)
+{
+    return kind_names[kind];
+}
+
+enum work_kind work_kind_from_name(const char *name)
+{
+    for (enum work_kind kind = WORK_FORWARD; kind < WORK_KIND_COUNT; kind++) {
+        if (strcmp(name, kind_names[kind]) == 0) {
+            return kind;
+        }
+    }
+    return WORK_NONE;
+}
+
+struct work_label work_label(const struct work *work)
+{
+    struct work_label label;
+    if (work->microbatch == UNKNOWN) {
+        snprintf(label.text, sizeof label.text, "%s", kind_names[work->kind]);
+    } else if (work->kind == WORK_OVERLAPPED && work->backward_microbatch != UNKNOWN) {
+        snprintf(label.text, sizeof label.text, "F%" PRId32 "B%" PRId32, work->microbatch,
+                 work->backward_microbatch);
+    } else {
+        snprintf(label.text, sizeof label.text, "%s%" PRId32, kind_names[work->kind],
+                 work->microbatch);
+    }
+    return label;
+}
