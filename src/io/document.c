@@ -1,0 +1,76 @@
+#include "io/document.h"
+
+#include "base/buffer.h"
+#include "io/source.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <string.h>
+
+/* Guards cJSON's own global; it holds no state of ours. */
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void describe_fault(const char *bytes, const char *fault, const char *name,
+                           struct error *error)
+{
+    size_t line = 1;
+    size_t column = 1;
+    for (; bytes < fault; bytes++) {
+        line += *bytes == '\n';
+        column = *bytes == '\n' ? 1 : column + 1;
+    }
+    error_format(error, "%s: not valid JSON near line %zu, column %zu", name, line, column);
+}
+
+cJSON *document_parse(const char *bytes, size_t length, const char *name, struct error *error)
+{
+    const char *const end = bytes + length;
+    if (length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0) {
+        bytes += 3;
+    }
+    const char *rest = bytes;
+    pthread_mutex_lock(&parser_lock);
+    cJSON *document = cJSON_ParseWithLengthOpts(bytes, (size_t)(end - bytes), &rest, false);
+    pthread_mutex_unlock(&parser_lock);
+    while (document != NULL && rest < end && isspace((unsigned char)*rest)) {
+        rest++;
+    }
+    if (document == NULL || rest < end) {
+        describe_fault(bytes, rest, name, error);
+        cJSON_Delete(document);
+        return NULL;
+    }
+    return document;
+}
+
+static bool read_whole(struct source *source, struct buffer *text, struct error *error)
+{
+    char block[16384];
+    size_t length = 0;
+    do {
+        if (!source_read(source, block, sizeof block, &length, error)) {
+            return false;
+        }
+        buffer_add(text, block, length);
+        if (text->length > DOCUMENT_MOST_BYTES) {
+            return error_set(error, "%s: larger than the limit of %d MiB", source_name(source),
+                             DOCUMENT_MOST_BYTES >> 20);
+        }
+    } while (length == sizeof block);
+    return text->length > 0 || error_set(error, "%s: the file is empty", source_name(source));
+}
+
+cJSON *document_load(const char *path, struct error *error)
+{
+    struct source *source = source_open(path, NULL, NULL, error);
+    if (source == NULL) {
+        return NULL;
+    }
+    struct buffer text = {0};
+    cJSON *document = read_whole(source, &text, error)
+                          ? document_parse(buffer_text(&text), text.length, path, error)
+                          : NULL;
+    buffer_free(&text);
+    source_close(source);
+    return document;
+}

@@ -1,0 +1,120 @@
+#include "io/output.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_input(const struct stat *target, const char *const *inputs, size_t input_count)
+{
+    for (size_t i = 0; i < input_count; i++) {
+        struct stat input;
+        const int found =
+            strcmp(inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(inputs[i], &input);
+        if (found == 0 && input.st_dev == target->st_dev && input.st_ino == target->st_ino) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The name is hidden, so that a leftover from a killed run is never taken for a trace. */
+static char *temporary_name(const char *path, unsigned attempt)
+{
+    const char *const slash = strrchr(path, '/');
+    const char *const base = slash != NULL ? slash + 1 : path;
+    struct buffer name = {0};
+    buffer_format(&name, "%.*s.%.100s.%ld-%u.part", (int)(base - path), path, base, (long)getpid(),
+                  attempt);
+    return buffer_take(&name);
+}
+
+/* Not mkstemp, whose files ignore the umask and could be read by nobody else. */
+static FILE *open_temporary(struct output *output, mode_t mode)
+{
+    for (unsigned attempt = 0;; attempt++) {
+        char *name = temporary_name(output->path, attempt);
+        const int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (descriptor >= 0) {
+            output->temporary = name;
+            FILE *stream = fdopen(descriptor, "w");
+            if (stream == NULL) {
+                memory_exhausted();
+            }
+            return stream;
+        }
+        free(name);
+        if (errno != EEXIST) {
+            return NULL;
+        }
+    }
+}
+
+bool output_open(struct output *output, const char *path, const char *const *inputs,
+                 size_t input_count, struct error *error)
+{
+    *output = (struct output){0};
+    if (strcmp(path, "-") == 0) {
+        *output = (struct output){.stream = stdout, .path = memory_copy_text("standard output")};
+        return true;
+    }
+    struct stat target;
+    const bool exists = stat(path, &target) == 0;
+    if (exists && S_ISREG(target.st_mode) && is_input(&target, inputs, input_count)) {
+        return error_set(error, "%s: is also an input, and will not be overwritten", path);
+    }
+    if (exists && !S_ISREG(target.st_mode)) {
+        output->path = memory_copy_text(path);
+        output->stream = fopen(path, "we");
+    } else {
+        /* Write through a symbolic link, and do not replace it. */
+        char *resolved = exists ? realpath(path, NULL) : NULL;
+        output->path = resolved != NULL ? resolved : memory_copy_text(path);
+        output->stream = open_temporary(output, exists ? target.st_mode & 0777 : 0666);
+    }
+    if (output->stream == NULL) {
+        error_from_errno(error, path);
+        output_abandon(output);
+        return false;
+    }
+    return true;
+}
+
+bool output_commit(struct output *output, struct error *error)
+{
+    bool written = fflush(output->stream) == 0 && !ferror(output->stream);
+    if (written && output->stream != stdout) {
+        /* A network file system may first report a full disk here. */
+        written = fclose(output->stream) == 0;
+        output->stream = NULL;
+    }
+    if (written && output->temporary != NULL) {
+        written = rename(output->temporary, output->path) == 0;
+    }
+    if (written) {
+        free(output->temporary);
+        output->temporary = NULL;
+    } else {
+        error_format(error, "%s: cannot write: %s", output->path, strerror(errno));
+    }
+    output_abandon(output);
+    return written;
+}
+
+void output_abandon(struct output *output)
+{
+    if (output->stream != NULL && output->stream != stdout) {
+        fclose(output->stream);
+    }
+    if (output->temporary != NULL) {
+        unlink(output->temporary);
+    }
+    free(output->temporary);
+    free(output->path);
+    *output = (struct output){0};
+}
