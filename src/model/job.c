@@ -105,6 +105,14 @@ bool job_has_pipeline(const struct job *job)
     return job->busy_from >= BUSY_INFERRED;
 }
 
+const char *job_caveat(const struct job *job)
+{
+    if (job->nature != JOB_MEASURED) {
+        return job->nature == JOB_SIMULATED ? " (simulated)" : " (predicted)";
+    }
+    return job->busy_from == BUSY_INFERRED ? " (inferred)" : "";
+}
+
 const struct detail *job_acquire_detail(const struct job *job, size_t rank_index,
                                         struct error *error)
 {

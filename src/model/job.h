@@ -49,6 +49,10 @@ size_t job_find_rank(const struct job *job, int32_t number);
 /* Whether busy time is pipeline work, so that the rest is "bubble" and not "idle". */
 bool job_has_pipeline(const struct job *job);
 
+/* What must follow any figure that was not simply measured: " (inferred)", " (simulated)",
+ * " (predicted)" or "". */
+const char *job_caveat(const struct job *job);
+
 /* A rank's spans, read again if need be, or NULL with the cause. Give it back with the release. */
 const struct detail *job_acquire_detail(const struct job *job, size_t rank_index,
                                         struct error *error);

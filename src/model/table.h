@@ -18,6 +18,10 @@ enum column_type {
     COLUMN_HEAT, /* a ratio around 1, shaded where colour allows */
 };
 
+/* Where a COLUMN_HEAT ratio begins to stand out, and where it is alarming. */
+#define HEAT_WARM 1.05
+#define HEAT_HOT 1.2
+
 /* JSON and CSV hold every column; people see fewer. */
 enum column_shown {
     SHOWN_ALWAYS,

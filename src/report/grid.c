@@ -1,0 +1,177 @@
+#include "report/grid.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Text is never cut shorter than this to make room. */
+enum { NARROWEST_TEXT_COLUMNS = 16 };
+
+static struct quantity_text format_number(enum column_type type, const struct cell *cell)
+{
+    struct quantity_text number = {""};
+    switch (type) {
+    case COLUMN_COUNT:
+        return quantity_count(cell->integer);
+    case COLUMN_TIME:
+        return quantity_time(cell->integer);
+    case COLUMN_BYTES:
+        return quantity_size((uint64_t)cell->integer);
+    case COLUMN_SHARE:
+        return quantity_share(cell->real);
+    case COLUMN_FLAG:
+        return cell->integer != 0 ? (struct quantity_text){"yes"} : (struct quantity_text){"no"};
+    case COLUMN_REAL:
+    case COLUMN_HEAT:
+        snprintf(number.text, sizeof number.text, "%.2f", cell->real);
+        return number;
+    default:
+        snprintf(number.text, sizeof number.text, "%" PRId64, cell->integer);
+        return number;
+    }
+}
+
+/* A cell as people read it. The result may point into `scratch`. */
+static const char *format_cell(const struct table *table, size_t row, size_t column,
+                               struct quantity_text *scratch)
+{
+    const struct cell *cell = table_cell(table, row, column);
+    const enum column_type type = table->columns.at[column].type;
+    if (!cell->known) {
+        return "-";
+    }
+    if (type == COLUMN_TEXT) {
+        return cell->text;
+    }
+    *scratch = format_number(type, cell);
+    return scratch->text;
+}
+
+static bool is_used(const struct column *column, const struct cell *cell)
+{
+    if (!cell->known) {
+        return false;
+    }
+    if (column->type == COLUMN_TEXT) {
+        return cell->text[0] != '\0';
+    }
+    return column_is_real(column) ? cell->real != 0 : cell->integer != 0;
+}
+
+static bool is_shown(const struct table *table, size_t index)
+{
+    const struct column *column = &table->columns.at[index];
+    for (size_t row = 0; column->shown == SHOWN_IF_USED && row < table_row_count(table); row++) {
+        if (is_used(column, table_cell(table, row, index))) {
+            return true;
+        }
+    }
+    return column->shown == SHOWN_ALWAYS;
+}
+
+static size_t natural_width(const struct table *table, size_t index, bool ascii)
+{
+    size_t width = text_width(table->columns.at[index].title, ascii);
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        struct quantity_text scratch;
+        const size_t needed = text_width(format_cell(table, row, index, &scratch), ascii);
+        width = needed > width ? needed : width;
+    }
+    return width;
+}
+
+static bool is_text(const struct grid *grid, const struct grid_column *column)
+{
+    return grid->table->columns.at[column->index].type == COLUMN_TEXT;
+}
+
+static void place_columns(struct grid *grid)
+{
+    grid->width = 0;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        struct grid_column *column = &grid->columns.at[i];
+        column->left = i > 0 ? grid->width + GRID_GAP_COLUMNS : 0;
+        grid->width = column->left + column->width;
+    }
+}
+
+/* Takes the excess from the widest text first. */
+static void narrow_text(struct grid *grid, size_t most_columns)
+{
+    while (grid->width > most_columns) {
+        struct grid_column *widest = NULL;
+        for (size_t i = 0; i < grid->columns.count; i++) {
+            struct grid_column *column = &grid->columns.at[i];
+            if (is_text(grid, column) &&
+                column->width > (widest != NULL ? widest->width : NARROWEST_TEXT_COLUMNS)) {
+                widest = column;
+            }
+        }
+        if (widest == NULL) {
+            return;
+        }
+        const size_t spare = widest->width - NARROWEST_TEXT_COLUMNS;
+        const size_t excess = grid->width - most_columns;
+        widest->width -= excess < spare ? excess : spare;
+        place_columns(grid);
+    }
+}
+
+struct grid grid_fit(const struct table *table, size_t most_columns, bool ascii)
+{
+    struct grid grid = {.table = table, .ascii = ascii};
+    for (size_t i = 0; i < table->columns.count; i++) {
+        if (is_shown(table, i)) {
+            VECTOR_PUSH(&grid.columns, (struct grid_column){i, 0, natural_width(table, i, ascii)});
+        }
+    }
+    place_columns(&grid);
+    if (most_columns > 0) {
+        narrow_text(&grid, most_columns);
+    }
+    return grid;
+}
+
+void grid_free(struct grid *grid)
+{
+    VECTOR_FREE(&grid->columns);
+}
+
+/* Text is set to the left of its column, and numbers to the right. */
+static void add_field(struct buffer *out, const struct grid *grid, const struct grid_column *column,
+                      const char *text)
+{
+    size_t used = 0;
+    if (!is_text(grid, column)) {
+        used = column->width - text_width(text, grid->ascii);
+        buffer_repeat(out, " ", used);
+    }
+    used += text_add_clipped(out, text, column->width, grid->ascii);
+    buffer_repeat(out, " ", column->width - used);
+}
+
+void grid_add_cell(struct buffer *out, const struct grid *grid, size_t row, size_t shown_column)
+{
+    const struct grid_column *column = &grid->columns.at[shown_column];
+    struct quantity_text scratch;
+    add_field(out, grid, column, format_cell(grid->table, row, column->index, &scratch));
+}
+
+void grid_add_heading(struct buffer *out, const struct grid *grid)
+{
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        const struct grid_column *column = &grid->columns.at[i];
+        buffer_repeat(out, " ", i > 0 ? GRID_GAP_COLUMNS : 0);
+        add_field(out, grid, column, grid->table->columns.at[column->index].title);
+    }
+}
+
+void grid_add_row(struct buffer *out, const struct grid *grid, size_t row)
+{
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        buffer_repeat(out, " ", i > 0 ? GRID_GAP_COLUMNS : 0);
+        grid_add_cell(out, grid, row, i);
+    }
+}
