@@ -33,6 +33,14 @@ static inline bool scope_has_range(const struct scope *scope)
     return scope->range.start_ns != INT64_MIN || scope->range.end_ns != INT64_MAX;
 }
 
+/* Whether any of an item is chosen. `stored_range` is the scope's range in its rank's own time. */
+static inline bool scope_has_item(const struct scope *scope, struct interval stored_range,
+                                  const struct work_item *item)
+{
+    return scope_has_step(scope, item->step) && item->start_ns < stored_range.end_ns &&
+           (item->end_ns > stored_range.start_ns || item->start_ns == stored_range.start_ns);
+}
+
 /* Nothing in it is owned. */
 struct question {
     struct scope scope;

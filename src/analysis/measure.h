@@ -6,7 +6,7 @@
 
 struct step_measure {
     int64_t number;
-    struct interval window; /* first to last busy instant over all ranks, inside the range */
+    struct interval window; /* first to last busy instant over all ranks, cut to the range */
     int64_t window_ns;      /* its length; with WINDOW_OWN, the mean of the ranks' own */
     int64_t between_ns;     /* the rest of the iteration, or UNKNOWN */
     double bubble;
@@ -39,6 +39,13 @@ struct measure {
 /* Costs a pass over the chosen steps' items and busy time. */
 struct measure measure_job(const struct job *job, const struct scope *scope);
 void measure_free(struct measure *measure);
+
+/* A step's first to last busy instant over all ranks, or INTERVAL_NOTHING. */
+struct interval measure_step_window(const struct job *job, int64_t number);
+
+/* The part of an item's busy time inside a range of its rank's stored time. */
+int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
+                          struct interval stored_range);
 
 /* False, saying what the job does hold, if the scope names steps or times that it lacks. */
 bool measure_check_scope(const struct job *job, const struct scope *scope, struct error *error);
