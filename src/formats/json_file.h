@@ -1,0 +1,28 @@
+/* Reading a JSON file of any size a record at a time, through whatever damage it has. */
+#ifndef RANKLINE_FORMATS_JSON_FILE_H
+#define RANKLINE_FORMATS_JSON_FILE_H
+
+#include "io/json.h"
+#include "io/source.h"
+#include "model/problems.h"
+
+/* Values are well-formed, having been repaired if need be, and last only for the call. `offset` is
+ * where the record or key begins. A callback may be NULL; one that returns false ends the reading,
+ * which is no failure. */
+struct json_visitor {
+    /* The key of the top-level array that holds the records, in any letter case. The objects of a
+     * bare array are records too, and so are top-level objects without this key, such as one to a
+     * line. With NULL, a top-level object is never a record: all its members go to `member`. */
+    const char *array_key;
+    bool (*record)(void *context, struct json record, uint64_t offset);
+    /* Every other member of the top-level object, before or after the records. */
+    bool (*member)(void *context, struct json key, struct json value, uint64_t offset);
+    void *context;
+};
+
+/* Reads to the end. Repairs, losses and a cut file or gzip stream go to `problems`, under the
+ * source's name. False only if reading fails or is cancelled. */
+bool json_file_read(struct source *source, const struct json_visitor *visitor,
+                    struct problems *problems, struct error *error);
+
+#endif
