@@ -25,10 +25,11 @@ enum span_role {
     ROLE_DEVICE_NOTE,   /* on the device, but not work */
     ROLE_RECORDING,     /* covers the whole recording */
     ROLE_COMMUNICATION, /* the format says so; facts give the operation */
-    ROLE_STATED_ITEM,   /* the last four restate a summary, in a trace that rankline exported */
+    ROLE_STATED_ITEM,   /* from here on they restate a summary, in a trace that rankline exported */
     ROLE_STATED_WAIT,
     ROLE_STATED_BUSY,
     ROLE_STATED_STEP,
+    ROLE_STATED_CALL,
 };
 
 /* What recognition makes of a span. The device classes come first, in order of priority. */
@@ -82,6 +83,7 @@ struct span {
     uint32_t facts;       /* one past its index in the detail's facts; 0 for none */
     uint8_t role;         /* enum span_role */
     uint8_t span_class;   /* enum span_class */
+    bool detached; /* set by recognition: beside its thread's call stack, as a gloo send is */
 };
 
 struct spans {

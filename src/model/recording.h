@@ -16,6 +16,7 @@ struct recording {
     struct task_graph graph;
     struct problems problems;
     bool simulated; /* its times were worked out, not measured */
+    bool predicted; /* they are those of a what-if */
     bool synthetic; /* the file says that it was made up */
     /* For a trace that rankline exported: the files it came from, without folders. Ids from 1. */
     struct names sources;
