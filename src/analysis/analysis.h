@@ -11,7 +11,15 @@ enum window_mode {
     WINDOW_WORK,  /* each step's first to last busy instant over all ranks */
     WINDOW_TRACE, /* the whole recording, with the optimizer counted busy */
     WINDOW_OWN,   /* each rank's own first to last */
+    WINDOW_MODE_COUNT
 };
+
+/* As --window and reports spell it. */
+static inline const char *window_mode_name(enum window_mode mode)
+{
+    static const char *const names[WINDOW_MODE_COUNT] = {"work", "trace", "own"};
+    return names[mode];
+}
 
 /* The part of a job that a question is about. */
 struct scope {

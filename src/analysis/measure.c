@@ -153,8 +153,7 @@ static void measure_step(const struct job *job, const struct scope *scope, int64
     }
 }
 
-/* The recording, or as much of it as the chosen steps and the range cover. */
-static struct interval trace_window(const struct job *job, const struct scope *scope)
+struct interval measure_trace_window(const struct job *job, const struct scope *scope)
 {
     struct interval chosen = INTERVAL_NOTHING;
     bool all_chosen = true;
@@ -174,7 +173,7 @@ static struct interval trace_window(const struct job *job, const struct scope *s
 /* Replaces the sums over steps with those over one window. */
 static void measure_trace(const struct job *job, const struct scope *scope, struct measure *measure)
 {
-    const struct interval window = trace_window(job, scope);
+    const struct interval window = measure_trace_window(job, scope);
     if (interval_length(window) == 0 || job->busy_from == BUSY_NONE) {
         return;
     }

@@ -43,6 +43,9 @@ void measure_free(struct measure *measure);
 /* A step's first to last busy instant over all ranks, or INTERVAL_NOTHING. */
 struct interval measure_step_window(const struct job *job, int64_t number);
 
+/* The recording, or as much of it as the chosen steps and the range cover. */
+struct interval measure_trace_window(const struct job *job, const struct scope *scope);
+
 /* The part of an item's busy time inside a range of its rank's stored time. */
 int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
                           struct interval stored_range);
