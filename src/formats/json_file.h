@@ -2,7 +2,7 @@
 #ifndef RANKLINE_FORMATS_JSON_FILE_H
 #define RANKLINE_FORMATS_JSON_FILE_H
 
-#include "io/json.h"
+#include "io/json_stream.h"
 #include "io/source.h"
 #include "model/problems.h"
 
@@ -24,5 +24,10 @@ struct json_visitor {
  * source's name. False only if reading fails or is cancelled. */
 bool json_file_read(struct source *source, const struct json_visitor *visitor,
                     struct problems *problems, struct error *error);
+
+/* For a reader that drives a stream itself. The first reports an item's fault, if it has one. The
+ * second reports what cut the source short, if anything did, `offset` bytes in. */
+void json_file_report(const struct json_item *item, const char *file, struct problems *problems);
+void json_file_report_end(const struct source *source, uint64_t offset, struct problems *problems);
 
 #endif

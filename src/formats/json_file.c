@@ -1,0 +1,71 @@
+#include "formats/json_file.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* Small enough to come from the heap, and not from a fresh mapping for every file. */
+#define PIECE_BYTES 65536
+
+void json_file_report(const struct json_item *item, const char *file, struct problems *problems)
+{
+    static const enum problem_kind kinds[] = {
+        [JSON_ITEM_RECORD] = PROBLEM_REPAIRED_RECORD, [JSON_ITEM_MEMBER] = PROBLEM_REPAIRED_RECORD,
+        [JSON_ITEM_BAD_RECORD] = PROBLEM_BAD_RECORD,  [JSON_ITEM_BAD_HEADER] = PROBLEM_BAD_HEADER,
+        [JSON_ITEM_CUT] = PROBLEM_TRUNCATED_FILE,     [JSON_ITEM_OVER_LIMIT] = PROBLEM_OVER_LIMIT,
+    };
+    if (item->fault != NULL) {
+        problems_add(problems, kinds[item->kind], file, (int64_t)item->offset, 1, "%s",
+                     item->fault);
+    }
+}
+
+void json_file_report_end(const struct source *source, uint64_t offset, struct problems *problems)
+{
+    if (source_damage(source) != NULL) {
+        problems_add(problems, PROBLEM_TRUNCATED_FILE, source_name(source), (int64_t)offset, 1,
+                     "%s", source_damage(source));
+    }
+}
+
+static bool visit(const struct json_visitor *visitor, const struct json_item *item)
+{
+    if (item->kind == JSON_ITEM_RECORD && visitor->record != NULL) {
+        return visitor->record(visitor->context, item->value, item->offset);
+    }
+    if (item->kind == JSON_ITEM_MEMBER && visitor->member != NULL) {
+        return visitor->member(visitor->context, item->key, item->value, item->offset);
+    }
+    return true;
+}
+
+bool json_file_read(struct source *source, const struct json_visitor *visitor,
+                    struct problems *problems, struct error *error)
+{
+    struct json_stream *stream = json_stream_new(visitor->array_key);
+    char *piece = memory_resize(NULL, PIECE_BYTES, 1);
+    uint64_t total = 0;
+    bool wanted = true;
+    bool read = true;
+    for (size_t length = PIECE_BYTES; wanted && length == PIECE_BYTES; total += length) {
+        read = source_read(source, piece, PIECE_BYTES, &length, error);
+        if (!read) {
+            break;
+        }
+        json_stream_feed(stream, piece, length);
+        if (length < PIECE_BYTES) {
+            json_stream_finish(stream);
+        }
+        struct json_item item;
+        while (wanted && json_stream_next(stream, &item)) {
+            json_file_report(&item, source_name(source), problems);
+            wanted = visit(visitor, &item);
+        }
+    }
+    if (read && wanted) {
+        json_file_report_end(source, total, problems);
+    }
+    free(piece);
+    json_stream_free(stream);
+    return read;
+}

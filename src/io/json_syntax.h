@@ -1,0 +1,37 @@
+/* The strict grammar of JSON: where a value ends, and whether it is well-formed. Bytes past ASCII
+ * are not checked, since whatever shows text makes it safe. */
+#ifndef RANKLINE_IO_JSON_SYNTAX_H
+#define RANKLINE_IO_JSON_SYNTAX_H
+
+#include <stdbool.h>
+
+enum json_verdict {
+    JSON_WELL_FORMED,
+    JSON_UNFINISHED, /* right so far, but the bytes ran out */
+    JSON_MALFORMED,
+    JSON_TOO_DEEP,
+};
+
+/* Steps `*cursor` over the value that begins there, or to where it goes wrong. A number that
+ * reaches `end` counts as whole. */
+enum json_verdict json_skip_value(const char **cursor, const char *end);
+
+static inline bool json_is_space(int byte)
+{
+    return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
+}
+
+static inline bool json_is_digit(int byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+static inline const char *json_skip_space(const char *at, const char *end)
+{
+    while (at < end && json_is_space(*at)) {
+        at++;
+    }
+    return at;
+}
+
+#endif
