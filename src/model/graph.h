@@ -12,6 +12,7 @@
 struct worker {
     int32_t rank;
     name_id lane; /* may be empty */
+    uint32_t row; /* its line in a schedule CSV, from 1; else 0 */
 };
 
 struct task {
@@ -22,6 +23,7 @@ struct task {
     name_id collective; /* tasks that share one start together; empty for none */
     name_id operation;  /* of a task that communicates: "all_reduce", "send"; else empty */
     int64_t bytes;      /* that it communicates, or UNKNOWN */
+    uint32_t cell;      /* its column in a schedule CSV, from 1; else 0 */
     name_id extra;      /* a JSON object to show as its arguments; may be empty */
 };
 
