@@ -1,5 +1,6 @@
 #include "recognise/layout.h"
 
+#include "base/hash.h"
 #include "base/quantity.h"
 
 #include <string.h>
@@ -108,4 +109,10 @@ int32_t layout_rank(const struct layout *layout, const struct place *place)
         rank = rank * layout->sizes[i] + (int32_t)quantity_max(along[layout->axes[i]], 0);
     }
     return rank;
+}
+
+uint64_t layout_place_key(const struct place *place)
+{
+    return hash_mix(hash_mix(0, map_key((uint32_t)place->pp_rank, (uint32_t)place->dp_rank)),
+                    map_key((uint32_t)place->tp_rank, (uint32_t)place->cp_rank));
 }

@@ -1,0 +1,131 @@
+#include "recognise/process_groups.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Megatron's descriptions, then the dimensions of a PyTorch device mesh. They are compared whole,
+ * because Megatron also has groups that span several axes, with names that hold these. */
+static const struct {
+    const char *description;
+    enum layout_axis axis;
+} descriptions[] = {
+    {"TENSOR_MODEL_PARALLEL_GROUP", AXIS_TP},
+    {"CONTEXT_PARALLEL_GROUP", AXIS_CP},
+    {"DATA_PARALLEL_GROUP", AXIS_DP},
+    {"PIPELINE_MODEL_PARALLEL_GROUP", AXIS_PP},
+    {"mesh_tp", AXIS_TP},
+    {"mesh_cp", AXIS_CP},
+    {"mesh_dp", AXIS_DP},
+    {"mesh_pp", AXIS_PP},
+    {"tp", AXIS_TP},
+    {"cp", AXIS_CP},
+    {"dp", AXIS_DP},
+    {"pp", AXIS_PP},
+};
+
+const struct process_group *process_groups_described(const struct rank *rank, enum layout_axis axis)
+{
+    for (size_t i = 0; i < rank->groups.count; i++) {
+        const struct process_group *group = &rank->groups.at[i];
+        const char *text = names_text(&rank->names, group->description);
+        for (size_t j = 0; j < COUNT_OF(descriptions); j++) {
+            if (descriptions[j].axis == axis && strcasecmp(text, descriptions[j].description) == 0 &&
+                process_groups_position(group, rank->place.rank) != UNKNOWN) {
+                return group;
+            }
+        }
+    }
+    return NULL;
+}
+
+const struct process_group *process_groups_of_call(const struct rank *rank, const struct call *call)
+{
+    if (call->group < 0 || (size_t)call->group >= rank->groups.count) {
+        return NULL;
+    }
+    const struct process_group *group = &rank->groups.at[call->group];
+    return group->members.count > 0 ? group : NULL;
+}
+
+/* The one group that all the rank's transfers use, if there is one. */
+static const struct process_group *transfer_group(const struct rank *rank)
+{
+    const struct process_group *found = NULL;
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        const struct process_group *group = process_groups_of_call(rank, call);
+        if (group == NULL || call->kind == CALL_COLLECTIVE || call->kind == CALL_WAIT) {
+            continue;
+        }
+        if (found != NULL && found != group) {
+            return NULL;
+        }
+        found = group;
+    }
+    return found;
+}
+
+static bool is_inside_forward(const struct rank *rank, int64_t time_ns)
+{
+    size_t low = 0;
+    size_t high = rank->items.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (rank->items.at[middle].start_ns <= time_ns) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low > 0 && rank->items.at[low - 1].work.kind == WORK_FORWARD &&
+           time_ns < rank->items.at[low - 1].end_ns;
+}
+
+/* Replicas gather weights during a forward, but only ranks that split a layer reduce in each one. */
+static const struct process_group *forward_reduction_group(const struct rank *rank)
+{
+    size_t forwards = 0;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        forwards += rank->items.at[i].work.kind == WORK_FORWARD;
+    }
+    size_t *counts = memory_alloc(rank->groups.count, sizeof *counts);
+    const struct process_group *found = NULL;
+    /* One reduction for each forward may be no more than the loss being averaged. */
+    size_t most = forwards;
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        const char *name = names_text(&rank->names, call->name);
+        const struct process_group *group = process_groups_of_call(rank, call);
+        if (group != NULL &&
+            (strcmp(name, "all_reduce") == 0 || strcmp(name, "reduce_scatter") == 0) &&
+            is_inside_forward(rank, call->start_ns) && ++counts[call->group] > most) {
+            most = counts[call->group];
+            found = group;
+        }
+    }
+    free(counts);
+    return found;
+}
+
+const struct process_group *process_groups_used(const struct rank *rank, enum layout_axis axis)
+{
+    if (rank->groups.count == 0 || rank->items.count == 0) {
+        return NULL;
+    }
+    if (axis == AXIS_PP) {
+        return transfer_group(rank);
+    }
+    return axis == AXIS_TP ? forward_reduction_group(rank) : NULL;
+}
+
+int32_t process_groups_position(const struct process_group *group, int32_t rank)
+{
+    for (size_t i = 0; group != NULL && i < group->members.count; i++) {
+        if (group->members.at[i] == rank) {
+            return (int32_t)i;
+        }
+    }
+    return UNKNOWN;
+}
