@@ -160,7 +160,8 @@ static void learn_zone(struct mark_log *log, struct piece line, int64_t time_ns)
     const int64_t day_ns = NS_PER_S * 24 * 3600;
     const int64_t ahead_ns = time_ns - clock_ns;
     if (ahead_ns > -day_ns && ahead_ns < day_ns) {
-        log->zone_ns = (ahead_ns + day_ns + ZONE_STEP_NS / 2) / ZONE_STEP_NS * ZONE_STEP_NS - day_ns;
+        log->zone_ns =
+            (ahead_ns + day_ns + ZONE_STEP_NS / 2) / ZONE_STEP_NS * ZONE_STEP_NS - day_ns;
         log->zone_known = true;
     }
 }

@@ -164,7 +164,8 @@ static void add_endpoints(struct builder *builder, const struct time_mark *mark)
     const size_t stem = opening > 0 ? opening : stem_length(name, "_end");
     if (stem > 0) {
         const name_id span_name = names_intern(&builder->log.names, name, stem);
-        VECTOR_PUSH(&builder->endpoints, (struct endpoint){mark, span_name, opening > 0, named, false});
+        VECTOR_PUSH(&builder->endpoints,
+                    (struct endpoint){mark, span_name, opening > 0, named, false});
     } else if (!named) {
         add_event(builder, mark->name, mark, NULL);
     }
