@@ -8,6 +8,13 @@
 /* What a rank's busy time rests on, weakest first. */
 enum busy_source { BUSY_NONE, BUSY_SPANS, BUSY_KERNELS, BUSY_INFERRED, BUSY_LABELS };
 
+/* Where the microbatch numbers of a rank's items come from, surest first. */
+enum numbering {
+    NUMBERING_STATED,
+    NUMBERING_BY_ORDER,
+    NUMBERING_INTERLEAVED, /* it seems to hold several stages, so order gives no numbers */
+};
+
 /* What a rank's times are counted from. */
 enum time_base {
     TIME_SHARED,    /* the epoch, or any other origin that the job's ranks share */
@@ -115,6 +122,7 @@ struct rank {
 
     /* The summary, set by recognition of this rank alone. */
     enum busy_source busy_from;
+    enum numbering numbering;
     int64_t span_count;
     struct interval extent;         /* of every span kept */
     VECTOR(struct work_item) items; /* by start */
