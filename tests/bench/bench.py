@@ -1,0 +1,150 @@
+"""Runs rankline and its baselines in turn, and prints medians, ratios and targets."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence, Union
+
+from inputs import Inputs
+
+Command = Sequence[Union[str, Path]]
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_bytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.peak_bytes / 2**20:.0f} MiB"
+
+
+def run_once(command: Command, folder: Path) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL,
+                               stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"failed with status {process.returncode}: {command[:4]}")
+    return Cost(seconds, usage.ru_maxrss * 1024)
+
+
+def judge(what: str, value: float, bound: str, target: float) -> None:
+    met = value >= target if bound == "at least" else value <= target
+    print(f"  {'met   ' if met else 'MISSED'} {what}: {value:.3g} ({bound} {target:g})", flush=True)
+
+
+class Bench:
+    def __init__(self, build: Path, rounds: int) -> None:
+        self.build, self.rounds = build, rounds
+        self.rankline = build / "rankline"
+        self.cjson = build / "tests/bench/cjson_parse"
+        self.inputs = Inputs(build)
+
+    def race(self, commands: dict[str, Command], folder: Path = Path()) -> list[Cost]:
+        """Takes turns, so that a busy moment slows all alike. The first round warms the cache."""
+        rounds = [[run_once(command, folder) for command in commands.values()]
+                  for _ in range(self.rounds + 1)][1:]
+        medians = [Cost(statistics.median(cost.seconds for cost in costs),
+                        statistics.median(cost.peak_bytes for cost in costs))
+                   for costs in zip(*rounds)]
+        for name, cost in zip(commands, medians):
+            print(f"         {name}: {cost}")
+        return medians
+
+    def stats(self, *arguments: Union[str, Path]) -> Command:
+        return [self.rankline, "stats", *arguments]
+
+    def one(self) -> None:
+        """One large file"""
+        file = self.inputs.kineto(1)[0]
+        ours, cjson, _ = self.race({"rankline": self.stats(file), "cJSON": [self.cjson, file],
+                                    "wc -l": ["wc", "-l", file]})
+        judge("times as fast as cJSON", cjson.seconds / ours.seconds, "at least", 15)
+        judge("memory / file size", ours.peak_bytes / file.stat().st_size, "at most", 0.25)
+
+    def eight(self) -> None:
+        """Eight large files"""
+        files = self.inputs.kineto(8)
+        ours, two, cjson = self.race({"rankline": self.stats("--jobs=2", *files),
+                                      "rankline on two": self.stats("--jobs=2", *files[:2]),
+                                      "cJSON": [self.cjson, *files]})
+        judge("times as fast as cJSON", cjson.seconds / ours.seconds, "at least", 20)
+        judge("memory / that of two files", ours.peak_bytes / two.peak_bytes, "at most", 1.5)
+
+    def gzip(self) -> None:
+        """The large file, gzipped"""
+        packed = self.inputs.gzipped()
+        inflater = "igzip" if shutil.which("igzip") else "gzip"
+        ours, plain, inflate = self.race({"rankline": self.stats(packed),
+                                          "rankline, plain": self.stats(*self.inputs.kineto(1)),
+                                          f"{inflater} -t": [inflater, "-t", packed]})
+        judge(f"time / (plain + {inflater})", ours.seconds / (plain.seconds + inflate.seconds),
+              "at most", 1.25)
+
+    def huge(self) -> None:
+        """One 2 GB file"""
+        large, huge = self.inputs.kineto(1)[0], self.inputs.kineto(1, 2000)[0]
+        big, small = self.race({"rankline": self.stats(huge), "on the large": self.stats(large)})
+        growth = huge.stat().st_size / large.stat().st_size
+        judge("time per byte / the large file's", big.seconds / small.seconds / growth,
+              "at most", 1.25)
+        judge("memory per byte / the large file's", big.peak_bytes / small.peak_bytes / growth,
+              "at most", 1.25)
+
+    def ranks(self) -> None:
+        """4,096 ranks of event-times files"""
+        files, more = self.inputs.event_times(4096), self.inputs.event_times(40960)
+        ours, tenfold, cjson = self.race({
+            "rankline": self.stats("."), "rankline on 40,960": self.stats(more[0].parent),
+            "cJSON": [self.cjson, *(file.name for file in files)]}, files[0].parent)
+        judge("times as fast as cJSON", cjson.seconds / ours.seconds, "at least", 1)
+        judge("cost of ten times the ranks", tenfold.seconds / ours.seconds, "at most", 12)
+
+    def frames(self) -> None:
+        """Frames at 200x50, lanes open, every zoom"""
+        huge = self.inputs.kineto(1, 2000)[0]
+        report = subprocess.run(self.stats(huge, "--json"), check=True, capture_output=True)
+        count, median, slow = subprocess.check_output(
+            [self.build / "tests/bench/frames", huge], text=True).split()
+        print(f"         {json.loads(report.stdout)['summary']['spans']:,} spans, "
+              f"{count} frames, median {median} ms")
+        judge("99th percentile, ms", float(slow), "at most", 10)
+
+    def engine(self) -> None:
+        """A simulation of a million tasks, with its report"""
+        ours, = self.race({"rankline": [self.rankline, "simulate", "1f1b", "-p64", "-m8192",
+                                        "--json"]})
+        judge("seconds", ours.seconds, "at most", 1)
+
+
+PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.frames, Bench.engine)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in PARTS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the folder that holds rankline")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    options = parser.parse_args()
+    if not set(options.parts) <= set(parts):
+        parser.error(f"the parts are {', '.join(parts)}")
+    bench = Bench(options.build.resolve(), options.rounds)
+    print(f"{len(os.sched_getaffinity(0))} cores; large files grown from {bench.inputs.seed.name}")
+    for name in options.parts or parts:
+        print(f"\n{parts[name].__doc__}", flush=True)
+        parts[name](bench)
+
+
+if __name__ == "__main__":
+    main()

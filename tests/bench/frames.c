@@ -1,0 +1,85 @@
+/* Times the viewer's frames at 200x50 with the first rank's lanes open, panning at every zoom.
+ * Prints the number of frames, then the median and the 99th percentile in milliseconds. */
+#include "base/quantity.h"
+#include "recognise/rules.h"
+#include "view/viewer.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <time.h>
+
+enum { COLUMNS = 200, LINES = 50, ZOOM_STEPS = 60 };
+
+struct stopwatch {
+    struct viewer *viewer;
+    struct canvas canvas;
+    VECTOR(int64_t) frames_ns;
+};
+
+static int64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Each key is timed until its frame is painted; the background work that it starts is not. */
+static void press(struct stopwatch *watch, const char *keys)
+{
+    for (; *keys != '\0'; keys++) {
+        const uint32_t key = *keys == '\n' ? INPUT_KEY_ENTER : (uint32_t)*keys;
+        const int64_t start_ns = now_ns();
+        viewer_input(watch->viewer, (struct input){.kind = INPUT_KEY, .key = key});
+        viewer_update(watch->viewer);
+        viewer_draw(watch->viewer, &watch->canvas);
+        VECTOR_PUSH(&watch->frames_ns, now_ns() - start_ns);
+        viewer_settle(watch->viewer);
+    }
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static void measure(struct stopwatch *watch)
+{
+    viewer_resize(watch->viewer, COLUMNS, LINES);
+    viewer_settle(watch->viewer);
+    press(watch, "\n0");
+    watch->frames_ns.count = 0;
+    for (int i = 0; i < ZOOM_STEPS; i++) {
+        press(watch, "wddaa");
+    }
+    for (int i = 0; i < ZOOM_STEPS; i++) {
+        press(watch, "sDA");
+    }
+    VECTOR_SORT(&watch->frames_ns, compare_times);
+    const size_t count = watch->frames_ns.count;
+    const int64_t median_ns = watch->frames_ns.at[count / 2];
+    const int64_t slow_ns = watch->frames_ns.at[count * 99 / 100];
+    printf("%zu %.3f %.3f\n", count, (double)median_ns / NS_PER_MS, (double)slow_ns / NS_PER_MS);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    struct rules *rules = rules_new();
+    struct load_request request = LOAD_REQUEST_DEFAULTS;
+    request.paths = (const char *const *)argv + 1;
+    request.path_count = (size_t)argc - 1;
+    request.rules = rules;
+    struct viewer_options options = VIEWER_OPTIONS_DEFAULTS;
+    options.depth = COLOURS_256;
+    struct error error;
+    struct stopwatch watch = {.viewer = viewer_open(&request, &options, &error)};
+    if (watch.viewer != NULL) {
+        measure(&watch);
+    }
+    const struct error *failure = watch.viewer != NULL ? viewer_failure(watch.viewer) : &error;
+    if (failure != NULL) {
+        fprintf(stderr, "%s\n", failure->message);
+    }
+    VECTOR_FREE(&watch.frames_ns);
+    return failure == NULL ? EXIT_SUCCESS : EXIT_FAILURE;
+}
