@@ -146,6 +146,29 @@ int64_t node_input_bytes(const struct node *node)
     return total;
 }
 
+int32_t node_peer(const struct node *node)
+{
+    const struct json name = node->fields[NODE_NAME];
+    int64_t peer = UNKNOWN;
+    if (json_is(name, "c10d::send") || json_is(name, "c10d::recv_")) {
+        json_integer(json_element(node_inputs(node).values, 2), &peer);
+    }
+    return peer >= 0 && peer < INT32_MAX ? (int32_t)peer : UNKNOWN;
+}
+
+bool node_time(const struct node *node, struct interval *time)
+{
+    int64_t start_ns = 0;
+    int64_t length_ns = 0;
+    if (!json_decimal(node->fields[NODE_TS], 3, &start_ns) ||
+        !json_decimal(node->fields[NODE_INCLUSIVE_DUR], 3, &length_ns) || length_ns < 0 ||
+        start_ns < -TIME_LIMIT_NS || quantity_add(start_ns, length_ns) > TIME_LIMIT_NS) {
+        return false;
+    }
+    *time = (struct interval){start_ns, start_ns + length_ns};
+    return true;
+}
+
 bool node_is_on_device(const struct node *node)
 {
     return node->fields[NODE_CAT].length > 0;
@@ -155,11 +178,11 @@ bool node_is_on_device(const struct node *node)
 static bool find_nodes(struct key_walk *walk, bool *linked)
 {
     struct json key;
-    for (int seen = 0; seen < 12 && key_walk_next(walk, &key);) {
+    for (int seen = 0; seen < 16 && key_walk_next(walk, &key); seen++) {
         if (walk->depth != 1) {
             continue;
         }
-        *linked = json_is(key, TRACE_LINKED_KEY) && *walk->at == '{' && walk->end - walk->at > 1 &&
+        *linked = json_is(key, TRACE_LINKED_KEY) && *walk->at == '{' &&
                   strstr(walk->at, "\"method\"") != NULL;
         if (*linked || json_is_any_case(key, TRACE_NODES_KEY)) {
             return true;
@@ -167,7 +190,6 @@ static bool find_nodes(struct key_walk *walk, bool *linked)
         if (json_is(key, "traceEvents")) {
             return false;
         }
-        seen++;
     }
     return false;
 }

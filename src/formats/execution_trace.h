@@ -85,6 +85,12 @@ struct node_arguments node_outputs(const struct node *node);
 /* The size of all its input tensors, or UNKNOWN if it has none. */
 int64_t node_input_bytes(const struct node *node);
 
+/* Of c10d::send and c10d::recv_, the other end's rank within the group; else UNKNOWN. */
+int32_t node_peer(const struct node *node);
+
+/* When a linked node ran, in the Kineto trace's own time. False if it has no sound time. */
+bool node_time(const struct node *node, struct interval *time);
+
 /* Whether it is a GPU operator, which only a linked trace has. */
 bool node_is_on_device(const struct node *node);
 
