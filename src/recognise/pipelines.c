@@ -1,0 +1,117 @@
+#include "recognise/pipelines.h"
+
+#include "base/quantity.h"
+#include "recognise/layout.h"
+
+static uint64_t key_beside(const struct rank *rank, int32_t along)
+{
+    struct place place = rank->place;
+    place.pp_rank = along;
+    return layout_place_key(&place);
+}
+
+struct pipelines pipelines_find(const struct job *job)
+{
+    struct pipelines pipelines = {.job = job, .stage_count = job->pp_size};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        if (rank->place.pp_rank == UNKNOWN) {
+            continue;
+        }
+        map_put(&pipelines.members, layout_place_key(&rank->place), i);
+        int64_t stages = (int64_t)job->pp_size * rank->chunks;
+        int32_t previous = UNKNOWN;
+        for (size_t j = 0; j < rank->items.count; j++) {
+            const int32_t stage = rank->items.at[j].work.stage;
+            if (stage != previous && stage >= 0 && stage < LAYOUT_MOST_STAGES) {
+                map_put(&pipelines.holders, key_beside(rank, stage), i);
+                stages = quantity_max(stages, stage + 1);
+            }
+            previous = stage;
+        }
+        pipelines.stage_count = quantity_max(pipelines.stage_count, stages);
+    }
+    if (job->pp_size == UNKNOWN) {
+        pipelines.stage_count = INT32_MAX;
+    }
+    return pipelines;
+}
+
+void pipelines_free(struct pipelines *pipelines)
+{
+    map_free(&pipelines->members);
+    map_free(&pipelines->holders);
+}
+
+size_t pipelines_member(const struct pipelines *pipelines, size_t rank_index, int32_t pp_rank)
+{
+    return map_get(&pipelines->members, key_beside(pipelines->job->ranks.at[rank_index], pp_rank));
+}
+
+size_t pipelines_holder(const struct pipelines *pipelines, size_t rank_index, int32_t stage)
+{
+    return map_get(&pipelines->holders, key_beside(pipelines->job->ranks.at[rank_index], stage));
+}
+
+/* The directions in which a piece of work runs, each with the stage that runs it. */
+static size_t halves_of(const struct work *work, struct parcel halves[static 2])
+{
+    size_t count = 0;
+    if (work->kind == WORK_FORWARD || work->kind == WORK_OVERLAPPED) {
+        halves[count++] = (struct parcel){WORK_FORWARD, work->stage, work->microbatch};
+    }
+    if (work->kind == WORK_BACKWARD || work->kind == WORK_INPUT_GRAD) {
+        halves[count++] = (struct parcel){WORK_BACKWARD, work->stage, work->microbatch};
+    }
+    if (work->kind == WORK_OVERLAPPED) {
+        halves[count++] =
+            (struct parcel){WORK_BACKWARD, work->backward_stage, work->backward_microbatch};
+    }
+    return count;
+}
+
+static size_t parcels_of(const struct pipelines *pipelines, const struct work *work, bool inputs,
+                         struct parcel parcels[static 2])
+{
+    struct parcel halves[2];
+    const size_t half_count = halves_of(work, halves);
+    size_t count = 0;
+    for (size_t i = 0; i < half_count; i++) {
+        struct parcel parcel = halves[i];
+        if (parcel.from_stage < 0 || parcel.from_stage >= LAYOUT_MOST_STAGES) {
+            continue;
+        }
+        if (inputs) {
+            parcel.from_stage += parcel.direction == WORK_FORWARD ? -1 : 1;
+        }
+        const int32_t other = inputs ? parcel.from_stage : parcel_to_stage(&parcel);
+        if (other >= 0 && other < pipelines->stage_count) {
+            parcels[count++] = parcel;
+        }
+    }
+    return count;
+}
+
+size_t pipelines_outputs(const struct pipelines *pipelines, const struct work *work,
+                         struct parcel parcels[static 2])
+{
+    return parcels_of(pipelines, work, false, parcels);
+}
+
+size_t pipelines_inputs(const struct pipelines *pipelines, const struct work *work,
+                        struct parcel parcels[static 2])
+{
+    return parcels_of(pipelines, work, true, parcels);
+}
+
+uint64_t parcel_key(const struct parcel *parcel)
+{
+    return map_key((uint32_t)parcel->from_stage << 1 | (parcel->direction == WORK_FORWARD),
+                   (uint32_t)parcel->microbatch);
+}
+
+int64_t pipelines_inputs_due(const struct work_item *item)
+{
+    const bool waited = item->busy_ns < item->end_ns - item->start_ns;
+    return waited || item->work.kind == WORK_OVERLAPPED ? item->end_ns : item->start_ns;
+}
