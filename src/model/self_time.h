@@ -1,10 +1,12 @@
 /* How the spans of a track nest. A span's parent is the innermost span that holds it whole, and its
  * self time is its length less the union of its children. Two kinds of span belong in no call
  * stack, so have no parent and no children: one that starts inside another and ends after it, and
- * one that is `detached`. Every function costs one pass over the spans it covers. */
+ * one that is `detached`. An overlap of up to a microsecond is taken for rounding. A kernel or copy
+ * has no children. Every function costs a pass over the track, up to the end of what it covers. */
 #ifndef RANKLINE_MODEL_SELF_TIME_H
 #define RANKLINE_MODEL_SELF_TIME_H
 
+#include "base/quantity.h"
 #include "model/rank.h"
 
 #define NESTING_NO_PARENT SIZE_MAX
@@ -17,8 +19,8 @@ struct nesting {
 /* Of one span, by its index in the track's spans. */
 struct nesting self_time_of_span(const struct track *track, size_t index);
 
-/* Calls `visit` once for every span of the track, children before their parent. Self time counts
- * only what lies inside `within`. */
+/* Calls `visit` once for every span that starts before `within` ends, children before their parent.
+ * Self time counts only what lies inside `within`. */
 void self_time_walk(const struct track *track, struct interval within,
                     void (*visit)(void *context, size_t index, struct nesting nesting),
                     void *context);
@@ -29,10 +31,21 @@ struct name_totals {
 
 /* Whether totals by name count this span. They leave out the whole-recording span, restated
  * summaries, and notes on the device, which repeat a host span's name. */
-bool self_time_is_counted(const struct span *span);
+static inline bool self_time_is_counted(const struct span *span)
+{
+    return span->role != ROLE_RECORDING && span->role != ROLE_DEVICE_NOTE &&
+           span->role < ROLE_STATED_ITEM;
+}
 
 /* Counts one span of this length and self time. A zeroed total is empty. */
-void self_time_count(struct name_total *total, int64_t length_ns, int64_t self_ns);
+static inline void self_time_count(struct name_total *total, int64_t length_ns, int64_t self_ns)
+{
+    total->min_ns = total->count == 0 ? length_ns : quantity_min(total->min_ns, length_ns);
+    total->max_ns = quantity_max(total->max_ns, length_ns);
+    total->total_ns = quantity_add(total->total_ns, length_ns);
+    total->self_ns = quantity_add(total->self_ns, self_ns);
+    total->count++;
+}
 
 /* Totals by name of the spans that reach into `within` (stored time), each cut to it; marks count
  * as spans of no length. Names are the detail's. The caller frees the result with VECTOR_FREE. */

@@ -1,0 +1,151 @@
+#include "model/self_time.h"
+
+#include "base/memory.h"
+
+/* Older profilers cut starts and lengths to whole microseconds, each on its own. */
+#define ROUNDING_NS NS_PER_US
+
+struct frame {
+    size_t index;
+    int64_t end_ns;
+    int64_t covered_until_ns; /* by its children so far, which come by start */
+    int64_t self_ns;
+};
+
+struct walk {
+    VECTOR(struct frame) stack;
+    void (*visit)(void *context, size_t index, struct nesting nesting);
+    void *context;
+};
+
+static void leave_frame(struct walk *walk)
+{
+    struct frame left = walk->stack.at[--walk->stack.count];
+    size_t parent = walk->stack.count > 0 ? VECTOR_LAST(&walk->stack).index : NESTING_NO_PARENT;
+    walk->visit(walk->context, left.index, (struct nesting){parent, left.self_ns});
+}
+
+/* Leaves the frames that are over. False if the span crosses the end of the one that remains. */
+static bool find_parent(struct walk *walk, const struct span *span)
+{
+    while (walk->stack.count > 0) {
+        int64_t end_ns = VECTOR_LAST(&walk->stack).end_ns;
+        int64_t inside_ns = end_ns - span->start_ns;
+        int64_t outside_ns = span->end_ns - end_ns;
+        if (inside_ns > 0 && outside_ns <= quantity_min(inside_ns, ROUNDING_NS)) {
+            return true;
+        }
+        if (inside_ns > ROUNDING_NS) {
+            return false;
+        }
+        leave_frame(walk);
+    }
+    return true;
+}
+
+static void cover(struct frame *parent, struct interval child)
+{
+    struct interval fresh =
+        interval_clip(child, (struct interval){parent->covered_until_ns, parent->end_ns});
+    parent->self_ns -= interval_length(fresh);
+    parent->covered_until_ns = quantity_max(parent->covered_until_ns, fresh.end_ns);
+}
+
+void self_time_walk(const struct track *track, struct interval within,
+                    void (*visit)(void *context, size_t index, struct nesting nesting),
+                    void *context)
+{
+    struct walk walk = {.visit = visit, .context = context};
+    for (size_t i = 0; i < track->spans.count && track->spans.at[i].start_ns < within.end_ns; i++) {
+        const struct span *span = &track->spans.at[i];
+        struct interval inside = interval_clip(span_interval(span), within);
+        struct nesting nesting = {NESTING_NO_PARENT, interval_length(inside)};
+        if (span->detached || span->role == ROLE_RECORDING || !find_parent(&walk, span)) {
+            visit(context, i, nesting);
+            continue;
+        }
+        if (walk.stack.count > 0) {
+            cover(&VECTOR_LAST(&walk.stack), inside);
+            nesting.parent = VECTOR_LAST(&walk.stack).index;
+        }
+        bool childless = span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY ||
+                         i + 1 == track->spans.count || span[1].start_ns >= span->end_ns;
+        if (childless) {
+            visit(context, i, nesting);
+        } else {
+            VECTOR_PUSH(&walk.stack,
+                        (struct frame){i, span->end_ns, span->start_ns, nesting.self_ns});
+        }
+    }
+    while (walk.stack.count > 0) {
+        leave_frame(&walk);
+    }
+    VECTOR_FREE(&walk.stack);
+}
+
+struct wanted_span {
+    size_t index;
+    struct nesting nesting;
+};
+
+static void keep_if_wanted(void *context, size_t index, struct nesting nesting)
+{
+    struct wanted_span *wanted = context;
+    if (index == wanted->index) {
+        wanted->nesting = nesting;
+    }
+}
+
+struct nesting self_time_of_span(const struct track *track, size_t index)
+{
+    struct wanted_span wanted = {.index = index};
+    struct interval until_its_end = {INT64_MIN, track->spans.at[index].end_ns + 1};
+    self_time_walk(track, until_its_end, keep_if_wanted, &wanted);
+    return wanted.nesting;
+}
+
+struct tally {
+    struct name_totals totals;
+    uint32_t *rows; /* by name: one past its index in the totals */
+    struct interval within;
+    const struct track *track;
+};
+
+static void tally_span(struct tally *tally, const struct span *span, int64_t self_ns)
+{
+    bool reaches_in = span->start_ns < tally->within.end_ns &&
+                      (span->end_ns > tally->within.start_ns ||
+                       span->start_ns >= tally->within.start_ns);
+    if (!reaches_in || !self_time_is_counted(span)) {
+        return;
+    }
+    if (tally->rows[span->name] == 0) {
+        VECTOR_PUSH(&tally->totals, (struct name_total){.name = span->name});
+        tally->rows[span->name] = (uint32_t)tally->totals.count;
+    }
+    struct name_total *total = &tally->totals.at[tally->rows[span->name] - 1];
+    total->is_kernel |= span->role == ROLE_KERNEL;
+    self_time_count(total, interval_length(interval_clip(span_interval(span), tally->within)),
+                    self_ns);
+}
+
+static void tally_visited(void *context, size_t index, struct nesting nesting)
+{
+    struct tally *tally = context;
+    tally_span(tally, &tally->track->spans.at[index], nesting.self_ns);
+}
+
+struct name_totals self_time_totals(const struct detail *detail, struct interval within)
+{
+    struct tally tally = {.rows = memory_alloc(names_count(&detail->names), sizeof *tally.rows),
+                          .within = within};
+    for (size_t t = 0; t < detail->tracks.count; t++) {
+        tally.track = &detail->tracks.at[t];
+        self_time_walk(tally.track, within, tally_visited, &tally);
+        for (size_t i = 0; i < tally.track->marks.count; i++) {
+            tally_span(&tally, &tally.track->marks.at[i], 0);
+        }
+    }
+    free(tally.rows);
+    return tally.totals;
+}
