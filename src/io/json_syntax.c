@@ -137,14 +137,14 @@ static inline bool skip_key(const char **cursor, const char *end)
     return true;
 }
 
-enum json_verdict json_skip_value(const char **cursor, const char *end)
+enum json_verdict json_skip_value_within(const char **cursor, const char *end, size_t most_depth)
 {
     char closers[JSON_MOST_DEPTH];
     size_t depth = 0;
     const char *at = *cursor;
     while ((at = json_skip_space(at, end)) < end) {
         bool opened = *at == '{' || *at == '[';
-        if (opened && depth == JSON_MOST_DEPTH) {
+        if (opened && depth == most_depth) {
             *cursor = at;
             return JSON_TOO_DEEP;
         }
@@ -169,4 +169,9 @@ enum json_verdict json_skip_value(const char **cursor, const char *end)
     }
     *cursor = at;
     return at == end ? JSON_UNFINISHED : JSON_MALFORMED;
+}
+
+enum json_verdict json_skip_value(const char **cursor, const char *end)
+{
+    return json_skip_value_within(cursor, end, JSON_MOST_DEPTH);
 }

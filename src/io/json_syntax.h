@@ -4,6 +4,7 @@
 #define RANKLINE_IO_JSON_SYNTAX_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum json_verdict {
     JSON_WELL_FORMED,
@@ -15,6 +16,9 @@ enum json_verdict {
 /* Steps `*cursor` over the value that begins there, or to where it goes wrong. A number that
  * reaches `end` counts as whole. */
 enum json_verdict json_skip_value(const char **cursor, const char *end);
+
+/* The same, with fewer levels allowed than JSON_MOST_DEPTH. */
+enum json_verdict json_skip_value_within(const char **cursor, const char *end, size_t most_depth);
 
 static inline bool json_is_space(int byte)
 {

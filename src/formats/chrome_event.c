@@ -1,0 +1,370 @@
+#include "formats/chrome_event.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "formats/chrome_facts.h"
+#include "formats/exported.h"
+#include "io/json_stream.h"
+#include "io/json_syntax.h"
+
+#include <string.h>
+
+#define MICROSECOND_DIGITS 3
+#define MILLISECOND_DIGITS 6
+
+#define FACT_FIELDS ((UINT64_C(1) << FIELD_COUNT) - (UINT64_C(1) << FIELD_STEP))
+
+static const struct json_field_key field_keys[] = {
+#define X(constant, key, is_inner) {key, is_inner},
+    CHROME_FIELDS(X)
+#undef X
+};
+
+static const struct json_schema schema = {field_keys, COUNT_OF(field_keys), "args"};
+
+static const struct {
+    const char *name;
+    enum span_role role;
+    uint8_t signs;
+} known_categories[] = {
+    {"cpu_op", ROLE_OPERATOR, SIGN_KINETO | SIGN_OPERATOR},
+    {"Operator", ROLE_OPERATOR, SIGN_KINETO | SIGN_OPERATOR},
+    {"user_annotation", ROLE_ANNOTATION, SIGN_KINETO | SIGN_OPERATOR},
+    {"python_function", ROLE_PYTHON, SIGN_KINETO},
+    {"cuda_runtime", ROLE_LAUNCH, SIGN_KINETO},
+    {"cuda_driver", ROLE_LAUNCH, SIGN_KINETO},
+    {"mtia_runtime", ROLE_LAUNCH, SIGN_KINETO},
+    {"xpu_runtime", ROLE_LAUNCH, SIGN_KINETO},
+    {"xpu_driver", ROLE_LAUNCH, SIGN_KINETO},
+    {"privateuse1_runtime", ROLE_LAUNCH, SIGN_KINETO},
+    {"privateuse1_driver", ROLE_LAUNCH, SIGN_KINETO},
+    {"Runtime", ROLE_LAUNCH, SIGN_KINETO},
+    {"kernel", ROLE_KERNEL, SIGN_DEVICE},
+    {"Kernel", ROLE_KERNEL, SIGN_DEVICE},
+    {"mtia_ccp_events", ROLE_KERNEL, SIGN_KINETO | SIGN_DEVICE},
+    {"gpu_memcpy", ROLE_DEVICE_MEMORY, SIGN_KINETO | SIGN_DEVICE},
+    {"gpu_memset", ROLE_DEVICE_MEMORY, SIGN_KINETO | SIGN_DEVICE},
+    {"Memcpy", ROLE_DEVICE_MEMORY, SIGN_DEVICE},
+    {"Memset", ROLE_DEVICE_MEMORY, SIGN_DEVICE},
+    {"gpu_user_annotation", ROLE_DEVICE_NOTE, SIGN_KINETO | SIGN_DEVICE},
+    {"cuda_sync", ROLE_DEVICE_NOTE, SIGN_KINETO | SIGN_DEVICE},
+    {"cuda_profiler_range", ROLE_DEVICE_NOTE, SIGN_KINETO | SIGN_DEVICE},
+    {"Trace", ROLE_RECORDING, 0},
+    {"fee", ROLE_PYTHON, 0},
+    {"FEE", ROLE_PYTHON, 0},
+    {"pipeline timeline", ROLE_PLAIN, SIGN_PADDLE},
+    {"compute", ROLE_PLAIN, SIGN_AREAL | SIGN_COMPUTE},
+    {"comm", ROLE_PLAIN, SIGN_AREAL | SIGN_AREAL_COMM},
+    {"io", ROLE_PLAIN, SIGN_AREAL},
+    {"sync", ROLE_PLAIN, SIGN_AREAL},
+    {"scheduler", ROLE_PLAIN, SIGN_AREAL},
+    {"instr", ROLE_PLAIN, SIGN_AREAL},
+    {"misc", ROLE_PLAIN, SIGN_AREAL},
+};
+
+static const struct event_fault no_phase = {PROBLEM_BAD_RECORD, "an event has no phase (\"ph\")"};
+static const struct event_fault no_time = {PROBLEM_BAD_RECORD, "an event has no time (\"ts\")"};
+static const struct event_fault no_duration = {PROBLEM_BAD_RECORD,
+                                               "a span has no duration (\"dur\")"};
+static const struct event_fault negative = {PROBLEM_NEGATIVE_DURATION,
+                                            "a span ends before it starts"};
+static const struct event_fault absurd = {PROBLEM_ABSURD_TIME,
+                                          "a time is more than a century from zero"};
+
+struct event_batch *event_batch_new(const struct chrome_options *options)
+{
+    struct event_batch *batch = memory_alloc(1, sizeof *batch);
+    batch->shapes = json_shapes_new(&schema, options->instructions);
+    return batch;
+}
+
+void event_batch_free(struct event_batch *batch)
+{
+    VECTOR_FREE(&batch->events);
+    VECTOR_FREE(&batch->facts);
+    VECTOR_FREE(&batch->carried);
+    VECTOR_FREE(&batch->categories);
+    names_free(&batch->names);
+    json_shapes_free(batch->shapes);
+    buffer_free(&batch->scratch);
+    free(batch);
+}
+
+static name_id intern_scratch(struct event_batch *batch)
+{
+    return names_intern(&batch->names, batch->scratch.bytes, batch->scratch.length);
+}
+
+static name_id intern(struct event_batch *batch, struct json value)
+{
+    struct json text = json_unquoted(value);
+    if (text.length == 0 || json_type(value) == JSON_NULL) {
+        return NAME_EMPTY;
+    }
+    if (memchr(text.bytes, '\\', text.length) == NULL) {
+        return names_intern(&batch->names, text.bytes, text.length);
+    }
+    json_text(value, &batch->scratch);
+    return intern_scratch(batch);
+}
+
+static struct category find_category(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(known_categories); i++) {
+        if (strcmp(name, known_categories[i].name) == 0) {
+            return (struct category){true, (uint8_t)known_categories[i].role,
+                                     known_categories[i].signs};
+        }
+    }
+    return (struct category){true, (uint8_t)exported_role(name, strlen(name)), 0};
+}
+
+enum span_role chrome_category_role(const char *category)
+{
+    return (enum span_role)find_category(category).role;
+}
+
+static struct category look_up_category(struct event_batch *batch, name_id id)
+{
+    while (batch->categories.count <= id) {
+        VECTOR_PUSH(&batch->categories, (struct category){0});
+    }
+    struct category *category = &batch->categories.at[id];
+    if (!category->known) {
+        *category = find_category(names_text(&batch->names, id));
+    }
+    return *category;
+}
+
+/* NULL if `value` is a usable time, and otherwise what is wrong with it. */
+static const struct event_fault *read_time(struct json value, int digits, int64_t *time_ns,
+                                           const struct event_fault *missing)
+{
+    if (json_decimal(value, digits, time_ns)) {
+        return *time_ns <= TIME_LIMIT_NS && *time_ns >= -TIME_LIMIT_NS ? NULL : &absurd;
+    }
+    struct json text = json_unquoted(value);
+    return json_type(json_parse(text.bytes, text.length)) == JSON_NUMBER ? &absurd : missing;
+}
+
+static const struct event_fault *read_times(const struct json_fields *fields, struct event *event)
+{
+    int digits = MICROSECOND_DIGITS;
+    struct json time = json_field(fields, FIELD_TIME);
+    /* Paddle writes milliseconds since the epoch; one that is already microseconds does not fit. */
+    if ((event->signs & SIGN_PADDLE) != 0 &&
+        json_decimal(time, MILLISECOND_DIGITS, &event->time_ns)) {
+        digits = MILLISECOND_DIGITS;
+    }
+    const struct event_fault *fault = read_time(time, digits, &event->time_ns, &no_time);
+    if (fault != NULL || event->kind != EVENT_SPAN) {
+        return fault;
+    }
+    int64_t duration_ns = 0;
+    struct json duration = json_field(fields, FIELD_DURATION);
+    fault = read_time(duration, digits, &duration_ns, &no_duration);
+    if (duration_ns < 0 || (fault == &absurd && *json_unquoted(duration).bytes == '-')) {
+        return &negative;
+    }
+    event->end_ns = fault == NULL ? event->time_ns + duration_ns : 0;
+    return event->end_ns > TIME_LIMIT_NS ? &absurd : fault;
+}
+
+static void add_fault(struct event_batch *batch, uint64_t offset, const struct event_fault *fault)
+{
+    VECTOR_PUSH(&batch->events,
+                (struct event){.kind = EVENT_FAULTY, .offset = offset, .fault = fault});
+}
+
+/* A counter event has a sample for each of its arguments. */
+static void add_samples(struct event_batch *batch, const struct json_fields *fields,
+                        struct event event)
+{
+    struct json_cursor cursor = json_enter(json_member(fields->record, "args"));
+    struct json id = json_field(fields, FIELD_ID);
+    const char *counter = names_text(&batch->names, event.name);
+    struct json key;
+    struct json value;
+    while (json_next_member(&cursor, &key, &value)) {
+        if (!json_double(value, &event.value)) {
+            continue;
+        }
+        buffer_cut(&batch->scratch, 0);
+        buffer_add_text(&batch->scratch, counter);
+        buffer_add_text(&batch->scratch, id.length > 0 ? " " : "");
+        json_add_text(&batch->scratch, id);
+        if (!json_is(key, "value") && !json_is(key, counter)) {
+            buffer_add_text(&batch->scratch, ": ");
+            json_add_text(&batch->scratch, key);
+        }
+        event.thread = intern_scratch(batch);
+        VECTOR_PUSH(&batch->events, event);
+    }
+}
+
+/* Async events pair by category and id, within their process unless the id says it is global. */
+static void set_async_key(struct event_batch *batch, const struct json_fields *fields,
+                          struct event *event, name_id category)
+{
+    struct json scoped = json_field(fields, FIELD_SCOPED_ID);
+    struct json global = json_member(scoped, "global");
+    buffer_cut(&batch->scratch, 0);
+    buffer_format(&batch->scratch, "%s\n%s\n", names_text(&batch->names, category),
+                  global.length > 0 ? "" : names_text(&batch->names, event->process));
+    json_add_text(&batch->scratch, json_field(fields, FIELD_ID));
+    json_add_text(&batch->scratch, global.length > 0 ? global : json_member(scoped, "local"));
+    event->key = intern_scratch(batch);
+    event->thread = category;
+}
+
+static void add_timed(struct event_batch *batch, const struct json_fields *fields,
+                      struct event event)
+{
+    name_id category_name = intern(batch, json_field(fields, FIELD_CATEGORY));
+    struct category category = look_up_category(batch, category_name);
+    event.role = category.role;
+    event.signs = category.signs;
+    const struct event_fault *fault = read_times(fields, &event);
+    if (fault != NULL) {
+        add_fault(batch, event.offset, fault);
+        return;
+    }
+    struct json name = json_field(fields, FIELD_NAME);
+    if (json_type(name) == JSON_ARRAY) {
+        chrome_join_tags(name, &batch->scratch);
+        event.name = intern_scratch(batch);
+        event.signs |= SIGN_MONARCH;
+    } else {
+        event.name = intern(batch, name);
+    }
+    if (event.kind == EVENT_SAMPLE) {
+        add_samples(batch, fields, event);
+        return;
+    }
+    if (event.kind >= EVENT_ASYNC_BEGIN) {
+        set_async_key(batch, fields, &event, category_name);
+    }
+    uint64_t correlation = 0;
+    if (event.role >= ROLE_LAUNCH && event.role <= ROLE_DEVICE_NOTE &&
+        json_unsigned(json_field(fields, FIELD_CORRELATION), &correlation) && correlation > 0) {
+        event.correlation = (uint32_t)((correlation - 1) % UINT32_MAX + 1);
+    }
+    if ((fields->present & FACT_FIELDS) != 0 || event.role >= ROLE_STATED_ITEM ||
+        (event.signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
+        chrome_add_facts(batch, fields, &event);
+    }
+    VECTOR_PUSH(&batch->events, event);
+}
+
+static void add_metadata(struct event_batch *batch, const struct json_fields *fields,
+                         struct event event)
+{
+    struct json subject = json_field(fields, FIELD_NAME);
+    struct json text = json_field(fields, FIELD_GIVEN_NAME);
+    if (json_is(subject, "thread_name")) {
+        event.kind = EVENT_THREAD_NAME;
+    } else if (json_is(subject, "process_name")) {
+        event.kind = EVENT_PROCESS_NAME;
+    } else if (json_is(subject, "process_labels")) {
+        event.kind = EVENT_PROCESS_LABEL;
+        text = json_field(fields, FIELD_LABELS);
+    } else if (json_is(subject, EXPORTED_RANK_EVENT)) {
+        event.kind = EVENT_EXPORTED_RANK;
+        text = json_member(fields->record, "args");
+    } else if (json_is(subject, "process_sort_index") &&
+               json_integer(json_field(fields, FIELD_SORT_INDEX), &event.order)) {
+        event.kind = EVENT_PROCESS_ORDER;
+    } else {
+        return;
+    }
+    event.name = intern(batch, text);
+    VECTOR_PUSH(&batch->events, event);
+}
+
+static enum event_kind kind_of_phase(char phase)
+{
+    switch (phase) {
+    case 'X':
+        return EVENT_SPAN;
+    case 'B':
+        return EVENT_BEGIN;
+    case 'E':
+        return EVENT_END;
+    case 'i':
+    case 'I':
+    case 'R':
+        return EVENT_INSTANT;
+    case 'b':
+    case 'S':
+        return EVENT_ASYNC_BEGIN;
+    case 'e':
+    case 'F':
+        return EVENT_ASYNC_END;
+    case 'n':
+    case 'T':
+    case 'p':
+        return EVENT_ASYNC_INSTANT;
+    case 'C':
+        return EVENT_SAMPLE;
+    default:
+        return EVENT_UNSUPPORTED;
+    }
+}
+
+static void add_record(struct event_batch *batch, const struct json_fields *fields, uint64_t offset)
+{
+    struct json phase_value = json_field(fields, FIELD_PHASE);
+    if (phase_value.length != sizeof "\"X\"" - 1 || phase_value.bytes[0] != '"') {
+        /* Writers that put a comma after every event close their array with an empty one. */
+        if (fields->present != 0) {
+            add_fault(batch, offset, &no_phase);
+        }
+        return;
+    }
+    char phase = phase_value.bytes[1];
+    if (phase == 's' || phase == 'f' || phase == 't') {
+        return; /* arrows, which repeat what correlation ids say */
+    }
+    struct event event = {.kind = (uint8_t)kind_of_phase(phase), .offset = offset};
+    event.process = intern(batch, json_field(fields, FIELD_PROCESS));
+    event.thread = intern(batch, json_field(fields, FIELD_THREAD));
+    event.rank = chrome_small_number(json_field(fields, FIELD_RANK));
+    if (phase == 'M') {
+        add_metadata(batch, fields, event);
+    } else if (event.kind == EVENT_UNSUPPORTED) {
+        event.name = intern(batch, phase_value);
+        VECTOR_PUSH(&batch->events, event);
+    } else {
+        add_timed(batch, fields, event);
+    }
+}
+
+static void empty(struct event_batch *batch)
+{
+    batch->events.count = 0;
+    batch->facts.count = 0;
+}
+
+const char *event_batch_scan(struct event_batch *batch, const char *at, const char *end,
+                             uint64_t offset)
+{
+    empty(batch);
+    const char *first = at;
+    struct json_fields fields;
+    while (json_shapes_read(batch->shapes, at, end, &fields)) {
+        add_record(batch, &fields, offset + (uint64_t)(at - first));
+        at += fields.record.length;
+        while (json_is_separator(*at)) {
+            at++;
+        }
+    }
+    return at;
+}
+
+void event_batch_parse(struct event_batch *batch, struct json record, uint64_t offset)
+{
+    empty(batch);
+    struct json_fields fields;
+    json_shapes_parse(batch->shapes, record, &fields);
+    add_record(batch, &fields, offset);
+}

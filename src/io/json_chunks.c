@@ -1,0 +1,251 @@
+#include "io/json_chunks.h"
+
+#include "base/memory.h"
+#include "io/json_shapes.h"
+#include "io/json_syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A chunk stays in the processor's own cache from being read to being scanned. */
+#define DEFAULT_CHUNK_BYTES (256 << 10)
+
+/* Spare ones let a thread go on while a slower one holds up the merge. */
+#define SLOTS_PER_THREAD 2
+
+struct slot {
+    char *bytes;
+    size_t length;
+    void *batch;
+    const char *scanned_from; /* what the batch holds; NULL for nothing */
+    const char *scanned_to;
+    bool ready;
+};
+
+struct run {
+    struct source *source;
+    const struct json_chunk_reader *reader;
+    size_t chunk_bytes;
+    bool seekable;
+    struct slot *slots; /* chunk n uses slot n modulo their count */
+    size_t slot_count;
+
+    pthread_mutex_t input; /* held from claiming a chunk of a stream until it is read */
+
+    pthread_mutex_t lock; /* guards these, and each slot's `ready` */
+    pthread_cond_t changed;
+    uint64_t claimed;
+    uint64_t merged;
+    bool exhausted;
+    bool merging;
+    bool stopped;
+    bool failed;
+    struct error error;
+
+    /* These belong to whoever is merging. */
+    struct json_stream *stream;
+    uint64_t length;
+};
+
+/* The first brace past `at` that opens an object just after another has closed, or `end`. */
+static const char *guess_record(const char *at, const char *end)
+{
+    while ((at = memchr(at, '}', (size_t)(end - at))) != NULL) {
+        do {
+            at++;
+        } while (json_is_separator(*at));
+        if (*at == '{' && *json_skip_space(at + 1, end) == '"') {
+            return at;
+        }
+    }
+    return end;
+}
+
+static void scan_from(const struct run *run, struct slot *slot, const char *at, uint64_t chunk)
+{
+    uint64_t offset = chunk * run->chunk_bytes + (uint64_t)(at - slot->bytes);
+    slot->scanned_from = at;
+    slot->scanned_to = run->reader->scan(slot->batch, at, slot->bytes + slot->length, offset);
+}
+
+static bool drain(struct run *run, struct error *error)
+{
+    struct json_item item;
+    while (json_stream_next(run->stream, &item)) {
+        if (!run->reader->take_item(run->reader->context, &item, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool merge(struct run *run, struct slot *slot, uint64_t chunk, struct error *error)
+{
+    const char *end = slot->bytes + slot->length;
+    size_t caution = 0; /* grows with each wrong guess, so that they cost little in all */
+    for (const char *at = slot->bytes; at < end;) {
+        const char *guess = caution < (size_t)(end - at) ? guess_record(at + caution, end) : end;
+        json_stream_feed(run->stream, at, (size_t)(guess - at));
+        if (!drain(run, error)) {
+            return false;
+        }
+        at = guess;
+        if (at == end || !json_stream_is_between_records(run->stream)) {
+            caution = 2 * caution + 1;
+            continue;
+        }
+        if (at != slot->scanned_from) {
+            scan_from(run, slot, at, chunk);
+        }
+        if (!run->reader->take_batch(run->reader->context, slot->batch, error)) {
+            return false;
+        }
+        json_stream_skip(run->stream, (size_t)(slot->scanned_to - at));
+        at = slot->scanned_to;
+        caution = 0;
+    }
+    run->length += slot->length;
+    return true;
+}
+
+/* Called with the lock held. */
+static void fail(struct run *run, const struct error *error)
+{
+    if (!run->failed) {
+        run->error = *error;
+    }
+    run->failed = run->stopped = true;
+    pthread_cond_broadcast(&run->changed);
+}
+
+/* Hands in a slot, and merges all that are ready unless another thread is at it. */
+static void hand_in(struct run *run, struct slot *finished, struct error *error)
+{
+    pthread_mutex_lock(&run->lock);
+    finished->ready = true;
+    while (!run->merging && !run->stopped && run->slots[run->merged % run->slot_count].ready) {
+        uint64_t chunk = run->merged;
+        struct slot *slot = &run->slots[chunk % run->slot_count];
+        run->merging = true;
+        pthread_mutex_unlock(&run->lock);
+        bool merged = merge(run, slot, chunk, error);
+        pthread_mutex_lock(&run->lock);
+        run->merging = slot->ready = false;
+        run->merged++;
+        run->stopped |= slot->length < run->chunk_bytes;
+        if (!merged) {
+            fail(run, error);
+        }
+        pthread_cond_broadcast(&run->changed);
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+static bool claim(struct run *run, uint64_t *chunk)
+{
+    pthread_mutex_lock(&run->lock);
+    while (!run->stopped && !run->exhausted && run->claimed - run->merged == run->slot_count) {
+        pthread_cond_wait(&run->changed, &run->lock);
+    }
+    bool claimed = !run->stopped && !run->exhausted;
+    *chunk = run->claimed;
+    run->claimed += claimed;
+    pthread_mutex_unlock(&run->lock);
+    return claimed;
+}
+
+/* Claims the next chunk and reads it. NULL if there is no more to do. */
+static struct slot *fill_next(struct run *run, uint64_t *chunk, struct error *error)
+{
+    if (!claim(run, chunk)) {
+        return NULL;
+    }
+    struct slot *slot = &run->slots[*chunk % run->slot_count];
+    size_t size = run->chunk_bytes;
+    if (slot->bytes == NULL) {
+        slot->bytes = memory_resize(NULL, size + JSON_SHAPES_PADDING, 1);
+        slot->batch = run->reader->new_batch(run->reader->context);
+    }
+    bool read = run->seekable ? source_read_at(run->source, *chunk * size, slot->bytes, size,
+                                               &slot->length, error)
+                              : source_read(run->source, slot->bytes, size, &slot->length, error);
+    if (read && progress_cancelled(run->reader->progress)) {
+        read = error_set(error, "%s: reading was cancelled", source_name(run->source));
+    }
+    memset(slot->bytes + slot->length, 0, JSON_SHAPES_PADDING);
+    if (!read || slot->length < size) {
+        pthread_mutex_lock(&run->lock);
+        run->exhausted = true;
+        if (!read) {
+            fail(run, error);
+        }
+        pthread_mutex_unlock(&run->lock);
+    }
+    return read ? slot : NULL;
+}
+
+/* A stream is read by one thread at a time, so one inflates while the others scan. */
+static void work(void *context, size_t index, size_t worker)
+{
+    (void)index;
+    (void)worker;
+    struct run *run = context;
+    struct error error;
+    for (;;) {
+        uint64_t chunk = 0;
+        if (!run->seekable) {
+            pthread_mutex_lock(&run->input);
+        }
+        struct slot *slot = fill_next(run, &chunk, &error);
+        if (!run->seekable) {
+            pthread_mutex_unlock(&run->input);
+        }
+        if (slot == NULL) {
+            return;
+        }
+        scan_from(run, slot, guess_record(slot->bytes, slot->bytes + slot->length), chunk);
+        hand_in(run, slot, &error);
+    }
+}
+
+bool json_chunks_read(struct source *source, const struct json_chunk_reader *reader,
+                      uint64_t *length, struct error *error)
+{
+    struct run run = {
+        .source = source,
+        .reader = reader,
+        .chunk_bytes = reader->chunk_bytes > 0 ? reader->chunk_bytes : DEFAULT_CHUNK_BYTES,
+        .input = PTHREAD_MUTEX_INITIALIZER,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+        .stream = json_stream_new(reader->array_key),
+    };
+    uint64_t size = 0;
+    run.seekable = source_is_seekable(source, &size);
+    size_t threads = reader->threads > 0 ? reader->threads : 1;
+    if (run.seekable && size / run.chunk_bytes < threads) {
+        threads = (size_t)(size / run.chunk_bytes) + 1;
+    }
+    run.slot_count = threads > 1 ? threads * SLOTS_PER_THREAD : 1;
+    run.slots = memory_alloc(run.slot_count, sizeof *run.slots);
+    pool_run(threads, threads, work, &run);
+
+    json_stream_finish(run.stream);
+    if (run.failed) {
+        *error = run.error;
+    }
+    bool read = !run.failed && drain(&run, error);
+    *length = run.length;
+    for (size_t i = 0; i < run.slot_count; i++) {
+        if (run.slots[i].bytes != NULL) {
+            free(run.slots[i].bytes);
+            reader->free_batch(run.slots[i].batch);
+        }
+    }
+    free(run.slots);
+    json_stream_free(run.stream);
+    pthread_cond_destroy(&run.changed);
+    pthread_mutex_destroy(&run.lock);
+    pthread_mutex_destroy(&run.input);
+    return read;
+}

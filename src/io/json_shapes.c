@@ -1,0 +1,284 @@
+/* Shapes form a tree. A node is a piece of text between values; its children are the pieces that
+ * have been seen to come next. */
+#include "io/json_shapes.h"
+
+#include "base/memory.h"
+#include "base/names.h"
+#include "io/json_lanes.h"
+#include "io/json_syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Records that never repeat a shape would grow the tree, and slow it, without end. */
+#define MOST_NODES 8192
+#define MOST_SIBLINGS 24
+#define MOST_PIECES 256
+
+#define UNWANTED JSON_MOST_FIELDS
+
+/* What follows a piece, if not the value of a field. */
+enum { THEN_MORE_TEXT = UNWANTED + 1, THEN_END };
+
+struct node {
+    char text[LANE_COUNT];
+    struct node *child;
+    struct node *sibling;
+    uint64_t present; /* the fields on the path to here */
+    uint32_t length;
+    uint32_t then;
+};
+
+/* Text between values, in the record being parsed. */
+struct gap {
+    const char *first;
+    const char *end;
+    uint32_t then;
+};
+
+typedef bool matcher(const struct node *node, const char *at, const char *end,
+                     struct json_fields *fields);
+
+struct json_shapes {
+    const struct json_schema *schema;
+    matcher *match;
+    struct names keys[2]; /* outer and inner */
+    uint8_t field_of[2][JSON_MOST_FIELDS + 1];
+    struct buffer decoded;
+    struct node *root;
+    struct node *nodes;
+    size_t node_count;
+    struct gap gaps[MOST_PIECES];
+    size_t gap_count; /* past MOST_PIECES if the record is not to be learnt */
+    const char *gap_start;
+};
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* The end of the value at `at`, or NULL. The usual strings and numbers take no call. */
+INLINE const char *skip_value(struct json_lanes lanes, const char *at, const char *end)
+{
+    if (*at == '"') {
+        const char *stop = at + 1;
+        uint32_t stops = 0;
+        while ((stops = lanes.string_stops(stop)) == 0) {
+            stop += LANE_COUNT;
+        }
+        stop += __builtin_ctz(stops);
+        if (__builtin_expect(*stop == '"', true)) {
+            return stop + 1;
+        }
+    } else if (json_is_digit(*at)) {
+        const char *stop = at + __builtin_ctzll(lanes.non_digits(at) | UINT64_C(1) << LANE_COUNT);
+        if (*stop == '.' && json_is_digit(stop[1])) {
+            stop++;
+            stop += __builtin_ctzll(lanes.non_digits(stop) | UINT64_C(1) << LANE_COUNT);
+        }
+        if (__builtin_expect(*stop == ',' || *stop <= ' ' || *stop == '}', true)) {
+            return stop;
+        }
+    } else if (json_is_space(*at)) {
+        return NULL;
+    }
+    const char *stop = at;
+    /* A value that could be nested to the limit is left for the whole record to be judged. */
+    const int outer_levels = 2;
+    bool sound = json_skip_value_within(&stop, end, JSON_MOST_DEPTH - outer_levels) ==
+                 JSON_WELL_FORMED;
+    return sound ? stop : NULL;
+}
+
+INLINE bool match(struct json_lanes lanes, const struct node *node, const char *at, const char *end,
+                  struct json_fields *fields)
+{
+    const char *first = at;
+    while (node != NULL) {
+        if (!lanes.begins_with(at, node->text, node->length)) {
+            node = node->sibling;
+            continue;
+        }
+        const char *value = at + node->length;
+        if (node->then <= UNWANTED) {
+            const char *stop = skip_value(lanes, value, end);
+            if (stop == NULL) {
+                node = node->sibling;
+                continue;
+            }
+            fields->values[node->then] = (struct json){value, (size_t)(stop - value)};
+            at = stop;
+        } else if (node->then == THEN_END) {
+            fields->record = (struct json){first, (size_t)(value - first)};
+            fields->present = node->present;
+            return true;
+        } else {
+            at = value;
+        }
+        node = node->child;
+    }
+    return false;
+}
+
+#define DEFINE_MATCHER(set)                                                                        \
+    __attribute__((flatten)) static bool match_##set(const struct node *node, const char *at,      \
+                                                     const char *end, struct json_fields *fields)  \
+    {                                                                                              \
+        const struct json_lanes lanes = {set##_begins_with, set##_string_stops, set##_non_digits}; \
+        return match(lanes, node, at, end, fields);                                                \
+    }
+
+DEFINE_MATCHER(portable)
+#ifdef __x86_64__
+DEFINE_MATCHER(sse2)
+AVX2 DEFINE_MATCHER(avx2)
+#endif
+
+static matcher *choose_matcher(enum json_instructions wanted)
+{
+#ifdef __x86_64__
+    const char *named = getenv(JSON_INSTRUCTIONS_VARIABLE);
+    if (wanted == JSON_BEST && named != NULL && strcmp(named, "portable") == 0) {
+        wanted = JSON_PORTABLE;
+    } else if (wanted == JSON_BEST && named != NULL && strcmp(named, "sse2") == 0) {
+        wanted = JSON_SSE2;
+    }
+    if (wanted != JSON_PORTABLE) {
+        bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
+        return wanted != JSON_SSE2 && has_avx2 ? match_avx2 : match_sse2;
+    }
+#endif
+    (void)wanted;
+    return match_portable;
+}
+
+struct json_shapes *json_shapes_new(const struct json_schema *schema,
+                                    enum json_instructions instructions)
+{
+    struct json_shapes *shapes = memory_alloc(1, sizeof *shapes);
+    shapes->schema = schema;
+    shapes->match = choose_matcher(instructions);
+    shapes->nodes = memory_resize(NULL, MOST_NODES, sizeof *shapes->nodes);
+    memset(shapes->field_of, UNWANTED, sizeof shapes->field_of);
+    for (size_t i = 0; i < schema->key_count; i++) {
+        bool inner = schema->keys[i].is_inner;
+        name_id id = names_intern_text(&shapes->keys[inner], schema->keys[i].key);
+        shapes->field_of[inner][id] = (uint8_t)i;
+    }
+    return shapes;
+}
+
+void json_shapes_free(struct json_shapes *shapes)
+{
+    if (shapes != NULL) {
+        names_free(&shapes->keys[0]);
+        names_free(&shapes->keys[1]);
+        buffer_free(&shapes->decoded);
+        free(shapes->nodes);
+        free(shapes);
+    }
+}
+
+/* Notes the text up to `value`, in pieces that fit a node. */
+static void add_gap(struct json_shapes *shapes, struct json value, uint32_t then)
+{
+    const char *first = shapes->gap_start;
+    for (; shapes->gap_count < MOST_PIECES && value.bytes - first > LANE_COUNT;
+         first += LANE_COUNT) {
+        shapes->gaps[shapes->gap_count++] = (struct gap){first, first + LANE_COUNT, THEN_MORE_TEXT};
+    }
+    if (shapes->gap_count < MOST_PIECES) {
+        shapes->gaps[shapes->gap_count] = (struct gap){first, value.bytes, then};
+    }
+    shapes->gap_count++;
+    shapes->gap_start = value.bytes + value.length;
+}
+
+static void take_member(struct json_shapes *shapes, bool inner, struct json key, struct json value,
+                        struct json_fields *fields)
+{
+    name_id id = NAME_EMPTY;
+    const char *text = json_text(key, &shapes->decoded);
+    names_find(&shapes->keys[inner], text, shapes->decoded.length, &id);
+    uint32_t field = shapes->field_of[inner][id];
+    fields->values[field] = value;
+    fields->present |= UINT64_C(1) << field;
+    add_gap(shapes, value, field);
+}
+
+void json_shapes_parse(struct json_shapes *shapes, struct json record, struct json_fields *fields)
+{
+    fields->record = record;
+    fields->present = 0;
+    shapes->gap_count = 0;
+    shapes->gap_start = record.bytes;
+    struct json_cursor outer = json_enter(record);
+    struct json key;
+    struct json value;
+    while (json_next_member(&outer, &key, &value)) {
+        if (!json_is(key, shapes->schema->inner_key)) {
+            take_member(shapes, false, key, value, fields);
+        } else if (json_type(value) == JSON_OBJECT) {
+            struct json_cursor inner = json_enter(value);
+            while (json_next_member(&inner, &key, &value)) {
+                take_member(shapes, true, key, value, fields);
+            }
+        } else if (json_type(value) != JSON_NULL) {
+            /* Learnt as a value, it would let an object pass without being looked into; null is
+             * simply part of the text. */
+            shapes->gap_count = MOST_PIECES + 1;
+        }
+    }
+    add_gap(shapes, (struct json){record.bytes + record.length, 0}, THEN_END);
+}
+
+static bool node_is(const struct node *node, const struct gap *gap)
+{
+    return node->then == gap->then && node->length == gap->end - gap->first &&
+           memcmp(node->text, gap->first, node->length) == 0;
+}
+
+/* Adds the shape of the record just parsed. */
+static void learn(struct json_shapes *shapes)
+{
+    if (shapes->gap_count > MOST_PIECES) {
+        return;
+    }
+    if (shapes->node_count + shapes->gap_count > MOST_NODES) {
+        shapes->node_count = 0;
+        shapes->root = NULL;
+    }
+    struct node **link = &shapes->root;
+    uint64_t present = 0;
+    for (size_t i = 0; i < shapes->gap_count; i++) {
+        const struct gap *gap = &shapes->gaps[i];
+        present |= gap->then <= UNWANTED ? UINT64_C(1) << gap->then : 0;
+        for (size_t tried = 1; *link != NULL && !node_is(*link, gap); tried++) {
+            if (tried == MOST_SIBLINGS) {
+                *link = NULL; /* the newest gives way */
+                break;
+            }
+            link = &(*link)->sibling;
+        }
+        if (*link == NULL) {
+            struct node *node = *link = &shapes->nodes[shapes->node_count++];
+            *node = (struct node){
+                .present = present, .length = (uint32_t)(gap->end - gap->first), .then = gap->then};
+            memcpy(node->text, gap->first, node->length);
+        }
+        link = &(*link)->child;
+    }
+}
+
+bool json_shapes_read(struct json_shapes *shapes, const char *at, const char *end,
+                      struct json_fields *fields)
+{
+    if (shapes->match(shapes->root, at, end, fields)) {
+        return true;
+    }
+    const char *stop = at;
+    if (*at != '{' || json_skip_value(&stop, end) != JSON_WELL_FORMED) {
+        return false;
+    }
+    json_shapes_parse(shapes, (struct json){at, (size_t)(stop - at)}, fields);
+    learn(shapes);
+    return true;
+}
