@@ -116,7 +116,8 @@ static struct category find_category(const char *name)
                                      known_categories[i].signs};
         }
     }
-    return (struct category){true, (uint8_t)exported_role(name, strlen(name)), 0};
+    bool is_ours = strncmp(name, EXPORTED_KEY, strlen(EXPORTED_KEY)) == 0;
+    return (struct category){true, is_ours ? (uint8_t)exported_role(name, strlen(name)) : 0, 0};
 }
 
 enum span_role chrome_category_role(const char *category)
