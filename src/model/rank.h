@@ -117,6 +117,7 @@ struct rank {
     bool timeless;   /* its format has no durations */
     bool stated;     /* its spans restate an exported summary, `busy_from` included */
     bool is_process; /* a process of a plain trace, numbered only by its order */
+    bool is_worker;  /* of a simulation: names mean nothing, and all but communication is busy */
     VECTOR(struct process_group) groups;
     struct detail *detail; /* owned; NULL once dropped. After loading, use job_acquire_detail */
 

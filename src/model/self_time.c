@@ -113,9 +113,9 @@ struct tally {
 
 static void tally_span(struct tally *tally, const struct span *span, int64_t self_ns)
 {
-    bool reaches_in = span->start_ns < tally->within.end_ns &&
-                      (span->end_ns > tally->within.start_ns ||
-                       span->start_ns >= tally->within.start_ns);
+    bool reaches_in =
+        span->start_ns < tally->within.end_ns &&
+        (span->end_ns > tally->within.start_ns || span->start_ns >= tally->within.start_ns);
     if (!reaches_in || !self_time_is_counted(span)) {
         return;
     }

@@ -43,7 +43,8 @@ static enum treatment treat_unnamed(const struct survey *survey, const struct la
 {
     const struct spans *spans = &survey->detail->tracks.at[track].spans;
     const struct span *span = &spans->at[index];
-    bool on_working_thread = survey->tracks[track].has_labels || survey->tracks[track].runs_autograd;
+    bool on_working_thread =
+        survey->tracks[track].has_labels || survey->tracks[track].runs_autograd;
     if (span->span_class != CLASS_OTHER ||
         !(span->role == ROLE_OPERATOR || (span->role == ROLE_PLAIN && on_working_thread))) {
         return LOOK_INSIDE;

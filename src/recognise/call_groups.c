@@ -1,5 +1,6 @@
 #include "recognise/call_groups.h"
 
+#include "base/hash.h"
 #include "base/quantity.h"
 
 #include <string.h>
@@ -55,7 +56,7 @@ static uint64_t hash_members(const struct process_group *group)
 {
     uint64_t hash = group->members.count;
     for (size_t i = 0; i < group->members.count; i++) {
-        hash = (hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15) + (uint32_t)group->members.at[i];
+        hash = hash_mix(hash, (uint32_t)group->members.at[i]);
     }
     return hash;
 }

@@ -97,7 +97,8 @@ static void complete_account(struct account *account, const struct account *othe
     facts->sequence = facts->sequence != UNKNOWN ? facts->sequence : other->facts.sequence;
     facts->peer = facts->peer != UNKNOWN ? facts->peer : other->facts.peer;
     facts->group = facts->group != NAME_EMPTY ? facts->group : other->facts.group;
-    facts->group_name = facts->group_name != NAME_EMPTY ? facts->group_name : other->facts.group_name;
+    facts->group_name =
+        facts->group_name != NAME_EMPTY ? facts->group_name : other->facts.group_name;
 }
 
 /* Adds what a span and those around it say, and returns the outermost operator's start. */
@@ -140,9 +141,9 @@ static void find_parents(struct finder *finder)
     for (size_t i = 0; i < finder->spans->count; i++) {
         const struct sighting *sighting = &finder->spans->at[i];
         bool may_be_wrapped = i > 0 && sense_at(finder, i) != SENSE_CALL;
-        size_t parent = may_be_wrapped ? find_running(finder, i - 1, sighting->track,
-                                                      sighting->span->start_ns)
-                                       : NO_INDEX;
+        size_t parent = may_be_wrapped
+                            ? find_running(finder, i - 1, sighting->track, sighting->span->start_ns)
+                            : NO_INDEX;
         finder->wrappers[i] = (struct wrapper){parent, NO_INDEX, false, sighting->span->detached};
         sighting->span->span_class = (uint8_t)operation_class(account_at(finder, i).operation);
     }
@@ -192,8 +193,8 @@ static void complete_from_batch(struct finder *finder, struct account *account, 
     bool agree = true;
     int64_t bytes = 0;
     int64_t bytes_of_one = 0;
-    for (size_t i = last; i != NO_INDEX && finder->spans->at[i].track == track &&
-                          !finder->wrappers[i].is_batched;
+    for (size_t i = last;
+         i != NO_INDEX && finder->spans->at[i].track == track && !finder->wrappers[i].is_batched;
          i--) {
         finder->wrappers[i].is_batched = true;
         struct account one = account_at(finder, i);
@@ -312,7 +313,8 @@ static void add_kernel_call(struct finder *finder, size_t index)
         account = (struct account){OPERATION_SEND_RECEIVE, account.facts};
         account.facts.work = WORK_UNKNOWN;
     }
-    struct call *call = &add_call(finder, &account, kernel->span, kernel->track, kernel->host_ns)->call;
+    struct call *call =
+        &add_call(finder, &account, kernel->span, kernel->track, kernel->host_ns)->call;
     call->on_device = true;
     if (inside_layer) {
         call->kind = CALL_COLLECTIVE;
@@ -389,8 +391,9 @@ static void add_host_calls(struct finder *finder)
     struct sightings calls = {0};
     for (size_t i = 0; i < finder->spans->count; i++) {
         struct sighting sighting = finder->spans->at[i];
-        bool runs_on_host = sighting.span->role == ROLE_COMMUNICATION ||
-                            (sighting_meaning(finder->survey, &sighting)->traits & TRAIT_OPEN_ENDED);
+        bool runs_on_host =
+            sighting.span->role == ROLE_COMMUNICATION ||
+            (sighting_meaning(finder->survey, &sighting)->traits & TRAIT_OPEN_ENDED);
         if (sense_at(finder, i) != SENSE_POSTING && !finder->wrappers[i].has_call &&
             (runs_on_host || !calls_have_kernels)) {
             sighting.meaning = (uint32_t)i;

@@ -3,6 +3,7 @@
 #ifndef RANKLINE_RECOGNISE_DRAFT_H
 #define RANKLINE_RECOGNISE_DRAFT_H
 
+#include "base/hash.h"
 #include "model/detail.h"
 
 struct draft {
@@ -23,12 +24,8 @@ struct drafts {
 /* Mixes `salt` with a piece of work's stage, chunk and microbatch, for a key in a map. */
 static inline uint64_t draft_key(const struct work *work, uint64_t salt)
 {
-    const int32_t numbers[] = {work->stage, work->chunk, work->microbatch, 0};
-    uint64_t key = salt;
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        key = (key ^ key >> 31) * UINT64_C(0x9e3779b97f4a7c15) + (uint32_t)numbers[i];
-    }
-    return key;
+    uint64_t key = hash_mix(hash_mix(0, salt), (uint32_t)work->stage);
+    return hash_mix(hash_mix(key, (uint32_t)work->chunk), (uint32_t)work->microbatch);
 }
 
 #endif

@@ -260,7 +260,8 @@ static void add_iteration(const struct inference *inference, struct run *runs, s
         struct draft draft = {.work = WORK_UNKNOWN};
         draft.work.kind = runs[i].backward ? WORK_BACKWARD : WORK_FORWARD;
         draft.host.start_ns = inference->work.at[runs[i].first].host_ns;
-        draft.host.end_ns = last->span->role == ROLE_KERNEL ? last->host_ns + 1 : last->span->end_ns;
+        draft.host.end_ns =
+            last->span->role == ROLE_KERNEL ? last->host_ns + 1 : last->span->end_ns;
         draft.time = draft.host;
         VECTOR_PUSH(drafts, draft);
     }
@@ -279,7 +280,8 @@ struct drafts infer_items(struct survey *survey, const struct activities *activi
     struct intervals optimizer = find_iterations(&inference);
     for (size_t i = 0; i < activities->count; i++) {
         const struct activity *activity = &activities->at[i];
-        if (computes(survey, activity) && survey_stretch_at(&optimizer, activity->host_ns) == NULL) {
+        if (computes(survey, activity) &&
+            survey_stretch_at(&optimizer, activity->host_ns) == NULL) {
             VECTOR_PUSH(&inference.work, *activity);
         }
     }

@@ -1,5 +1,5 @@
-/* Work items of a pipeline that has no labels. Backward is what the autograd engine runs, forward is
- * the rest outside the optimizer, and transfers part one item from the next. */
+/* Work items of a pipeline that has no labels. Backward is what the autograd engine runs, forward
+ * is the rest outside the optimizer, and transfers part one item from the next. */
 #ifndef RANKLINE_RECOGNISE_INFER_H
 #define RANKLINE_RECOGNISE_INFER_H
 

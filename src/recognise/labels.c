@@ -121,6 +121,9 @@ struct drafts labels_find_items(struct survey *survey)
     for (size_t i = 0; i < survey->labels.count; i++) {
         drafts.at[drafts.count++] = draft_of(survey, &survey->labels.at[i]);
     }
+    if (survey->rank->is_worker) {
+        return drafts;
+    }
     const struct census census = take_census(&drafts);
 
     /* For each thread, one past the index of its latest item. */
@@ -134,7 +137,8 @@ struct drafts labels_find_items(struct survey *survey)
             continue;
         }
         size_t *own = &latest[survey->labels.at[i].track];
-        if (weight < (draft.work.kind == WORK_FORWARD ? census.best_forward : census.best_backward) ||
+        if (weight <
+                (draft.work.kind == WORK_FORWARD ? census.best_forward : census.best_backward) ||
             (*own > 0 && absorb(&drafts.at[*own - 1], &draft, true)) ||
             (kept > 0 && kept != *own && absorb(&drafts.at[kept - 1], &draft, false))) {
             continue;

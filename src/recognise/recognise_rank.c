@@ -70,9 +70,9 @@ static bool infer_if_better(struct recognition *recognition, const struct covera
                       coverage->forward ? "backward" : "forward");
         return false;
     }
-    struct drafts inferred = infer_items(
-        survey, recognition->on_device ? &survey->kernels : &recognition->operators,
-        &recognition->calls);
+    struct drafts inferred =
+        infer_items(survey, recognition->on_device ? &survey->kernels : &recognition->operators,
+                    &recognition->calls);
     if (inferred.count <= recognition->drafts.count) {
         VECTOR_FREE(&inferred);
         return false;
@@ -94,6 +94,9 @@ static enum busy_source find_work(struct recognition *recognition)
         return BUSY_NONE;
     }
     recognition->drafts = labels_find_items(survey);
+    if (rank->is_worker) {
+        return recognition->drafts.count > 0 ? BUSY_LABELS : BUSY_SPANS;
+    }
     if (survey->has_compute_kernels && !has_linked_kernels(survey)) {
         if (recognition->drafts.count > 0) {
             problems_note(survey->problems, "labels give no work items, as the trace does not tie "
@@ -161,7 +164,7 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
         int64_t busy_ns = interval_length(time) - intervals_total(&rank->waits, time);
         VECTOR_PUSH(&rank->items, (struct work_item){draft->work, time.start_ns, time.end_ns,
                                                      busy_ns, step->number, name});
-        if (rests_on_items(rank)) {
+        if (rests_on_items(rank) && !rank->is_worker) {
             intervals_add(&step->busy, time);
         }
     }
@@ -196,7 +199,8 @@ static void find_optimizer_time(const struct recognition *recognition)
     }
 }
 
-/* Where a timeline has neither kernels nor operators, nothing says when an item is not computing. */
+/* Where a timeline has neither kernels nor operators, nothing says when an item is not computing.
+ */
 static void find_exposed_time(const struct recognition *recognition, const struct intervals *items)
 {
     struct rank *rank = recognition->survey.rank;
@@ -232,7 +236,8 @@ static void find_other_time(const struct recognition *recognition)
     }
     struct intervals items = {0};
     for (size_t i = 0; i < rank->items.count; i++) {
-        intervals_add(&items, (struct interval){rank->items.at[i].start_ns, rank->items.at[i].end_ns});
+        intervals_add(&items,
+                      (struct interval){rank->items.at[i].start_ns, rank->items.at[i].end_ns});
     }
     remove_from(&items, &rank->waits);
     find_exposed_time(recognition, &items);
@@ -254,7 +259,7 @@ static void summarise(struct recognition *recognition)
     const struct call_list *calls = &recognition->calls;
 
     struct step_map steps = steps_find(survey, drafts, calls, rests_on_items(rank));
-    if (rests_on_items(rank)) {
+    if (rests_on_items(rank) && !rank->is_worker) {
         microbatches_number(survey, drafts, calls);
     }
     if (recognition->on_device) {

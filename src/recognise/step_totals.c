@@ -86,7 +86,8 @@ static void add_busy_spans(struct counter *counter, const struct spans *spans)
         }
         struct interval rest = span_interval(span);
         if (map->from_facts) {
-            intervals_add(&counter->rank->steps.at[steps_index(map, span, rest.start_ns)].busy, rest);
+            intervals_add(&counter->rank->steps.at[steps_index(map, span, rest.start_ns)].busy,
+                          rest);
             continue;
         }
         rest.start_ns = quantity_max(rest.start_ns, covered_until_ns);
@@ -145,7 +146,7 @@ void step_totals_count(struct survey *survey, struct step_map *map)
         counter.spans = track->spans.at;
         self_time_walk(track, INTERVAL_EVERYTHING, count_host_span, &counter);
         count_marks(&counter, &track->marks);
-        if (rank->busy_from == BUSY_SPANS) {
+        if (rank->busy_from == BUSY_SPANS || rank->is_worker) {
             add_busy_spans(&counter, &track->spans);
         }
     }

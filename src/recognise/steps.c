@@ -54,7 +54,8 @@ static void add_step_facts(struct step_map *map, struct map *seen, const struct 
 
 static int compare_edges(const void *a, const void *b)
 {
-    return COMPARE(((const struct step_edge *)a)->start_ns, ((const struct step_edge *)b)->start_ns);
+    return COMPARE(((const struct step_edge *)a)->start_ns,
+                   ((const struct step_edge *)b)->start_ns);
 }
 
 /* A step begins with the first span that names it. */
@@ -175,6 +176,9 @@ struct step_map steps_find(struct survey *survey, struct drafts *drafts,
     add_markers(&map, survey);
     if (map.edges.count == 0) {
         add_arguments(&map, survey->detail);
+    }
+    if (map.edges.count == 0 && survey->rank->is_worker) {
+        add_edge(&map, INT64_MIN, 0);
     }
     if (map.edges.count == 0) {
         add_repeats(&map, survey, drafts, calls, is_pipeline);

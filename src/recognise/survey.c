@@ -8,6 +8,9 @@ enum { MEANS_NOTHING = 0 };
 static uint32_t match_name(struct survey *survey, name_id name, enum name_scope scope)
 {
     const struct names *names = &survey->detail->names;
+    if (survey->rank->is_worker) {
+        return MEANS_NOTHING;
+    }
     if (survey->match == NULL) {
         survey->match = regex_match_new();
     }
@@ -188,9 +191,9 @@ static inline void survey_span(struct survey *survey, struct span *span, uint32_
     survey->has_operators |= span->role == ROLE_OPERATOR;
     /* A linked execution trace has no launch calls: its operators carry the correlation. */
     if (span->correlation != 0 && span->role != ROLE_DEVICE_NOTE) {
-        VECTOR_PUSH(&survey->launches, (struct launch){span->start_ns, span->correlation,
-                                                       track & INT32_MAX,
-                                                       meaning->sense == SENSE_ENQUEUE});
+        VECTOR_PUSH(&survey->launches,
+                    (struct launch){span->start_ns, span->correlation, track & INT32_MAX,
+                                    meaning->sense == SENSE_ENQUEUE});
     }
     if (span->role == ROLE_COMMUNICATION) {
         VECTOR_PUSH(&survey->communication, sighting);
@@ -218,8 +221,9 @@ static void survey_track(struct survey *survey, uint32_t index, struct interval 
         }
     }
     if (track->samples.count > 0) {
-        *instants = interval_cover(*instants, (struct interval){track->samples.at[0].time_ns,
-                                                                VECTOR_LAST(&track->samples).time_ns});
+        *instants =
+            interval_cover(*instants, (struct interval){track->samples.at[0].time_ns,
+                                                        VECTOR_LAST(&track->samples).time_ns});
     }
     survey->rank->extent = extent;
     survey->rank->span_count += (int64_t)track->spans.count;
