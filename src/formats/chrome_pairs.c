@@ -80,19 +80,37 @@ static void add_end(struct pairer *pairer, const struct chrome_edge *end)
     VECTOR_PUSH(&pairer->trace->detail->tracks.at[beginning->track].spans, span);
 }
 
+/* A span of no length may have its end written first. */
+static bool is_reversed(const struct pairer *pairer, const struct chrome_edge *edge)
+{
+    const struct span *end = &edge[0].span;
+    const struct span *next = &edge[1].span;
+    return edge[0].is_end && !edge[1].is_end && end->name != NAME_EMPTY &&
+           end->name == next->name && end->start_ns == next->start_ns &&
+           pairer->names[end->name].innermost == 0;
+}
+
+static void add_beginning(struct pairer *pairer, const struct chrome_edge *edge)
+{
+    size_t *innermost = &pairer->names[edge->span.name].innermost;
+    VECTOR_PUSH(&pairer->stack, (struct opening){edge, *innermost - 1, false});
+    *innermost = pairer->stack.count;
+}
+
 static void pair_stack(struct pairer *pairer, const struct chrome_edge *edges, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         pairer->names[edges[i].span.name].ends_to_come += edges[i].is_end;
     }
     for (size_t i = 0; i < count; i++) {
-        if (edges[i].is_end) {
+        if (i + 1 < count && is_reversed(pairer, &edges[i])) {
+            add_beginning(pairer, &edges[i + 1]);
+            add_end(pairer, &edges[i++]);
+        } else if (edges[i].is_end) {
             add_end(pairer, &edges[i]);
-            continue;
+        } else {
+            add_beginning(pairer, &edges[i]);
         }
-        size_t *innermost = &pairer->names[edges[i].span.name].innermost;
-        VECTOR_PUSH(&pairer->stack, (struct opening){&edges[i], *innermost - 1, false});
-        *innermost = pairer->stack.count;
     }
     while (pairer->stack.count > 0) {
         const struct chrome_edge *edge = take(pairer, pairer->stack.count - 1);
