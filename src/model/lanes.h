@@ -21,7 +21,8 @@ struct lane {
     double *peaks; /* a binary tree over blocks of samples, of each subtree's highest value */
 };
 
-/* A call and the wait that has the same `request`, as positions in the lanes. */
+/* The marks of a call and of the wait that has the same `request`, as positions in the lanes. The
+ * two are neighbours in one lane. */
 struct lane_link {
     uint32_t call_lane;
     uint32_t call_entry;
@@ -34,6 +35,7 @@ struct lanes {
     const struct detail *detail;
     VECTOR(struct lane) list;       /* streams first, then threads, async events and counters */
     VECTOR(struct lane_link) links; /* by the call's lane and entry */
+    size_t *first_lanes; /* for each track, where its lanes begin */
 };
 
 /* Costs n log n at worst. NULL if `progress`, which may be NULL, is cancelled. */
@@ -52,6 +54,12 @@ bool lanes_locate(const struct lanes *lanes, size_t track, const struct span *sp
 /* The innermost span of the same track that holds this one. False if there is none. */
 bool lanes_parent(const struct lanes *lanes, size_t lane, size_t entry, size_t *parent_lane,
                   size_t *parent_entry);
+
+/* Whether a mark is a call whose wait comes next in its lane. */
+bool lanes_awaited(const struct lanes *lanes, size_t lane, size_t entry);
+
+/* How many of a counter's samples are at or before `time_ns`. */
+size_t lanes_samples_until(const struct lanes *lanes, size_t lane, int64_t time_ns);
 
 /* The highest value that a counter has during `range`. False before its first sample. */
 bool lanes_counter_peak(const struct lanes *lanes, size_t lane, struct interval range,

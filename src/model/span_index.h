@@ -22,7 +22,6 @@ struct span_index {
     uint8_t groups[SPAN_INDEX_GROUPS]; /* the ones in use, rising */
     size_t group_count;
     int64_t *totals;   /* for each block and group in use, the time before the block */
-    uint32_t *longest; /* a binary tree over the blocks, of each subtree's longest entry */
 };
 
 /* What lies in a range of time. */
@@ -31,7 +30,6 @@ struct span_summary {
     size_t end;
     int64_t group_ns[SPAN_INDEX_GROUPS];
     int64_t busy_ns; /* their sum */
-    size_t longest;  /* the entry with most time inside, the earliest of equals; `end` if none */
 };
 
 /* Appends an entry that starts no sooner than the last one ends. */

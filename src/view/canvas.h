@@ -79,6 +79,22 @@ int canvas_text_width(const struct canvas *canvas, const char *text);
 void canvas_add_plain(struct buffer *out, const struct canvas *canvas);
 void canvas_add_ansi(struct buffer *out, const struct canvas *canvas);
 
+/* The style to send a cell in, after one sent in `pen`, with `remaining` cells left on the line.
+ * Changes of colour are most of a frame's bytes, and a blank looks the same in any foreground, so
+ * it borrows a neighbour's. */
+struct style canvas_pen(const struct canvas_cell *cell, int remaining, struct style pen);
+
+static inline bool style_shows_on_blank(struct style style)
+{
+    return (style.attributes & (STYLE_UNDERLINE | STYLE_REVERSE)) != 0;
+}
+
+/* Whether a cell shows nothing but its background. */
+static inline bool canvas_is_blank(const struct canvas_cell *cell)
+{
+    return cell->character == ' ' && cell->marks[0] == 0 && !style_shows_on_blank(cell->style);
+}
+
 static inline bool style_equal(struct style a, struct style b)
 {
     return a.foreground == b.foreground && a.background == b.background &&

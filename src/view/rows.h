@@ -21,6 +21,7 @@ enum row_order {
 struct rank_view {
     bool hidden;
     bool open;
+    bool pinned; /* stands for its stage when folded, as else an open rank or the busiest does */
     const struct lanes *lanes; /* of an open rank; NULL while there are none to show */
     const char *message;       /* shown in their place: "reading...", or why they cannot be */
 };
@@ -31,7 +32,7 @@ struct rows_request {
     const struct measure *measure; /* may be NULL */
     const struct rank_view *views; /* one for each rank, or NULL */
     enum row_order order;
-    bool folded; /* one row for each stage, which shows its busiest rank that is not hidden */
+    bool folded; /* one row for each stage, which shows one of its ranks that are not hidden */
     int lines;   /* the room for rows; rank rows grow taller to use it */
 };
 
@@ -56,6 +57,7 @@ struct rows {
     VECTOR(struct row) list;
     int lines; /* of all rows */
     int label_columns;
+    bool stage_tags; /* ranks have their stage beside their name, as it is not their number */
 };
 
 /* Replaces what `rows` holds. */

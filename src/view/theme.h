@@ -41,25 +41,28 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(MATCH, "match")                                                            \
     X(CRITICAL, "critical")
 
-/* What a stretch of time can be drawn as: X(constant, key in a theme file, word in the legend,
- * glyphs without colour for a first and a later chunk in ASCII, the same in Unicode) */
-#define THEME_INKS(X)                                               \
-    X(IDLE, "idle", "idle", '.', '.', 0xb7, 0xb7)                   \
-    X(FORWARD, "forward", "forward", '-', '~', 0x2500, 0x254c)      \
-    X(BACKWARD, "backward", "backward", '=', '#', 0x2550, 0x2261)   \
-    X(WEIGHT, "weight", "weight gradient", '+', '*', '+', '*')      \
-    X(OVERLAPPED, "overlapped", "overlapped", '%', '&', '%', '&')   \
-    X(COMPUTE, "compute", "compute", '#', '#', 0x2588, 0x2588)      \
-    X(COLLECTIVE, "collective", "collective", '@', '@', '@', '@')   \
-    X(P2P, "p2p", "send, receive", '>', '>', 0xbb, 0xbb)            \
-    X(MEMORY, "memory", "memory", 'm', 'm', 'm', 'm')               \
-    X(MISC, "misc", "misc", 'x', 'x', 'x', 'x')                     \
-    X(NAMED, "named", "busy", '=', '-', 0x2550, 0x2500)             \
-    X(STEP, "step", "step", '_', '_', '_', '_')                     \
-    X(OPTIMIZER, "optimizer", "optimizer", 'o', 'o', 'o', 'o')      \
-    X(WAIT, "wait", "wait", ',', ',', 0x2508, 0x2508)               \
-    X(UNRECORDED, "unrecorded", "not recorded", '?', '?', '?', '?') \
-    X(COUNTER, "counter", "counter", '#', '#', 0x2588, 0x2588)
+/* What a stretch of time can be drawn as: X(constant, key in a theme file, words in the legend,
+ * ASCII glyphs, Unicode glyphs). The glyphs are for use without colour: on a rank's first chunk, on
+ * its later ones, and in a cell that is mostly but not wholly busy. */
+#define THEME_INKS(X) \
+    X(IDLE, "idle", "idle", "...", "\u00b7\u00b7\u00b7") \
+    X(FORWARD, "forward", "forward", "-~f", "\u2591\u2592f") \
+    X(BACKWARD, "backward", "backward", "=#b", "\u2588\u2593b") \
+    X(WEIGHT, "weight", "weight grad", "+*w", "+*w") \
+    X(OVERLAPPED, "overlapped", "overlapped", "%&v", "\u259a\u259ev") \
+    X(COMPUTE, "compute", "compute", "##k", "\u2593\u2593\u2585") \
+    X(COLLECTIVE, "collective", "collective", "@@c", "\u2261\u2261c") \
+    X(P2P, "p2p", "send/recv", ">>p", "\u00bb\u00bbp") \
+    X(MEMORY, "memory", "memory", "MMm", "MMm") \
+    X(MISC, "misc", "misc", "XXx", "XXx") \
+    X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585") \
+    X(STEP, "step", "step", "___", "\u2500\u2500\u2500") \
+    X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo") \
+    X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508") \
+    X(UNRECORDED, "unrecorded", "not recorded", "???", "???") \
+    X(COUNTER, "counter", "counter", "##:", "\u2588\u2588\u2584")
+
+enum texture { TEXTURE_FIRST, TEXTURE_LATER, TEXTURE_PARTIAL, TEXTURE_COUNT };
 
 /* X(constant, ASCII, Unicode) */
 #define THEME_GLYPHS(X)          \
@@ -113,8 +116,9 @@ struct theme {
     struct style styles[THEME_ROLE_COUNT];
     uint32_t glyphs[GLYPH_COUNT];
     struct shades inks[INK_COUNT];
-    struct shades later[INK_COUNT]; /* for every second chunk of a rank */
-    struct shades faded[INK_COUNT]; /* while something else is lit */
+    struct shades later[INK_COUNT]; /* for every chunk of a rank but its first */
+    uint32_t textures[INK_COUNT][TEXTURE_COUNT];
+    struct shades faded; /* any ink, while something else is lit */
     struct shades heat;             /* coolest first */
 };
 
@@ -128,6 +132,12 @@ void theme_list(struct names *names);
 
 /* The style for a value from 0 (cool) to 1 (hot). */
 struct style theme_heat(const struct theme *theme, double heat);
+
+/* Whether an ink's style has no colour of its own to fill a cell with, and needs glyphs. */
+bool theme_is_textured(const struct theme *theme, struct style style);
+
+/* The character that fills a cell of an ink in one of its styles. */
+uint32_t theme_fill(const struct theme *theme, enum ink ink, struct style style, bool later);
 
 /* One cell of a bar, such as the stats pane's, in the timeline's look for `ink`. */
 struct canvas_cell theme_swatch(const struct theme *theme, enum ink ink);

@@ -51,10 +51,9 @@ struct scene {
     struct rect area;
     struct viewport viewport; /* with the width of timeline_plot for its columns */
     size_t first_row;
-    /* Steps whose windows are marked, and from whose start the axis counts while the view begins
-     * with one. May be NULL. */
-    const struct measure *steps;
+    const struct measure *steps; /* whose beginnings are marked; may be NULL */
     struct highlights highlights;
+    bool unmetered; /* keep every shade and edge, however many bytes a terminal would need */
 };
 
 /* The part of `area` that holds cells: below the axis, between names and bubbles. It is at least

@@ -7,7 +7,7 @@
 
 struct viewport {
     int64_t left_ns;
-    int64_t cell_ns; /* at least 1; two significant digits, or three below 200 */
+    int64_t cell_ns; /* at least 1, with at most eight significant bits */
     int columns;     /* at least 1 */
 };
 
