@@ -8,8 +8,6 @@
 #define TALLEST_RANK_LINES 4
 #define COUNTER_LINES 2
 
-/* Lanes have names, so a job that is mostly looked at through them needs the room. */
-#define LABEL_COLUMNS_FOR_LANES 16
 #define LABEL_MOST_COLUMNS 24
 
 /* Lines are counted in an int. Past this many, which no screen scrolls through, they stand still. */
@@ -45,7 +43,7 @@ static struct candidate make_candidate(const struct rows_request *request, size_
                               .place = request->job->ranks.at[rank_index]->place,
                               .own_bubble = bubble,
                               .bubble = isnan(bubble) ? 0 : bubble,
-                              .measured = !isnan(bubble),
+                              .measured = isnan(bubble) ? 0 : 1,
                               .claim = 2 * view->pinned + view->open};
 }
 
@@ -185,7 +183,7 @@ static bool has_stage_tags(const struct job *job)
 /* Depends on the job alone, so that the plot keeps its width. */
 static int label_columns(const struct job *job, bool stage_tags)
 {
-    size_t columns = job->busy_from <= BUSY_KERNELS ? LABEL_COLUMNS_FOR_LANES : 0;
+    size_t columns = 0;
     struct buffer name = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
         buffer_cut(&name, 0);
@@ -205,6 +203,7 @@ void rows_build(struct rows *rows, const struct rows_request *request)
     rows->job = request->job;
     rows->list.count = 0;
     rows->lines = 0;
+    rows->sealed = request->sealed;
     rows->stage_tags = has_stage_tags(request->job);
     rows->label_columns = label_columns(request->job, rows->stage_tags);
     struct candidates candidates = gather(request);
@@ -325,5 +324,16 @@ void rows_add_name(struct buffer *out, const struct rows *rows, size_t row)
         buffer_format(out, "stage %d", rank->place.pp_rank);
     } else {
         add_rank_name(out, rank);
+    }
+}
+
+void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row)
+{
+    const struct row *tagged = &rows->list.at[row];
+    const struct place *place = &rows->job->ranks.at[tagged->rank_index]->place;
+    if (tagged->members > 0) {
+        buffer_format(out, "r%d", place->rank);
+    } else if (tagged->kind == ROW_RANK && rows->stage_tags && place->pp_rank != UNKNOWN) {
+        buffer_format(out, "pp%d", place->pp_rank);
     }
 }

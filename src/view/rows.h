@@ -33,6 +33,7 @@ struct rows_request {
     const struct rank_view *views; /* one for each rank, or NULL */
     enum row_order order;
     bool folded; /* one row for each stage, which shows one of its ranks that are not hidden */
+    bool sealed; /* no rank will ever open, so the names of lanes need no room */
     int lines;   /* the room for rows; rank rows grow taller to use it */
 };
 
@@ -56,7 +57,8 @@ struct rows {
     const struct job *job;
     VECTOR(struct row) list;
     int lines; /* of all rows */
-    int label_columns;
+    int label_columns; /* that the names of ranks need */
+    bool sealed;
     bool stage_tags; /* ranks have their stage beside their name, as it is not their number */
 };
 
@@ -79,6 +81,9 @@ size_t rows_at_line(const struct rows *rows, int line);
 /* The first row to draw so that `row` shows in `lines`, as near to `first_row` as can be and with
  * no room wasted below. With SIZE_MAX for `row`, only the latter. */
 size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int lines);
+
+/* Appends what goes beside the name: a rank's stage ("pp2"), or a stage's rank ("r17"). */
+void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row);
 
 /* Appends a row's name, unsanitised: "rank 3", "stage 1", "stream 7". */
 void rows_add_name(struct buffer *out, const struct rows *rows, size_t row);

@@ -8,6 +8,7 @@
 #include "view/theme_file.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

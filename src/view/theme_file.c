@@ -5,6 +5,7 @@
 #include "model/work.h"
 #include "view/palette.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 

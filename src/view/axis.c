@@ -1,0 +1,146 @@
+#include "view/axis.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LABEL_GAP_COLUMNS 4
+#define FEWEST_TICK_COLUMNS 8
+
+struct quantity_text axis_label(const struct axis *axis, int64_t time_ns)
+{
+    struct quantity_text label = {"0"};
+    if (time_ns == 0) {
+        return label;
+    }
+    const int64_t size_ns = time_ns < 0 ? -time_ns : time_ns;
+    int64_t digit_ns = axis->unit_ns;
+    int length = snprintf(label.text, sizeof label.text, "%s%" PRId64 "%s", time_ns < 0 ? "-" : "",
+                          size_ns / digit_ns, axis->decimals > 0 ? "." : "");
+    for (int i = 0; i < axis->decimals; i++) {
+        digit_ns /= 10;
+        label.text[length++] = (char)('0' + size_ns / digit_ns % 10);
+    }
+    snprintf(label.text + length, sizeof label.text - (size_t)length, "%s", axis->unit);
+    return label;
+}
+
+struct axis axis_choose(struct interval shown, int64_t character_ns)
+{
+    static const struct {
+        int64_t ns;
+        const char *name;
+    } units[] = {{NS_PER_S, "s"}, {NS_PER_MS, "ms"}, {NS_PER_US, "us"}, {1, "ns"}};
+    static const int64_t multiples[] = {1, 2, 5};
+    const int64_t furthest_ns = quantity_max(-shown.start_ns, shown.end_ns);
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && units[unit].ns > furthest_ns) {
+        unit++;
+    }
+    struct axis axis = {.unit_ns = units[unit].ns, .unit = units[unit].name};
+    int64_t power_ns = 1;
+    for (size_t rung = 0;; rung++) {
+        power_ns *= rung > 0 && rung % COUNT_OF(multiples) == 0 ? 10 : 1;
+        axis.step_ns = power_ns * multiples[rung % COUNT_OF(multiples)];
+        axis.decimals = 0;
+        for (int64_t digit_ns = axis.unit_ns; digit_ns > power_ns; digit_ns /= 10) {
+            axis.decimals++;
+        }
+        const int64_t columns = (int64_t)strlen(axis_label(&axis, furthest_ns).text);
+        if (axis.step_ns > INT64_MAX / 10 ||
+            axis.step_ns / character_ns >=
+                quantity_max(columns + LABEL_GAP_COLUMNS, FEWEST_TICK_COLUMNS)) {
+            break;
+        }
+    }
+    axis.first_ns = shown.start_ns / axis.step_ns * axis.step_ns;
+    axis.first_ns += axis.first_ns < shown.start_ns ? axis.step_ns : 0;
+    return axis;
+}
+
+bool axis_shows_steps(const struct measure *steps, int64_t cell_ns, int columns)
+{
+    return steps != NULL && steps->steps.count > 1 &&
+           interval_length(steps->extent) / (int64_t)steps->steps.count / cell_ns >= columns;
+}
+
+struct rect axis_columns(const struct viewport *viewport, struct rect area, struct interval time)
+{
+    time = interval_clip(time, viewport_time(viewport));
+    if (interval_length(time) == 0) {
+        return (struct rect){area.x, area.y, 0, 0};
+    }
+    const int first = viewport_column(viewport, time.start_ns);
+    const int last = viewport_column(viewport, time.end_ns - 1);
+    return (struct rect){area.x + first, area.y, last + 1 - first, area.height};
+}
+
+/* Writes a tick and its label, if they fit and keep clear of what is there. */
+static void add_label(struct canvas *canvas, struct rect line, int column, uint32_t tick,
+                      struct style style, const char *text)
+{
+    const int end = column + 1 + (int)strlen(text);
+    if (column < 0 || end > line.width) {
+        return;
+    }
+    for (int x = column > 0 ? column - 1 : 0; x <= end && x < line.width; x++) {
+        const struct canvas_cell *cell = canvas_at(canvas, line.x + x, line.y);
+        if (cell == NULL || cell->character != ' ') {
+            return;
+        }
+    }
+    canvas_put(canvas, line.x + column, line.y, tick, style);
+    canvas_text(canvas, line.x + column + 1, line.y, end - column - 1, style, text);
+}
+
+static void add_steps(const struct scene *scene, struct rect line, struct canvas *canvas)
+{
+    const struct measure *steps = scene->steps;
+    for (size_t i = 0; i < steps->steps.count; i++) {
+        const int column = viewport_column(&scene->viewport, steps->steps.at[i].window.start_ns);
+        if (column >= 0 && column < line.width) {
+            char text[32];
+            snprintf(text, sizeof text, "step %" PRId64, steps->steps.at[i].number);
+            add_label(canvas, line, column, scene->theme->glyphs[GLYPH_TICK],
+                      scene->theme->styles[THEME_ACCENT], text);
+        }
+    }
+}
+
+static void add_highlights(const struct scene *scene, struct rect line, struct canvas *canvas)
+{
+    const struct highlights *highlights = &scene->highlights;
+    const struct rect range = axis_columns(&scene->viewport, line, highlights->range);
+    canvas_restyle(canvas, range, scene->theme->styles[THEME_RANGE]);
+
+    const int column = viewport_column(&scene->viewport, highlights->cursor_ns);
+    struct canvas_cell *cell = canvas_at(canvas, line.x + column, line.y);
+    if (column < 0 || column >= line.width || cell == NULL) {
+        return;
+    }
+    cell->style = scene->theme->styles[THEME_CURSOR];
+    if (cell->character == ' ' || cell->character == scene->theme->glyphs[GLYPH_TICK]) {
+        cell->character = scene->theme->glyphs[GLYPH_OPENED];
+    } else {
+        cell->style.attributes |= STYLE_REVERSE;
+    }
+}
+
+void axis_paint(const struct scene *scene, struct rect plot, struct canvas *canvas)
+{
+    const struct rect line = {plot.x, plot.y - 1, plot.width, 1};
+    const struct viewport *viewport = &scene->viewport;
+    const struct interval shown = viewport_time(viewport);
+    if (axis_shows_steps(scene->steps, viewport->cell_ns, AXIS_STEP_NAME_COLUMNS)) {
+        add_steps(scene, line, canvas);
+    }
+    const struct axis axis = axis_choose(shown, viewport->cell_ns);
+    for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
+         time_ns = quantity_add(time_ns, axis.step_ns)) {
+        add_label(canvas, line, viewport_column(viewport, time_ns), scene->theme->glyphs[GLYPH_TICK],
+                  scene->theme->styles[THEME_AXIS], axis_label(&axis, time_ns).text);
+    }
+    add_highlights(scene, line, canvas);
+}

@@ -1,0 +1,457 @@
+#include "view/row_paint.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "view/strip.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Blocks that fill n eighths of a cell are this plus n from the bottom, and this less n from the
+ * left. */
+#define BOTTOM_BLOCKS 0x2580U
+#define LEFT_BLOCKS 0x2590U
+#define LIGHT_SHADE 0x2591U
+#define DARK_SHADE 0x2592U
+
+#define FEWEST_NAME_COLUMNS 3
+#define FAINT_TEXTURE ':'
+
+struct look {
+    struct style style;
+    uint32_t fill;
+    bool textured;
+};
+
+struct painter {
+    const struct row_source *source;
+    const struct theme *theme;
+    struct canvas *canvas;
+    struct rect area;
+    enum finish finish;
+    unsigned flag_mask;
+    struct row_cell *cells; /* a copy, as labels move edges */
+    enum ink steady_ink;
+};
+
+enum finish row_paint_finest(const struct row_cell *cells, int count)
+{
+    int crowded = 0;
+    int used = 0;
+    for (int column = 0; column < count; column++) {
+        crowded += cells[column].crowded && cells[column].main.entry == NO_ENTRY;
+        used += cells[column].main.ink != INK_IDLE;
+    }
+    return 2 * crowded > used ? FINISH_PLAIN : FINISH_FINE;
+}
+
+static bool is_later(const struct row_source *source, struct part part)
+{
+    const struct work_item *item =
+        part.entry == NO_ENTRY ? NULL : row_source_item(source, part.entry);
+    return item != NULL && item->work.chunk > 0;
+}
+
+static struct style pick_shade(const struct shades *shades, const struct row_source *source,
+                               struct part part)
+{
+    const bool shaded = part.entry != NO_ENTRY && shades->count > 1;
+    return shades->at[shaded ? row_source_shade(source, part.entry) % shades->count : 0];
+}
+
+struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
+                             struct part part)
+{
+    return pick_shade(&(is_later(source, part) ? theme->later : theme->inks)[part.ink], source,
+                      part);
+}
+
+/* The role that a highlight replaces a part's shade with, or THEME_ROLE_COUNT. */
+static enum theme_role highlight_role(const struct painter *painter, struct part part)
+{
+    if ((part.flags & PART_PICKED) != 0) {
+        return THEME_PICKED;
+    }
+    if ((part.flags & PART_MATCH) != 0) {
+        return THEME_MATCH;
+    }
+    const bool has_no_colour =
+        painter->theme->depth == COLOURS_NONE || row_cells_is_quiet(painter->source, part.ink);
+    return (part.flags & PART_LIT) != 0 && has_no_colour ? THEME_CRITICAL : THEME_ROLE_COUNT;
+}
+
+static struct look look_of(const struct painter *painter, struct part part)
+{
+    const struct theme *theme = painter->theme;
+    const bool quiet = row_cells_is_quiet(painter->source, part.ink);
+    part.flags &= painter->flag_mask;
+    if (painter->finish >= FINISH_PLAIN && theme->depth != COLOURS_NONE) {
+        part.entry = NO_ENTRY;
+    }
+    const bool later = is_later(painter->source, part);
+    const enum theme_role role = highlight_role(painter, part);
+    struct look look = {0};
+    if (role != THEME_ROLE_COUNT) {
+        look.style = theme->styles[role];
+    } else if ((part.flags & (PART_FADED | PART_LIT)) == PART_FADED && !quiet) {
+        look.style = pick_shade(&theme->faded, painter->source, part);
+    } else {
+        look.style = row_paint_shade(painter->source, theme, part);
+    }
+    look.textured = theme_is_textured(theme, look.style);
+    look.fill = theme_fill(theme, part.ink, look.style, later);
+    if (role != THEME_ROLE_COUNT && quiet) {
+        look.fill = theme->textures[part.ink][TEXTURE_FIRST];
+    } else if ((look.style.attributes & STYLE_REVERSE) != 0 && look.textured && !theme->ascii) {
+        /* In reverse a dark texture would pass for a light one. */
+        look.fill = theme->glyphs[GLYPH_HORIZONTAL];
+    } else if (later && theme->depth == COLOURS_8 && !look.textured) {
+        look.fill = theme->textures[INK_IDLE][TEXTURE_FIRST];
+    }
+    return look;
+}
+
+/* The style that draws a glyph in the colour of `front` on that of `back`. */
+static struct style blend(struct look front, struct look back)
+{
+    if (front.textured) {
+        return (struct style){front.style.foreground, back.style.background,
+                              front.style.attributes};
+    }
+    return (struct style){front.style.background, back.style.background, 0};
+}
+
+static void fill_column(const struct painter *painter, int column, uint32_t character,
+                        struct style style)
+{
+    const struct rect area = painter->area;
+    canvas_fill(painter->canvas, (struct rect){area.x + column, area.y, 1, area.height}, character,
+                style);
+}
+
+static int label_line(const struct painter *painter)
+{
+    return painter->area.y + (painter->area.height - 1) / 2;
+}
+
+static void paint_edge(const struct painter *painter, int column)
+{
+    const struct row_cell *cell = &painter->cells[column];
+    const struct look left = look_of(painter, cell->main_is_right ? cell->other : cell->main);
+    const struct look right = look_of(painter, cell->main_is_right ? cell->main : cell->other);
+    const int eighths = cell->main_is_right ? CELL_EIGHTHS - cell->eighths : cell->eighths;
+    struct style style = {left.style.background, right.style.background, 0};
+    if (style.foreground == COLOUR_DEFAULT) {
+        /* The terminal's own background can be a foreground only in reverse. */
+        style = (struct style){right.style.background, COLOUR_DEFAULT, STYLE_REVERSE};
+    }
+    fill_column(painter, column, LEFT_BLOCKS - (uint32_t)eighths, style);
+}
+
+/* A bar that is empty only for a share of 0 and full only for one of 1. */
+static void paint_bar(struct canvas *canvas, struct rect column, double share, struct look front,
+                      struct look back)
+{
+    const int most = CELL_EIGHTHS * column.height;
+    int level = (int)(share * most + 0.5);
+    level += level == 0 && share > 0;
+    level -= level == most && share < 1;
+    for (int y = column.y + column.height - 1; y >= column.y; y--, level -= CELL_EIGHTHS) {
+        if (level <= 0) {
+            canvas_put(canvas, column.x, y, back.fill, back.style);
+        } else if (level >= CELL_EIGHTHS) {
+            canvas_put(canvas, column.x, y, front.fill, front.style);
+        } else if (canvas->ascii) {
+            canvas_put(canvas, column.x, y, level > CELL_EIGHTHS / 2 ? FAINT_TEXTURE : '_',
+                       blend(front, back));
+        } else {
+            canvas_put(canvas, column.x, y, BOTTOM_BLOCKS + (uint32_t)level, blend(front, back));
+        }
+    }
+}
+
+static uint32_t partial_texture(const struct theme *theme, const struct row_cell *cell)
+{
+    return cell->share >= 0.5 ? theme->textures[cell->main.ink][TEXTURE_PARTIAL] : FAINT_TEXTURE;
+}
+
+static struct rect column_area(const struct painter *painter, int column)
+{
+    return (struct rect){painter->area.x + column, painter->area.y, 1, painter->area.height};
+}
+
+static void paint_partial(const struct painter *painter, int column)
+{
+    const struct theme *theme = painter->theme;
+    const struct row_cell *cell = &painter->cells[column];
+    const struct look front = look_of(painter, cell->main);
+    const struct look back = look_of(painter, cell->other);
+    const bool height_tells_all = theme->textures[cell->main.ink][TEXTURE_PARTIAL] > BOTTOM_BLOCKS;
+    const bool stands_out = (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+    if (stands_out) {
+        fill_column(painter, column, partial_texture(theme, cell), front.style);
+    } else if (theme->ascii || (front.textured && !height_tells_all)) {
+        fill_column(painter, column, partial_texture(theme, cell), blend(front, back));
+    } else {
+        paint_bar(painter->canvas, column_area(painter, column), cell->share, front, back);
+    }
+}
+
+static void paint_mark(const struct painter *painter, int column)
+{
+    const struct row_cell *cell = &painter->cells[column];
+    const struct look front = look_of(painter, cell->main);
+    const struct look back = look_of(painter, cell->other);
+    const bool stands_out = (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+    fill_column(painter, column, back.fill, back.style);
+    canvas_put(painter->canvas, painter->area.x + column, label_line(painter),
+               painter->theme->glyphs[GLYPH_MARK], stands_out ? front.style : blend(front, back));
+}
+
+/* Everything in the colour of the row's commonest ink, which alone is drawn as bars. */
+static void paint_steady(const struct painter *painter, int column)
+{
+    const struct theme *theme = painter->theme;
+    const struct row_cell *cell = &painter->cells[column];
+    const struct style style =
+        blend(look_of(painter, (struct part){NO_ENTRY, painter->steady_ink, cell->main.flags}),
+              look_of(painter, (struct part){NO_ENTRY, INK_IDLE, 0}));
+    const struct look back = {style, ' ', true};
+    const bool whole = cell->shape == SHAPE_WHOLE;
+    if (cell->shape == SHAPE_MARK) {
+        fill_column(painter, column, theme->glyphs[GLYPH_MARK], style);
+    } else if (row_cells_is_quiet(painter->source, cell->main.ink)) {
+        fill_column(painter, column, ' ', style);
+    } else if (cell->main.ink == painter->steady_ink && !theme->ascii) {
+        const struct look front = {style, theme->glyphs[GLYPH_BLOCK], true};
+        paint_bar(painter->canvas, column_area(painter, column), whole ? 1 : cell->share, front,
+                  back);
+    } else if (theme->ascii) {
+        fill_column(painter, column,
+                    whole ? theme->textures[cell->main.ink][TEXTURE_FIRST]
+                          : partial_texture(theme, cell),
+                    style);
+    } else {
+        fill_column(painter, column, whole ? DARK_SHADE : LIGHT_SHADE, style);
+    }
+}
+
+static void paint_cell(const struct painter *painter, int column)
+{
+    const struct row_cell *cell = &painter->cells[column];
+    const unsigned flags = cell->main.flags & painter->flag_mask;
+    if (painter->finish == FINISH_STEADY && (flags & ~(unsigned)PART_FADED) == 0) {
+        paint_steady(painter, column);
+    } else if (cell->shape == SHAPE_EDGE) {
+        paint_edge(painter, column);
+    } else if (cell->shape == SHAPE_PARTIAL) {
+        paint_partial(painter, column);
+    } else if (cell->shape == SHAPE_MARK) {
+        paint_mark(painter, column);
+    } else {
+        const struct look look = look_of(painter, cell->main);
+        fill_column(painter, column,
+                    cell->linked ? painter->theme->glyphs[GLYPH_HORIZONTAL] : look.fill, look.style);
+    }
+}
+
+/* Columns from `first` up to `end`. */
+struct run {
+    int first;
+    int end;
+};
+
+/* The longest stretch of a run that text can take without hiding anything. With `snapping`, that
+ * includes edges that could be made whole. */
+static struct run find_room(const struct painter *painter, struct run run, bool snapping)
+{
+    struct run best = {run.first, run.first};
+    int first = run.first;
+    for (int column = run.first; column < run.end; column++) {
+        const struct row_cell before = painter->cells[column];
+        const bool usable =
+            snapping ? row_cells_snap(painter->source, painter->cells, painter->area.width, column)
+                     : before.shape == SHAPE_WHOLE;
+        painter->cells[column] = before;
+        if (!usable) {
+            first = column + 1;
+        } else if (column + 1 - first > best.end - best.first) {
+            best = (struct run){first, column + 1};
+        }
+    }
+    return best;
+}
+
+/* Writes in the middle of `room`, or among glyphs at its start, where it marks the beginning. */
+static void write_label(const struct painter *painter, struct run room, struct look look,
+                        const char *text)
+{
+    const int spare = room.end - room.first - canvas_text_width(painter->canvas, text);
+    const int left = room.first + (spare > 0 && !look.textured ? (spare + 1) / 2 : 0);
+    for (int column = left; column < room.end - (spare > 0 ? spare - (left - room.first) : 0);
+         column++) {
+        if (painter->cells[column].shape == SHAPE_EDGE) {
+            row_cells_snap(painter->source, painter->cells, painter->area.width, column);
+            paint_cell(painter, column);
+        }
+    }
+    canvas_text(painter->canvas, painter->area.x + left, label_line(painter), room.end - left,
+                look.style, text);
+}
+
+static void label_run(const struct painter *painter, struct run run, struct look look)
+{
+    const struct run rooms[] = {find_room(painter, run, false), find_room(painter, run, true)};
+    const int least = painter->source->lanes != NULL ? FEWEST_NAME_COLUMNS : 1;
+    if (rooms[1].end - rooms[1].first < least) {
+        return;
+    }
+    const struct entry_label label =
+        row_source_label(painter->source, painter->cells[run.first].main.entry);
+    if (label.name != NULL) {
+        if (rooms[0].end - rooms[0].first >= FEWEST_NAME_COLUMNS) {
+            write_label(painter, rooms[0], look, label.name);
+        }
+        return;
+    }
+    /* Without colour a bare number would not say what kind of work it is. */
+    const size_t forms = COUNT_OF(label.forms) - look.textured;
+    for (size_t form = 0; form < forms; form++) {
+        /* The longest form is a luxury, and must leave some of the item to be seen. */
+        const int needed = (int)strlen(label.forms[form]) + (form == 0);
+        for (size_t i = 0; i < COUNT_OF(rooms) - (form == 0) && label.forms[form][0] != '\0'; i++) {
+            if (rooms[i].end - rooms[i].first >= needed) {
+                write_label(painter, rooms[i], look, label.forms[form]);
+                return;
+            }
+        }
+    }
+}
+
+/* A mark's name goes in the gap after it. */
+static void label_mark(const struct painter *painter, int column)
+{
+    int end = column + 1;
+    while (end < painter->area.width && painter->cells[end].shape == SHAPE_WHOLE &&
+           painter->cells[end].main.ink == INK_IDLE) {
+        end++;
+    }
+    const struct entry_label label =
+        row_source_label(painter->source, painter->cells[column].main.entry);
+    if (end - column - 2 > FEWEST_NAME_COLUMNS) {
+        struct style style = painter->theme->inks[INK_IDLE].at[0];
+        style = (struct style){painter->theme->styles[THEME_TEXT].foreground, style.background, 0};
+        canvas_text(painter->canvas, painter->area.x + column + 1, label_line(painter),
+                    end - column - 2, style, label.name != NULL ? label.name : label.forms[0]);
+    }
+}
+
+/* Neighbours that look alike are parted by a line. */
+static void part_from_previous(const struct painter *painter, struct run run, struct look look)
+{
+    const struct row_cell *cell = &painter->cells[run.first];
+    if (run.first == 0 || run.end - run.first < 2 || cell->shape != SHAPE_WHOLE ||
+        cell[-1].shape != SHAPE_WHOLE || row_cells_is_quiet(painter->source, cell->main.ink)) {
+        return;
+    }
+    const struct look before = look_of(painter, cell[-1].main);
+    if (before.fill == look.fill && before.style.background == look.style.background) {
+        fill_column(painter, run.first, painter->theme->glyphs[GLYPH_TICK], look.style);
+    }
+}
+
+static void add_labels(const struct painter *painter)
+{
+    for (struct run run = {0, 0}; run.end < painter->area.width;) {
+        run.first = run.end;
+        run.end = row_cells_run_end(painter->source, painter->cells, painter->area.width, run.first);
+        const struct row_cell *cell = &painter->cells[run.first];
+        if (cell->shape == SHAPE_MARK) {
+            label_mark(painter, run.first);
+        } else if (cell->main.entry != NO_ENTRY) {
+            const struct look look = look_of(painter, painter->cells[(run.first + run.end) / 2].main);
+            part_from_previous(painter, run, look);
+            label_run(painter, run, look);
+        }
+    }
+}
+
+/* Eighths need two plain colours that differ. */
+static void settle_edges(const struct painter *painter)
+{
+    bool possible = painter->finish == FINISH_FINE && !painter->theme->ascii;
+    for (int column = 0; possible && column < painter->area.width; column++) {
+        struct row_cell *cell = &painter->cells[column];
+        if (cell->shape != SHAPE_EDGE) {
+            continue;
+        }
+        const struct look main = look_of(painter, cell->main);
+        const struct look other = look_of(painter, cell->other);
+        possible = (!main.textured || row_cells_is_quiet(painter->source, cell->main.ink)) &&
+                   (!other.textured || row_cells_is_quiet(painter->source, cell->other.ink));
+        if (possible && main.style.background == other.style.background) {
+            possible = row_cells_snap(painter->source, painter->cells, painter->area.width, column);
+        }
+    }
+    if (!possible) {
+        row_cells_drop_edges(painter->source, painter->cells, painter->area.width);
+    }
+}
+
+static enum ink commonest_ink(const struct band *band)
+{
+    int counts[INK_COUNT] = {0};
+    enum ink commonest = INK_NAMED;
+    for (int column = 0; column < band->area.width; column++) {
+        const enum ink ink = band->cells[column].main.ink;
+        if (!row_cells_is_quiet(&band->source, ink) && ++counts[ink] > counts[commonest]) {
+            commonest = ink;
+        }
+    }
+    return commonest;
+}
+
+void row_paint(const struct band *band, const struct theme *theme, bool lit, struct canvas *canvas)
+{
+    const size_t count = (size_t)band->area.width;
+    const struct painter painter = {
+        .source = &band->source,
+        .theme = theme,
+        .canvas = canvas,
+        .area = band->area,
+        .finish = band->finish,
+        .flag_mask = lit ? ~0U : 0,
+        .cells = memory_resize(NULL, count, sizeof *band->cells),
+        .steady_ink = band->finish == FINISH_STEADY ? commonest_ink(band) : INK_IDLE};
+    memcpy(painter.cells, band->cells, count * sizeof *band->cells);
+    settle_edges(&painter);
+    for (int column = 0; column < band->area.width; column++) {
+        paint_cell(&painter, column);
+    }
+    if (band->finish < FINISH_BARE) {
+        add_labels(&painter);
+    }
+    free(painter.cells);
+}
+
+void row_paint_counter(const struct row_source *source, const struct viewport *viewport,
+                       const struct theme *theme, struct rect area, struct canvas *canvas)
+{
+    const struct lane *lane = &source->lanes->list.at[source->lane];
+    const struct painter painter = {.source = source, .theme = theme, .flag_mask = ~0U};
+    const struct look back = look_of(&painter, (struct part){NO_ENTRY, INK_IDLE, 0});
+    const double floor = fmin(0, lane->lowest);
+    for (int column = 0; column < area.width; column++) {
+        const struct interval time = row_source_stored(source, viewport_cell(viewport, column));
+        const bool picked = source->picked.start_ns < time.end_ns &&
+                            quantity_max(source->picked.end_ns - 1, source->picked.start_ns) >= time.start_ns;
+        double value = floor;
+        if (time.start_ns <= source->rank->extent.end_ns || source->rank->span_count == 0) {
+            lanes_counter_peak(source->lanes, source->lane, time, &value);
+        }
+        const double share = (value - floor) / (lane->highest - floor);
+        const struct part part = {NO_ENTRY, INK_COUNTER, picked ? PART_PICKED : 0};
+        paint_bar(canvas, (struct rect){area.x + column, area.y, 1, area.height},
+                  share > 0 ? fmin(share, 1) : 0, look_of(&painter, part), back);
+    }
+}
