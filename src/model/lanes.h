@@ -35,7 +35,7 @@ struct lanes {
     const struct detail *detail;
     VECTOR(struct lane) list;       /* streams first, then threads, async events and counters */
     VECTOR(struct lane_link) links; /* by the call's lane and entry */
-    size_t *first_lanes; /* for each track, where its lanes begin */
+    size_t *first_lanes;            /* for each track, where its lanes begin */
 };
 
 /* Costs n log n at worst. NULL if `progress`, which may be NULL, is cancelled. */

@@ -21,7 +21,7 @@ struct span_index {
     /* Set by span_index_finish, for whole blocks of entries. */
     uint8_t groups[SPAN_INDEX_GROUPS]; /* the ones in use, rising */
     size_t group_count;
-    int64_t *totals;   /* for each block and group in use, the time before the block */
+    int64_t *totals; /* for each block and group in use, the time before the block */
 };
 
 /* What lies in a range of time. */

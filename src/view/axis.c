@@ -139,8 +139,9 @@ void axis_paint(const struct scene *scene, struct rect plot, struct canvas *canv
     const struct axis axis = axis_choose(shown, viewport->cell_ns);
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {
-        add_label(canvas, line, viewport_column(viewport, time_ns), scene->theme->glyphs[GLYPH_TICK],
-                  scene->theme->styles[THEME_AXIS], axis_label(&axis, time_ns).text);
+        add_label(canvas, line, viewport_column(viewport, time_ns),
+                  scene->theme->glyphs[GLYPH_TICK], scene->theme->styles[THEME_AXIS],
+                  axis_label(&axis, time_ns).text);
     }
     add_highlights(scene, line, canvas);
 }

@@ -106,7 +106,9 @@ static int64_t bytes_to_send(const struct canvas *canvas, struct rect area)
         for (int x = 0; cells != NULL && x < width; x++) {
             const struct style wanted = canvas_pen(&cells[x], width - x, pen);
             const uint32_t character = cells[x].character;
-            bytes += (character < 0x80 ? 1 : character < 0x800 ? 2 : 3) +
+            bytes += (character < 0x80    ? 1
+                      : character < 0x800 ? 2
+                                          : 3) +
                      (style_equal(pen, wanted) ? 0 : change_bytes(pen, wanted));
             pen = wanted;
         }
@@ -140,8 +142,9 @@ static const struct metered_band *dearest(const struct bands *bands)
 static void keep_to_budget(struct bands *bands, const struct scene *scene, struct rect plot,
                            struct canvas *canvas)
 {
-    const int64_t budget = BUDGET_BYTES_PER_CELL *
-                           quantity_max((int64_t)canvas->width * canvas->height, BUDGET_FEWEST_CELLS);
+    const int64_t budget =
+        BUDGET_BYTES_PER_CELL *
+        quantity_max((int64_t)canvas->width * canvas->height, BUDGET_FEWEST_CELLS);
     for (size_t i = 0; i < bands->count; i++) {
         meter(&bands->at[i], scene, canvas);
     }
@@ -150,7 +153,8 @@ static void keep_to_budget(struct bands *bands, const struct scene *scene, struc
         const enum finish finish = chosen->band.finish + 1;
         for (size_t i = 0; i < bands->count; i++) {
             struct metered_band *each = &bands->at[i];
-            if (each->band.finish < finish && (each == chosen || (each->is_rank && chosen->is_rank))) {
+            if (each->band.finish < finish &&
+                (each == chosen || (each->is_rank && chosen->is_rank))) {
                 each->band.finish = finish;
                 bytes -= each->bytes;
                 meter(each, scene, canvas);

@@ -80,9 +80,9 @@ int legend_paint(const struct legend *legend, size_t *next, const struct theme *
             canvas_put(canvas, line.x + left + i, line.y,
                        theme_fill(theme, entry->ink, style, entry->later), style);
         }
-        used = words_left + canvas_text(canvas, line.x + words_left, line.y,
-                                        line.width - words_left, theme->styles[THEME_DIM],
-                                        entry->words);
+        used =
+            words_left + canvas_text(canvas, line.x + words_left, line.y, line.width - words_left,
+                                     theme->styles[THEME_DIM], entry->words);
     }
     return used;
 }

@@ -187,7 +187,8 @@ static void paint_partial(const struct painter *painter, int column)
     const struct look front = look_of(painter, cell->main);
     const struct look back = look_of(painter, cell->other);
     const bool height_tells_all = theme->textures[cell->main.ink][TEXTURE_PARTIAL] > BOTTOM_BLOCKS;
-    const bool stands_out = (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+    const bool stands_out =
+        (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
     if (stands_out) {
         fill_column(painter, column, partial_texture(theme, cell), front.style);
     } else if (theme->ascii || (front.textured && !height_tells_all)) {
@@ -202,7 +203,8 @@ static void paint_mark(const struct painter *painter, int column)
     const struct row_cell *cell = &painter->cells[column];
     const struct look front = look_of(painter, cell->main);
     const struct look back = look_of(painter, cell->other);
-    const bool stands_out = (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+    const bool stands_out =
+        (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
     fill_column(painter, column, back.fill, back.style);
     canvas_put(painter->canvas, painter->area.x + column, label_line(painter),
                painter->theme->glyphs[GLYPH_MARK], stands_out ? front.style : blend(front, back));
@@ -251,7 +253,8 @@ static void paint_cell(const struct painter *painter, int column)
     } else {
         const struct look look = look_of(painter, cell->main);
         fill_column(painter, column,
-                    cell->linked ? painter->theme->glyphs[GLYPH_HORIZONTAL] : look.fill, look.style);
+                    cell->linked ? painter->theme->glyphs[GLYPH_HORIZONTAL] : look.fill,
+                    look.style);
     }
 }
 
@@ -364,12 +367,14 @@ static void add_labels(const struct painter *painter)
 {
     for (struct run run = {0, 0}; run.end < painter->area.width;) {
         run.first = run.end;
-        run.end = row_cells_run_end(painter->source, painter->cells, painter->area.width, run.first);
+        run.end =
+            row_cells_run_end(painter->source, painter->cells, painter->area.width, run.first);
         const struct row_cell *cell = &painter->cells[run.first];
         if (cell->shape == SHAPE_MARK) {
             label_mark(painter, run.first);
         } else if (cell->main.entry != NO_ENTRY) {
-            const struct look look = look_of(painter, painter->cells[(run.first + run.end) / 2].main);
+            const struct look look =
+                look_of(painter, painter->cells[(run.first + run.end) / 2].main);
             part_from_previous(painter, run, look);
             label_run(painter, run, look);
         }
@@ -443,8 +448,9 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
     const double floor = fmin(0, lane->lowest);
     for (int column = 0; column < area.width; column++) {
         const struct interval time = row_source_stored(source, viewport_cell(viewport, column));
-        const bool picked = source->picked.start_ns < time.end_ns &&
-                            quantity_max(source->picked.end_ns - 1, source->picked.start_ns) >= time.start_ns;
+        const bool picked =
+            source->picked.start_ns < time.end_ns &&
+            quantity_max(source->picked.end_ns - 1, source->picked.start_ns) >= time.start_ns;
         double value = floor;
         if (time.start_ns <= source->rank->extent.end_ns || source->rank->span_count == 0) {
             lanes_counter_peak(source->lanes, source->lane, time, &value);

@@ -42,7 +42,7 @@ struct timeline {
     const struct job *job;
     struct rank_cache **ranks; /* NULL until first needed */
     size_t rank_count;
-    struct legend legend;      /* empty until first needed */
+    struct legend legend; /* empty until first needed */
     struct regex_match *match;
     const struct names *judged; /* the table whose names have `verdicts` in this frame */
     uint8_t *verdicts;
@@ -153,8 +153,9 @@ static struct span_index find_waits(const struct rank *rank, const struct span_i
         if (at < lane->entries.count && lane->entries.at[at].start_ns == call->start_ns &&
             lane->entries.at[at].end_ns == call->end_ns &&
             communicates(lane->entries.at[at].group)) {
-            VECTOR_PUSH(&found.entries, (struct span_entry){wait.start_ns, wait.end_ns, (uint32_t)at,
-                                                            lane->entries.at[at].group});
+            VECTOR_PUSH(&found.entries,
+                        (struct span_entry){wait.start_ns, wait.end_ns, (uint32_t)at,
+                                            lane->entries.at[at].group});
         }
     }
     VECTOR_SORT(&found.entries, compare_ids);
@@ -401,8 +402,8 @@ void row_source_highlight(struct row_source *source, const struct row *row,
         struct finding *finding = row->kind == ROW_LANE
                                       ? &lane_cache_of(source->timeline, row)->matches
                                       : &cache->matches;
-        source->matches = find(finding, highlights->search_serial, UNKNOWN, source, highlights,
-                               entry_matches);
+        source->matches =
+            find(finding, highlights->search_serial, UNKNOWN, source, highlights, entry_matches);
     }
     if (row->kind == ROW_RANK && highlights->microbatch != UNKNOWN) {
         source->followed = find(&cache->followed, (uint64_t)highlights->microbatch,

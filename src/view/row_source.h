@@ -60,7 +60,7 @@ bool row_source_same(const struct row_source *source, size_t first, size_t secon
 uint32_t row_source_shade(const struct row_source *source, size_t entry);
 
 struct entry_label {
-    const char *name; /* unsanitised, and may be cut short; NULL if the forms below are used */
+    const char *name;  /* unsanitised, and may be cut short; NULL if the forms below are used */
     char forms[3][40]; /* longest first, each to be shown whole or not at all; may be empty */
 };
 

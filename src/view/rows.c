@@ -10,7 +10,8 @@
 
 #define LABEL_MOST_COLUMNS 24
 
-/* Lines are counted in an int. Past this many, which no screen scrolls through, they stand still. */
+/* Lines are counted in an int. Past this many, which no screen scrolls through, they stand still.
+ */
 #define MOST_LINES (1 << 30)
 
 /* A rank row before it has its place. */
@@ -39,11 +40,12 @@ static struct candidate make_candidate(const struct rows_request *request, size_
     const struct rank_view *view = view_of(request, rank_index);
     const bool has_measure = request->measure != NULL && rank_index < request->measure->ranks.count;
     const double bubble = has_measure ? request->measure->ranks.at[rank_index].bubble : NAN;
+    const bool known = !isnan(bubble);
     return (struct candidate){.rank_index = rank_index,
                               .place = request->job->ranks.at[rank_index]->place,
                               .own_bubble = bubble,
-                              .bubble = isnan(bubble) ? 0 : bubble,
-                              .measured = isnan(bubble) ? 0 : 1,
+                              .bubble = known ? bubble : 0,
+                              .measured = known,
                               .claim = 2 * view->pinned + view->open};
 }
 
@@ -131,9 +133,7 @@ static void add_lane_rows(struct rows *rows, size_t rank_index, const struct ran
     struct row row = {.rank_index = rank_index, .bubble = NAN, .height = 1};
     if (view->lanes == NULL || view->lanes->list.count == 0) {
         row.kind = ROW_MESSAGE;
-        row.message = view->lanes != NULL     ? "no spans"
-                      : view->message != NULL ? view->message
-                                              : "";
+        row.message = view->lanes != NULL ? "no spans" : view->message != NULL ? view->message : "";
         add_row(rows, row);
         return;
     }

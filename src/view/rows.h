@@ -56,7 +56,7 @@ struct row {
 struct rows {
     const struct job *job;
     VECTOR(struct row) list;
-    int lines; /* of all rows */
+    int lines;         /* of all rows */
     int label_columns; /* that the names of ranks need */
     bool sealed;
     bool stage_tags; /* ranks have their stage beside their name, as it is not their number */

@@ -12,6 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
+bool config_add_folder(struct buffer *out);
+
 #define MOST_ANCESTORS 8
 #define SUFFIX ".json"
 

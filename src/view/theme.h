@@ -44,22 +44,22 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
 /* What a stretch of time can be drawn as: X(constant, key in a theme file, words in the legend,
  * ASCII glyphs, Unicode glyphs). The glyphs are for use without colour: on a rank's first chunk, on
  * its later ones, and in a cell that is mostly but not wholly busy. */
-#define THEME_INKS(X) \
-    X(IDLE, "idle", "idle", "...", "\u00b7\u00b7\u00b7") \
-    X(FORWARD, "forward", "forward", "-~f", "\u2591\u2592f") \
-    X(BACKWARD, "backward", "backward", "=#b", "\u2588\u2593b") \
-    X(WEIGHT, "weight", "weight grad", "+*w", "+*w") \
+#define THEME_INKS(X)                                                 \
+    X(IDLE, "idle", "idle", "...", "\u00b7\u00b7\u00b7")              \
+    X(FORWARD, "forward", "forward", "-~f", "\u2591\u2592f")          \
+    X(BACKWARD, "backward", "backward", "=#b", "\u2588\u2593b")       \
+    X(WEIGHT, "weight", "weight grad", "+*w", "+*w")                  \
     X(OVERLAPPED, "overlapped", "overlapped", "%&v", "\u259a\u259ev") \
-    X(COMPUTE, "compute", "compute", "##k", "\u2593\u2593\u2585") \
+    X(COMPUTE, "compute", "compute", "##k", "\u2593\u2593\u2585")     \
     X(COLLECTIVE, "collective", "collective", "@@c", "\u2261\u2261c") \
-    X(P2P, "p2p", "send/recv", ">>p", "\u00bb\u00bbp") \
-    X(MEMORY, "memory", "memory", "MMm", "MMm") \
-    X(MISC, "misc", "misc", "XXx", "XXx") \
-    X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585") \
-    X(STEP, "step", "step", "___", "\u2500\u2500\u2500") \
-    X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo") \
-    X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508") \
-    X(UNRECORDED, "unrecorded", "not recorded", "???", "???") \
+    X(P2P, "p2p", "send/recv", ">>p", "\u00bb\u00bbp")                \
+    X(MEMORY, "memory", "memory", "MMm", "MMm")                       \
+    X(MISC, "misc", "misc", "XXx", "XXx")                             \
+    X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585")            \
+    X(STEP, "step", "step", "___", "\u2500\u2500\u2500")              \
+    X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo")              \
+    X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508")              \
+    X(UNRECORDED, "unrecorded", "not recorded", "???", "???")         \
     X(COUNTER, "counter", "counter", "##:", "\u2588\u2588\u2584")
 
 enum texture { TEXTURE_FIRST, TEXTURE_LATER, TEXTURE_PARTIAL, TEXTURE_COUNT };
@@ -119,7 +119,7 @@ struct theme {
     struct shades later[INK_COUNT]; /* for every chunk of a rank but its first */
     uint32_t textures[INK_COUNT][TEXTURE_COUNT];
     struct shades faded; /* any ink, while something else is lit */
-    struct shades heat;             /* coolest first */
+    struct shades heat;  /* coolest first */
 };
 
 /* Loads a path (anything with a slash or ending in ".json"), the user's theme of that name, or the

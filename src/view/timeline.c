@@ -41,7 +41,8 @@ static void paint_name(const struct scene *scene, size_t index, struct rect line
                        struct canvas *canvas)
 {
     const struct row *row = &scene->rows->list.at[index];
-    const struct style style = name_style(scene, index, row->kind == ROW_RANK ? THEME_TEXT : THEME_DIM);
+    const struct style style =
+        name_style(scene, index, row->kind == ROW_RANK ? THEME_TEXT : THEME_DIM);
     const uint32_t *glyphs = scene->theme->glyphs;
     canvas_fill(canvas, line, ' ', style);
     if (!scene->rows->sealed) {
@@ -97,7 +98,10 @@ static void paint_figure(const struct scene *scene, const struct row *row, struc
     } else if (row->kind == ROW_RANK && !isnan(row->bubble)) {
         const bool lower_bound = !job->complete && job_has_pipeline(job);
         char text[48];
-        snprintf(text, sizeof text, "%s%s", !lower_bound ? "" : canvas->ascii ? ">" : "\u2265",
+        snprintf(text, sizeof text, "%s%s",
+                 !lower_bound    ? ""
+                 : canvas->ascii ? ">"
+                                 : "\u2265",
                  quantity_share(row->bubble).text);
         canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_TEXT], text);
     }
@@ -129,7 +133,8 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
         canvas_text_right(canvas, figure_x, area.y, figure_columns, style,
                           job_has_pipeline(rows->job) ? "bubble" : "idle");
     }
-    const size_t hidden[] = {scene->first_row, index < rows->list.count ? rows->list.count - index : 0};
+    const size_t hidden[] = {scene->first_row,
+                             index < rows->list.count ? rows->list.count - index : 0};
     int used = 0;
     for (size_t i = 0; i < COUNT_OF(hidden); i++) {
         if (hidden[i] > 0 && used + 2 < name_columns) {

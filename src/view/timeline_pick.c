@@ -24,7 +24,8 @@ static struct pick pick_sample(const struct row_source *source, size_t index)
         return NO_PICK;
     }
     const size_t next = index + 1 < track->samples.count ? index + 1 : index;
-    const struct interval time = {track->samples.at[index].time_ns, track->samples.at[next].time_ns};
+    const struct interval time = {track->samples.at[index].time_ns,
+                                  track->samples.at[next].time_ns};
     return (struct pick){PICK_SAMPLE, index, INK_COUNTER, row_source_job_time(source, time)};
 }
 
@@ -93,7 +94,8 @@ struct pick timeline_pick(struct timeline *timeline, const struct row *row, stru
     time = row_source_stored(&source, time);
     time.end_ns = quantity_max(time.end_ns, quantity_add(time.start_ns, 1));
     if (is_counter(row)) {
-        return pick_sample(&source, lanes_samples_until(row->lanes, row->lane, time.end_ns - 1) - 1);
+        return pick_sample(&source,
+                           lanes_samples_until(row->lanes, row->lane, time.end_ns - 1) - 1);
     }
     const struct span_index *index = source.index;
     const size_t first = span_index_find(index, 0, time.start_ns);
