@@ -292,7 +292,7 @@ static void add_kernel_call(struct finder *finder, size_t index)
     size_t last = find_last_before(finder, kernel);
     size_t around = find_running(finder, last, kernel->track, kernel->host_ns);
     bool is_annotated = around != NO_INDEX && sense_at(finder, around) == SENSE_BACKEND;
-    if (is_annotated && finder->wrappers[around].call != NO_INDEX) {
+    if (is_annotated && finder->wrappers[around].call < finder->list.count) {
         struct found_call *first = &finder->list.at[finder->wrappers[around].call];
         first->call.start_ns = quantity_min(first->call.start_ns, kernel->span->start_ns);
         first->call.end_ns = quantity_max(first->call.end_ns, kernel->span->end_ns);

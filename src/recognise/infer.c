@@ -157,7 +157,7 @@ static int64_t find_yardstick(const struct runs *runs)
         const struct run *run = &runs->at[i];
         longest_ns = quantity_max(longest_ns, run->work_ns);
         is_open &= !run->parted;
-        if (run->backward && is_open) {
+        if (run->backward && is_open && backwards.count > 0) {
             VECTOR_LAST(&backwards) = quantity_add(VECTOR_LAST(&backwards), run->work_ns);
         } else if (run->backward) {
             VECTOR_PUSH(&backwards, run->work_ns);

@@ -43,7 +43,7 @@ static void add_step_facts(struct step_map *map, struct map *seen, const struct 
         }
         last = number;
         size_t index = map_get(seen, (uint64_t)number);
-        if (index == MAP_ABSENT) {
+        if (index >= map->edges.count) {
             map_put(seen, (uint64_t)number, map->edges.count);
             add_edge(map, span->start_ns, number);
         } else if (span->start_ns < map->edges.at[index].start_ns) {
