@@ -8,7 +8,7 @@
 #include "formats/format.h"
 #include "recognise/recognise.h"
 
-struct pipeline_costs;
+struct costs;
 
 /* Whole numbers from `first` to `last`, both included. */
 struct number_range {
@@ -36,7 +36,7 @@ struct load_request {
     struct layout layout;
     bool keep_clocks;
     struct read_options read;           /* its threads and progress are set by loading */
-    const struct pipeline_costs *costs; /* for files that hold only a pipeline's order of work */
+    const struct costs *costs; /* for files that hold only a pipeline's order of work */
 
     size_t threads;        /* 0 for what the machine allows */
     uint64_t memory_bytes; /* for details; 0 for a quarter of what is available */
@@ -57,7 +57,7 @@ struct run {
     size_t rank_count;            /* as far as the files' names tell; 0 if they do not */
     uint64_t bytes;               /* of its files, as stored */
     VECTOR(int64_t) step_folders; /* the numbers of its iteration folders, rising; often none */
-    struct run_files *files;      /* private to loading */
+    struct trace_files *files;    /* private to loading */
 };
 
 /* Never changes once made, so any number of loads may use it at once. Jobs may outlive it. */
@@ -73,6 +73,22 @@ struct discovery *load_discover(const struct load_request *request, struct progr
                                 struct error *error);
 void discovery_free(struct discovery *discovery);
 
+/* False, listing the runs and how to choose one, if there are several. */
+bool discovery_is_one_run(const struct discovery *discovery, struct error *error);
+
+struct paths {
+    VECTOR_FIELDS(char *);
+};
+
+void paths_free(struct paths *paths);
+
+/* Appends the paths of a run's files, and with `companions` those of their execution traces. */
+void run_add_paths(const struct run *run, bool companions, struct paths *paths);
+
+/* Appends every file under the request's paths that its pattern allows, trace or not. */
+bool load_list_files(const struct load_request *request, struct paths *paths,
+                     struct problems *problems, struct error *error);
+
 /* Reads one run. Of its step folders only those in `step_folders` are read; pass NUMBER_RANGE_ALL
  * for all. Resets the counts in `progress`. NULL if nothing was usable; else free with job_free. */
 struct job *load_run(const struct discovery *discovery, size_t run_index,
@@ -83,10 +99,12 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
 struct job *load_job(const struct load_request *request, struct progress *progress,
                      struct error *error);
 
-/* Simulates a graph, such as a generated schedule, into a job whose ranks hold their own details.
- * Uses the request's rules, costs and ranks. The graph stays the caller's, but may be changed. */
-struct job *load_graph(struct task_graph *graph, const char *title,
-                       const struct load_request *request, struct progress *progress,
-                       struct error *error);
+/* Recognises a recording that came from no file, such as a simulated schedule, into a job whose
+ * ranks hold their own details. The recording stays the caller's to free, without its ranks. */
+struct job *load_recording(struct recording *recording, const char *title,
+                           const struct load_request *request, struct error *error);
+
+/* The threads that the request allows. */
+size_t load_threads(const struct load_request *request);
 
 #endif

@@ -1,0 +1,230 @@
+#include "load/gather.h"
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "load/reading.h"
+#include "load/step_folders.h"
+#include "sim/simulate.h"
+
+#include <string.h>
+
+/* A file's spans take about a quarter of its size, and gzip shrinks a trace about tenfold. */
+#define PLAIN_BYTES_PER_BYTE_HELD 4
+#define GZIP_RATIO 10
+
+/* Smaller files are not worth asking the system about memory for. */
+#define SMALL_FILE_BYTES ((uint64_t)16 << 20)
+
+struct outcome {
+    struct recording recording;
+    char *failure;
+    bool unwanted;
+};
+
+struct gatherer {
+    struct trace_files *files;
+    struct reading reading;
+    struct outcome *outcomes;
+    _Atomic uint64_t kept_bytes;
+};
+
+bool gather_wants_rank(const struct load_request *request, int32_t number)
+{
+    for (size_t i = 0; i < request->rank_range_count; i++) {
+        if (number_range_has(request->ranks[i], number)) {
+            return true;
+        }
+    }
+    return request->rank_range_count == 0;
+}
+
+static bool wants_any_rank(const struct load_request *request, const struct ranks *ranks)
+{
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct rank *rank = ranks->at[i];
+        if (rank->place.rank == UNKNOWN || rank->is_process ||
+            gather_wants_rank(request, rank->place.rank)) {
+            return true;
+        }
+    }
+    return ranks->count == 0;
+}
+
+static void drop_details(struct gatherer *gatherer, const struct outcome *outcome)
+{
+    const struct load_request *request = gatherer->reading.request;
+    for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
+        struct rank *rank = outcome->recording.ranks.at[i];
+        if (request->keep_details && !outcome->unwanted) {
+            uint64_t bytes = detail_bytes(rank->detail);
+            if (atomic_fetch_add(&gatherer->kept_bytes, bytes) + bytes <= request->memory_bytes) {
+                continue;
+            }
+            atomic_fetch_sub(&gatherer->kept_bytes, bytes);
+        }
+        detail_free(rank->detail);
+        rank->detail = NULL;
+    }
+}
+
+static void gather_file(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    struct gatherer *gatherer = context;
+    const struct reading *reading = &gatherer->reading;
+    struct trace_file *file = &gatherer->files->at[index];
+    struct outcome *outcome = &gatherer->outcomes[index];
+    if (progress_cancelled(reading->progress)) {
+        return;
+    }
+    /* The viewer may load a run long after it was found. */
+    if (reading->request->keep_details) {
+        trace_file_refresh(file);
+    }
+    struct error error;
+    if (!reading_read(file, reading, &outcome->recording, &error)) {
+        outcome->failure = memory_copy_text(error.message);
+        recording_free(&outcome->recording);
+        outcome->recording = (struct recording){0};
+    } else {
+        outcome->unwanted = !wants_any_rank(reading->request, &outcome->recording.ranks);
+        if (!outcome->unwanted && !progress_cancelled(reading->progress)) {
+            reading_recognise(file, reading, &outcome->recording);
+        }
+        drop_details(gatherer, outcome);
+    }
+    if (reading->progress != NULL) {
+        atomic_fetch_add(&reading->progress->files_done, 1);
+    }
+}
+
+/* As many files at once as there are threads, unless their spans would not fit in memory. */
+static size_t files_at_once(const struct trace_files *files, size_t threads)
+{
+    uint64_t largest_bytes = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const struct trace_file *file = &files->at[i];
+        uint64_t bytes = file->bytes / PLAIN_BYTES_PER_BYTE_HELD *
+                         (text_ends_with(file->path, ".gz") ? GZIP_RATIO : 1);
+        largest_bytes = bytes > largest_bytes ? bytes : largest_bytes;
+    }
+    size_t most = files->count < threads ? files->count : threads;
+    if (largest_bytes > SMALL_FILE_BYTES) {
+        uint64_t fitting = machine_available_bytes() / 2 / largest_bytes;
+        most = fitting < most ? (size_t)fitting : most;
+    }
+    return most > 0 ? most : 1;
+}
+
+static void start_progress(struct progress *progress, const struct trace_files *files)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        bytes += files->at[i].bytes;
+    }
+    progress->bytes_done = 0;
+    progress->files_done = 0;
+    progress->bytes_total = bytes;
+    progress->files_total = files->count;
+}
+
+static bool collect(struct gathered *gathered, const struct trace_files *files, size_t index,
+                    struct outcome *outcome, struct error *error)
+{
+    const struct trace_file *file = &files->at[index];
+    struct recording *recording = &outcome->recording;
+    struct ranks *ranks = &recording->ranks;
+    if (ranks->count == 1 && file->hint != HINT_NONE &&
+        ranks->at[0]->place.rank != file->place.rank) {
+        gathered->misnamed = true;
+    }
+    for (size_t i = 0; i < ranks->count; i++) {
+        struct rank *rank = ranks->at[i];
+        if (outcome->unwanted) {
+            if (rank->place.rank > gathered->highest_rank) {
+                gathered->highest_rank = rank->place.rank;
+            }
+            continue;
+        }
+        VECTOR_PUSH(&gathered->pieces, (struct piece){index, i, ranks->count > 1, rank, rank->detail});
+        rank->detail = NULL;
+        ranks->at[i] = NULL;
+    }
+    if (outcome->unwanted) {
+        return true;
+    }
+    struct recording *rest = &gathered->rest;
+    problems_merge(&rest->problems, &recording->problems);
+    rest->simulated = rest->simulated || recording->simulated;
+    rest->predicted = rest->predicted || recording->predicted;
+    rest->synthetic = rest->synthetic || recording->synthetic;
+    int32_t rank = file->place.rank != UNKNOWN ? file->place.rank : (int32_t)index;
+    return recording->graph.tasks.count == 0 ||
+           simulate_join(&rest->graph, &recording->graph, rank, error) ||
+           error_set(error, "%s: %s", trace_file_name(file), error->message);
+}
+
+/* Most logs of a job hold no marks, and nothing is wrong with them. */
+static bool is_plain_log(const struct trace_file *file, const char *failure)
+{
+    return file->format == &format_time_marks && !file->named &&
+           (file->bytes == 0 || strstr(failure, "no time marks") != NULL);
+}
+
+static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, struct error *error)
+{
+    const struct trace_files *files = gatherer->files;
+    size_t failed = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        const char *failure = gatherer->outcomes[i].failure;
+        if (failure == NULL) {
+            if (!collect(gathered, files, i, &gatherer->outcomes[i], error)) {
+                return false;
+            }
+            continue;
+        }
+        failed++;
+        if (!is_plain_log(&files->at[i], failure)) {
+            reading_report(&gathered->rest.problems, trace_file_name(&files->at[i]), failure);
+        }
+    }
+    if (failed == 0 || failed < files->count) {
+        return true;
+    }
+    return failed == 1 ? error_set(error, "%s", gatherer->outcomes[0].failure)
+                       : error_set(error, "%s; none of the %zu files could be used",
+                                   gatherer->outcomes[0].failure, failed);
+}
+
+bool gather_files(struct trace_files *files, const struct load_request *request,
+                  struct progress *progress, struct gathered *gathered, struct error *error)
+{
+    size_t at_once = files_at_once(files, request->threads);
+    struct gatherer gatherer = {.files = files,
+                                .reading = {.request = request,
+                                            .threads = request->threads / at_once,
+                                            .progress = progress,
+                                            .annotate = request->keep_details},
+                                .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
+    if (progress != NULL) {
+        start_progress(progress, files);
+    }
+    gathered->highest_rank = UNKNOWN;
+    pool_run(at_once, files->count, gather_file, &gatherer);
+    bool usable = progress_cancelled(progress) ? error_set(error, "cancelled")
+                                               : collect_all(&gatherer, gathered, error);
+    for (size_t i = 0; i < files->count; i++) {
+        recording_free(&gatherer.outcomes[i].recording);
+        free(gatherer.outcomes[i].failure);
+    }
+    free(gatherer.outcomes);
+    return usable;
+}
+
+void gathered_free(struct gathered *gathered)
+{
+    pieces_free(&gathered->pieces);
+    recording_free(&gathered->rest);
+    *gathered = (struct gathered){0};
+}

@@ -1,0 +1,26 @@
+/* Reads the files of a run at once, and collects what they hold in the order of the files. */
+#ifndef RANKLINE_LOAD_GATHER_H
+#define RANKLINE_LOAD_GATHER_H
+
+#include "load/pieces.h"
+
+/* Zeroed to begin with; owns everything in it. */
+struct gathered {
+    struct pieces pieces;
+    /* The files' problems and labels, and the graphs of those without times, joined. No ranks. */
+    struct recording rest;
+    int32_t highest_rank; /* of those that the request left out, or UNKNOWN */
+    bool misnamed;        /* some file holds another rank than its name says */
+};
+
+/* Whether the request keeps the rank with this number. */
+bool gather_wants_rank(const struct load_request *request, int32_t number);
+
+/* `request` has its threads and budget settled. A file that fails is a problem; false only if all
+ * fail, with the first one's cause, or on cancelling. */
+bool gather_files(struct trace_files *files, const struct load_request *request,
+                  struct progress *progress, struct gathered *gathered, struct error *error);
+
+void gathered_free(struct gathered *gathered);
+
+#endif

@@ -1,0 +1,275 @@
+/* From a run's files to a finished job. */
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "load/detail_cache.h"
+#include "load/gather.h"
+#include "load/reading.h"
+#include "load/step_folders.h"
+#include "sim/simulate.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct loader {
+    struct load_request request; /* with its threads and budget settled */
+    const struct run *run;
+    struct progress *progress;
+    struct trace_files files; /* those of the run that are read */
+    struct gathered gathered;
+    int32_t highest_skipped; /* of the ranks left out by their names, or UNKNOWN */
+};
+
+size_t load_threads(const struct load_request *request)
+{
+    return request->threads > 0 ? request->threads : machine_threads();
+}
+
+static void choose_files(struct loader *loader, struct number_range folders, bool trust_names)
+{
+    trace_files_free(&loader->files);
+    gathered_free(&loader->gathered);
+    loader->highest_skipped = UNKNOWN;
+    for (size_t i = 0; i < loader->run->files->count; i++) {
+        const struct trace_file *file = &loader->run->files->at[i];
+        int32_t rank = file->header_rank != UNKNOWN ? file->header_rank : file->place.rank;
+        /* A graph can be run only whole. */
+        bool one_rank = !file->many_ranks && !file->exported && file->format != NULL &&
+                        file->format->use == FORMAT_TIMED && file->format != &format_time_marks;
+        if (trust_names && one_rank && rank != UNKNOWN &&
+            !gather_wants_rank(&loader->request, rank)) {
+            loader->highest_skipped = (int32_t)quantity_max(loader->highest_skipped, rank);
+        } else if (file->step == UNKNOWN || number_range_has(folders, file->step)) {
+            VECTOR_PUSH(&loader->files, trace_file_copy(file));
+        }
+    }
+}
+
+static bool gather(struct loader *loader, struct error *error)
+{
+    return gather_files(&loader->files, &loader->request, loader->progress, &loader->gathered,
+                        error);
+}
+
+/* How far past its folder's number the steps in a folder go. */
+static int64_t steps_past_folder(const struct loader *loader)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < loader->gathered.pieces.count; i++) {
+        const struct piece *piece = &loader->gathered.pieces.at[i];
+        int32_t folder = loader->files.at[piece->file].step;
+        if (folder != UNKNOWN && piece->rank->steps.count > 0) {
+            most = quantity_max(most, VECTOR_LAST(&piece->rank->steps).number - folder);
+        }
+    }
+    return most;
+}
+
+static bool has_folder(const struct run *run, struct number_range folders)
+{
+    for (size_t i = 0; i < run->files->count; i++) {
+        if (run->files->at[i].step != UNKNOWN && number_range_has(folders, run->files->at[i].step)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Reads only the files that paths say are wanted, and more if what they hold belies the paths. */
+static bool gather_wanted(struct loader *loader, struct number_range asked, struct error *error)
+{
+    struct number_range steps = loader->request.steps;
+    struct number_range folders = step_folders_for(loader->run->files, steps);
+    folders = (struct number_range){quantity_max(folders.first, asked.first),
+                                    quantity_min(folders.last, asked.last)};
+    choose_files(loader, folders, true);
+    if (!gather(loader, error)) {
+        return false;
+    }
+    bool trust_names = loader->highest_skipped == UNKNOWN ||
+                       (!loader->gathered.misnamed && loader->files.count > 0);
+    int64_t first = quantity_max(asked.first, quantity_add(steps.first, -steps_past_folder(loader)));
+    bool earlier = first < folders.first &&
+                   has_folder(loader->run, (struct number_range){first, folders.first - 1});
+    if (trust_names && !earlier) {
+        return true;
+    }
+    folders.first = earlier ? first : folders.first;
+    choose_files(loader, folders, trust_names);
+    return gather(loader, error);
+}
+
+static bool fail_on_ranks(const char *title, int32_t highest, struct error *error)
+{
+    return error_set(error, "%s: holds none of the ranks that --ranks names; its last is %" PRId32,
+                     title, highest);
+}
+
+/* Drops the ranks that were not asked for, and keeps what they tell of the job's size. */
+static bool keep_wanted_ranks(struct job *job, const struct load_request *request,
+                              const struct job_options *options, int32_t highest,
+                              struct error *error)
+{
+    bool numbered = true;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        numbered = numbered && job->ranks.at[i]->place.rank != UNKNOWN;
+    }
+    if (!numbered && !recognise_numbers(job, options, error)) {
+        return false;
+    }
+    int32_t stages = 0;
+    bool sized = false;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        highest = (int32_t)quantity_max(highest, rank->place.rank);
+        stages = (int32_t)quantity_max(stages, quantity_min(rank->place.pp_rank + INT64_C(1), INT32_MAX));
+        sized = sized || rank->world_size != UNKNOWN;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        struct rank *rank = job->ranks.at[i];
+        if (!gather_wants_rank(request, rank->place.rank)) {
+            rank_free(rank);
+            continue;
+        }
+        if (!numbered && rank->pp_size == UNKNOWN && stages > 1) {
+            rank->pp_size = stages;
+        }
+        job->ranks.at[kept++] = rank;
+    }
+    job->ranks.count = kept;
+    if (!sized && highest < INT32_MAX) {
+        job->world_size = highest + 1;
+    }
+    return kept > 0 || fail_on_ranks(job->title, highest, error);
+}
+
+/* `highest_left_out` is of the ranks that were not asked for and are not in the job. */
+static bool finish_job(struct job *job, const struct recording *labels,
+                       const struct load_request *request, int32_t highest_left_out,
+                       const struct progress *progress, struct error *error)
+{
+    job->nature = labels->predicted ? JOB_PREDICTED : (labels->simulated ? JOB_SIMULATED : JOB_MEASURED);
+    job->synthetic = labels->synthetic;
+    const struct job_options options = {request->layout, request->keep_clocks, progress};
+    if (request->rank_range_count > 0 &&
+        !keep_wanted_ranks(job, request, &options, highest_left_out, error)) {
+        return false;
+    }
+    if (job->ranks.count == 0) {
+        return error_set(error, "%s: holds no events", job->title);
+    }
+    return recognise_job(job, &options, error);
+}
+
+static bool take_recording(struct job *job, struct recording *recording,
+                           const struct load_request *request, struct error *error)
+{
+    const struct reading reading = {.request = request, .threads = load_threads(request)};
+    reading_recognise(NULL, &reading, recording);
+    VECTOR_APPEND(&job->ranks, recording->ranks.at, recording->ranks.count);
+    recording->ranks.count = 0;
+    problems_merge(&job->problems, &recording->problems);
+    return finish_job(job, recording, request, UNKNOWN, NULL, error);
+}
+
+struct job *load_recording(struct recording *recording, const char *title,
+                           const struct load_request *request, struct error *error)
+{
+    struct job *job = job_new(title);
+    if (!take_recording(job, recording, request, error)) {
+        job_free(job);
+        return NULL;
+    }
+    return job;
+}
+
+static bool take_graph(struct loader *loader, struct job *job, struct error *error)
+{
+    struct recording *recording = &loader->gathered.rest;
+    if (loader->gathered.pieces.count > 0) {
+        return error_set(error, "%s: measured traces and files without times cannot make one job",
+                         job->title);
+    }
+    const char *name = loader->files.count == 1 ? trace_file_name(&loader->files.at[0]) : job->title;
+    return simulate_graph(&recording->graph, loader->request.costs, name, recording, error) &&
+           take_recording(job, recording, &loader->request, error);
+}
+
+static bool take_pieces(struct loader *loader, struct job *job, struct error *error)
+{
+    struct gathered *gathered = &loader->gathered;
+    if (pieces_plan_shifts(&gathered->pieces, &loader->files)) {
+        problems_note(&job->problems, "the step folders cover the same time, so each is placed "
+                                      "after the one before; time between them means nothing");
+        gathered_free(gathered);
+        if (!gather(loader, error)) {
+            return false;
+        }
+    }
+    problems_merge(&job->problems, &gathered->rest.problems);
+    pieces_join(&gathered->pieces, &loader->files, job);
+    int32_t highest = (int32_t)quantity_max(loader->highest_skipped, gathered->highest_rank);
+    if (finish_job(job, &gathered->rest, &loader->request, highest, loader->progress, error)) {
+        detail_cache_attach(job, &loader->request, &loader->files, &gathered->pieces);
+        return true;
+    }
+    for (size_t i = 0; i < gathered->pieces.count; i++) {
+        gathered->pieces.at[i].rank = NULL; /* it is the job's */
+    }
+    return false;
+}
+
+static struct job *new_job(const struct discovery *discovery, const struct run *run)
+{
+    const struct load_request *request = &discovery->request;
+    const struct trace_file *first = &run->files->at[0];
+    struct buffer title = {0};
+    if (request->path_count > 1) {
+        buffer_format(&title, "%s and %zu more", request->paths[0], request->path_count - 1);
+    } else if (first->named) {
+        buffer_add_text(&title, trace_file_name(first));
+    } else if (discovery->runs.count > 1 || request->run != NULL) {
+        buffer_format(&title, "%.*s%s", (int)first->root_bytes, first->path, run->name);
+    } else {
+        buffer_add(&title, first->path, first->root_bytes > 1 ? first->root_bytes - 1 : 1);
+    }
+    struct job *job = job_new(title.bytes);
+    buffer_free(&title);
+    problems_merge(&job->problems, &discovery->problems);
+    return job;
+}
+
+struct job *load_run(const struct discovery *discovery, size_t run_index,
+                     struct number_range step_folders, struct progress *progress,
+                     struct error *error)
+{
+    struct loader loader = {
+        .request = discovery->request, .run = &discovery->runs.at[run_index], .progress = progress};
+    if (loader.request.memory_bytes == 0) {
+        loader.request.memory_bytes = machine_available_bytes() / 4;
+    }
+    struct job *job = new_job(discovery, loader.run);
+    bool loaded = gather_wanted(&loader, step_folders, error) &&
+                  (loader.gathered.rest.graph.tasks.count > 0 ? take_graph(&loader, job, error)
+                                                              : take_pieces(&loader, job, error));
+    gathered_free(&loader.gathered);
+    trace_files_free(&loader.files);
+    if (!loaded) {
+        job_free(job);
+        return NULL;
+    }
+    return job;
+}
+
+struct job *load_job(const struct load_request *request, struct progress *progress,
+                     struct error *error)
+{
+    struct discovery *discovery = load_discover(request, progress, error);
+    struct job *job = discovery != NULL && discovery_is_one_run(discovery, error)
+                          ? load_run(discovery, 0, NUMBER_RANGE_ALL, progress, error)
+                          : NULL;
+    discovery_free(discovery);
+    return job;
+}

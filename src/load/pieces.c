@@ -1,0 +1,278 @@
+#include "load/pieces.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+
+#include <inttypes.h>
+
+/* A piece, with what orders it among the others. */
+struct sorted_piece {
+    int64_t major;
+    int64_t minor;
+    size_t index;
+};
+
+struct order {
+    VECTOR_FIELDS(struct sorted_piece);
+};
+
+static int compare_sorted(const void *a, const void *b)
+{
+    const struct sorted_piece *first = a;
+    const struct sorted_piece *second = b;
+    return first->major != second->major ? COMPARE(first->major, second->major)
+                                         : COMPARE(first->minor, second->minor);
+}
+
+static void drop_piece(struct piece *piece)
+{
+    rank_free(piece->rank);
+    detail_free(piece->detail);
+    piece->rank = NULL;
+    piece->detail = NULL;
+}
+
+void pieces_free(struct pieces *pieces)
+{
+    for (size_t i = 0; i < pieces->count; i++) {
+        drop_piece(&pieces->at[i]);
+    }
+    VECTOR_FREE(pieces);
+}
+
+/* Neighbouring recordings may share a little, as a span that outlasts its profile does. */
+static bool mostly_overlap(struct interval a, struct interval b)
+{
+    int64_t shorter_ns = quantity_min(interval_length(a), interval_length(b));
+    return interval_length(interval_clip(a, b)) > shorter_ns / 2 ||
+           (a.start_ns == b.start_ns && a.end_ns == b.end_ns);
+}
+
+/* The pieces that hold anything, by step folder and then by start. */
+static struct order order_by_folder(const struct pieces *pieces, const struct trace_files *files)
+{
+    struct order order = {0};
+    for (size_t i = 0; i < pieces->count; i++) {
+        const struct piece *piece = &pieces->at[i];
+        if (piece->rank != NULL && piece->rank->extent.start_ns <= piece->rank->extent.end_ns) {
+            VECTOR_PUSH(&order, (struct sorted_piece){files->at[piece->file].step,
+                                                      piece->rank->extent.start_ns, i});
+        }
+    }
+    VECTOR_SORT(&order, compare_sorted);
+    return order;
+}
+
+bool pieces_plan_shifts(const struct pieces *pieces, struct trace_files *files)
+{
+    struct order order = order_by_folder(pieces, files);
+    struct interval before = INTERVAL_NOTHING; /* of the folder before, as recorded */
+    int64_t end_ns = INT64_MIN;                /* of all folders before, as shifted */
+    bool shifted = false;
+    for (size_t first = 0, end = 0; first < order.count; first = end) {
+        struct interval extent = INTERVAL_NOTHING;
+        for (; end < order.count && order.at[end].major == order.at[first].major; end++) {
+            extent = interval_cover(extent, pieces->at[order.at[end].index].rank->extent);
+        }
+        if (order.at[first].major == UNKNOWN) {
+            continue;
+        }
+        int64_t shift_ns = 0;
+        if (end_ns != INT64_MIN && (shifted || mostly_overlap(before, extent)) &&
+            end_ns > extent.start_ns && interval_length(extent) < TIME_LIMIT_NS - end_ns) {
+            shift_ns = end_ns - extent.start_ns;
+            shifted = true;
+        }
+        for (size_t i = first; i < end; i++) {
+            files->at[pieces->at[order.at[i].index].file].shift_ns = shift_ns;
+        }
+        before = extent;
+        end_ns = quantity_max(end_ns, extent.end_ns + shift_ns);
+    }
+    VECTOR_FREE(&order);
+    return shifted;
+}
+
+/* The same text for every piece of a rank. */
+static void write_identity(struct buffer *out, const struct piece *piece,
+                           const struct trace_file *file)
+{
+    const struct rank *rank = piece->rank;
+    const struct place *place = &rank->place;
+    buffer_cut(out, 0);
+    if (place->rank != UNKNOWN) {
+        buffer_format(out, "rank %" PRId32, place->rank);
+    } else if (!rank->is_process && (piece->has_siblings || file->format == &format_time_marks) &&
+               (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {
+        buffer_format(out, "place %" PRId32 " %" PRId32 " %" PRId32 " %" PRId32 " %s",
+                      place->pp_rank, place->dp_rank, place->tp_rank, place->cp_rank,
+                      names_text(&rank->names, rank->label));
+    } else {
+        buffer_format(out, "worker %" PRIu32 " %zu", file->worker, piece->position);
+    }
+}
+
+/* Orders the pieces by rank, in order of first sight, and then by time. */
+static struct order order_by_rank(const struct pieces *pieces, const struct trace_files *files)
+{
+    struct order order = {0};
+    struct names identities = {0};
+    struct buffer identity = {0};
+    for (size_t i = 0; i < pieces->count; i++) {
+        const struct piece *piece = &pieces->at[i];
+        if (piece->rank->is_process && files->count > 1) {
+            piece->rank->place.rank = UNKNOWN;
+        }
+        write_identity(&identity, piece, &files->at[piece->file]);
+        VECTOR_PUSH(&order, (struct sorted_piece){names_intern_text(&identities, identity.bytes),
+                                                  piece->rank->extent.start_ns, i});
+    }
+    VECTOR_SORT(&order, compare_sorted);
+    buffer_free(&identity);
+    names_free(&identities);
+    return order;
+}
+
+/* Drops one of two pieces that cover the same time: an export rather than its source, else the one
+ * from the later file. Returns the one kept. */
+static struct piece *drop_duplicate(struct piece *a, struct piece *b,
+                                    const struct trace_files *files, struct problems *problems)
+{
+    bool same_kind = a->rank->stated == b->rank->stated;
+    struct piece *kept = (same_kind ? a->file <= b->file : b->rank->stated) ? a : b;
+    struct piece *dropped = kept == a ? b : a;
+    const char *name = trace_file_name(&files->at[dropped->file]);
+    const char *kept_name = trace_file_name(&files->at[kept->file]);
+    if (!same_kind) {
+        problems_note(problems, "ranks in the export %s are left out where their sources are read",
+                      name);
+    } else if (kept->rank->place.rank != UNKNOWN) {
+        problems_add(problems, PROBLEM_DUPLICATE_RANK, name, PROBLEM_NO_OFFSET, 1,
+                     "rank %" PRId32 " is left out: %s holds it for the same time",
+                     kept->rank->place.rank, kept_name);
+    } else {
+        problems_add(problems, PROBLEM_DUPLICATE_RANK, name, PROBLEM_NO_OFFSET, 1,
+                     "a rank is left out: %s holds it for the same time", kept_name);
+    }
+    drop_piece(dropped);
+    return kept;
+}
+
+/* Also tells whether the pieces of some rank repeat a step's number. */
+static bool drop_duplicates(struct pieces *pieces, const struct order *order,
+                            const struct trace_files *files, struct problems *problems)
+{
+    bool steps_repeat = false;
+    struct piece *last = NULL;
+    for (size_t i = 0; i < order->count; i++) {
+        struct piece *piece = &pieces->at[order->at[i].index];
+        if (last == NULL || order->at[i].major != order->at[i - 1].major) {
+            last = piece;
+        } else if (mostly_overlap(last->rank->extent, piece->rank->extent)) {
+            last = drop_duplicate(last, piece, files, problems);
+        } else {
+            /* A log that was rotated goes on with the step that it was in. */
+            bool may_continue = files->at[piece->file].format == &format_time_marks;
+            steps_repeat =
+                steps_repeat ||
+                (last->rank->steps.count > 0 && piece->rank->steps.count > 0 &&
+                 piece->rank->steps.at[0].number <= VECTOR_LAST(&last->rank->steps).number &&
+                 VECTOR_LAST(&piece->rank->steps).number >= last->rank->steps.at[0].number &&
+                 !(may_continue &&
+                   piece->rank->steps.at[0].number == VECTOR_LAST(&last->rank->steps).number));
+            last = piece;
+        }
+    }
+    return steps_repeat;
+}
+
+static void shift_steps(struct rank *rank, int64_t shift)
+{
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        rank->steps.at[i].number = quantity_add(rank->steps.at[i].number, shift);
+    }
+    for (size_t i = 0; i < rank->items.count; i++) {
+        rank->items.at[i].step = quantity_add(rank->items.at[i].step, shift);
+    }
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        rank->calls.at[i].step = quantity_add(rank->calls.at[i].step, shift);
+    }
+}
+
+/* Finds the end of the pieces that were recorded together with the one at `first`: those of its
+ * step folder, or without folders those that overlap in time. Gives the steps that they hold. */
+static size_t find_batch(const struct pieces *pieces, const struct order *order, size_t first,
+                         struct number_range *steps)
+{
+    *steps = (struct number_range){INT64_MAX, 0};
+    int64_t folder = order->at[first].major;
+    int64_t end_ns = order->at[first].minor;
+    size_t end = first;
+    for (; end < order->count && order->at[end].major == folder &&
+           (folder != UNKNOWN || order->at[end].minor <= end_ns);
+         end++) {
+        const struct rank *rank = pieces->at[order->at[end].index].rank;
+        end_ns = quantity_max(end_ns, rank->extent.end_ns);
+        if (rank->steps.count > 0) {
+            steps->first = quantity_min(steps->first, quantity_max(rank->steps.at[0].number, 0));
+            steps->last = quantity_max(steps->last, VECTOR_LAST(&rank->steps).number);
+        }
+    }
+    return end;
+}
+
+/* Files without step markers each count from 0, and a restarted profiler repeats its numbers. */
+static void renumber_steps(struct pieces *pieces, const struct trace_files *files,
+                           bool steps_repeat, struct problems *problems)
+{
+    struct order order = order_by_folder(pieces, files);
+    int64_t next = 0;
+    for (size_t first = 0, end = 0; first < order.count; first = end) {
+        struct number_range steps;
+        end = find_batch(pieces, &order, first, &steps);
+        int64_t folder = order.at[first].major;
+        bool by_folder = folder != UNKNOWN && (steps_repeat || steps.first == 0);
+        if (steps.first > steps.last || !(by_folder || steps_repeat)) {
+            continue;
+        }
+        int64_t shift = quantity_max(by_folder ? folder - steps.last : 0, next - steps.first);
+        next = quantity_add(quantity_add(steps.last, shift), 1);
+        for (size_t i = first; i < end; i++) {
+            shift_steps(pieces->at[order.at[i].index].rank, shift);
+        }
+        if (shift != 0) {
+            problems_note(problems, "the files do not number their steps apart, so steps are %s",
+                          by_folder ? "numbered after their folders" : "counted on in time");
+        }
+    }
+    VECTOR_FREE(&order);
+}
+
+void pieces_join(struct pieces *pieces, const struct trace_files *files, struct job *job)
+{
+    struct order order = order_by_rank(pieces, files);
+    bool steps_repeat = drop_duplicates(pieces, &order, files, &job->problems);
+    renumber_steps(pieces, files, steps_repeat, &job->problems);
+
+    struct pieces joined = {0};
+    struct rank *whole = NULL;
+    for (size_t i = 0; i < order.count; i++) {
+        struct piece piece = pieces->at[order.at[i].index];
+        whole = i > 0 && order.at[i].major == order.at[i - 1].major ? whole : NULL;
+        if (piece.rank == NULL) {
+            continue;
+        }
+        if (whole == NULL) {
+            whole = piece.rank;
+            VECTOR_PUSH(&job->ranks, whole);
+        } else {
+            rank_absorb(whole, piece.rank);
+        }
+        piece.rank = whole;
+        VECTOR_PUSH(&joined, piece);
+    }
+    VECTOR_FREE(pieces);
+    *pieces = joined;
+    VECTOR_FREE(&order);
+}

@@ -1,0 +1,295 @@
+#include "load/survey.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "link/link.h"
+
+#include <string.h>
+
+/* How much of a trace is read to see whether it holds several ranks, if its header does not say. */
+#define DEEP_PROBE_BYTES ((size_t)4 << 20)
+
+struct survey {
+    struct trace_files *files;
+    const struct load_request *request;
+    const struct progress *progress;
+    struct groups families;
+    struct names *sources; /* for each file, what it was exported from */
+};
+
+void groups_free(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        VECTOR_FREE(&groups->at[i]);
+    }
+    VECTOR_FREE(groups);
+}
+
+void groups_add(struct groups *groups, struct map *index, uint64_t key, size_t member)
+{
+    size_t found = map_get(index, key);
+    if (found == MAP_ABSENT) {
+        found = groups->count;
+        map_put(index, key, found);
+        VECTOR_PUSH(groups, (struct group){0});
+    }
+    VECTOR_PUSH(&groups->at[found], member);
+}
+
+static const struct format *sniff_file(struct trace_file *file, const struct format *forced)
+{
+    if (forced != NULL && file->named) {
+        return forced;
+    }
+    if (file->stream && file->spool == TRACE_FILE_NO_SPOOL) {
+        return NULL;
+    }
+    struct glimpse glimpse;
+    struct error error;
+    struct source *source = trace_file_open(file, NULL, &glimpse, &error);
+    if (source == NULL) {
+        file->unreadable = true;
+        return NULL;
+    }
+    const struct format *format = format_sniff(&glimpse);
+    source_close(source);
+    return format;
+}
+
+/* Reads the beginning of a Chrome trace as if the file ended there. */
+static void probe_file(struct survey *survey, size_t index, size_t most_bytes)
+{
+    struct trace_file *file = &survey->files->at[index];
+    struct glimpse glimpse;
+    struct error error;
+    struct source *source = trace_file_open(file, NULL, &glimpse, &error);
+    if (source == NULL) {
+        return;
+    }
+    char *bytes = memory_resize(NULL, most_bytes, 1);
+    size_t length = 0;
+    struct source *head = source_read(source, bytes, most_bytes, &length, &error)
+                              ? source_open_memory(file->path, bytes, length, &error)
+                              : NULL;
+    source_close(source);
+    if (head != NULL) {
+        struct recording recording = {0};
+        if (format_chrome.read(head, &(struct read_options){0}, &recording, &error) &&
+            recording.ranks.count > 0) {
+            const struct rank *first = recording.ranks.at[0];
+            file->header_rank = first->is_process ? UNKNOWN : first->place.rank;
+            file->many_ranks = recording.ranks.count > 1;
+            file->exported = first->stated;
+        }
+        names_free(&survey->sources[index]);
+        survey->sources[index] = recording.sources;
+        recording.sources = (struct names){0};
+        file->exported = file->exported || names_count(&survey->sources[index]) > 1;
+        recording_free(&recording);
+        source_close(head);
+    }
+    free(bytes);
+}
+
+static void probe_family(struct survey *survey, const struct group *family, size_t first_trace)
+{
+    struct trace_file *first = &survey->files->at[first_trace];
+    bool named = first->hint == HINT_NAMED;
+    if (named && survey->families.count == 1) {
+        return;
+    }
+    probe_file(survey, first_trace, SOURCE_PEEK_BYTES);
+    if (!named && !first->named && first->stamp == 0 && !first->many_ranks && !first->exported &&
+        first->header_rank == UNKNOWN) {
+        probe_file(survey, first_trace, DEEP_PROBE_BYTES);
+    }
+    for (size_t i = 0; i < family->count && (!named || first->exported); i++) {
+        if (family->at[i] != first_trace && !progress_cancelled(survey->progress)) {
+            probe_file(survey, family->at[i], SOURCE_PEEK_BYTES);
+        }
+    }
+}
+
+static void survey_family(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    struct survey *survey = context;
+    const struct group *family = &survey->families.at[index];
+    const struct format *format = NULL;
+    size_t first_trace = 0;
+    for (size_t i = 0; i < family->count && format == NULL; i++) {
+        if (progress_cancelled(survey->progress)) {
+            return;
+        }
+        first_trace = family->at[i];
+        format = sniff_file(&survey->files->at[first_trace], survey->request->format);
+    }
+    for (size_t i = 0; i < family->count; i++) {
+        survey->files->at[family->at[i]].format = format;
+    }
+    const struct trace_file *first = &survey->files->at[first_trace];
+    if (format == &format_chrome && survey->files->count > 1 &&
+        (!first->stream || first->spool != TRACE_FILE_NO_SPOOL)) {
+        probe_family(survey, family, first_trace);
+    }
+}
+
+/* --input-format picks among a folder's traces, and failing that vouches for what is unknown. */
+static void keep_format(struct trace_files *files, const struct format *wanted)
+{
+    bool found = false;
+    for (size_t i = 0; i < files->count; i++) {
+        found = found || files->at[i].format == wanted;
+    }
+    for (size_t i = 0; i < files->count; i++) {
+        const struct format **format = &files->at[i].format;
+        if (*format == NULL) {
+            *format = found ? NULL : wanted;
+        } else if (*format != wanted && (*format)->use != FORMAT_COMPANION) {
+            *format = NULL;
+        }
+    }
+}
+
+static void pair_companions(struct trace_files *files)
+{
+    VECTOR(const char *) paths[2] = {{0}};
+    struct group indices[2] = {{0}};
+    for (size_t i = 0; i < files->count; i++) {
+        const struct trace_file *file = &files->at[i];
+        bool timed = file->format == &format_chrome && !file->exported;
+        if (!file->stream &&
+            (timed || (file->format != NULL && file->format->use == FORMAT_COMPANION))) {
+            VECTOR_PUSH(&paths[timed], file->path);
+            VECTOR_PUSH(&indices[timed], i);
+        }
+    }
+    if (paths[0].count > 0 && paths[1].count > 0) {
+        size_t *partners = memory_alloc(paths[0].count, sizeof *partners);
+        link_pair_paths(paths[0].at, paths[0].count, paths[1].at, paths[1].count, partners);
+        for (size_t i = 0; i < paths[0].count; i++) {
+            if (partners[i] != LINK_NO_PARTNER) {
+                files->at[indices[1].at[partners[i]]].companion = memory_copy_text(paths[0].at[i]);
+                files->at[indices[0].at[i]].format = NULL;
+                files->at[indices[0].at[i]].named = false;
+            }
+        }
+        free(partners);
+    }
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        VECTOR_FREE(&paths[i]);
+        VECTOR_FREE(&indices[i]);
+    }
+}
+
+/* The names of the original traces, each after its folder; files that the user named have none. */
+struct originals {
+    struct names paths;
+    struct buffer key;
+};
+
+static const char *original_key(struct originals *originals, const char *folder,
+                                size_t folder_length, const char *name)
+{
+    buffer_cut(&originals->key, 0);
+    buffer_add(&originals->key, folder, folder_length);
+    buffer_add_text(&originals->key, name);
+    return buffer_text(&originals->key);
+}
+
+static bool has_original(struct originals *originals, const char *folder, size_t folder_length,
+                         const char *name)
+{
+    const char *key = original_key(originals, folder, folder_length, name);
+    name_id id = NAME_EMPTY;
+    return names_find(&originals->paths, key, strlen(key), &id);
+}
+
+/* Whether all that a file was exported from is in its folder, or in the one above. */
+static bool repeats_sources(struct originals *originals, const char *folder,
+                            const struct names *sources)
+{
+    size_t length = strlen(folder);
+    size_t above = length > 0 ? length - 1 : 0;
+    while (above > 0 && folder[above - 1] != '/') {
+        above--;
+    }
+    for (name_id id = 1; id < names_count(sources); id++) {
+        const char *name = names_text(sources, id);
+        if (!has_original(originals, folder, length, name) &&
+            !has_original(originals, folder, above, name)) {
+            return false;
+        }
+    }
+    return names_count(sources) > 1;
+}
+
+static void drop_repeats(struct survey *survey, const struct names *keys, struct problems *problems)
+{
+    struct trace_files *files = survey->files;
+    struct originals originals = {0};
+    struct map joined_folders = {0};
+    bool any_derived = false;
+    for (size_t i = 0; i < files->count; i++) {
+        any_derived = any_derived || files->at[i].exported || files->at[i].format == &format_linked;
+    }
+    for (size_t i = 0; i < files->count && any_derived; i++) {
+        const struct trace_file *file = &files->at[i];
+        const char *folder = file->named ? "" : names_text(keys, file->folder);
+        if (file->format != NULL && !file->exported) {
+            names_intern_text(&originals.paths, original_key(&originals, folder, strlen(folder),
+                                                             path_base(file->path)));
+        }
+        if (file->companion != NULL) {
+            map_put(&joined_folders, file->folder, i);
+        }
+    }
+    size_t count = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < files->count && any_derived; i++) {
+        struct trace_file *file = &files->at[i];
+        const char *folder = file->named ? "" : names_text(keys, file->folder);
+        if (file->format == &format_linked ? map_get(&joined_folders, file->folder) != MAP_ABSENT
+                                           : repeats_sources(&originals, folder, &survey->sources[i])) {
+            file->format = NULL;
+            file->named = false;
+            first = count++ == 0 ? file->path : first;
+        }
+    }
+    if (count == 1) {
+        problems_note(problems, "%s is left out: it was made from the traces beside it", first);
+    } else if (count > 1) {
+        problems_note(problems, "%s and %zu more are left out: they were made from the traces "
+                                "beside them", first, count - 1);
+    }
+    names_free(&originals.paths);
+    buffer_free(&originals.key);
+    map_free(&joined_folders);
+}
+
+struct groups survey_files(struct trace_files *files, const struct load_request *request,
+                           const struct names *keys, const struct progress *progress,
+                           struct problems *problems)
+{
+    struct survey survey = {.files = files, .request = request, .progress = progress};
+    struct map index = {0};
+    for (size_t i = 0; i < files->count; i++) {
+        const struct trace_file *file = &files->at[i];
+        uint64_t key =
+            file->named ? map_key(UINT32_MAX, (uint32_t)i) : map_key(file->folder, file->family);
+        groups_add(&survey.families, &index, key, i);
+    }
+    map_free(&index);
+    survey.sources = memory_alloc(files->count, sizeof *survey.sources);
+    pool_run(load_threads(request), survey.families.count, survey_family, &survey);
+    if (request->format != NULL) {
+        keep_format(files, request->format);
+    }
+    pair_companions(files);
+    drop_repeats(&survey, keys, problems);
+    for (size_t i = 0; i < files->count; i++) {
+        names_free(&survey.sources[i]);
+    }
+    free(survey.sources);
+    return survey.families;
+}
