@@ -325,3 +325,17 @@ void detail_cache_attach(struct job *job, const struct load_request *request,
     map_free(&first_pieces);
     job->details = (struct detail_source){cache, acquire, release, destroy};
 }
+
+bool load_check_unchanged(const struct job *job, size_t rank_index, struct error *error)
+{
+    if (job->details.acquire != acquire) {
+        return true;
+    }
+    const struct detail_cache *cache = job->details.context;
+    for (size_t i = 0; i < cache->entries.at[rank_index].piece_count; i++) {
+        if (!trace_file_check(&cache->files.at[piece_of(cache, rank_index, i)->file], error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -7,6 +7,7 @@
 #include "load/gather.h"
 #include "load/reading.h"
 #include "load/step_folders.h"
+#include "recognise/numbering.h"
 #include "sim/simulate.h"
 
 #include <inttypes.h>
@@ -115,9 +116,7 @@ static bool keep_wanted_ranks(struct job *job, const struct load_request *reques
     for (size_t i = 0; i < job->ranks.count; i++) {
         numbered = numbered && job->ranks.at[i]->place.rank != UNKNOWN;
     }
-    if (!numbered && !recognise_numbers(job, options, error)) {
-        return false;
-    }
+    recognise_numbers(job, options);
     int32_t stages = 0;
     bool sized = false;
     for (size_t i = 0; i < job->ranks.count; i++) {

@@ -76,17 +76,17 @@ void discovery_free(struct discovery *discovery);
 /* False, listing the runs and how to choose one, if there are several. */
 bool discovery_is_one_run(const struct discovery *discovery, struct error *error);
 
-struct paths {
+struct texts {
     VECTOR_FIELDS(char *);
 };
 
-void paths_free(struct paths *paths);
+void texts_free(struct texts *paths);
 
 /* Appends the paths of a run's files, and with `companions` those of their execution traces. */
-void run_add_paths(const struct run *run, bool companions, struct paths *paths);
+void run_add_paths(const struct run *run, bool companions, struct texts *paths);
 
 /* Appends every file under the request's paths that its pattern allows, trace or not. */
-bool load_list_files(const struct load_request *request, struct paths *paths,
+bool load_list_files(const struct load_request *request, struct texts *paths,
                      struct problems *problems, struct error *error);
 
 /* Reads one run. Of its step folders only those in `step_folders` are read; pass NUMBER_RANGE_ALL
@@ -103,6 +103,9 @@ struct job *load_job(const struct load_request *request, struct progress *progre
  * ranks hold their own details. The recording stays the caller's to free, without its ranks. */
 struct job *load_recording(struct recording *recording, const char *title,
                            const struct load_request *request, struct error *error);
+
+/* False if a file of this rank is no longer as it was read, so that offsets into it are stale. */
+bool load_check_unchanged(const struct job *job, size_t rank_index, struct error *error);
 
 /* The threads that the request allows. */
 size_t load_threads(const struct load_request *request);

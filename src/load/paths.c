@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "load/walk.h"
 
-void paths_free(struct paths *paths)
+void texts_free(struct texts *paths)
 {
     for (size_t i = 0; i < paths->count; i++) {
         free(paths->at[i]);
@@ -10,7 +10,7 @@ void paths_free(struct paths *paths)
     VECTOR_FREE(paths);
 }
 
-void run_add_paths(const struct run *run, bool companions, struct paths *paths)
+void run_add_paths(const struct run *run, bool companions, struct texts *paths)
 {
     for (size_t i = 0; i < run->files->count; i++) {
         const struct trace_file *file = &run->files->at[i];
@@ -21,7 +21,7 @@ void run_add_paths(const struct run *run, bool companions, struct paths *paths)
     }
 }
 
-bool load_list_files(const struct load_request *request, struct paths *paths,
+bool load_list_files(const struct load_request *request, struct texts *paths,
                      struct problems *problems, struct error *error)
 {
     struct walk walk = {0};

@@ -1,0 +1,16 @@
+#include "cli/session.h"
+
+static enum status run(struct settings *settings)
+{
+    return session_run(settings, items_answer);
+}
+
+const struct command command_items = {
+    .name = "items",
+    .operands = "PATH...",
+    .summary = "every work item",
+    .description = "Prints every forward, backward, input-gradient and weight-gradient with its rank, stage, microbatch and times.",
+    .example = "items traces/ --ranks 0 --csv",
+    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS,
+    .run = run,
+};

@@ -1,0 +1,146 @@
+#include "cli/session.h"
+
+#include "cli/meter.h"
+
+
+/* torchtitan's iteration_10 holds ProfilerStep#9, and people ask for it by either number. */
+static void take_steps_as_folders(struct settings *settings, const struct run *run, struct job *job)
+{
+    struct scope *scope = &settings->question.scope;
+    size_t count = run->step_folders.count;
+    if (count == 0 || !scope_has_step(scope, run->step_folders.at[0]) ||
+        !scope_has_step(scope, run->step_folders.at[count - 1])) {
+        return;
+    }
+    for (size_t i = 0; i < job->steps.count; i++) {
+        if (scope_has_step(scope, job->steps.at[i])) {
+            return;
+        }
+    }
+    scope->first_step = INT64_MIN;
+    scope->last_step = INT64_MAX;
+    problems_note(&job->problems, "no step has the number that --step gives, so the steps in the "
+                                  "folder of that number are taken");
+}
+
+bool session_open(struct session *session, struct settings *settings)
+{
+    struct error error;
+    struct meter meter;
+    meter_start(&meter, "reading");
+    struct discovery *discovery = load_discover(&settings->request, &meter.progress, &error);
+    if (discovery != NULL && discovery_is_one_run(discovery, &error)) {
+        session->job = load_run(discovery, 0, NUMBER_RANGE_ALL, &meter.progress, &error);
+    }
+    meter_stop(&meter);
+    if (discovery != NULL && session->job != NULL) {
+        const struct run *run = &discovery->runs.at[0];
+        problems_merge(&session->job->problems, &settings->notes);
+        take_steps_as_folders(settings, run, session->job);
+        if (command_takes(settings->arguments.command, OPTION_OUTPUT)) {
+            run_add_paths(run, false, &session->sources);
+            run_add_paths(run, true, &session->inputs);
+        }
+    } else {
+        console_fail(settings, STATUS_FAILED, "%s", error.message);
+    }
+    discovery_free(discovery);
+    return session->job != NULL;
+}
+
+void session_close(struct session *session)
+{
+    job_free(session->job);
+    texts_free(&session->sources);
+    texts_free(&session->inputs);
+}
+
+enum status session_report_problems(const struct settings *settings,
+                                    const struct problems *problems)
+{
+    report_problems(stderr, problems, settings->ascii);
+    if (problems->list.count > 0 && settings_have(settings, TAKES(STRICT))) {
+        return console_fail(settings, STATUS_FAILED, "--strict allows no problems");
+    }
+    return STATUS_DONE;
+}
+
+enum status session_print(const struct settings *settings, const struct answer *answer,
+                          const struct problems *problems)
+{
+    if (settings_have(settings, TAKES(JSON))) {
+        report_json(stdout, answer, problems);
+    } else if (settings_have(settings, TAKES(CSV))) {
+        report_csv(stdout, answer);
+    } else {
+        struct report_style style = console_report_style(settings);
+        report_text(stdout, answer, &style);
+    }
+    enum status written = console_flush(settings);
+    struct problems all = {0};
+    problems_merge(&all, problems);
+    problems_merge(&all, &answer->problems);
+    enum status checked = session_report_problems(settings, &all);
+    problems_free(&all);
+    return written != STATUS_DONE ? written : checked;
+}
+
+enum status session_fail(const struct settings *settings, const struct job *job,
+                         const struct error *error)
+{
+    report_problems(stderr, &job->problems, settings->ascii);
+    return console_fail(settings, STATUS_FAILED, "%s", error->message);
+}
+
+static enum status check_bubble(const struct settings *settings, const struct job *job,
+                                const struct answer *answer)
+{
+    if (!job->complete) {
+        struct buffer missing = {0};
+        job_describe_missing(&missing, job);
+        console_fail(settings, STATUS_FAILED,
+                     "--max-bubble cannot be checked: the bubble is only a lower bound, as %s",
+                     buffer_text(&missing));
+        buffer_free(&missing);
+        return STATUS_FAILED;
+    }
+    const struct cell *bubble = table_find(&answer->summary, 0, "bubble");
+    if (bubble == NULL || !bubble->known) {
+        return console_fail(settings, STATUS_FAILED,
+                            "--max-bubble cannot be checked: %s has no bubble to measure",
+                            job->title);
+    }
+    /* A bubble of exactly the limit passes, whichever way the two were rounded. */
+    if (bubble->real > settings->most_bubble + 1e-12) {
+        return console_fail(settings, STATUS_BUBBLE, "the bubble is %.2f%%, over the limit of %g%%",
+                            bubble->real * 100, settings->most_bubble * 100);
+    }
+    return STATUS_DONE;
+}
+
+enum status session_answer(const struct settings *settings, const struct job *job,
+                           analysis_function *analysis)
+{
+    struct answer answer = {0};
+    struct error error;
+    enum status status = analysis(job, &settings->question, &answer, &error)
+                             ? session_print(settings, &answer, &job->problems)
+                             : session_fail(settings, job, &error);
+    if (status == STATUS_DONE && settings_have(settings, TAKES(MAX_BUBBLE))) {
+        status = check_bubble(settings, job, &answer);
+    }
+    answer_free(&answer);
+    return status;
+}
+
+enum status session_run(struct settings *settings, analysis_function *analysis)
+{
+    /* Summaries know steps but not times, so only a range can send an analysis back to the spans. */
+    settings->request.read_once = !scope_has_range(&settings->question.scope);
+    struct session session = {0};
+    enum status status = session_open(&session, settings)
+                             ? session_answer(settings, session.job, analysis)
+                             : STATUS_FAILED;
+    session_close(&session);
+    return status;
+}
