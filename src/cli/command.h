@@ -22,7 +22,7 @@ struct command {
     enum option_values operand_values;
     size_t fewest_operands;
     size_t most_operands; /* 0 for any number */
-    unsigned groups;      /* it takes all options of these groups, and `options`, but not `except` */
+    unsigned groups; /* it takes all options of these groups, and `options`, but not `except` */
     option_set options;
     option_set except;
     enum status (*run)(struct settings *settings);

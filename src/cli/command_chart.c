@@ -23,8 +23,12 @@ const struct command command_chart = {
     .name = "chart",
     .operands = "PATH...",
     .summary = "the chart once, for a log or a chat",
-    .description = "Prints the timeline of the first step, or of the steps or times chosen. With --json or --csv it prints the work items that a chart is drawn from.",
+    .description = "Prints the timeline of the first step, or of the steps or times chosen. With "
+                   "--json or --csv it prints the work items that a chart is drawn from.",
     .example = "chart traces/ --width 120 --ascii",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS, .options = TAKES(WIDTH) | TAKES(UNFOLD),
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS,
+    .options = TAKES(WIDTH) | TAKES(UNFOLD),
     .run = run,
 };

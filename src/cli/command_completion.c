@@ -20,8 +20,11 @@ const struct command command_completion = {
     .name = "completion",
     .operands = "bash|zsh",
     .summary = "the script that completes commands and options",
-    .description = "Prints the completion script for a shell. make install puts both where the shells look for them.",
+    .description = "Prints the completion script for a shell. make install puts both where the "
+                   "shells look for them.",
     .example = "completion bash > ~/.local/share/bash-completion/completions/rankline",
-    .operand_values = VALUES_LISTED, .fewest_operands = 1, .most_operands = 1,
+    .operand_values = VALUES_LISTED,
+    .fewest_operands = 1,
+    .most_operands = 1,
     .run = run,
 };

@@ -43,8 +43,13 @@ const struct command command_diff = {
     .name = "diff",
     .operands = "BEFORE AFTER",
     .summary = "two runs compared",
-    .description = "Compares the step time of two runs, their bubbles by rank and stage, and the operators and kernels that changed most.",
+    .description = "Compares the step time of two runs, their bubbles by rank and stage, and the "
+                   "operators and kernels that changed most.",
     .example = "diff before/ after/",
-    .operand_values = VALUES_FILE, .fewest_operands = 2, .most_operands = 2, .groups = LOADING_GROUPS, .except = TAKES(DATA_DIR),
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .groups = LOADING_GROUPS,
+    .except = TAKES(DATA_DIR),
     .run = run,
 };

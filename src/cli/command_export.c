@@ -26,8 +26,9 @@ static bool check_options(const struct settings *settings, struct error *error)
     const struct arguments *arguments = &settings->arguments;
     switch ((enum export_target)settings->target) {
     case EXPORT_TO_CHROME:
-        return arguments_refuse(arguments, TAKES(FROM) | TAKES(UNTIL) | TAKES(UNFOLD) | TAKES(THEME) | TAKES(WINDOW),
-                                "goes only with --to svg", error);
+        return arguments_refuse(
+            arguments, TAKES(FROM) | TAKES(UNTIL) | TAKES(UNFOLD) | TAKES(THEME) | TAKES(WINDOW),
+            "goes only with --to svg", error);
     case EXPORT_TO_SVG:
         return arguments_refuse(arguments, TAKES(LEVEL), "goes only with --to chrome", error);
     default:
@@ -53,8 +54,8 @@ static enum status run(struct settings *settings)
     }
     settings->request.read_once = settings->level == EXPORT_PIPELINE;
     struct session session = {0};
-    enum status status = session_open(&session, settings) ? showing_write_file(settings, &session)
-                                                          : STATUS_FAILED;
+    enum status status =
+        session_open(&session, settings) ? showing_write_file(settings, &session) : STATUS_FAILED;
     if (status == STATUS_DONE) {
         status = session_report_problems(settings, &session.job->problems);
     }
@@ -66,8 +67,14 @@ const struct command command_export = {
     .name = "export",
     .operands = "PATH... -o OUT",
     .summary = "a run as a Chrome trace, an SVG or Chakra files",
-    .description = "Writes a run as one merged Chrome trace for Perfetto, or its chart as an SVG, or turns linked execution traces into Chakra's protobuf. A trace at --level pipeline is small, and opens again with the same busy times and bubble.",
+    .description = "Writes a run as one merged Chrome trace for Perfetto, or its chart as an SVG, "
+                   "or turns linked execution traces into Chakra's protobuf. A trace at --level "
+                   "pipeline is small, and opens again with the same busy times and bubble.",
     .example = "export traces/ --to svg -o chart.svg",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS, .options = TAKES(TO) | TAKES(LEVEL) | TAKES(OUTPUT) | TAKES(UNFOLD), .except = TAKES(JSON) | TAKES(CSV),
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS,
+    .options = TAKES(TO) | TAKES(LEVEL) | TAKES(OUTPUT) | TAKES(UNFOLD),
+    .except = TAKES(JSON) | TAKES(CSV),
     .run = run,
 };

@@ -9,8 +9,11 @@ const struct command command_items = {
     .name = "items",
     .operands = "PATH...",
     .summary = "every work item",
-    .description = "Prints every forward, backward, input-gradient and weight-gradient with its rank, stage, microbatch and times.",
+    .description = "Prints every forward, backward, input-gradient and weight-gradient with its "
+                   "rank, stage, microbatch and times.",
     .example = "items traces/ --ranks 0 --csv",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS,
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS,
     .run = run,
 };

@@ -9,8 +9,11 @@ const struct command command_kernels = {
     .name = "kernels",
     .operands = "PATH...",
     .summary = "GPU time by class",
-    .description = "Prints how each GPU's time divides into compute, collectives, point to point, memory and idle.",
+    .description = "Prints how each GPU's time divides into compute, collectives, point to point, "
+                   "memory and idle.",
     .example = "kernels traces/ --window own",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS,
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS,
     .run = run,
 };

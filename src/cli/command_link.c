@@ -31,8 +31,13 @@ const struct command command_link = {
     .name = "link",
     .operands = "[PATH...] -o OUT",
     .summary = "execution traces joined to Kineto traces",
-    .description = "Gives the nodes of a PyTorch execution trace the times of the Kineto trace recorded with it, as chakra_trace_link does and with its flags. Given a folder, it links every pair in it into the folder OUT.",
+    .description = "Gives the nodes of a PyTorch execution trace the times of the Kineto trace "
+                   "recorded with it, as chakra_trace_link does and with its flags. Given a "
+                   "folder, it links every pair in it into the folder OUT.",
     .example = "link traces/ -o linked/",
-    .operand_values = VALUES_FILE, .options = TRACE_OPTIONS | KINETO_OPTIONS | TAKES(OUTPUT) | TAKES(OUTPUT_FILE) | TAKES(RANK) | TAKES(LOG_LEVEL) | TAKES(PATTERN) | TAKES(JOBS) | TAKES(STRICT) | TAKES(JSON) | TAKES(CSV) | TAKES(ASCII) | TAKES(COLOR),
+    .operand_values = VALUES_FILE,
+    .options = TRACE_OPTIONS | KINETO_OPTIONS | TAKES(OUTPUT) | TAKES(OUTPUT_FILE) | TAKES(RANK) |
+               TAKES(LOG_LEVEL) | TAKES(PATTERN) | TAKES(JOBS) | TAKES(STRICT) | TAKES(JSON) |
+               TAKES(CSV) | TAKES(ASCII) | TAKES(COLOR),
     .run = run,
 };

@@ -11,6 +11,9 @@ const struct command command_ops = {
     .summary = "time by span name",
     .description = "Prints the count, total time and self time of the spans of each name.",
     .example = "ops traces/ --by-rank",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS, .options = TAKES(BY_RANK),
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS,
+    .options = TAKES(BY_RANK),
     .run = run,
 };

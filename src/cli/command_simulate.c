@@ -42,7 +42,8 @@ static enum status simulate_files(struct settings *settings)
                      ? deliver(settings, &session)
                      : console_fail(settings, STATUS_FAILED,
                                     "%s: is a measured run, not a schedule or a task graph; "
-                                    "rankline whatif replays one", session.job->title);
+                                    "rankline whatif replays one",
+                                    session.job->title);
     }
     session_close(&session);
     return status;
@@ -96,7 +97,8 @@ static enum status compare(const struct settings *settings, const struct schedul
         jobs.count > 0 && simulated_compare((const struct job *const *)jobs.at, jobs.count,
                                             &settings->question, &answer, &error)
             ? session_print(settings, &answer, &notes)
-            : console_fail(settings, jobs.count > 0 ? STATUS_FAILED : STATUS_USAGE, "%s", error.message);
+            : console_fail(settings, jobs.count > 0 ? STATUS_FAILED : STATUS_USAGE, "%s",
+                           error.message);
     answer_free(&answer);
     problems_free(&notes);
     for (size_t i = 0; i < jobs.count; i++) {
@@ -146,7 +148,8 @@ static bool read_operands(const struct arguments *arguments, struct schedules *s
         return error_set(error, "simulate takes schedules or files, but not both at once");
     }
     return file_count > 0 ||
-           arguments_refuse(arguments, TAKES(PATTERN) | TAKES(RUN) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS),
+           arguments_refuse(arguments,
+                            TAKES(PATTERN) | TAKES(RUN) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS),
                             "goes with a file, not with a named schedule", error);
 }
 
@@ -164,7 +167,8 @@ static enum status run(struct settings *settings)
     } else if (schedules.count == 0) {
         status = simulate_files(settings);
     } else {
-        status = schedules.count == 1 ? show_one(settings, schedules.at[0]) : compare(settings, &schedules);
+        status = schedules.count == 1 ? show_one(settings, schedules.at[0])
+                                      : compare(settings, &schedules);
     }
     VECTOR_FREE(&schedules);
     return status;
@@ -174,8 +178,15 @@ const struct command command_simulate = {
     .name = "simulate",
     .operands = "SCHEDULE...|FILE",
     .summary = "a schedule or a task graph, viewed like a trace",
-    .description = "Runs a named schedule, PyTorch's schedule CSV, a task graph or Chakra files, and shows the result like a trace. --json prints its stats, and -o writes it as a Chrome trace. Several names, or all, print a comparison.",
+    .description = "Runs a named schedule, PyTorch's schedule CSV, a task graph or Chakra files, "
+                   "and shows the result like a trace. --json prints its stats, and -o writes it "
+                   "as a Chrome trace. Several names, or all, print a comparison.",
     .example = "simulate zb-v -p 8 -m 32 --forward 2ms --backward 4ms",
-    .operand_values = VALUES_SCHEDULE, .fewest_operands = 1, .groups = LOADING_GROUPS | TAKES_GROUP(SIZING) | TAKES_GROUP(COUNTING), .options = TAKES(OUTPUT) | TAKES(WIDTH) | TAKES(UNFOLD) | TAKES(MAX_BUBBLE), .except = TAKES(DATA_DIR) | TAKES(PP_SIZE) | TAKES(VPP_SIZE) | TAKES(PORT) | TAKES(ONLY) | TAKES(PAIR) | TAKES(ALIGN),
+    .operand_values = VALUES_SCHEDULE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS | TAKES_GROUP(SIZING) | TAKES_GROUP(COUNTING),
+    .options = TAKES(OUTPUT) | TAKES(WIDTH) | TAKES(UNFOLD) | TAKES(MAX_BUBBLE),
+    .except = TAKES(DATA_DIR) | TAKES(PP_SIZE) | TAKES(VPP_SIZE) | TAKES(PORT) | TAKES(ONLY) |
+              TAKES(PAIR) | TAKES(ALIGN),
     .run = run,
 };

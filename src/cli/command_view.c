@@ -23,8 +23,13 @@ const struct command command_view = {
     .name = "view",
     .operands = "PATH...",
     .summary = "the viewer; without a terminal, the chart and the stats",
-    .description = "Opens the timeline of a run, with a row for each rank; ? lists the keys. Without a terminal it prints the chart and the stats, and with --json or --csv the stats alone.",
+    .description =
+        "Opens the timeline of a run, with a row for each rank; ? lists the keys. Without a "
+        "terminal it prints the chart and the stats, and with --json or --csv the stats alone.",
     .example = "traces/",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS | TAKES_GROUP(COUNTING) | TAKES_GROUP(CHANGING), .options = TAKES(MICROBATCHES) | TAKES(WIDTH) | TAKES(UNFOLD),
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS | TAKES_GROUP(COUNTING) | TAKES_GROUP(CHANGING),
+    .options = TAKES(MICROBATCHES) | TAKES(WIDTH) | TAKES(UNFOLD),
     .run = run,
 };

@@ -9,8 +9,8 @@ static enum status run(struct settings *settings)
     struct error error;
     enum status status = STATUS_FAILED;
     if (session_open(&session, settings)) {
-        status = whatif_answer(session.job, &settings->question, settings_changes(settings), &answer,
-                               NULL, &error)
+        status = whatif_answer(session.job, &settings->question, settings_changes(settings),
+                               &answer, NULL, &error)
                      ? session_print(settings, &answer, &session.job->problems)
                      : session_fail(settings, session.job, &error);
     }
@@ -23,8 +23,13 @@ const struct command command_whatif = {
     .name = "whatif",
     .operands = "PATH...",
     .summary = "the run replayed with a change",
-    .description = "Replays the measured run with stages balanced, a rank or stage scaled, another schedule, other --microbatches or another --latency, and predicts the step time. Without a change it tries the one that suits the cause of the bubble.",
+    .description = "Replays the measured run with stages balanced, a rank or stage scaled, another "
+                   "schedule, other --microbatches or another --latency, and predicts the step "
+                   "time. Without a change it tries the one that suits the cause of the bubble.",
     .example = "whatif traces/ --scale rank:2=0.8",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS | TAKES_GROUP(CHANGING) | TAKES_GROUP(COUNTING), .options = TAKES(MICROBATCHES),
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS | TAKES_GROUP(CHANGING) | TAKES_GROUP(COUNTING),
+    .options = TAKES(MICROBATCHES),
     .run = run,
 };

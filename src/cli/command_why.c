@@ -9,8 +9,12 @@ const struct command command_why = {
     .name = "why",
     .operands = "PATH...",
     .summary = "what causes the bubble",
-    .description = "Replays the run to tell how much of the bubble is the schedule's, and what causes the rest: a heavy stage, a slow rank, uneven microbatches or communication.",
+    .description =
+        "Replays the run to tell how much of the bubble is the schedule's, and what causes the "
+        "rest: a heavy stage, a slow rank, uneven microbatches or communication.",
     .example = "why traces/",
-    .operand_values = VALUES_FILE, .fewest_operands = 1, .groups = LOADING_GROUPS,
+    .operand_values = VALUES_FILE,
+    .fewest_operands = 1,
+    .groups = LOADING_GROUPS,
     .run = run,
 };

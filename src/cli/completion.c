@@ -8,8 +8,7 @@
  * theme might be, is left out. */
 static void write_words(FILE *stream, enum option_values values, const char *placeholder)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
     struct names words = {0};
     option_values_list(values, placeholder, &words);
     for (name_id id = 1; id < names_count(&words); id++) {
@@ -43,7 +42,8 @@ static void write_bash_value(FILE *stream, const struct option_entry *entry)
     fputs(") choices='", stream);
     write_words(stream, entry->values, entry->placeholder);
     bool file = entry->values == VALUES_FILE || entry->values == VALUES_THEME;
-    fprintf(stream, "' files=%s ;;\n", file ? "-f" : (entry->values == VALUES_FOLDER ? "-d" : "''"));
+    fprintf(stream, "' files=%s ;;\n",
+            file ? "-f" : (entry->values == VALUES_FOLDER ? "-d" : "''"));
 }
 
 static void write_bash_command(FILE *stream, const struct command *command)
@@ -122,7 +122,8 @@ static void write_zsh_option(FILE *stream, const struct option_entry *entry, boo
     if (as_letter) {
         fprintf(stream, "            '*-%c%s[", entry->letter, valued ? "+" : "");
     } else {
-        fprintf(stream, "            '%s--%s%s[", valued ? "*" : "", entry->name, valued ? "=" : "");
+        fprintf(stream, "            '%s--%s%s[", valued ? "*" : "", entry->name,
+                valued ? "=" : "");
     }
     write_zsh_text(stream, entry->help);
     fputc(']', stream);
@@ -155,7 +156,8 @@ static void write_zsh_command(FILE *stream, const struct command *command)
     }
     fputs("            '*:operand:{compadd ", stream);
     write_operand_words(stream, command);
-    fprintf(stream, "%s}'\n        ;;\n", command->operand_values == VALUES_LISTED ? "" : "; _files");
+    fprintf(stream, "%s}'\n        ;;\n",
+            command->operand_values == VALUES_LISTED ? "" : "; _files");
 }
 
 void completion_write_zsh(FILE *stream)

@@ -45,9 +45,8 @@ enum status console_flush(const struct settings *settings)
 bool console_allows_colour(const struct settings *settings, bool on_terminal)
 {
     const char *no_colour = getenv("NO_COLOR");
-    return settings->colour == COLOUR_ALWAYS ||
-           (settings->colour == COLOUR_AUTO && on_terminal &&
-            (no_colour == NULL || no_colour[0] == '\0'));
+    return settings->colour == COLOUR_ALWAYS || (settings->colour == COLOUR_AUTO && on_terminal &&
+                                                 (no_colour == NULL || no_colour[0] == '\0'));
 }
 
 enum colour_depth console_colour_depth(const struct settings *settings)

@@ -45,8 +45,9 @@ static size_t describe_tasks(const struct link_tasks *tasks, struct answer *answ
     answer_put(answer, "linked", COLUMN_COUNT, cell_integer(linked));
     answer_put(answer, "operators", COLUMN_COUNT, cell_integer(operators));
     if (operators > 0) {
-        answer_say(answer, "linked %s of %s nodes, and wrote %zu file%s", quantity_count(linked).text,
-                   quantity_count(operators).text, count, text_plural(count));
+        answer_say(answer, "linked %s of %s nodes, and wrote %zu file%s",
+                   quantity_count(linked).text, quantity_count(operators).text, count,
+                   text_plural(count));
     } else {
         answer_say(answer, "wrote %zu file%s", count, text_plural(count));
     }
@@ -103,8 +104,8 @@ enum status linking_run_paths(const struct settings *settings, enum link_target 
                    names_a_folder(&settings->request), &problems, &error)) {
         status = console_fail(settings, STATUS_FAILED, "%s", error.message);
     } else if (settings->rank != UNKNOWN && tasks.count > 1) {
-        status = console_fail(settings, STATUS_USAGE, "--rank goes with one pair of traces, not %zu",
-                              tasks.count);
+        status = console_fail(settings, STATUS_USAGE,
+                              "--rank goes with one pair of traces, not %zu", tasks.count);
     } else {
         tasks.at[0].rank = settings->rank != UNKNOWN ? settings->rank : tasks.at[0].rank;
         status = linking_run(settings, &tasks, &problems);

@@ -5,15 +5,15 @@
 #include "base/names.h"
 
 /* X(constant, heading in help) */
-#define OPTION_GROUPS(X)                          \
-    X(COMMAND, "Options")                         \
-    X(CHANGING, "Changes to predict")             \
-    X(SIZING, "Size of a schedule")               \
-    X(COSTING, "Costs of simulated work")         \
-    X(COUNTING, "Operations of a step")           \
-    X(CHOOSING, "Choosing")                       \
-    X(READING, "Reading")                         \
-    X(SHOWING, "Showing")                         \
+#define OPTION_GROUPS(X)                  \
+    X(COMMAND, "Options")                 \
+    X(CHANGING, "Changes to predict")     \
+    X(SIZING, "Size of a schedule")       \
+    X(COSTING, "Costs of simulated work") \
+    X(COUNTING, "Operations of a step")   \
+    X(CHOOSING, "Choosing")               \
+    X(READING, "Reading")                 \
+    X(SHOWING, "Showing")                 \
     X(GENERAL, "General")
 
 /* What a value can be completed to. */

@@ -1,7 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/meter.h"
-
+#include "model/missing_stages.h"
 
 /* torchtitan's iteration_10 holds ProfilerStep#9, and people ask for it by either number. */
 static void take_steps_as_folders(struct settings *settings, const struct run *run, struct job *job)
@@ -97,7 +97,7 @@ static enum status check_bubble(const struct settings *settings, const struct jo
 {
     if (!job->complete) {
         struct buffer missing = {0};
-        job_describe_missing(&missing, job);
+        missing_stages_describe(&missing, job);
         console_fail(settings, STATUS_FAILED,
                      "--max-bubble cannot be checked: the bubble is only a lower bound, as %s",
                      buffer_text(&missing));
@@ -135,7 +135,8 @@ enum status session_answer(const struct settings *settings, const struct job *jo
 
 enum status session_run(struct settings *settings, analysis_function *analysis)
 {
-    /* Summaries know steps but not times, so only a range can send an analysis back to the spans. */
+    /* Summaries know steps but not times, so only a range can send an analysis back to the spans.
+     */
     settings->request.read_once = !scope_has_range(&settings->question.scope);
     struct session session = {0};
     enum status status = session_open(&session, settings)

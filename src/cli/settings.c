@@ -211,7 +211,8 @@ static bool count_operations(struct settings *settings, struct error *error)
     settings->workload.length_count = settings->lengths.count;
     settings->workload.recompute = settings_have(settings, TAKES(RECOMPUTE));
     return arguments_refuse(arguments, TAKES(FLOPS), "cannot go with --llama", error) &&
-           flops_count(&settings->llama, &settings->workload, &settings->question.step_flops, error);
+           flops_count(&settings->llama, &settings->workload, &settings->question.step_flops,
+                       error);
 }
 
 static bool check_together(struct settings *settings, struct error *error)

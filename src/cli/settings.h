@@ -1,4 +1,5 @@
-/* What the command line, the configuration and the environment ask for, checked and ready to use. */
+/* What the command line, the configuration and the environment ask for, checked and ready to use.
+ */
 #ifndef RANKLINE_CLI_SETTINGS_H
 #define RANKLINE_CLI_SETTINGS_H
 

@@ -73,7 +73,8 @@ static struct chart_request chart_of(const struct settings *settings, const stru
     return (struct chart_request){.job = job,
                                   .scope = settings->question.scope,
                                   .theme = theme,
-                                  .unfolded = settings_have(settings, TAKES(UNFOLD) | TAKES(RANKS))};
+                                  .unfolded =
+                                      settings_have(settings, TAKES(UNFOLD) | TAKES(RANKS))};
 }
 
 enum status showing_print_chart(const struct settings *settings, const struct job *job)

@@ -11,7 +11,8 @@
 bool value_integer(const char *text, int64_t lowest, int64_t highest, int64_t *value,
                    struct error *error)
 {
-    if (quantity_parse_integer(text, strlen(text), value) && *value >= lowest && *value <= highest) {
+    if (quantity_parse_integer(text, strlen(text), value) && *value >= lowest &&
+        *value <= highest) {
         return true;
     }
     return error_set(error, "\"%s\" is not a whole number from %" PRId64 " to %s", text, lowest,

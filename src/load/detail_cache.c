@@ -133,7 +133,8 @@ static struct detail *assemble(const struct detail_cache *cache, size_t index,
     for (size_t i = 0; i < cache->entries.at[index].piece_count; i++) {
         const struct piece *piece = piece_of(cache, index, i);
         size_t slot = map_get(&rereading->slots, piece->file);
-        const struct ranks *ranks = slot != MAP_ABSENT ? &rereading->recordings.at[slot].ranks : NULL;
+        const struct ranks *ranks =
+            slot != MAP_ABSENT ? &rereading->recordings.at[slot].ranks : NULL;
         if (ranks == NULL || piece->position >= ranks->count ||
             ranks->at[piece->position]->detail == NULL) {
             detail_free(detail);
@@ -309,8 +310,8 @@ void detail_cache_attach(struct job *job, const struct load_request *request,
     for (size_t index = 0; index < job->ranks.count; index++) {
         const struct rank *rank = job->ranks.at[index];
         struct entry entry = {.first_piece = map_get(&first_pieces, (uintptr_t)rank)};
-        for (size_t i = entry.first_piece; i < cache->pieces.count && cache->pieces.at[i].rank == rank;
-             i++) {
+        for (size_t i = entry.first_piece;
+             i < cache->pieces.count && cache->pieces.at[i].rank == rank; i++) {
             VECTOR_PUSH(&cache->shelves[cache->pieces.at[i].file].ranks, index);
             entry.piece_count++;
         }

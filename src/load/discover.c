@@ -104,8 +104,8 @@ static void name_runs(const struct finder *finder)
         }
         for (size_t i = 0; i < discovery->runs.count; i++) {
             struct run *run = &discovery->runs.at[i];
-            if (run->name == NULL &&
-                (naming == BY_FIRST_FILE || (ids[i] != NAME_EMPTY && map_get(&uses, ids[i]) == 1))) {
+            if (run->name == NULL && (naming == BY_FIRST_FILE ||
+                                      (ids[i] != NAME_EMPTY && map_get(&uses, ids[i]) == 1))) {
                 run->name = memory_copy_text(names_text(&names, ids[i]));
             }
         }
@@ -157,7 +157,7 @@ static int run_match(const struct run *run, const char *wanted)
 {
     size_t length = strlen(wanted);
     length -= length > 1 && wanted[length - 1] == '/';
-    const char *base = path_base(run->name);
+    const char *base = path_base_name(run->name);
     if (strncmp(run->name, wanted, length) == 0 && run->name[length] == '\0') {
         return 4;
     }
@@ -254,7 +254,7 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
                   text_plural(count), walk->folder_count, text_plural(walk->folder_count));
     for (size_t i = 0; i < count && i < 3; i++) {
         file = &walk->files.at[i];
-        buffer_format(&text, "%s%s%s", i == 0 ? " (" : ", ", path_base(file->path),
+        buffer_format(&text, "%s%s%s", i == 0 ? " (" : ", ", path_base_name(file->path),
                       file->bytes == 0 ? ", which is empty" : "");
     }
     buffer_add_text(&text, count > 3 ? ", ...)" : (count > 0 ? ")" : ""));

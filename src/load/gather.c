@@ -147,7 +147,8 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
             }
             continue;
         }
-        VECTOR_PUSH(&gathered->pieces, (struct piece){index, i, ranks->count > 1, rank, rank->detail});
+        VECTOR_PUSH(&gathered->pieces,
+                    (struct piece){index, i, ranks->count > 1, rank, rank->detail});
         rank->detail = NULL;
         ranks->at[i] = NULL;
     }

@@ -93,8 +93,9 @@ static void forget_local_ranks(const struct grouping *grouping, const struct gro
     size_t later = 0;
     if (!find_clash(grouping, group, &earlier, &later) ||
         member(grouping, group, later)->hint == HINT_NONE ||
-        strcmp(path_base(names_text(grouping->keys, member(grouping, group, earlier)->worker)),
-               path_base(names_text(grouping->keys, member(grouping, group, later)->worker))) != 0) {
+        strcmp(path_base_name(names_text(grouping->keys, member(grouping, group, earlier)->worker)),
+               path_base_name(
+                   names_text(grouping->keys, member(grouping, group, later)->worker))) != 0) {
         return;
     }
     for (size_t i = 0; i < group->count; i++) {
@@ -279,7 +280,8 @@ static bool runs_fit(const struct grouping *grouping, const struct group *candid
             const struct trace_file *file = member(grouping, run, j);
             uint64_t rank = identity(file);
             highest = rank > highest ? rank : highest;
-            if (rank != NO_IDENTITY && (fit != FIT_NAMELESS || file->format != &format_time_marks)) {
+            if (rank != NO_IDENTITY &&
+                (fit != FIT_NAMELESS || file->format != &format_time_marks)) {
                 size_t owner = map_get(&owners, rank);
                 fits = owner == MAP_ABSENT || owner == i;
                 map_put(&owners, rank, i);
@@ -348,9 +350,10 @@ static void adopt_strays(struct grouping *grouping)
             continue;
         }
         const struct trace_file *first = member(grouping, &grouping->runs.at[run], 0);
-        bool missing = file->hint == HINT_NAMED && first->hint == HINT_NAMED &&
-                       strncmp(path_base(file->path), path_base(first->path), 3) == 0 &&
-                       map_get(&ranks, map_key(file->folder, (uint32_t)identity(file))) == MAP_ABSENT;
+        bool missing =
+            file->hint == HINT_NAMED && first->hint == HINT_NAMED &&
+            strncmp(path_base_name(file->path), path_base_name(first->path), 3) == 0 &&
+            map_get(&ranks, map_key(file->folder, (uint32_t)identity(file))) == MAP_ABSENT;
         if (file->bytes == 0 || file->unreadable || missing) {
             VECTOR_PUSH(&grouping->runs.at[run], i);
         }

@@ -70,7 +70,8 @@ static int64_t steps_past_folder(const struct loader *loader)
 static bool has_folder(const struct run *run, struct number_range folders)
 {
     for (size_t i = 0; i < run->files->count; i++) {
-        if (run->files->at[i].step != UNKNOWN && number_range_has(folders, run->files->at[i].step)) {
+        if (run->files->at[i].step != UNKNOWN &&
+            number_range_has(folders, run->files->at[i].step)) {
             return true;
         }
     }
@@ -90,7 +91,8 @@ static bool gather_wanted(struct loader *loader, struct number_range asked, stru
     }
     bool trust_names = loader->highest_skipped == UNKNOWN ||
                        (!loader->gathered.misnamed && loader->files.count > 0);
-    int64_t first = quantity_max(asked.first, quantity_add(steps.first, -steps_past_folder(loader)));
+    int64_t first =
+        quantity_max(asked.first, quantity_add(steps.first, -steps_past_folder(loader)));
     bool earlier = first < folders.first &&
                    has_folder(loader->run, (struct number_range){first, folders.first - 1});
     if (trust_names && !earlier) {
@@ -122,7 +124,8 @@ static bool keep_wanted_ranks(struct job *job, const struct load_request *reques
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         highest = (int32_t)quantity_max(highest, rank->place.rank);
-        stages = (int32_t)quantity_max(stages, quantity_min(rank->place.pp_rank + INT64_C(1), INT32_MAX));
+        stages = (int32_t)quantity_max(stages,
+                                       quantity_min(rank->place.pp_rank + INT64_C(1), INT32_MAX));
         sized = sized || rank->world_size != UNKNOWN;
     }
     size_t kept = 0;
@@ -149,7 +152,8 @@ static bool finish_job(struct job *job, const struct recording *labels,
                        const struct load_request *request, int32_t highest_left_out,
                        const struct progress *progress, struct error *error)
 {
-    job->nature = labels->predicted ? JOB_PREDICTED : (labels->simulated ? JOB_SIMULATED : JOB_MEASURED);
+    job->nature =
+        labels->predicted ? JOB_PREDICTED : (labels->simulated ? JOB_SIMULATED : JOB_MEASURED);
     job->synthetic = labels->synthetic;
     const struct job_options options = {request->layout, request->keep_clocks, progress};
     if (request->rank_range_count > 0 &&
@@ -191,7 +195,8 @@ static bool take_graph(struct loader *loader, struct job *job, struct error *err
         return error_set(error, "%s: measured traces and files without times cannot make one job",
                          job->title);
     }
-    const char *name = loader->files.count == 1 ? trace_file_name(&loader->files.at[0]) : job->title;
+    const char *name =
+        loader->files.count == 1 ? trace_file_name(&loader->files.at[0]) : job->title;
     return simulate_graph(&recording->graph, loader->request.costs, name, recording, error) &&
            take_recording(job, recording, &loader->request, error);
 }

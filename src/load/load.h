@@ -35,7 +35,7 @@ struct load_request {
     const struct rules *rules;
     struct layout layout;
     bool keep_clocks;
-    struct read_options read;           /* its threads and progress are set by loading */
+    struct read_options read;  /* its threads and progress are set by loading */
     const struct costs *costs; /* for files that hold only a pipeline's order of work */
 
     size_t threads;        /* 0 for what the machine allows */

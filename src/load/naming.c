@@ -84,7 +84,7 @@ struct namer {
 bool naming_search(const struct regex *pattern, const char *path, size_t root_bytes,
                    struct regex_match *match)
 {
-    const char *name = path_base(path);
+    const char *name = path_base_name(path);
     const char *relative = path + root_bytes;
     return regex_search(pattern, name, strlen(name), match) == REGEX_MATCH ||
            (relative < name &&
@@ -265,7 +265,7 @@ static name_id masked_key(struct namer *namer, bool hide_digits)
 static void name_file(struct namer *namer, struct trace_file *file, const struct regex *pattern)
 {
     namer->file = file;
-    namer->name = path_base(file->path);
+    namer->name = path_base_name(file->path);
     namer->length = strlen(namer->name) - (text_ends_with(namer->name, ".gz") ? strlen(".gz") : 0);
     buffer_cut(&namer->marks, 0);
     buffer_add_text(&namer->marks, namer->name);

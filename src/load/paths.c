@@ -30,7 +30,8 @@ bool load_list_files(const struct load_request *request, struct texts *paths,
         VECTOR_PUSH(paths, memory_copy_text(walk.files.at[i].path));
     }
     if (walked && walk.files.count == 0 && problems->list.count > 0) {
-        walked = error_set(error, "%s: %s", problems->list.at[0].file, problems->list.at[0].message);
+        walked =
+            error_set(error, "%s: %s", problems->list.at[0].file, problems->list.at[0].message);
     }
     trace_files_free(&walk.files);
     return walked;

@@ -238,7 +238,7 @@ static void drop_repeats(struct survey *survey, const struct names *keys, struct
         const char *folder = file->named ? "" : names_text(keys, file->folder);
         if (file->format != NULL && !file->exported) {
             names_intern_text(&originals.paths, original_key(&originals, folder, strlen(folder),
-                                                             path_base(file->path)));
+                                                             path_base_name(file->path)));
         }
         if (file->companion != NULL) {
             map_put(&joined_folders, file->folder, i);
@@ -249,8 +249,9 @@ static void drop_repeats(struct survey *survey, const struct names *keys, struct
     for (size_t i = 0; i < files->count && any_derived; i++) {
         struct trace_file *file = &files->at[i];
         const char *folder = file->named ? "" : names_text(keys, file->folder);
-        if (file->format == &format_linked ? map_get(&joined_folders, file->folder) != MAP_ABSENT
-                                           : repeats_sources(&originals, folder, &survey->sources[i])) {
+        if (file->format == &format_linked
+                ? map_get(&joined_folders, file->folder) != MAP_ABSENT
+                : repeats_sources(&originals, folder, &survey->sources[i])) {
             file->format = NULL;
             file->named = false;
             first = count++ == 0 ? file->path : first;
@@ -259,8 +260,10 @@ static void drop_repeats(struct survey *survey, const struct names *keys, struct
     if (count == 1) {
         problems_note(problems, "%s is left out: it was made from the traces beside it", first);
     } else if (count > 1) {
-        problems_note(problems, "%s and %zu more are left out: they were made from the traces "
-                                "beside them", first, count - 1);
+        problems_note(problems,
+                      "%s and %zu more are left out: they were made from the traces "
+                      "beside them",
+                      first, count - 1);
     }
     names_free(&originals.paths);
     buffer_free(&originals.key);

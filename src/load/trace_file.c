@@ -63,12 +63,6 @@ const char *trace_file_name(const struct trace_file *file)
     return strcmp(file->path, "-") == 0 ? "standard input" : file->path;
 }
 
-const char *path_base(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash != NULL ? slash + 1 : path;
-}
-
 struct spool_path trace_file_spool_path(const struct trace_file *file)
 {
     struct spool_path path;

@@ -2,6 +2,7 @@
 #ifndef RANKLINE_LOAD_TRACE_FILE_H
 #define RANKLINE_LOAD_TRACE_FILE_H
 
+#include "formats/path_numbers.h"
 #include "load/load.h"
 
 #include <sys/stat.h>
@@ -65,9 +66,6 @@ void trace_files_free(struct trace_files *files);
 
 /* What messages call it. */
 const char *trace_file_name(const struct trace_file *file);
-
-/* The part of a path after the last slash. */
-const char *path_base(const char *path);
 
 struct spool_path {
     char text[32];
