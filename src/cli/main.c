@@ -2,6 +2,7 @@
 #include "cli/help.h"
 #include "term/term.h"
 
+#include <locale.h>
 #include <signal.h>
 
 static enum status run(struct settings *settings, char *const *words, size_t count)
@@ -39,7 +40,8 @@ int main(int argc, char **argv)
     /* A closed pipe and a file past its size limit become write errors, which get a message. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    struct settings settings = {.ascii = !term_set_locale()};
+    setlocale(LC_CTYPE, "");
+    struct settings settings = {.ascii = MB_CUR_MAX == 1};
     enum status status = run(&settings, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
     if (settings.in_use) {
         _Exit((int)status);
