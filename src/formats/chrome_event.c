@@ -9,7 +9,6 @@
 
 #include <string.h>
 
-#define MICROSECOND_DIGITS 3
 #define MILLISECOND_DIGITS 6
 
 #define FACT_FIELDS ((UINT64_C(1) << FIELD_COUNT) - (UINT64_C(1) << FIELD_STEP))
@@ -86,6 +85,7 @@ void event_batch_free(struct event_batch *batch)
     VECTOR_FREE(&batch->categories);
     names_free(&batch->names);
     json_shapes_free(batch->shapes);
+    buffer_free(&batch->memo.decoded);
     buffer_free(&batch->scratch);
     free(batch);
 }
@@ -93,19 +93,6 @@ void event_batch_free(struct event_batch *batch)
 static name_id intern_scratch(struct event_batch *batch)
 {
     return names_intern(&batch->names, batch->scratch.bytes, batch->scratch.length);
-}
-
-static name_id intern(struct event_batch *batch, struct json value)
-{
-    struct json text = json_unquoted(value);
-    if (text.length == 0 || json_type(value) == JSON_NULL) {
-        return NAME_EMPTY;
-    }
-    if (memchr(text.bytes, '\\', text.length) == NULL) {
-        return names_intern(&batch->names, text.bytes, text.length);
-    }
-    json_text(value, &batch->scratch);
-    return intern_scratch(batch);
 }
 
 static struct category find_category(const char *name)
@@ -137,44 +124,41 @@ static struct category look_up_category(struct event_batch *batch, name_id id)
     return *category;
 }
 
-/* NULL if `value` is a usable time, and otherwise what is wrong with it. */
-static const struct event_fault *read_time(struct json value, int digits, int64_t *time_ns,
-                                           const struct event_fault *missing)
+/* What is wrong with a time that could not be read. */
+static const struct event_fault *time_fault(struct json value, const struct event_fault *missing,
+                                            const struct event_fault *too_low)
 {
-    if (json_decimal(value, digits, time_ns)) {
-        return *time_ns <= TIME_LIMIT_NS && *time_ns >= -TIME_LIMIT_NS ? NULL : &absurd;
-    }
     struct json text = json_unquoted(value);
-    return json_type(json_parse(text.bytes, text.length)) == JSON_NUMBER ? &absurd : missing;
+    if (json_type(json_parse(text.bytes, text.length)) != JSON_NUMBER) {
+        return missing;
+    }
+    return text.bytes[0] == '-' ? too_low : &absurd;
 }
 
-static const struct event_fault *read_times(const struct json_fields *fields, struct event *event)
+/* NULL if the event's times are usable. */
+static inline const struct event_fault *read_times(const struct json_fields *fields,
+                                                   struct event *event)
 {
-    int digits = MICROSECOND_DIGITS;
     struct json time = json_field(fields, FIELD_TIME);
     /* Paddle writes milliseconds since the epoch; one that is already microseconds does not fit. */
-    if ((event->signs & SIGN_PADDLE) != 0 &&
-        json_decimal(time, MILLISECOND_DIGITS, &event->time_ns)) {
-        digits = MILLISECOND_DIGITS;
+    bool in_milliseconds = (event->signs & SIGN_PADDLE) != 0 &&
+                           json_decimal(time, MILLISECOND_DIGITS, &event->time_ns);
+    if ((!in_milliseconds && !json_quick_thousandths(fields->record, time, &event->time_ns)) ||
+        event->time_ns > TIME_LIMIT_NS || event->time_ns < -TIME_LIMIT_NS) {
+        return time_fault(time, &no_time, &absurd);
     }
-    const struct event_fault *fault = read_time(time, digits, &event->time_ns, &no_time);
-    if (fault != NULL || event->kind != EVENT_SPAN) {
-        return fault;
+    if (event->kind != EVENT_SPAN) {
+        return NULL;
     }
-    int64_t duration_ns = 0;
-    struct json duration = json_field(fields, FIELD_DURATION);
-    fault = read_time(duration, digits, &duration_ns, &no_duration);
-    if (duration_ns < 0 || (fault == &absurd && *json_unquoted(duration).bytes == '-')) {
-        return &negative;
+    int64_t length_ns = 0;
+    struct json length = json_field(fields, FIELD_DURATION);
+    bool read = in_milliseconds ? json_decimal(length, MILLISECOND_DIGITS, &length_ns)
+                                : json_quick_thousandths(fields->record, length, &length_ns);
+    if (!read || length_ns < 0 || length_ns > TIME_LIMIT_NS - event->time_ns) {
+        return time_fault(length, &no_duration, &negative);
     }
-    event->end_ns = fault == NULL ? event->time_ns + duration_ns : 0;
-    return event->end_ns > TIME_LIMIT_NS ? &absurd : fault;
-}
-
-static void add_fault(struct event_batch *batch, uint64_t offset, const struct event_fault *fault)
-{
-    VECTOR_PUSH(&batch->events,
-                (struct event){.kind = EVENT_FAULTY, .offset = offset, .fault = fault});
+    event->end_ns = event->time_ns + length_ns;
+    return NULL;
 }
 
 /* A counter event has a sample for each of its arguments. */
@@ -218,68 +202,71 @@ static void set_async_key(struct event_batch *batch, const struct json_fields *f
     event->thread = category;
 }
 
-static void add_timed(struct event_batch *batch, const struct json_fields *fields,
-                      struct event event)
+/* Completes an event, and returns whether it is to be kept as it is. */
+static inline bool read_timed(struct event_batch *batch, const struct json_fields *fields,
+                              struct event *event)
 {
-    name_id category_name = intern(batch, json_field(fields, FIELD_CATEGORY));
+    name_id category_name = event_batch_intern(batch, fields, FIELD_CATEGORY);
     struct category category = look_up_category(batch, category_name);
-    event.role = category.role;
-    event.signs = category.signs;
-    const struct event_fault *fault = read_times(fields, &event);
+    event->role = category.role;
+    event->signs = category.signs;
+    const struct event_fault *fault = read_times(fields, event);
     if (fault != NULL) {
-        add_fault(batch, event.offset, fault);
-        return;
+        event->kind = EVENT_FAULTY;
+        event->fault = fault;
+        return true;
     }
     struct json name = json_field(fields, FIELD_NAME);
-    if (json_type(name) == JSON_ARRAY) {
+    if (name.length > 0 && name.bytes[0] == '[') {
         chrome_join_tags(name, &batch->scratch);
-        event.name = intern_scratch(batch);
-        event.signs |= SIGN_MONARCH;
+        event->name = intern_scratch(batch);
+        event->signs |= SIGN_MONARCH;
     } else {
-        event.name = intern(batch, name);
+        event->name = event_batch_intern(batch, fields, FIELD_NAME);
     }
-    if (event.kind == EVENT_SAMPLE) {
-        add_samples(batch, fields, event);
-        return;
+    if (event->kind == EVENT_SAMPLE) {
+        add_samples(batch, fields, *event);
+        return false;
     }
-    if (event.kind >= EVENT_ASYNC_BEGIN) {
-        set_async_key(batch, fields, &event, category_name);
+    if (event->kind >= EVENT_ASYNC_BEGIN) {
+        set_async_key(batch, fields, event, category_name);
     }
     uint64_t correlation = 0;
-    if (event.role >= ROLE_LAUNCH && event.role <= ROLE_DEVICE_NOTE &&
-        json_unsigned(json_field(fields, FIELD_CORRELATION), &correlation) && correlation > 0) {
-        event.correlation = (uint32_t)((correlation - 1) % UINT32_MAX + 1);
+    if (event->role >= ROLE_LAUNCH && event->role <= ROLE_DEVICE_NOTE &&
+        json_quick_unsigned(fields->record, json_field(fields, FIELD_CORRELATION), &correlation) &&
+        correlation > 0) {
+        event->correlation = (uint32_t)((correlation - 1) % UINT32_MAX + 1);
     }
-    if ((fields->present & FACT_FIELDS) != 0 || event.role >= ROLE_STATED_ITEM ||
-        (event.signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
-        chrome_add_facts(batch, fields, &event);
+    if ((fields->present & FACT_FIELDS) != 0 || event->role >= ROLE_STATED_ITEM ||
+        (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
+        chrome_add_facts(batch, fields, event);
     }
-    VECTOR_PUSH(&batch->events, event);
+    return true;
 }
 
-static void add_metadata(struct event_batch *batch, const struct json_fields *fields,
-                         struct event event)
+static bool read_metadata(struct event_batch *batch, const struct json_fields *fields,
+                          struct event *event)
 {
     struct json subject = json_field(fields, FIELD_NAME);
-    struct json text = json_field(fields, FIELD_GIVEN_NAME);
     if (json_is(subject, "thread_name")) {
-        event.kind = EVENT_THREAD_NAME;
+        event->kind = EVENT_THREAD_NAME;
+        event->name = event_batch_intern(batch, fields, FIELD_GIVEN_NAME);
     } else if (json_is(subject, "process_name")) {
-        event.kind = EVENT_PROCESS_NAME;
+        event->kind = EVENT_PROCESS_NAME;
+        event->name = event_batch_intern(batch, fields, FIELD_GIVEN_NAME);
     } else if (json_is(subject, "process_labels")) {
-        event.kind = EVENT_PROCESS_LABEL;
-        text = json_field(fields, FIELD_LABELS);
+        event->kind = EVENT_PROCESS_LABEL;
+        event->name = event_batch_intern(batch, fields, FIELD_LABELS);
     } else if (json_is(subject, EXPORTED_RANK_EVENT)) {
-        event.kind = EVENT_EXPORTED_RANK;
-        text = json_member(fields->record, "args");
-    } else if (json_is(subject, "process_sort_index") &&
-               json_integer(json_field(fields, FIELD_SORT_INDEX), &event.order)) {
-        event.kind = EVENT_PROCESS_ORDER;
+        struct json arguments = json_member(fields->record, "args");
+        event->kind = EVENT_EXPORTED_RANK;
+        event->name = names_intern(&batch->names, arguments.bytes, arguments.length);
     } else {
-        return;
+        event->kind = EVENT_PROCESS_ORDER;
+        return json_is(subject, "process_sort_index") &&
+               json_integer(json_field(fields, FIELD_SORT_INDEX), &event->order);
     }
-    event.name = intern(batch, text);
-    VECTOR_PUSH(&batch->events, event);
+    return true;
 }
 
 static enum event_kind kind_of_phase(char phase)
@@ -312,13 +299,14 @@ static enum event_kind kind_of_phase(char phase)
     }
 }
 
-static void add_record(struct event_batch *batch, const struct json_fields *fields, uint64_t offset)
+static inline void add_record(struct event_batch *batch, const struct json_fields *fields, uint64_t offset)
 {
     struct json phase_value = json_field(fields, FIELD_PHASE);
     if (phase_value.length != sizeof "\"X\"" - 1 || phase_value.bytes[0] != '"') {
         /* Writers that put a comma after every event close their array with an empty one. */
         if (fields->present != 0) {
-            add_fault(batch, offset, &no_phase);
+            VECTOR_PUSH(&batch->events,
+(struct event){.kind = EVENT_FAULTY, .offset = offset, .fault = &no_phase});
         }
         return;
     }
@@ -326,18 +314,22 @@ static void add_record(struct event_batch *batch, const struct json_fields *fiel
     if (phase == 's' || phase == 'f' || phase == 't') {
         return; /* arrows, which repeat what correlation ids say */
     }
-    struct event event = {.kind = (uint8_t)kind_of_phase(phase), .offset = offset};
-    event.process = intern(batch, json_field(fields, FIELD_PROCESS));
-    event.thread = intern(batch, json_field(fields, FIELD_THREAD));
-    event.rank = chrome_small_number(json_field(fields, FIELD_RANK));
+    /* Built in place: a copy would wait on each of the narrow stores that fill it. */
+    VECTOR_RESERVE(&batch->events, batch->events.count + 1);
+    struct event *event = &batch->events.at[batch->events.count];
+    *event = (struct event){.kind = (uint8_t)kind_of_phase(phase), .offset = offset};
+    event->process = event_batch_intern(batch, fields, FIELD_PROCESS);
+    event->thread = event_batch_intern(batch, fields, FIELD_THREAD);
+    event->rank = chrome_small_number(json_field(fields, FIELD_RANK));
+    bool kept = true;
     if (phase == 'M') {
-        add_metadata(batch, fields, event);
-    } else if (event.kind == EVENT_UNSUPPORTED) {
-        event.name = intern(batch, phase_value);
-        VECTOR_PUSH(&batch->events, event);
+        kept = read_metadata(batch, fields, event);
+    } else if (event->kind == EVENT_UNSUPPORTED) {
+        event->name = event_batch_intern(batch, fields, FIELD_PHASE);
     } else {
-        add_timed(batch, fields, event);
+        kept = read_timed(batch, fields, event);
     }
+    batch->events.count += kept;
 }
 
 static void empty(struct event_batch *batch)
@@ -346,7 +338,7 @@ static void empty(struct event_batch *batch)
     batch->facts.count = 0;
 }
 
-const char *event_batch_scan(struct event_batch *batch, const char *at, const char *end,
+__attribute__((flatten)) const char *event_batch_scan(struct event_batch *batch, const char *at, const char *end,
                              uint64_t offset)
 {
     empty(batch);

@@ -3,6 +3,7 @@
 #define RANKLINE_FORMATS_CHROME_EVENT_H
 
 #include "formats/chrome.h"
+#include "io/json_quick.h"
 
 /* X(constant, key, whether it is in `args`). Those from STEP on give facts. */
 #define CHROME_FIELDS(X)                                \
@@ -118,8 +119,16 @@ struct event_batch {
     VECTOR(name_id) carried;            /* by name: its id in the trace, once it has one */
     VECTOR(struct category) categories; /* by name */
     struct json_shapes *shapes;
+    struct json_memo memo;
     struct buffer scratch;
 };
+
+/* A field's text as a name of the batch. */
+static inline name_id event_batch_intern(struct event_batch *batch,
+                                         const struct json_fields *fields, enum chrome_field field)
+{
+    return json_quick_intern(&batch->memo, &batch->names, fields->record, json_field(fields, field));
+}
 
 struct event_batch *event_batch_new(const struct chrome_options *options);
 void event_batch_free(struct event_batch *batch);

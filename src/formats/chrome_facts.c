@@ -22,16 +22,6 @@ void chrome_join_tags(struct json tags, struct buffer *name)
     }
 }
 
-static name_id intern_field(struct event_batch *batch, const struct json_fields *fields,
-                            enum chrome_field field)
-{
-    struct json value = json_field(fields, field);
-    if (json_type(value) == JSON_ABSENT || json_type(value) == JSON_NULL) {
-        return NAME_EMPTY;
-    }
-    return names_intern_text(&batch->names, json_text(value, &batch->scratch));
-}
-
 /* Writers put -1 where a number does not apply. */
 static int64_t read_count(const struct json_fields *fields, enum chrome_field field)
 {
@@ -77,9 +67,9 @@ static int32_t rank_within(const char *members, int32_t global)
 static void read_collective(struct event_batch *batch, const struct json_fields *fields,
                             struct facts *facts)
 {
-    facts->operation = intern_field(batch, fields, FIELD_COLLECTIVE);
-    facts->group = intern_field(batch, fields, FIELD_GROUP_RANKS);
-    facts->group_name = intern_field(batch, fields, FIELD_GROUP_NAME);
+    facts->operation = event_batch_intern(batch, fields, FIELD_COLLECTIVE);
+    facts->group = event_batch_intern(batch, fields, FIELD_GROUP_RANKS);
+    facts->group_name = event_batch_intern(batch, fields, FIELD_GROUP_NAME);
     facts->sequence = read_count(fields, FIELD_SEQUENCE);
     int64_t elements =
         quantity_max(read_count(fields, FIELD_ELEMENTS_IN), read_count(fields, FIELD_ELEMENTS_OUT));
