@@ -15,6 +15,9 @@
 #define MOST_SIBLINGS 24
 #define MOST_PIECES 256
 
+#define DOUBT_PER_CHANGE 3
+#define MOST_DOUBT 1024
+
 #define UNWANTED JSON_MOST_FIELDS
 
 /* What follows a piece, if not the value of a field. */
@@ -25,8 +28,10 @@ struct node {
     struct node *child;
     struct node *sibling;
     uint64_t present; /* the fields on the path to here */
-    uint32_t length;
-    uint32_t then;
+    uint8_t length;
+    uint8_t then;
+    uint16_t doubt;        /* rises when its value's length changes, and falls when not */
+    uint32_t usual_length; /* of its value */
 };
 
 /* Text between values, in the record being parsed. */
@@ -36,7 +41,7 @@ struct gap {
     uint32_t then;
 };
 
-typedef bool matcher(const struct node *node, const char *at, const char *end,
+typedef bool matcher(struct node *node, const char *at, const char *end,
                      struct json_fields *fields);
 
 struct json_shapes {
@@ -88,7 +93,27 @@ INLINE const char *skip_value(struct json_lanes lanes, const char *at, const cha
     return sound ? stop : NULL;
 }
 
-INLINE bool match(struct json_lanes lanes, const struct node *node, const char *at, const char *end,
+/* Returns `length`. Finding a value's end takes a dozen cycles, and the next piece waits on it.
+ * Where the length seldom changes it is taken from the node instead, behind a branch that the
+ * processor predicts, so that the work on several values overlaps. */
+INLINE size_t foresee(struct node *node, size_t length)
+{
+    size_t usual = node->usual_length;
+    size_t foreseen = usual;
+    __asm__("" : "+r"(foreseen)); /* or the compiler, seeing that they are equal, uses `length` */
+    if (node->doubt < MOST_DOUBT) {
+        if (__builtin_expect(length == usual, true)) {
+            node->doubt = (uint16_t)(node->doubt - (node->doubt > 0));
+            __asm__ volatile(""); /* keeps it a branch */
+            return foreseen;
+        }
+        node->usual_length = (uint32_t)length;
+        node->doubt += DOUBT_PER_CHANGE;
+    }
+    return length;
+}
+
+INLINE bool match(struct json_lanes lanes, struct node *node, const char *at, const char *end,
                   struct json_fields *fields)
 {
     const char *first = at;
@@ -105,7 +130,7 @@ INLINE bool match(struct json_lanes lanes, const struct node *node, const char *
                 continue;
             }
             fields->values[node->then] = (struct json){value, (size_t)(stop - value)};
-            at = stop;
+            at = value + foresee(node, (size_t)(stop - value));
         } else if (node->then == THEN_END) {
             fields->record = (struct json){first, (size_t)(value - first)};
             fields->present = node->present;
@@ -119,7 +144,7 @@ INLINE bool match(struct json_lanes lanes, const struct node *node, const char *
 }
 
 #define DEFINE_MATCHER(set)                                                                        \
-    __attribute__((flatten)) static bool match_##set(const struct node *node, const char *at,      \
+    __attribute__((flatten)) static bool match_##set(struct node *node, const char *at,      \
                                                      const char *end, struct json_fields *fields)  \
     {                                                                                              \
         const struct json_lanes lanes = {set##_begins_with, set##_string_stops, set##_non_digits}; \
@@ -261,7 +286,7 @@ static void learn(struct json_shapes *shapes)
         if (*link == NULL) {
             struct node *node = *link = &shapes->nodes[shapes->node_count++];
             *node = (struct node){
-                .present = present, .length = (uint32_t)(gap->end - gap->first), .then = gap->then};
+                .present = present, .length = (uint8_t)(gap->end - gap->first), .then = (uint8_t)gap->then};
             memcpy(node->text, gap->first, node->length);
         }
         link = &(*link)->child;
