@@ -5,8 +5,9 @@
 #include "base/names.h"
 #include "model/work.h"
 
-/* The most tasks that one graph may hold. */
+/* The most that one graph may hold. */
 #define GRAPH_MOST_TASKS 20000000
+#define GRAPH_MOST_RANKS 16384
 
 /* A queue of tasks. Workers with the same rank become the lanes of one row. */
 struct worker {

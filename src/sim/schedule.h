@@ -58,6 +58,9 @@ const struct schedule *schedule_named(const char *name);
 bool schedule_settle_size(const struct schedule *schedule, struct schedule_size *size,
                           struct error *error);
 
+/* How many stages the model has at a settled size. */
+int32_t schedule_stages(const struct schedule *schedule, struct schedule_size size);
+
 /* Fills an empty graph, which is `order_only`, after settling the size as above. */
 bool schedule_build(const struct schedule *schedule, struct schedule_size size,
                     struct task_graph *graph, struct error *error);

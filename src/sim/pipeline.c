@@ -1,0 +1,287 @@
+#include "sim/pipeline.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "model/task_name.h"
+
+enum { MOST_FAULTS_NAMED = 3 };
+
+#define ANY_REPLICA UINT32_MAX
+
+/* Finds the first task that does some work. */
+struct makers {
+    struct map seats; /* a number for each replica and stage */
+    struct map tasks; /* by seat, kind and microbatch */
+    size_t repeats;
+};
+
+static struct work plain(enum work_kind kind, int32_t stage, int32_t microbatch)
+{
+    return (struct work){kind, stage, UNKNOWN, microbatch, UNKNOWN, UNKNOWN};
+}
+
+struct pieces pipeline_parts(const struct work *work)
+{
+    if (work->kind == WORK_OVERLAPPED) {
+        return (struct pieces){
+            {plain(WORK_FORWARD, work->stage, work->microbatch),
+             plain(WORK_BACKWARD, work->backward_stage, work->backward_microbatch)},
+            2};
+    }
+    const enum work_kind kind = work->kind == WORK_INPUT_GRAD ? WORK_BACKWARD : work->kind;
+    return (struct pieces){{plain(kind, work->stage, work->microbatch)}, 1};
+}
+
+struct pieces pipeline_inputs(const struct work *work, int32_t stages)
+{
+    const struct pieces parts = pipeline_parts(work);
+    struct pieces inputs = {.count = 0};
+    for (size_t i = 0; i < parts.count; i++) {
+        const int32_t stage = parts.at[i].stage;
+        const int32_t microbatch = parts.at[i].microbatch;
+        if (parts.at[i].kind == WORK_FORWARD && stage > 0) {
+            inputs.at[inputs.count++] = plain(WORK_FORWARD, stage - 1, microbatch);
+        } else if (parts.at[i].kind == WORK_WEIGHT_GRAD) {
+            inputs.at[inputs.count++] = plain(WORK_BACKWARD, stage, microbatch);
+        } else if (parts.at[i].kind == WORK_BACKWARD) {
+            inputs.at[inputs.count++] = plain(WORK_FORWARD, stage, microbatch);
+            if (stage < stages - 1) {
+                inputs.at[inputs.count++] = plain(WORK_BACKWARD, stage + 1, microbatch);
+            }
+        }
+    }
+    return inputs;
+}
+
+bool pipeline_makes(const struct work *work, const struct work *wanted)
+{
+    const struct pieces parts = pipeline_parts(work);
+    for (size_t i = 0; i < parts.count; i++) {
+        if (parts.at[i].kind == wanted->kind && parts.at[i].stage == wanted->stage &&
+            parts.at[i].microbatch == wanted->microbatch) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int32_t pipeline_stages_of(const struct work *work)
+{
+    const bool later_half = work->kind == WORK_OVERLAPPED && work->backward_stage > work->stage;
+    const int32_t highest = later_half ? work->backward_stage : work->stage;
+    return highest < INT32_MAX ? highest + 1 : highest;
+}
+
+static uint64_t task_key(size_t seat, const struct work *work)
+{
+    return map_key((uint32_t)(seat * WORK_KIND_COUNT + work->kind), (uint32_t)work->microbatch);
+}
+
+static size_t find_maker(const struct makers *makers, uint32_t replica, const struct work *wanted)
+{
+    size_t seat = map_get(&makers->seats, map_key(replica, (uint32_t)wanted->stage));
+    if (seat == MAP_ABSENT) {
+        seat = map_get(&makers->seats, map_key(ANY_REPLICA, (uint32_t)wanted->stage));
+    }
+    return seat == MAP_ABSENT ? MAP_ABSENT : map_get(&makers->tasks, task_key(seat, wanted));
+}
+
+static size_t take_seat(struct makers *makers, uint32_t replica, int32_t stage)
+{
+    size_t seat = map_get(&makers->seats, map_key(replica, (uint32_t)stage));
+    if (seat == MAP_ABSENT) {
+        seat = makers->seats.count;
+        map_put(&makers->seats, map_key(replica, (uint32_t)stage), seat);
+        if (map_get(&makers->seats, map_key(ANY_REPLICA, (uint32_t)stage)) == MAP_ABSENT) {
+            map_put(&makers->seats, map_key(ANY_REPLICA, (uint32_t)stage), seat);
+        }
+    }
+    return seat;
+}
+
+static struct makers find_makers(const struct task_graph *graph, const uint32_t *replicas)
+{
+    struct makers makers = {0};
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        const struct task *task = &graph->tasks.at[i];
+        const struct pieces parts = pipeline_parts(&task->work);
+        for (size_t j = 0; j < parts.count; j++) {
+            const size_t seat = take_seat(&makers, replicas[task->worker], parts.at[j].stage);
+            const uint64_t key = task_key(seat, &parts.at[j]);
+            if (map_get(&makers.tasks, key) == MAP_ABSENT) {
+                map_put(&makers.tasks, key, i);
+            } else {
+                makers.repeats++;
+            }
+        }
+    }
+    return makers;
+}
+
+static void makers_free(struct makers *makers)
+{
+    map_free(&makers->seats);
+    map_free(&makers->tasks);
+}
+
+static size_t add_edges(struct task_graph *graph, const struct makers *makers, int32_t stages,
+                        const uint32_t *replicas)
+{
+    size_t missing = 0;
+    for (uint32_t i = 0; i < graph->tasks.count; i++) {
+        const struct task *task = &graph->tasks.at[i];
+        const struct pieces inputs = pipeline_inputs(&task->work, stages);
+        for (size_t j = 0; j < inputs.count; j++) {
+            const size_t maker = find_maker(makers, replicas[task->worker], &inputs.at[j]);
+            missing += maker == MAP_ABSENT;
+            /* What came earlier on the same worker is there already. */
+            if (maker != MAP_ABSENT &&
+                (maker > i || graph->tasks.at[maker].worker != task->worker)) {
+                VECTOR_PUSH(&graph->edges, (struct task_edge){(uint32_t)maker, i, 0});
+            }
+        }
+    }
+    return missing;
+}
+
+size_t pipeline_link(struct task_graph *graph, int32_t stages, const uint32_t *replicas)
+{
+    struct makers makers = find_makers(graph, replicas);
+    const size_t faults = add_edges(graph, &makers, stages, replicas) + makers.repeats;
+    makers_free(&makers);
+    return faults;
+}
+
+void pipeline_set_latency(struct task_graph *graph, int64_t latency_ns)
+{
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        struct task_edge *edge = &graph->edges.at[i];
+        const bool crosses = graph->tasks.at[edge->from].worker != graph->tasks.at[edge->to].worker;
+        edge->latency_ns = crosses ? latency_ns : 0;
+    }
+}
+
+/* What is wrong with an order of work. */
+struct faults {
+    const struct task_graph *graph;
+    struct buffer text;
+    size_t count;
+};
+
+/* Counts a fault; true, with its task named, if the caller is to go on and describe it. */
+static bool begin_fault(struct faults *faults, uint32_t task)
+{
+    if (++faults->count > MOST_FAULTS_NAMED) {
+        return false;
+    }
+    buffer_add_text(&faults->text, faults->count > 1 ? "; " : "");
+    task_name_add(faults->graph, task, &faults->text);
+    return true;
+}
+
+static void require(struct faults *faults, const struct makers *makers, uint32_t task,
+                    struct work wanted, const char *verb)
+{
+    if (find_maker(makers, 0, &wanted) == MAP_ABSENT && begin_fault(faults, task)) {
+        buffer_format(&faults->text, " %s ", verb);
+        task_name_add_work(&wanted, &faults->text);
+        buffer_add_text(&faults->text, ", which no rank runs");
+    }
+}
+
+static void find_missing_inputs(struct faults *faults, const struct makers *makers, int32_t stages)
+{
+    for (uint32_t i = 0; i < faults->graph->tasks.count; i++) {
+        const struct pieces inputs = pipeline_inputs(&faults->graph->tasks.at[i].work, stages);
+        for (size_t j = 0; j < inputs.count; j++) {
+            require(faults, makers, i, inputs.at[j], "needs");
+        }
+    }
+}
+
+/* Finds work that is done twice, or begun and never finished, as in a file that was cut short. */
+static void find_loose_ends(struct faults *faults, const struct makers *makers, int32_t stages)
+{
+    const struct task_graph *graph = faults->graph;
+    bool trains = false;
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        trains = trains || graph->tasks.at[i].work.kind != WORK_FORWARD;
+    }
+    for (uint32_t i = 0; i < graph->tasks.count; i++) {
+        const struct pieces parts = pipeline_parts(&graph->tasks.at[i].work);
+        for (size_t j = 0; j < parts.count; j++) {
+            struct work next = parts.at[j];
+            const size_t first = find_maker(makers, 0, &next);
+            if (first != i && begin_fault(faults, i)) {
+                buffer_add_text(&faults->text, " repeats ");
+                task_name_add(graph, (uint32_t)first, &faults->text);
+            }
+            if (graph->tasks.at[i].work.kind == WORK_INPUT_GRAD) {
+                next.kind = WORK_WEIGHT_GRAD;
+            } else if (next.kind == WORK_FORWARD && trains) {
+                next.kind = WORK_BACKWARD;
+            } else if (next.kind == WORK_FORWARD && next.stage < stages - 1) {
+                next.stage++;
+            } else {
+                continue;
+            }
+            require(faults, makers, i, next, "leads to");
+        }
+    }
+}
+
+static void give_durations(struct task_graph *graph, const struct makers *makers,
+                           const struct costs *costs)
+{
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        struct task *task = &graph->tasks.at[i];
+        task->duration_ns = costs_of(costs, &task->work);
+        if (task->work.kind != WORK_OVERLAPPED) {
+            continue;
+        }
+        /* A pair may leave the weight gradient of its backward for later. */
+        const struct work later =
+            plain(WORK_WEIGHT_GRAD, task->work.backward_stage, task->work.backward_microbatch);
+        if (find_maker(makers, 0, &later) != MAP_ABSENT) {
+            const int64_t later_ns = costs_of(costs, &later);
+            task->duration_ns -= later_ns < task->duration_ns ? later_ns : task->duration_ns;
+        }
+    }
+}
+
+int32_t pipeline_count_stages(const struct task_graph *graph)
+{
+    int32_t stages = 0;
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        const int32_t named = pipeline_stages_of(&graph->tasks.at[i].work);
+        stages = named > stages ? named : stages;
+    }
+    return stages;
+}
+
+bool pipeline_complete(struct task_graph *graph, const struct costs *costs, struct error *error)
+{
+    const int32_t stages = pipeline_count_stages(graph);
+    uint32_t *one_replica = memory_alloc(graph->workers.count, sizeof *one_replica);
+    struct makers makers = find_makers(graph, one_replica);
+    struct faults faults = {.graph = graph};
+    if (add_edges(graph, &makers, stages, one_replica) > 0) {
+        find_missing_inputs(&faults, &makers, stages);
+    } else {
+        find_loose_ends(&faults, &makers, stages);
+    }
+    if (faults.count > MOST_FAULTS_NAMED) {
+        buffer_format(&faults.text, "; and %zu more", faults.count - MOST_FAULTS_NAMED);
+    }
+    const bool sound = faults.count == 0 ? costs_check(costs, stages, error)
+                                         : error_set(error, "%s", buffer_text(&faults.text));
+    if (sound) {
+        give_durations(graph, &makers, costs);
+        pipeline_set_latency(graph, costs->latency_ns);
+        graph->order_only = false;
+    }
+    buffer_free(&faults.text);
+    makers_free(&makers);
+    free(one_replica);
+    return sound;
+}
