@@ -5,7 +5,7 @@
 #include "analysis/analysis.h"
 
 /* The stats of a simulated job, with `end_ns` and the table `workers`: the share of the time until
- * then that each worker was in use. People see that table only where it differs from the ranks'. */
+ * then that each worker was in use. People see that table only for a task graph. */
 analysis_function simulated_answer;
 
 /* The table `schedules`: step time, bubble and peak in flight of each job, under its title. */
