@@ -1,12 +1,12 @@
 /* UCC's log of communication calls and PARAM's basic trace: an array of calls without durations. */
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "formats/element_size.h"
 #include "formats/format.h"
 #include "formats/json_file.h"
 #include "formats/key_walk.h"
 
 #include <string.h>
-#include <strings.h>
 
 #define NO_TIME INT64_MIN
 
@@ -52,19 +52,6 @@ static const struct {
     {"worldSize", FIELD_WORLD_SIZE},
     {"marker_stack", FIELD_MARKERS},
     {"markerStack", FIELD_MARKERS},
-};
-
-static const struct {
-    const char *name;
-    int64_t bytes;
-} element_types[] = {
-    {"float", 4},     {"float32", 4},     {"half", 2},          {"float16", 2},
-    {"bfloat16", 2},  {"double", 8},      {"float64", 8},       {"int", 4},
-    {"int32", 4},     {"uint32", 4},      {"long", 8},          {"int64", 8},
-    {"uint64", 8},    {"short", 2},       {"int16", 2},         {"uint16", 2},
-    {"char", 1},      {"int8", 1},        {"byte", 1},          {"uint8", 1},
-    {"bool", 1},      {"complexhalf", 4}, {"complexfloat", 8},  {"complexdouble", 16},
-    {"complex64", 8}, {"complex128", 16}, {"float8_e4m3fn", 1}, {"float8_e5m2", 1},
 };
 
 struct reader {
@@ -143,18 +130,13 @@ static int64_t count_bytes(struct reader *reader, const struct json *fields)
         return 0;
     }
     const char *type = json_text(fields[FIELD_DTYPE], &reader->text);
-    const char *dot = strrchr(type, '.');
-    for (size_t i = 0; i < COUNT_OF(element_types); i++) {
-        int64_t bytes = 0;
-        if (strcasecmp(dot != NULL ? dot + 1 : type, element_types[i].name) == 0 &&
-            !__builtin_mul_overflow(elements, element_types[i].bytes, &bytes)) {
-            return bytes;
-        }
+    const int64_t bytes = element_size_total(type, elements);
+    if (bytes == UNKNOWN) {
+        problems_note(reader->problems,
+                      "the bytes of calls with dtype \"%.40s\" cannot be counted and are left out",
+                      type);
     }
-    problems_note(reader->problems,
-                  "the bytes of calls with dtype \"%.40s\" cannot be counted and are left out",
-                  type);
-    return UNKNOWN;
+    return bytes;
 }
 
 /* PARAM lists a group's members once, on its "init". */

@@ -10,6 +10,9 @@
 /* The top-level key under which `rankline link` keeps what the nodes have no room for. */
 #define TRACE_LINKED_KEY "linked"
 
+/* The name of the node that lists the process groups. */
+#define TRACE_GROUPS_NODE "## process_group:init ##"
+
 /* X(constant, key): a node's members, and those of its "attrs", which schema 1.0.1 has as members.
  */
 #define NODE_FIELDS(X)                      \
@@ -93,6 +96,9 @@ bool node_time(const struct node *node, struct interval *time);
 
 /* Whether it is a GPU operator, which only a linked trace has. */
 bool node_is_on_device(const struct node *node);
+
+/* Sets who a rank is, and its groups, from the value of TRACE_LINKED_KEY, which may be absent. */
+void linked_read_rank(struct json header, struct rank *rank);
 
 enum trace_kind { TRACE_NONE, TRACE_UNLINKED, TRACE_LINKED };
 

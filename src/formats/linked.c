@@ -129,16 +129,37 @@ static int32_t small_number(struct json value)
     return number >= 0 && number < INT32_MAX ? (int32_t)number : UNKNOWN;
 }
 
+void linked_read_rank(struct json header, struct rank *rank)
+{
+    struct buffer text = {0};
+    rank->place.rank = small_number(json_member(header, "rank"));
+    rank->world_size = small_number(json_member(header, "world_size"));
+    rank->host = names_intern_text(&rank->names, json_text(json_member(header, "host"), &text));
+    struct json listed;
+    for (struct json_cursor groups = json_enter(json_member(header, "groups"));
+         json_next_element(&groups, &listed);) {
+        struct process_group group = {0};
+        group.name = names_intern_text(&rank->names, json_text(json_member(listed, "name"), &text));
+        group.description =
+            names_intern_text(&rank->names, json_text(json_member(listed, "description"), &text));
+        struct json member;
+        for (struct json_cursor members = json_enter(json_member(listed, "ranks"));
+             json_next_element(&members, &member) && small_number(member) != UNKNOWN;) {
+            VECTOR_PUSH(&group.members, small_number(member));
+        }
+        VECTOR_PUSH(&rank->groups, group);
+    }
+    buffer_free(&text);
+}
+
 static bool read_member(void *context, struct json key, struct json value, uint64_t offset)
 {
     struct reader *reader = context;
     if (!json_is(key, TRACE_LINKED_KEY)) {
         return true;
     }
-    json_integer(json_member(value, "baseTimeNanoseconds"), &reader->base_ns);
-    reader->rank->place.rank = small_number(json_member(value, "rank"));
-    reader->rank->world_size =
-        small_number(json_member(json_member(value, "distributedInfo"), "world_size"));
+    json_integer(json_member(value, "base_time_ns"), &reader->base_ns);
+    linked_read_rank(value, reader->rank);
     struct json record;
     for (struct json_cursor steps = json_enter(json_member(value, "steps"));
          json_next_element(&steps, &record);) {
