@@ -1,6 +1,7 @@
 #include "model/kernel_name.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -168,9 +169,35 @@ static void add_shortened(struct buffer *out, const char *name)
     }
 }
 
+/* The function in a name that could not be demangled: "_ZN2at6native4fillI..." is "fill". */
+static struct word mangled_function(const char *name)
+{
+    struct word function = {name, 0};
+    bool is_nested = text_starts_with(name, "_ZN");
+    const char *at = name + strlen(is_nested ? "_ZN" : "_Z");
+    do {
+        size_t digits = strspn(at, "0123456789");
+        int64_t length = 0;
+        if (!quantity_parse_integer(at, digits, &length) ||
+            strnlen(at + digits, (size_t)length) < (size_t)length) {
+            break;
+        }
+        function = (struct word){at + digits, (size_t)length};
+        at = function.start + function.length;
+    } while (is_nested);
+    return function;
+}
+
 void kernel_name_add_short(struct buffer *out, const char *name)
 {
     struct buffer whole = {0};
-    add_shortened(out, add_demangled(&whole, name) ? buffer_text(&whole) : name);
+    struct word function = text_starts_with(name, "_Z") ? mangled_function(name) : (struct word){0};
+    if (add_demangled(&whole, name)) {
+        add_shortened(out, buffer_text(&whole));
+    } else if (function.length > 0) {
+        buffer_add(out, function.start, function.length);
+    } else {
+        add_shortened(out, name);
+    }
     buffer_free(&whole);
 }

@@ -75,7 +75,7 @@ struct call {
      * for gradients, with this rank's stage and the microbatch. */
     struct work carries;
     bool on_device;
-    bool open_ended; /* runs until the host waits for it, so its length is not transfer time */
+    bool open_ended; /* its end is when the host waited, or only finished posting it */
 
     /* Set by the pass over the job. */
     bool matched;

@@ -379,7 +379,12 @@ static void add_host_call(struct finder *finder, struct queues *queues, size_t i
         account.facts.marker == NAME_EMPTY) {
         account.facts.marker = span->name;
     }
-    add_call(finder, &account, span, sighting->track, quantity_min(posted_ns, span->start_ns));
+    posted_ns = quantity_min(posted_ns, span->start_ns);
+    struct call *call = &add_call(finder, &account, span, sighting->track, posted_ns)->call;
+    if (sighting_meaning(finder->survey, sighting)->traits & TRAIT_ENQUEUES) {
+        finder->list.lacks_kernels = true;
+        call->open_ended = true;
+    }
 }
 
 /* Where calls have kernels, one without is lost or did nothing, and its host time means nothing. */

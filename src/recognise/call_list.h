@@ -15,6 +15,7 @@ struct found_call {
 struct call_list {
     VECTOR_FIELDS(struct found_call); /* in the order posted */
     size_t transfer_count;
+    bool lacks_kernels; /* some ran on a device, and the trace shows only how they were posted */
 };
 
 /* Takes linked kernels. Settles the class of communication spans, and adds groups to the rank.

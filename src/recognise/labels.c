@@ -110,6 +110,60 @@ static bool absorb(struct draft *outer, const struct draft *draft, bool on_same_
     return false;
 }
 
+static uint64_t key_of_stated(const struct survey *survey, const struct draft *draft)
+{
+    int64_t step = detail_facts(survey->detail, draft->label)->step;
+    return draft_key(&draft->work, hash_mix(draft->work.kind, (uint64_t)step));
+}
+
+/* Monarch tags every operator with its work. Only then are neighbours the same piece of it. */
+static bool tags_operators(const struct survey *survey, const struct drafts *drafts)
+{
+    for (size_t i = 1; i < drafts->count; i++) {
+        const struct draft *draft = &drafts->at[i];
+        if (draft->is_stated && draft->work.microbatch != UNKNOWN &&
+            may_be_same(&draft->work, &draft[-1].work) &&
+            key_of_stated(survey, draft) == key_of_stated(survey, &draft[-1])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Makes one item of each unbroken series of tagged operators, with the gaps as its waits. Operators
+ * of no length count only for work that has no others. */
+static void join_tagged(struct survey *survey, struct drafts *drafts)
+{
+    struct map seen = {0};
+    for (size_t i = 0; i < drafts->count; i++) {
+        if (interval_length(drafts->at[i].host) > 0) {
+            map_put(&seen, key_of_stated(survey, &drafts->at[i]), i);
+        }
+    }
+    struct draft *last = NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < drafts->count; i++) {
+        const struct draft draft = drafts->at[i];
+        const uint64_t key = key_of_stated(survey, &draft);
+        if (interval_length(draft.host) == 0) {
+            if (map_get(&seen, key) == MAP_ABSENT) {
+                map_put(&seen, key, i);
+                drafts->at[kept++] = draft;
+            }
+        } else if (last != NULL && draft.is_stated && key == key_of_stated(survey, last)) {
+            intervals_add(&survey->waiting,
+                          (struct interval){last->host.end_ns, draft.host.start_ns});
+            last->host = last->time = interval_cover(last->host, draft.host);
+        } else {
+            last = &drafts->at[kept++];
+            *last = draft;
+        }
+    }
+    drafts->count = kept;
+    intervals_merge(&survey->waiting);
+    map_free(&seen);
+}
+
 struct drafts labels_find_items(struct survey *survey)
 {
     struct drafts drafts = {0};
@@ -124,6 +178,7 @@ struct drafts labels_find_items(struct survey *survey)
     if (survey->rank->is_worker) {
         return drafts;
     }
+    bool is_tagged = tags_operators(survey, &drafts);
     const struct census census = take_census(&drafts);
 
     /* For each thread, one past the index of its latest item. */
@@ -148,5 +203,8 @@ struct drafts labels_find_items(struct survey *survey)
     }
     drafts.count = kept;
     free(latest);
+    if (is_tagged) {
+        join_tagged(survey, &drafts);
+    }
     return drafts;
 }

@@ -129,8 +129,7 @@ static struct intervals find_posting(const struct survey *survey)
     struct intervals posting = {0};
     for (size_t i = 0; i < survey->communication.count; i++) {
         const struct sighting *sighting = &survey->communication.at[i];
-        if (sighting_meaning(survey, sighting)->sense == SENSE_BACKEND &&
-            !(sighting_meaning(survey, sighting)->traits & TRAIT_OPEN_ENDED)) {
+        if (sighting_meaning(survey, sighting)->traits & TRAIT_ENQUEUES) {
             intervals_add(&posting, span_interval(sighting->span));
         }
     }

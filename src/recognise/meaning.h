@@ -37,7 +37,8 @@ enum trait {
     TRAIT_SERIAL = 1 << 3,       /* its whole name comes once in a step; kind and number may not */
     TRAIT_COUNTS_TURNS = 1 << 4, /* where it occurs, no label's number is a microbatch */
     TRAIT_OPEN_ENDED = 1 << 5,   /* as a transfer, it runs until the host waits for it */
-    TRAIT_USERS = 1 << 6,        /* the rule is the user's */
+    TRAIT_ENQUEUES = 1 << 6,     /* the call runs on a device, later */
+    TRAIT_USERS = 1 << 7,        /* the rule is the user's */
 };
 
 struct meaning {

@@ -259,6 +259,11 @@ static void summarise(struct recognition *recognition)
     const struct call_list *calls = &recognition->calls;
 
     struct step_map steps = steps_find(survey, drafts, calls, rests_on_items(rank));
+    if (rests_on_items(rank) && calls->lacks_kernels && !recognition->on_device) {
+        problems_note(survey->problems,
+                      "the job ran on GPUs, but the trace has no GPU activity: work items show "
+                      "when the host launched them, not when they ran");
+    }
     if (rests_on_items(rank) && !rank->is_worker) {
         microbatches_number(survey, drafts, calls);
     }

@@ -111,7 +111,9 @@ static const struct {
 
     /* Process groups */
     {"^(?:gloo|mpi):\\w", MEANS(ON_HOST, BACKEND, TRAIT_OPEN_ENDED)},
-    {"^(?:[nrhx]ccl|ucc):\\w+(?: \\d+ ?(?:->|<-) ?(?<peer>\\d+))?", MEANS(ON_HOST, BACKEND, 0)},
+    {"^ucc:\\w", MEANS(ON_HOST, BACKEND, 0)},
+    {"^[nrhx]ccl:\\w+(?: \\d+ ?(?:->|<-) ?(?<peer>\\d+))?",
+     MEANS(ON_HOST, BACKEND, TRAIT_ENQUEUES)},
     {"^(?:_?c10d(?:_functional\\w*)?::|record_param_comms$)", MEANS(ON_HOST, POSTING, 0)},
 
     /* Kernels: NCCL and RCCL, HCCL, DeepEP, the all-reduces of inference servers, then copies */
@@ -131,6 +133,8 @@ static const struct {
      MEANS(IN_LAUNCHES, ENQUEUE, 0)},
     {"StreamBeginCapture", MEANS(IN_LAUNCHES, CAPTURE_BEGIN, 0)},
     {"StreamEndCapture", MEANS(IN_LAUNCHES, CAPTURE_END, 0)},
+    {"^(?:cuda|cu|hip)(?:Event|Stream|Device|Get|Occupancy|Func|Peek|Pointer)",
+     MEANS(IN_LAUNCHES, IGNORED, 0)},
 };
 
 static const struct {

@@ -190,7 +190,9 @@ static inline void survey_span(struct survey *survey, struct span *span, uint32_
     }
     survey->has_operators |= span->role == ROLE_OPERATOR;
     /* A linked execution trace has no launch calls: its operators carry the correlation. */
-    if (span->correlation != 0 && span->role != ROLE_DEVICE_NOTE) {
+    bool launches_nothing = span->role == ROLE_DEVICE_NOTE ||
+                            (span->role == ROLE_LAUNCH && meaning->sense == SENSE_IGNORED);
+    if (span->correlation != 0 && !launches_nothing) {
         VECTOR_PUSH(&survey->launches,
                     (struct launch){span->start_ns, span->correlation, track & INT32_MAX,
                                     meaning->sense == SENSE_ENQUEUE});
