@@ -63,9 +63,10 @@ static bool read_more(struct record_reader *reader, uint64_t offset, struct erro
     char *room = reader->window.at + kept;
     uint64_t size = 0;
     size_t length = 0;
-    bool read = source_is_seekable(reader->source, &size)
-                    ? source_read_at(reader->source, window_end(reader), room, wanted, &length, error)
-                    : source_read(reader->source, room, wanted, &length, error);
+    bool read =
+        source_is_seekable(reader->source, &size)
+            ? source_read_at(reader->source, window_end(reader), room, wanted, &length, error)
+            : source_read(reader->source, room, wanted, &length, error);
     reader->window.count += length;
     reader->ended = length < wanted;
     return read;
@@ -172,8 +173,8 @@ bool arguments_read(const char *path, uint64_t offset, struct progress *progress
     struct json record = {0};
     bool read = reader != NULL && record_reader_get(reader, offset, &record, error);
     /* A node of a linked execution trace may have a phase too. */
-    bool is_event = json_member(record, "ph").length > 0 &&
-                    json_member(record, "ctrl_deps").length == 0;
+    bool is_event =
+        json_member(record, "ph").length > 0 && json_member(record, "ctrl_deps").length == 0;
     struct json category = json_member(record, "cat");
     if (json_type(category) == JSON_STRING) {
         free(arguments->category);

@@ -3,9 +3,9 @@
 #ifndef RANKLINE_FORMATS_ARGUMENTS_H
 #define RANKLINE_FORMATS_ARGUMENTS_H
 
+#include "base/error.h"
 #include "base/pool.h"
 #include "base/vector.h"
-#include "base/error.h"
 #include "io/json.h"
 
 /* Unsanitised. Strings are decoded, numbers keep their digits, and arrays and objects are JSON on

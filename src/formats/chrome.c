@@ -36,9 +36,16 @@ static const char *scan(void *batch, const char *at, const char *end, uint64_t o
     return event_batch_scan(batch, at, end, offset);
 }
 
-static bool take_batch(void *context, void *batch, struct error *error)
+static bool take_batch(void *context, void *taken, struct error *error)
 {
     struct reader *reader = context;
+    struct event_batch *batch = taken;
+    struct chrome_ids *ids = reader->options->ids;
+    for (size_t i = 0; i < batch->ids.count; i++) {
+        struct chrome_id id = batch->ids.at[i];
+        id.category = names_carry(&ids->categories, &batch->names, id.category);
+        VECTOR_PUSH(&ids->list, id);
+    }
     return chrome_trace_add(&reader->trace, batch, error);
 }
 
@@ -48,7 +55,7 @@ static bool take_item(void *context, const struct json_item *item, struct error 
     json_file_report(item, reader->trace.file, &reader->trace.recording->problems);
     if (item->kind == JSON_ITEM_RECORD) {
         event_batch_parse(reader->single, item->value, item->offset);
-        return chrome_trace_add(&reader->trace, reader->single, error);
+        return take_batch(reader, reader->single, error);
     }
     return item->kind != JSON_ITEM_MEMBER || chrome_header_add(&reader->trace, item, error);
 }
@@ -80,8 +87,30 @@ bool chrome_read(struct source *source, const struct read_options *options,
         chrome_settle_times(&reader.trace);
         read = chrome_part_ranks(&reader.trace, error);
     }
+    if (chrome->ids != NULL) {
+        chrome->ids->base_ns = reader.trace.base_ns;
+    }
     chrome_trace_close(&reader.trace);
     return read;
+}
+
+static int compare_with_id(const void *offset, const void *id)
+{
+    return COMPARE(*(const uint64_t *)offset, ((const struct chrome_id *)id)->offset);
+}
+
+const struct chrome_id *chrome_ids_find(const struct chrome_ids *ids, uint64_t offset)
+{
+    if (ids->list.count == 0) {
+        return NULL;
+    }
+    return bsearch(&offset, ids->list.at, ids->list.count, sizeof *ids->list.at, compare_with_id);
+}
+
+void chrome_ids_free(struct chrome_ids *ids)
+{
+    VECTOR_FREE(&ids->list);
+    names_free(&ids->categories);
 }
 
 static bool read_by_default(struct source *source, const struct read_options *options,

@@ -13,9 +13,28 @@
 #define CHROME_MOST_TRACKS 1048576
 #define CHROME_MOST_RANKS 65536
 
-/* These change the speed, never the result. Zeroed gives what format_chrome does. */
+/* What joins a Kineto span to an execution trace. Numbers may be UNKNOWN. */
+struct chrome_id {
+    uint64_t offset; /* the span's */
+    int64_t external_id;
+    int64_t record_function_id;
+    int64_t event_index;
+    int64_t sequence_number;
+    int64_t stream;
+    name_id category;
+};
+
+/* Zeroed to begin with. */
+struct chrome_ids {
+    VECTOR(struct chrome_id) list; /* by offset */
+    struct names categories;
+    int64_t base_ns; /* what was added to the times as written */
+};
+
+/* Zeroed gives what format_chrome does. */
 struct chrome_options {
-    size_t chunk_bytes;
+    struct chrome_ids *ids; /* filled if not NULL */
+    size_t chunk_bytes;     /* these two change the speed, never the result */
     enum json_instructions instructions;
 };
 
@@ -23,7 +42,9 @@ bool chrome_read(struct source *source, const struct read_options *options,
                  const struct chrome_options *chrome, struct recording *recording,
                  struct error *error);
 
-/* The role of a span with this category. */
-enum span_role chrome_category_role(const char *category);
+/* The ids of the span at `offset`, or NULL. */
+const struct chrome_id *chrome_ids_find(const struct chrome_ids *ids, uint64_t offset);
+
+void chrome_ids_free(struct chrome_ids *ids);
 
 #endif

@@ -321,10 +321,14 @@ static bool process_owner(const struct chrome_trace *trace, size_t track,
 }
 
 static const struct chrome_dialect dialects[] = {
-    {is_exported, exported_owner, NULL},         {is_bytedance, bytedance_owner, count_stages},
-    {is_vescale, vescale_owner, NULL},           {is_paddle, paddle_owner, NULL},
-    {is_pippy, pippy_owner, NULL},               {is_areal, areal_owner, NULL},
-    {is_monarch, monarch_owner, mark_simulated}, {is_ranked, ranked_owner, NULL},
+    {is_exported, exported_owner, NULL},
+    {is_bytedance, bytedance_owner, count_stages},
+    {is_vescale, vescale_owner, NULL},
+    {is_paddle, paddle_owner, NULL},
+    {is_pippy, pippy_owner, NULL},
+    {is_areal, areal_owner, NULL},
+    {is_monarch, monarch_owner, mark_simulated},
+    {is_ranked, ranked_owner, NULL},
     {is_kineto, whole_owner, adjust_kineto},
 };
 

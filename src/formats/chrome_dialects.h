@@ -9,7 +9,7 @@ struct chrome_owner {
     struct place place;
     /* The rank is this whole process, or NULL if its place alone tells it from the others. */
     const struct chrome_process *process;
-    bool is_process;  /* it has no place, and goes by the process's name */
+    bool is_process; /* it has no place, and goes by the process's name */
     bool has_own_zero;
 };
 

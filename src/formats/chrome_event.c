@@ -73,6 +73,7 @@ static const struct event_fault absurd = {PROBLEM_ABSURD_TIME,
 struct event_batch *event_batch_new(const struct chrome_options *options)
 {
     struct event_batch *batch = memory_alloc(1, sizeof *batch);
+    batch->wants_ids = options->ids != NULL;
     batch->shapes = json_shapes_new(&schema, options->instructions);
     return batch;
 }
@@ -81,6 +82,7 @@ void event_batch_free(struct event_batch *batch)
 {
     VECTOR_FREE(&batch->events);
     VECTOR_FREE(&batch->facts);
+    VECTOR_FREE(&batch->ids);
     VECTOR_FREE(&batch->carried);
     VECTOR_FREE(&batch->categories);
     names_free(&batch->names);
@@ -105,11 +107,6 @@ static struct category find_category(const char *name)
     }
     bool is_ours = strncmp(name, EXPORTED_KEY, strlen(EXPORTED_KEY)) == 0;
     return (struct category){true, is_ours ? (uint8_t)exported_role(name, strlen(name)) : 0, 0};
-}
-
-enum span_role chrome_category_role(const char *category)
-{
-    return (enum span_role)find_category(category).role;
 }
 
 static struct category look_up_category(struct event_batch *batch, name_id id)
@@ -159,6 +156,19 @@ static inline const struct event_fault *read_times(const struct json_fields *fie
     }
     event->end_ns = event->time_ns + length_ns;
     return NULL;
+}
+
+static void add_ids(struct event_batch *batch, const struct json_fields *fields, uint64_t offset,
+                    name_id category)
+{
+    struct chrome_id id = {offset, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, category};
+    json_integer(json_field(fields, FIELD_OLD_EXTERNAL_ID), &id.external_id);
+    json_integer(json_field(fields, FIELD_EXTERNAL_ID), &id.external_id);
+    json_integer(json_field(fields, FIELD_RECORD_FUNCTION_ID), &id.record_function_id);
+    json_integer(json_field(fields, FIELD_EVENT_INDEX), &id.event_index);
+    json_integer(json_field(fields, FIELD_SEQUENCE_NUMBER), &id.sequence_number);
+    json_integer(json_field(fields, FIELD_STREAM), &id.stream);
+    VECTOR_PUSH(&batch->ids, id);
 }
 
 /* A counter event has a sample for each of its arguments. */
@@ -241,6 +251,9 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
         chrome_add_facts(batch, fields, event);
     }
+    if (batch->wants_ids && event->kind <= EVENT_BEGIN) {
+        add_ids(batch, fields, event->offset, category_name);
+    }
     return true;
 }
 
@@ -299,14 +312,15 @@ static enum event_kind kind_of_phase(char phase)
     }
 }
 
-static inline void add_record(struct event_batch *batch, const struct json_fields *fields, uint64_t offset)
+static inline void add_record(struct event_batch *batch, const struct json_fields *fields,
+                              uint64_t offset)
 {
     struct json phase_value = json_field(fields, FIELD_PHASE);
     if (phase_value.length != sizeof "\"X\"" - 1 || phase_value.bytes[0] != '"') {
         /* Writers that put a comma after every event close their array with an empty one. */
         if (fields->present != 0) {
             VECTOR_PUSH(&batch->events,
-(struct event){.kind = EVENT_FAULTY, .offset = offset, .fault = &no_phase});
+                        (struct event){.kind = EVENT_FAULTY, .offset = offset, .fault = &no_phase});
         }
         return;
     }
@@ -336,10 +350,11 @@ static void empty(struct event_batch *batch)
 {
     batch->events.count = 0;
     batch->facts.count = 0;
+    batch->ids.count = 0;
 }
 
-__attribute__((flatten)) const char *event_batch_scan(struct event_batch *batch, const char *at, const char *end,
-                             uint64_t offset)
+__attribute__((flatten)) const char *event_batch_scan(struct event_batch *batch, const char *at,
+                                                      const char *end, uint64_t offset)
 {
     empty(batch);
     const char *first = at;

@@ -15,8 +15,8 @@ void chrome_join_tags(struct json tags, struct buffer *name);
 static inline int32_t chrome_small_number(struct json value)
 {
     int64_t number = 0;
-    bool fits = value.length > 0 && json_integer(value, &number) && number >= 0 &&
-                number <= INT32_MAX;
+    bool fits =
+        value.length > 0 && json_integer(value, &number) && number >= 0 && number <= INT32_MAX;
     return fits ? (int32_t)number : UNKNOWN;
 }
 

@@ -87,7 +87,8 @@ void chrome_header_apply(const struct chrome_trace *trace, struct rank *rank)
     rank->host = names_carry(&rank->names, &header->names, header->host);
     for (size_t i = 0; i < header->groups.count; i++) {
         const struct process_group *given = &header->groups.at[i];
-        struct process_group group = {.name = names_carry(&rank->names, &header->names, given->name)};
+        struct process_group group = {.name =
+                                          names_carry(&rank->names, &header->names, given->name)};
         group.description = names_carry(&rank->names, &header->names, given->description);
         VECTOR_APPEND(&group.members, given->members.at, given->members.count);
         VECTOR_PUSH(&rank->groups, group);

@@ -92,7 +92,8 @@ static void adopt_strays(const struct chrome_trace *trace, struct members *membe
         if (member->is_owned && (*first == NULL || compare_owners(member, *first) < 0)) {
             *first = member;
         }
-        if (member->is_owned && (first_of_all == NULL || compare_owners(member, first_of_all) < 0)) {
+        if (member->is_owned &&
+            (first_of_all == NULL || compare_owners(member, first_of_all) < 0)) {
             first_of_all = member;
         }
     }
@@ -188,8 +189,8 @@ static void name_tracks(struct chrome_trace *trace, const struct member *members
             add_process_name(trace, chrome_process_of(trace, members[i].track), &name);
             buffer_add_text(&name, ": ");
         }
-        bool is_global = track->kind == TRACK_THREAD && track->process == NAME_EMPTY &&
-                         track->spans.count == 0;
+        bool is_global =
+            track->kind == TRACK_THREAD && track->process == NAME_EMPTY && track->spans.count == 0;
         add_name(&name, chrome_text(trace, track->name), is_global ? "events" : nouns[track->kind],
                  chrome_text(trace, track->thread));
         track->name = names_intern(&trace->detail->names, name.bytes, name.length);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Small enough to come from the heap, and not from a fresh mapping for every file. */
 #define PIECE_BYTES 65536
@@ -22,10 +23,24 @@ void json_file_report(const struct json_item *item, const char *file, struct pro
 
 void json_file_report_end(const struct source *source, uint64_t offset, struct problems *problems)
 {
-    if (source_damage(source) != NULL) {
-        problems_add(problems, PROBLEM_TRUNCATED_FILE, source_name(source), (int64_t)offset, 1,
-                     "%s", source_damage(source));
+    const char *damage = source_damage(source);
+    const char *file = source_name(source);
+    if (damage == NULL) {
+        return;
     }
+    /* If the text was found to be cut, this is the cause of that and not a second loss. */
+    for (size_t i = 0; i < problems->list.count; i++) {
+        struct problem *cut = &problems->list.at[i];
+        if (cut->kind == PROBLEM_TRUNCATED_FILE && cut->file != NULL &&
+            strcmp(cut->file, file) == 0) {
+            struct buffer message = {0};
+            buffer_format(&message, "%s: %s", cut->message, damage);
+            free(cut->message);
+            cut->message = buffer_take(&message);
+            return;
+        }
+    }
+    problems_add(problems, PROBLEM_TRUNCATED_FILE, file, (int64_t)offset, 1, "%s", damage);
 }
 
 static bool visit(const struct json_visitor *visitor, const struct json_item *item)

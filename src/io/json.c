@@ -216,7 +216,8 @@ bool json_decimal(struct json value, int shift, int64_t *number)
 {
     struct json digits = json_unquoted(value);
     int64_t parsed = 0;
-    if (digits.length == 0 || !quantity_parse_decimal(digits.bytes, digits.length, shift, &parsed)) {
+    if (digits.length == 0 ||
+        !quantity_parse_decimal(digits.bytes, digits.length, shift, &parsed)) {
         return false;
     }
     *number = parsed;

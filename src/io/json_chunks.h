@@ -11,7 +11,7 @@
 struct json_chunk_reader {
     const char *array_key; /* as for json_stream_new */
     size_t threads;
-    size_t chunk_bytes; /* 0 for the default */
+    size_t chunk_bytes;              /* 0 for the default */
     const struct progress *progress; /* to notice a cancel; may be NULL */
     void *context;
 

@@ -11,7 +11,8 @@ name_id json_intern(struct json_memo *memo, struct names *names, struct json val
         text.length = memo->decoded.length;
     }
     name_id name = is_null ? NAME_EMPTY : names_intern(names, text.bytes, text.length);
-    /* A long value is recognised by comparing it with its name, which must then be its very text. */
+    /* A long value is recognised by comparing it with its name, which must then be its very text.
+     */
     bool is_verbatim = json_type(value) == JSON_STRING && !has_escapes;
     if (entry != NULL && (is_verbatim || value.length <= 2 * sizeof entry->head)) {
         entry->length = (uint32_t)value.length;

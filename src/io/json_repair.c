@@ -252,8 +252,8 @@ static enum json_repair_outcome mend_key(struct mender *mender)
     struct buffer *out = &mender->repair->text;
     const char *first = mender->at;
     const char *end = first;
-    bool whole = peek(mender, first) == '"' &&
-                 json_window_skip(mender->window, &end) == JSON_WELL_FORMED;
+    bool whole =
+        peek(mender, first) == '"' && json_window_skip(mender->window, &end) == JSON_WELL_FORMED;
     const char *colon = end;
     if (whole && json_window_next(mender->window, &colon) == ':') {
         buffer_add(out, first, (size_t)(end - first));

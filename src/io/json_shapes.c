@@ -88,8 +88,8 @@ INLINE const char *skip_value(struct json_lanes lanes, const char *at, const cha
     const char *stop = at;
     /* A value that could be nested to the limit is left for the whole record to be judged. */
     const int outer_levels = 2;
-    bool sound = json_skip_value_within(&stop, end, JSON_MOST_DEPTH - outer_levels) ==
-                 JSON_WELL_FORMED;
+    bool sound =
+        json_skip_value_within(&stop, end, JSON_MOST_DEPTH - outer_levels) == JSON_WELL_FORMED;
     return sound ? stop : NULL;
 }
 
@@ -144,7 +144,7 @@ INLINE bool match(struct json_lanes lanes, struct node *node, const char *at, co
 }
 
 #define DEFINE_MATCHER(set)                                                                        \
-    __attribute__((flatten)) static bool match_##set(struct node *node, const char *at,      \
+    __attribute__((flatten)) static bool match_##set(struct node *node, const char *at,            \
                                                      const char *end, struct json_fields *fields)  \
     {                                                                                              \
         const struct json_lanes lanes = {set##_begins_with, set##_string_stops, set##_non_digits}; \
@@ -157,7 +157,7 @@ DEFINE_MATCHER(sse2)
 AVX2 DEFINE_MATCHER(avx2)
 #endif
 
-static matcher *choose_matcher(enum json_instructions wanted)
+    static matcher *choose_matcher(enum json_instructions wanted)
 {
 #ifdef __x86_64__
     const char *named = getenv(JSON_INSTRUCTIONS_VARIABLE);
@@ -285,8 +285,9 @@ static void learn(struct json_shapes *shapes)
         }
         if (*link == NULL) {
             struct node *node = *link = &shapes->nodes[shapes->node_count++];
-            *node = (struct node){
-                .present = present, .length = (uint8_t)(gap->end - gap->first), .then = (uint8_t)gap->then};
+            *node = (struct node){.present = present,
+                                  .length = (uint8_t)(gap->end - gap->first),
+                                  .then = (uint8_t)gap->then};
             memcpy(node->text, gap->first, node->length);
         }
         link = &(*link)->child;

@@ -460,7 +460,8 @@ bool json_stream_next(struct json_stream *stream, struct json_item *item)
         take_step(&step);
         if (must_wait(&step) && !limited) {
             /* Waiting for twice as much keeps the cost of a long record linear. */
-            size_t doubled = 2 * length < JSON_MOST_RECORD_BYTES ? 2 * length : JSON_MOST_RECORD_BYTES;
+            size_t doubled =
+                2 * length < JSON_MOST_RECORD_BYTES ? 2 * length : JSON_MOST_RECORD_BYTES;
             stream->wanted = 1 + (length < PATIENCE_BYTES ? length : doubled);
             return false;
         }
