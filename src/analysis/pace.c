@@ -100,13 +100,37 @@ static void take_medians(struct pace *pace, enum work_kind kind)
     VECTOR_FREE(&ranking);
 }
 
+static double time_at(const struct pace *pace, const struct pace_seat *seat, enum work_kind kind,
+                      enum pace_level level)
+{
+    switch (level) {
+    case PACE_JOB:
+        return pace->job_ns[kind];
+    case PACE_EVEN:
+        return pace->even_ns[kind];
+    case PACE_STAGE:
+        return pace->stages.at[seat->stage_index].typical_ns[kind];
+    default:
+        return seat->mean_ns[kind];
+    }
+}
+
+static double total_at(const struct pace *pace, const struct pace_seat *seat, enum pace_level level)
+{
+    double total_ns = 0;
+    for (enum work_kind kind = WORK_FORWARD; kind < WORK_KIND_COUNT; kind++) {
+        total_ns += (double)seat->counts[kind] * time_at(pace, seat, kind, level);
+    }
+    return total_ns;
+}
+
 static void weigh_stages(struct pace *pace)
 {
     double *even_ns = memory_alloc(pace->stages.count, sizeof *even_ns);
     for (size_t i = 0; i < pace->seats.count; i++) {
         const struct pace_seat *seat = &pace->seats.at[i];
-        pace->stages.at[seat->stage_index].weight += pace_total(pace, seat, PACE_STAGE);
-        even_ns[seat->stage_index] += pace_total(pace, seat, PACE_EVEN);
+        pace->stages.at[seat->stage_index].weight += total_at(pace, seat, PACE_STAGE);
+        even_ns[seat->stage_index] += total_at(pace, seat, PACE_EVEN);
     }
     for (size_t i = 0; i < pace->stages.count; i++) {
         struct pace_stage *stage = &pace->stages.at[i];
@@ -143,28 +167,28 @@ const struct pace_seat *pace_seat_of(const struct pace *pace, size_t rank_index,
     return &pace->seats.at[map_get(&pace->seat_indices, key)];
 }
 
-double pace_time(const struct pace *pace, const struct pace_seat *seat, enum work_kind kind,
-                 enum pace_level level)
+double *pace_rank_totals(const struct pace *pace, size_t rank_count, enum pace_level level)
 {
-    switch (level) {
-    case PACE_JOB:
-        return pace->job_ns[kind];
-    case PACE_EVEN:
-        return pace->even_ns[kind];
-    case PACE_STAGE:
-        return pace->stages.at[seat->stage_index].typical_ns[kind];
-    default:
-        return seat->mean_ns[kind];
+    double *totals_ns = memory_alloc(rank_count, sizeof *totals_ns);
+    for (size_t i = 0; i < pace->seats.count; i++) {
+        totals_ns[pace->seats.at[i].rank_index] += total_at(pace, &pace->seats.at[i], level);
     }
+    return totals_ns;
 }
 
-double pace_total(const struct pace *pace, const struct pace_seat *seat, enum pace_level level)
+double pace_backward_ns(const struct pace *pace)
 {
-    double total_ns = 0;
-    for (enum work_kind kind = WORK_FORWARD; kind < WORK_KIND_COUNT; kind++) {
-        total_ns += (double)seat->counts[kind] * pace_time(pace, seat, kind, level);
-    }
-    return total_ns;
+    const double *even_ns = pace->even_ns;
+    /* Some frameworks say B for the input gradient, and then W follows every B. */
+    const enum work_kind first = even_ns[WORK_INPUT_GRAD] > 0 ? WORK_INPUT_GRAD : WORK_BACKWARD;
+    return even_ns[first] + even_ns[WORK_WEIGHT_GRAD];
+}
+
+double pace_forward_share(const struct pace *pace)
+{
+    const double forward_ns = pace->even_ns[WORK_FORWARD];
+    const double backward_ns = pace_backward_ns(pace);
+    return forward_ns > 0 && backward_ns > 0 ? forward_ns / (forward_ns + backward_ns) : 1.0 / 3;
 }
 
 void pace_apply(const struct pace *pace, enum pace_level level, struct task_graph *graph)
@@ -172,7 +196,7 @@ void pace_apply(const struct pace *pace, enum pace_level level, struct task_grap
     for (size_t i = 0; i < graph->tasks.count; i++) {
         struct task *task = &graph->tasks.at[i];
         const struct pace_seat *seat = pace_seat_of(pace, task->worker, task->work.stage);
-        task->duration_ns = pace_round(pace_time(pace, seat, task->work.kind, level));
+        task->duration_ns = pace_round(time_at(pace, seat, task->work.kind, level));
     }
 }
 

@@ -42,11 +42,14 @@ void pace_free(struct pace *pace);
 /* The seat of an item that was counted. */
 const struct pace_seat *pace_seat_of(const struct pace *pace, size_t rank_index, int32_t stage);
 
-double pace_time(const struct pace *pace, const struct pace_seat *seat, enum work_kind kind,
-                 enum pace_level level);
+/* All the work of each of the job's ranks, at one level. The caller frees the array. */
+double *pace_rank_totals(const struct pace *pace, size_t rank_count, enum pace_level level);
 
-/* All of a seat's work, at one level. */
-double pace_total(const struct pace *pace, const struct pace_seat *seat, enum pace_level level);
+/* A forward's usual share of a forward and a whole backward; a third if that was not measured. */
+double pace_forward_share(const struct pace *pace);
+
+/* A whole backward's usual time, whether it is run as one or in halves; 0 if there is none. */
+double pace_backward_ns(const struct pace *pace);
 
 /* Gives every task of a replayed step its time at one level. */
 void pace_apply(const struct pace *pace, enum pace_level level, struct task_graph *graph);

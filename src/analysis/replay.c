@@ -4,12 +4,13 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "model/missing_stages.h"
 #include "sim/pipeline.h"
 
 #include <inttypes.h>
 
 /* A step is replayed while at most one of this many items is lost or repeated. */
-enum { ITEMS_PER_FAULT = 100, MOST_STAGES_NAMED = 12 };
+enum { ITEMS_PER_FAULT = 100 };
 
 static int32_t count_stages(const struct job *job)
 {
@@ -31,18 +32,10 @@ bool replay_applies(const struct job *job)
 
 static bool refuse_incomplete(const struct job *job, struct error *error)
 {
-    const size_t count = job->missing_stages.count;
     struct buffer text = {0};
-    buffer_format(&text, "%s", count == 0 ? "some stages" : count == 1 ? "stage" : "stages");
-    for (size_t i = 0; i < count && i < MOST_STAGES_NAMED; i++) {
-        const char *joint = i == 0 ? "" : i + 1 == count ? " and" : ",";
-        buffer_format(&text, "%s %d", joint, job->missing_stages.at[i]);
-    }
-    if (count > MOST_STAGES_NAMED) {
-        buffer_format(&text, " and %zu more", count - MOST_STAGES_NAMED);
-    }
-    error_format(error, "%s: %s %s missing; replaying the run takes a rank of every stage",
-                 job->title, text.bytes, count == 1 ? "is" : "are");
+    missing_stages_describe(&text, job);
+    error_format(error, "%s: %s, and replaying a run takes a rank of every stage", job->title,
+                 text.bytes);
     buffer_free(&text);
     return false;
 }
@@ -92,6 +85,7 @@ static void choose_steps(struct replay *replay, const struct scope *scope)
             interval_length(interval_clip(measure_step_window(job, number), scope->range)) > 0) {
             replay->scope.first_step = quantity_min(replay->scope.first_step, number);
             replay->scope.last_step = number;
+            replay->step_count++;
         }
     }
 }
@@ -110,7 +104,7 @@ bool replay_open(struct replay *replay, const struct job *job, const struct scop
         return error_set(error, "%s: there is no pipeline to replay", job->title);
     }
     choose_steps(replay, scope);
-    if (replay->scope.first_step > replay->scope.last_step) {
+    if (replay->step_count == 0) {
         return error_set(error, "%s: no work falls in the chosen part", job->title);
     }
     replay->stages = count_stages(job);

@@ -12,6 +12,7 @@ struct replay {
     const struct job *job;
     struct scope scope; /* the whole steps that the chosen scope touches */
     bool overridden;    /* the chosen one had a range, or another kind of window */
+    size_t step_count;
     int32_t stages;
     uint32_t *pipelines; /* by rank index: which replica and shard, from 0 */
     const struct progress *progress;

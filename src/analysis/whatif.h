@@ -16,6 +16,7 @@ struct scale {
 /* Zeroed changes nothing. */
 struct changes {
     bool balance;
+    bool even_microbatches; /* every item takes its rank's mean for its stage and kind */
     VECTOR(struct scale) scales;
     int32_t microbatches;            /* 0 keeps them */
     const struct schedule *schedule; /* NULL keeps the measured order */
@@ -31,8 +32,8 @@ void changes_free(struct changes *changes);
 /* Fills `answer` as an analysis does. With NULL for `changes` it makes the one that best meets the
  * cause that `why` finds, and says which. Unless `predicted` is NULL it gets, on success, a job for
  * the caller to free: JOB_PREDICTED, with the same ranks at the same indices, each holding its own
- * classed detail, and the chosen steps, each starting at the job time of the measured one if the
- * step before has ended by then. */
+ * classed detail, and the chosen steps: the first starts at the job time of the measured one, and
+ * the time between windows stays as measured. */
 bool whatif_answer(const struct job *job, const struct question *question,
                    const struct changes *changes, struct answer *answer, struct job **predicted,
                    struct error *error);

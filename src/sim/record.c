@@ -28,6 +28,7 @@ static struct rank *add_rank(struct recording *recording, const char *file, int3
     struct rank *rank = recording_add_rank(recording, file);
     rank->place.rank = number;
     rank->time_base = TIME_FROM_ZERO;
+    rank->is_worker = true;
     return rank;
 }
 

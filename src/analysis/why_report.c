@@ -1,0 +1,82 @@
+/* What the answers with and without a pipeline have in common. */
+#include "analysis/why.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+
+#include <inttypes.h>
+
+void why_put_summary(struct answer *answer, const struct job *job, const struct measure *measure,
+                     const struct verdict *verdict)
+{
+    const struct culprit *culprit = &verdict->culprit;
+    const int32_t rank =
+        culprit->rank_index != UNKNOWN ? job->ranks.at[culprit->rank_index]->place.rank : UNKNOWN;
+    answer_put(answer, "cause", COLUMN_TEXT, cell_text(verdict->cause));
+    answer_put(answer, "rank", COLUMN_NUMBER, cell_if_known(rank));
+    answer_put(answer, "pp_rank", COLUMN_NUMBER, cell_if_known(culprit->pp_rank));
+    answer_put(answer, "stage", COLUMN_NUMBER, cell_if_known(culprit->stage));
+    answer_put(answer, "slowdown", COLUMN_REAL, cell_real(verdict->slowdown));
+    answer_put(answer, "message", COLUMN_TEXT, cell_text(answer->lines.at[0]));
+    answer_put(answer, "worst_step", COLUMN_NUMBER, cell_integer(verdict->worst_step));
+    answer_put(answer, "busy_from", COLUMN_TEXT, cell_text(busy_source_name(job->busy_from)));
+    answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure->bubble));
+    answer_put(answer, "window_ns", COLUMN_TIME, cell_integer(verdict->window_ns));
+    answer_put(answer, "between_ns", COLUMN_TIME, cell_if_known(measure->between_ns));
+    answer_put(answer, "exposed_collective_ns", COLUMN_TIME, cell_integer(verdict->exposed_ns));
+}
+
+struct table *why_add_causes(struct answer *answer)
+{
+    static const struct column columns[] = {
+        {"cause", "cause", COLUMN_TEXT, SHOWN_ALWAYS},
+        {"time_ns", "time", COLUMN_TIME, SHOWN_NEVER},
+        {"step_ns", "per step", COLUMN_TIME, SHOWN_ALWAYS},
+        {"share", "share", COLUMN_SHARE, SHOWN_ALWAYS},
+        {"meaning", "meaning", COLUMN_TEXT, SHOWN_ALWAYS},
+    };
+    return answer_add_table(answer, "causes", NULL, columns, COUNT_OF(columns));
+}
+
+void why_add_cause(struct table *table, const char *name, const char *meaning, int64_t time_ns,
+                   int64_t window_ns, int64_t steps, int32_t rank_index)
+{
+    const struct cell cells[] = {
+        cell_text(name),
+        cell_integer(time_ns),
+        cell_integer(time_ns / steps),
+        cell_real((double)time_ns / (double)window_ns),
+        cell_text(meaning),
+    };
+    table_add_row(table, cells, &(struct row_target){rank_index, INTERVAL_NOTHING, NULL});
+}
+
+void why_say_outside(struct answer *answer, const struct measure *measure, int64_t exposed_ns)
+{
+    int64_t timed_steps = 0;
+    for (size_t i = 0; i < measure->steps.count; i++) {
+        timed_steps += measure->steps.at[i].between_ns != UNKNOWN;
+    }
+    if (timed_steps > 0) {
+        const int64_t between_ns = measure->between_ns / timed_steps;
+        const double window_ns = (double)measure->window_ns / (double)measure->steps.count;
+        answer_say(answer,
+                   "Between windows (optimizer, gradient exchange, data) lie another %s, or %s of "
+                   "an iteration.",
+                   quantity_time(between_ns).text,
+                   quantity_share((double)between_ns / ((double)between_ns + window_ns)).text);
+    }
+    if (exposed_ns > 0) {
+        answer_say(answer, "Collectives that no compute hides take %s of a rank's step, or %s.",
+                   quantity_time(exposed_ns / (int64_t)measure->steps.count).text,
+                   quantity_share((double)exposed_ns / (double)measure->window_ns).text);
+    }
+}
+
+void why_say_worst_step(struct answer *answer, int64_t step, int64_t step_ns, int64_t window_ns,
+                        int64_t steps)
+{
+    if (steps > 1) {
+        answer_say(answer, "The worst step is %" PRId64 ", at %s; the mean of %" PRId64 " is %s.",
+                   step, quantity_time(step_ns).text, steps, quantity_time(window_ns / steps).text);
+    }
+}
