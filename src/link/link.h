@@ -10,7 +10,8 @@
 
 #define LINK_NO_PARTNER SIZE_MAX
 
-/* Pairs execution traces with Kineto traces by their paths alone. `partners[i]` becomes the index
+/* Pairs execution traces with Kineto traces by their paths, or failing that by the process
+ * id at the head of each. `partners[i]` becomes the index
  * of the Kineto trace of `traces[i]`, or LINK_NO_PARTNER; no index is given twice. */
 void link_pair_paths(const char *const *traces, size_t trace_count, const char *const *kinetos,
                      size_t kineto_count, size_t *partners);
