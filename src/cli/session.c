@@ -38,8 +38,7 @@ bool session_open(struct session *session, struct settings *settings)
         problems_merge(&session->job->problems, &settings->notes);
         take_steps_as_folders(settings, run, session->job);
         if (command_takes(settings->arguments.command, OPTION_OUTPUT)) {
-            run_add_paths(run, false, &session->sources);
-            run_add_paths(run, true, &session->inputs);
+            run_add_paths(run, &session->inputs);
         }
     } else {
         console_fail(settings, STATUS_FAILED, "%s", error.message);
@@ -51,7 +50,6 @@ bool session_open(struct session *session, struct settings *settings)
 void session_close(struct session *session)
 {
     job_free(session->job);
-    texts_free(&session->sources);
     texts_free(&session->inputs);
 }
 

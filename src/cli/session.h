@@ -7,8 +7,7 @@
 /* A job, and the files that it came from. */
 struct session {
     struct job *job;
-    struct texts sources;
-    struct texts inputs; /* the sources and their execution traces */
+    struct texts inputs; /* all of its run, read or not; listed only for a command that writes */
 };
 
 /* Loads the run at the settings' paths into a zeroed session, with progress on a terminal. False

@@ -10,6 +10,7 @@
 #include "view/viewer.h"
 
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Where there is no terminal to measure. */
@@ -129,14 +130,23 @@ static bool write_trace(FILE *stream, const struct settings *settings,
     options.level = (enum export_level)settings->level;
     options.first_step = settings->question.scope.first_step;
     options.last_step = settings->question.scope.last_step;
-    options.sources = (const char *const *)session->sources.at;
-    options.source_count = session->sources.count;
+    VECTOR(const char *) sources = {0};
+    for (size_t i = 0; i < session->job->ranks.count && session->inputs.count > 0; i++) {
+        const struct rank *rank = session->job->ranks.at[i];
+        const char *file = names_text(&rank->names, rank->file);
+        if (sources.count == 0 || strcmp(file, VECTOR_LAST(&sources)) != 0) {
+            VECTOR_PUSH(&sources, file);
+        }
+    }
+    options.sources = sources.at;
+    options.source_count = sources.count;
     struct meter meter = {0};
     if (!isatty(fileno(stream))) {
         meter_start(&meter, "writing");
     }
     bool written = chrome_export(stream, session->job, &options, error);
     meter_stop(&meter);
+    VECTOR_FREE(&sources);
     return written;
 }
 

@@ -82,8 +82,8 @@ struct texts {
 
 void texts_free(struct texts *paths);
 
-/* Appends the paths of a run's files, and with `companions` those of their execution traces. */
-void run_add_paths(const struct run *run, bool companions, struct texts *paths);
+/* Appends the paths of a run's files and of their execution traces. */
+void run_add_paths(const struct run *run, struct texts *paths);
 
 /* Appends every file under the request's paths that its pattern allows, trace or not. */
 bool load_list_files(const struct load_request *request, struct texts *paths,

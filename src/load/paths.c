@@ -10,12 +10,12 @@ void texts_free(struct texts *paths)
     VECTOR_FREE(paths);
 }
 
-void run_add_paths(const struct run *run, bool companions, struct texts *paths)
+void run_add_paths(const struct run *run, struct texts *paths)
 {
     for (size_t i = 0; i < run->files->count; i++) {
         const struct trace_file *file = &run->files->at[i];
         VECTOR_PUSH(paths, memory_copy_text(file->path));
-        if (companions && file->companion != NULL) {
+        if (file->companion != NULL) {
             VECTOR_PUSH(paths, memory_copy_text(file->companion));
         }
     }

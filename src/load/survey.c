@@ -56,16 +56,18 @@ static const struct format *sniff_file(struct trace_file *file, const struct for
     return format;
 }
 
-/* Reads the beginning of a Chrome trace as if the file ended there. */
-static void probe_file(struct survey *survey, size_t index, size_t most_bytes)
+/* Reads the beginning of a Chrome trace as if the file ended there. False if that is too little to
+ * hold a rank, as when a long header comes first. */
+static bool probe_file(struct survey *survey, size_t index, size_t most_bytes)
 {
     struct trace_file *file = &survey->files->at[index];
     struct glimpse glimpse;
     struct error error;
     struct source *source = trace_file_open(file, NULL, &glimpse, &error);
     if (source == NULL) {
-        return;
+        return true;
     }
+    bool enough = false;
     char *bytes = memory_resize(NULL, most_bytes, 1);
     size_t length = 0;
     struct source *head = source_read(source, bytes, most_bytes, &length, &error)
@@ -80,6 +82,7 @@ static void probe_file(struct survey *survey, size_t index, size_t most_bytes)
             file->header_rank = first->is_process ? UNKNOWN : first->place.rank;
             file->many_ranks = recording.ranks.count > 1;
             file->exported = first->stated;
+            enough = true;
         }
         names_free(&survey->sources[index]);
         survey->sources[index] = recording.sources;
@@ -89,6 +92,7 @@ static void probe_file(struct survey *survey, size_t index, size_t most_bytes)
         source_close(head);
     }
     free(bytes);
+    return enough || length < most_bytes;
 }
 
 static void probe_family(struct survey *survey, const struct group *family, size_t first_trace)
@@ -98,14 +102,15 @@ static void probe_family(struct survey *survey, const struct group *family, size
     if (named && survey->families.count == 1) {
         return;
     }
-    probe_file(survey, first_trace, SOURCE_PEEK_BYTES);
-    if (!named && !first->named && first->stamp == 0 && !first->many_ranks && !first->exported &&
-        first->header_rank == UNKNOWN) {
+    if (!probe_file(survey, first_trace, SOURCE_PEEK_BYTES) ||
+        (!named && !first->named && first->stamp == 0 && !first->many_ranks && !first->exported &&
+         first->header_rank == UNKNOWN)) {
         probe_file(survey, first_trace, DEEP_PROBE_BYTES);
     }
     for (size_t i = 0; i < family->count && (!named || first->exported); i++) {
-        if (family->at[i] != first_trace && !progress_cancelled(survey->progress)) {
-            probe_file(survey, family->at[i], SOURCE_PEEK_BYTES);
+        if (family->at[i] != first_trace && !progress_cancelled(survey->progress) &&
+            !probe_file(survey, family->at[i], SOURCE_PEEK_BYTES)) {
+            probe_file(survey, family->at[i], DEEP_PROBE_BYTES);
         }
     }
 }
