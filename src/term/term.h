@@ -14,6 +14,12 @@ bool term_set_locale(void);
 /* Whether standard output is a terminal that can show the viewer, with a keyboard to go with it. */
 bool term_is_interactive(void);
 
+/* A new descriptor for the keyboard, even if data comes on standard input; or -1. */
+int term_open_keyboard(void);
+
+/* The number in an environment variable, if it is from `least` to 65,535; else `fallback`. */
+int term_number_from(const char *variable, int least, int fallback);
+
 /* The width of the terminal on `descriptor`, else $COLUMNS, else `fallback`. */
 int term_columns(int descriptor, int fallback);
 

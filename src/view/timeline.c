@@ -137,7 +137,7 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
                              index < rows->list.count ? rows->list.count - index : 0};
     int used = 0;
     for (size_t i = 0; i < COUNT_OF(hidden); i++) {
-        if (hidden[i] > 0 && used + 2 < name_columns) {
+        if (hidden[i] > 0 && used + 2 < name_columns && !rows->sealed) {
             canvas_put(canvas, area.x + used, area.y,
                        scene->theme->glyphs[i == 0 ? GLYPH_UP : GLYPH_OPENED], style);
             used += 2 + canvas_format(canvas, area.x + used + 1, area.y, name_columns - used - 1,
