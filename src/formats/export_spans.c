@@ -1,8 +1,7 @@
 #include "formats/export_spans.h"
 
 #include "base/text.h"
-#include "formats/format.h"
-#include "formats/json_file.h"
+#include "formats/arguments.h"
 #include "io/json.h"
 
 /* For spans that came without a category. Each brings back its role when the file is read. */
@@ -19,13 +18,10 @@ static const char *const role_categories[ROLE_STATED_ITEM] = {
     [ROLE_COMMUNICATION] = "communication",
 };
 
-/* The queued spans of one file, by offset. */
 struct pass {
     const struct span_queue *queue;
     struct json_writer *writer;
     const struct progress *progress;
-    size_t next;
-    size_t end;
     struct buffer scratch;
 };
 
@@ -170,38 +166,29 @@ static void write_span(struct pass *pass, const struct queued_span *span, struct
     json_end_object(pass->writer);
 }
 
-static bool visit_record(void *context, struct json record, uint64_t offset)
+/* Writes the spans from `first` up to `end`, which came from one file. */
+static bool write_file(struct pass *pass, size_t first, size_t end, struct error *error)
 {
-    struct pass *pass = context;
-    for (; pass->next < pass->end && pass->queue->spans.at[pass->next].offset <= offset; pass->next++) {
-        const struct queued_span *span = &pass->queue->spans.at[pass->next];
-        write_span(pass, span, span->offset == offset ? record : (struct json){0});
+    const struct queued_span *spans = pass->queue->spans.at;
+    struct record_reader *reader = NULL;
+    if (spans[first].file != NAME_EMPTY) {
+        reader = record_reader_open(names_text(&pass->queue->names, spans[first].file), NULL, error);
+        if (reader == NULL) {
+            return false;
+        }
     }
-    return pass->next < pass->end && !progress_cancelled(pass->progress) &&
-           !ferror(pass->writer->stream);
-}
-
-/* Execution traces keep their records under another key than Chrome traces. */
-static const char *array_key_of(struct source *source, struct error *error)
-{
-    struct glimpse glimpse = {.path = source_name(source)};
-    const bool seen = source_peek(source, &glimpse.bytes, &glimpse.length, error);
-    return seen && format_sniff(&glimpse) == &format_linked ? "nodes" : "traceEvents";
-}
-
-static bool read_file(struct pass *pass, const char *path, struct error *error)
-{
-    struct source *source = source_open(path, NULL, NULL, error);
-    if (source == NULL) {
-        return false;
+    bool done = true;
+    for (size_t i = first; i < end && !progress_cancelled(pass->progress) && !ferror(pass->writer->stream); i++) {
+        struct json record = {0};
+        done = reader == NULL || record_reader_get(reader, spans[i].offset, &record, error);
+        if (!done) {
+            break;
+        }
+        write_span(pass, &spans[i], record);
     }
-    /* Damage was reported when the file was loaded. */
-    struct problems ignored = {0};
-    const struct json_visitor visitor = {
-        .array_key = array_key_of(source, error), .record = visit_record, .context = pass};
-    const bool done = json_file_read(source, &visitor, &ignored, error);
-    problems_free(&ignored);
-    source_close(source);
+    if (reader != NULL) {
+        record_reader_close(reader);
+    }
     return done;
 }
 
@@ -219,15 +206,11 @@ bool export_spans_flush(struct span_queue *queue, struct json_writer *writer,
     struct pass pass = {.queue = queue, .writer = writer, .progress = progress};
     bool done = true;
     VECTOR_SORT(&queue->spans, compare_places);
-    while (done && pass.next < queue->spans.count) {
-        const name_id file = queue->spans.at[pass.next].file;
-        while (pass.end < queue->spans.count && queue->spans.at[pass.end].file == file) {
-            pass.end++;
+    for (size_t first = 0, end = 0; done && first < queue->spans.count; first = end) {
+        while (end < queue->spans.count && queue->spans.at[end].file == queue->spans.at[first].file) {
+            end++;
         }
-        done = file == NAME_EMPTY || read_file(&pass, names_text(&queue->names, file), error);
-        for (; done && pass.next < pass.end; pass.next++) {
-            write_span(&pass, &queue->spans.at[pass.next], (struct json){0});
-        }
+        done = write_file(&pass, first, end, error);
     }
     buffer_free(&pass.scratch);
     export_spans_free(queue);

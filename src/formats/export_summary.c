@@ -118,6 +118,7 @@ static void write_identity(struct json_writer *writer, const struct job *job,
     json_write_text(writer, "numbering", exported_numberings[rank->numbering]);
     json_write_text(writer, "time_base", exported_time_bases[rank->time_base]);
     put_flag(writer, "timeless", rank->timeless);
+    put_flag(writer, "is_worker", rank->is_worker);
     put_flag(writer, "is_process", rank->is_process);
     const struct interval extent = interval_clip(rank->extent, rows->chosen);
     if (extent.start_ns <= extent.end_ns) {

@@ -175,6 +175,7 @@ void exported_read_rank(const char *json, size_t length, struct rank *rank,
     rank->host = exported_name(object, "host", &rank->names);
     rank->label = exported_name(object, "label", &rank->names);
     rank->timeless = json_is_true(json_member(object, "timeless"));
+    rank->is_worker = json_is_true(json_member(object, "is_worker"));
     rank->is_process = json_is_true(json_member(object, "is_process"));
     rank->time_base =
         (enum time_base)exported_choice(json_member(object, "time_base"), exported_time_bases);

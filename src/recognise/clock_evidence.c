@@ -162,9 +162,9 @@ struct clock_ties clock_evidence_gather(const struct meetings *meetings,
         if (meeting->basis == BASIS_UNEVEN_COUNTS || rank->time_base == TIME_ORDER) {
             continue;
         }
-        if (!meeting->is_transfer) {
+        if (!meeting->is_transfer && !meetings_call(meetings, *members)->open_ended) {
             gather_collective(&ties, meetings, meeting);
-        } else if (!rank->timeless) {
+        } else if (meeting->is_transfer && !rank->timeless) {
             gather_transfer(&ties, meetings, members);
         }
     }

@@ -224,6 +224,12 @@ void meetings_split(struct meetings *meetings)
         }
         if (meeting->is_transfer) {
             split_transfer(meetings, meeting);
+        } else if (meetings_call(meetings, members[0])->open_ended) {
+            /* Only its posting was recorded, so there is nothing to split. */
+            for (size_t j = 0; j < meeting->count; j++) {
+                meetings->owed[members[j].rank][members[j].call] = false;
+            }
+            continue;
         } else if (meeting->count > 1 || meeting->basis == BASIS_SURE) {
             split_collective(meetings, members, meeting->count);
         }

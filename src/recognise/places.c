@@ -4,13 +4,11 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "model/missing_stages.h"
 #include "recognise/layout.h"
 #include "recognise/process_groups.h"
 #include "recognise/stage_guess.h"
 #include "recognise/stages.h"
-
-/* The most runs of missing stages that a note lists. */
-#define MOST_LISTED_RUNS 8
 
 static int32_t larger(int32_t a, int64_t b)
 {
@@ -235,31 +233,6 @@ static void find_missing_stages(struct job *job)
     free(present);
 }
 
-static void describe_missing_stages(const struct job *job, struct buffer *text)
-{
-    const int32_t *stages = job->missing_stages.at;
-    const size_t count = job->missing_stages.count;
-    if (count == 0 || job->pp_size == UNKNOWN) {
-        buffer_add_text(text, "some stages of the pipeline are missing");
-        return;
-    }
-    buffer_format(text, "stage%s ", text_plural(count));
-    size_t first = 0;
-    for (size_t runs = 0; first < count && runs < MOST_LISTED_RUNS; runs++) {
-        size_t last = first;
-        while (last + 1 < count && stages[last + 1] == stages[last] + 1) {
-            last++;
-        }
-        buffer_format(text, "%s%d", first > 0 ? ", " : "", stages[first]);
-        if (last > first) {
-            buffer_format(text, "-%d", stages[last]);
-        }
-        first = last + 1;
-    }
-    buffer_format(text, "%s of %d %s missing", first < count ? " and more" : "", job->pp_size,
-                  count == 1 ? "is" : "are");
-}
-
 static void note_partial_job(struct job *job)
 {
     struct buffer text = {0};
@@ -269,7 +242,7 @@ static void note_partial_job(struct job *job)
     }
     if (!job->complete) {
         buffer_add_text(&text, text.length > 0 ? "; " : "");
-        describe_missing_stages(job, &text);
+        missing_stages_describe(&text, job);
         buffer_add_text(&text, ", so the bubble is a lower bound");
     }
     if (text.length > 0) {
@@ -296,7 +269,6 @@ bool places_settle(struct job *job, const struct layout *layout, struct error *e
         settle_replicas(job);
         free(shapes);
     }
-    stages_fill_items(job);
     find_missing_stages(job);
     note_partial_job(job);
     return true;

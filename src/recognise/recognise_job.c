@@ -1,7 +1,9 @@
 #include "recognise/recognise.h"
 
 #include "recognise/clocks.h"
+#include "recognise/microbatches.h"
 #include "recognise/numbering.h"
+#include "recognise/stages.h"
 #include "recognise/places.h"
 #include "recognise/step_numbers.h"
 
@@ -28,6 +30,8 @@ bool recognise_job(struct job *job, const struct job_options *options, struct er
         if (progress_cancelled(options->progress)) {
             return error_set(error, "cancelled");
         }
+        microbatches_check_job(job);
+        stages_fill_items(job);
         match_and_align(job, options->keep_clocks);
     }
     job_finish(job);

@@ -164,7 +164,9 @@ static bool stages_nest(const struct guess *guess, size_t width)
         double span = 0;
         for (size_t i = 0; i < width; i++) {
             const struct member *member = &guess->members.at[(size_t)stage * width + i];
-            if (!could_be(member, stage, size)) {
+            /* Where ranks hold several stages unlabelled, even the last sends forwards on. */
+            const bool ring = guess->whole && stage == size - 1 && member->shape->is_last == VERDICT_NO;
+            if (!could_be(member, stage, size + ring)) {
                 return false;
             }
             span += (double)member->shape->span_ns;

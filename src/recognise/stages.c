@@ -148,9 +148,7 @@ static void fill_rank(const struct job *job, struct rank *rank, bool v, struct h
     int64_t chunks = quantity_max(rank->chunks, 1);
     for (size_t i = 0; i < rank->items.count; i++) {
         struct work *work = &rank->items.at[i].work;
-        /* Inference leaves items unnumbered where a rank may hold several stages. */
-        const bool uncertain = rank->busy_from == BUSY_INFERRED && work->microbatch == UNKNOWN;
-        if (work->stage == UNKNOWN && !uncertain) {
+        if (work->stage == UNKNOWN && rank->numbering != NUMBERING_INTERLEAVED) {
             work->stage = stage_of_chunk(job, rank->place.pp_rank, work->chunk, v);
         }
     }
