@@ -2,6 +2,7 @@
 #ifndef RANKLINE_VIEW_CONFIG_H
 #define RANKLINE_VIEW_CONFIG_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -29,8 +30,11 @@ struct config {
     bool no_mouse; /* start without capturing the mouse */
 };
 
-/* Reads $XDG_CONFIG_HOME/rankline/config.json, or the same under $HOME/.config, into a zeroed
- * configuration, which the caller frees either way. Having no such file is not an error. */
+/* Appends $XDG_CONFIG_HOME/rankline, or else $HOME/.config/rankline. False if neither is set. */
+bool config_add_folder(struct buffer *out);
+
+/* Reads config.json from that folder into a zeroed configuration, which the caller frees either
+ * way. Having no such file is not an error. */
 bool config_load(struct config *config, struct error *error);
 
 /* The same from a file that must exist. */

@@ -1,0 +1,51 @@
+/* A job as the viewer holds it, with what is worked out once. It may be made on any thread; from
+ * then on it is the drawing thread's, and background work only reads its job. */
+#ifndef RANKLINE_VIEW_SUBJECT_H
+#define RANKLINE_VIEW_SUBJECT_H
+
+#include "analysis/schedule_match.h"
+#include "view/timeline.h"
+
+/* The spans of one rank, while they are in memory. */
+struct held_lanes {
+    struct lanes *lanes; /* with an acquired detail; NULL if none are held */
+    size_t bytes;
+    size_t readers; /* chores that use the detail, which must stay until they end */
+    uint64_t last_used;
+    char *failure; /* why they could not be read, or NULL */
+};
+
+struct subject {
+    struct job *job;
+    size_t holders;
+    struct timeline *timeline;
+    struct measure steps;   /* of every chosen step that has busy time */
+    struct interval bounds; /* all that there is to look at */
+    struct schedule_match schedule;
+    bool clocks_shifted;
+    struct rank_view *views; /* these two have one entry for each rank */
+    struct held_lanes *held;
+    size_t held_bytes;
+    struct problems late_problems; /* met after loading, such as a file that has changed */
+};
+
+/* Takes the job. The result has one holder. Costs a pass over the job's summary. */
+struct subject *subject_new(struct job *job, const struct scope *scope);
+
+/* Both accept NULL. The last drop frees the subject and its job. */
+struct subject *subject_keep(struct subject *subject);
+void subject_drop(struct subject *subject);
+
+/* Frees a rank's lanes, which no chore reads, and gives its detail back. */
+void subject_release_lanes(struct subject *subject, size_t rank_index);
+
+/* Index in `steps` of the first step with at least this number, or their count. */
+size_t subject_find_step(const struct subject *subject, int64_t number);
+
+/* The step whose window holds most of `time`, or else lies nearest to it. NULL if there is none. */
+const struct step_measure *subject_step_near(const struct subject *subject, struct interval time);
+
+/* Losses and repairs, while loading and since. */
+size_t subject_problem_count(const struct subject *subject);
+
+#endif
