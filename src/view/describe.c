@@ -1,0 +1,147 @@
+#include "view/describe.h"
+
+#include "base/memory.h"
+#include "model/kernel_name.h"
+#include "view/state.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct quantity_text describe_time(int64_t time_ns, int64_t resolution_ns)
+{
+    static const struct {
+        uint64_t ns;
+        const char *name;
+    } units[] = {{NS_PER_S, "s"}, {NS_PER_MS, "ms"}, {NS_PER_US, "us"}};
+    const uint64_t size_ns = time_ns < 0 ? -(uint64_t)time_ns : (uint64_t)time_ns;
+    size_t unit = 0;
+    while (unit < COUNT_OF(units) && size_ns < units[unit].ns) {
+        unit++;
+    }
+    if (unit == COUNT_OF(units)) {
+        return quantity_time(time_ns);
+    }
+    uint64_t digit_ns = units[unit].ns;
+    int decimals = 0;
+    for (; digit_ns > 1 && (digit_ns > (uint64_t)resolution_ns || size_ns / digit_ns < 100);
+         digit_ns /= 10) {
+        decimals++;
+    }
+    const uint64_t digits = (size_ns + digit_ns / 2) / digit_ns;
+    const uint64_t per_unit = units[unit].ns / digit_ns;
+    struct buffer written = {0};
+    buffer_format(&written, "%s%" PRIu64, time_ns < 0 ? "-" : "", digits / per_unit);
+    if (decimals > 0) {
+        buffer_format(&written, ".%0*" PRIu64, decimals, digits % per_unit);
+    }
+    struct quantity_text text;
+    snprintf(text.text, sizeof text.text, "%s %s", written.bytes, units[unit].name);
+    buffer_free(&written);
+    return text;
+}
+
+struct quantity_text describe_instant(const struct viewer *viewer, int64_t time_ns)
+{
+    return describe_time(time_ns, viewer->position.viewport.cell_ns);
+}
+
+void describe_span_name(struct buffer *out, const struct detail *detail, const struct span *span,
+                        enum describe_length length)
+{
+    const char *name = names_text(&detail->names, span->name);
+    if (span->role != ROLE_KERNEL) {
+        buffer_add_text(out, name[0] != '\0' ? name : "(no name)");
+    } else {
+        (length == DESCRIBE_BRIEF ? kernel_name_add_short : kernel_name_add_whole)(out, name);
+    }
+}
+
+static void add_numbers(struct buffer *out, int32_t stage, int32_t microbatch)
+{
+    if (stage != UNKNOWN) {
+        buffer_format(out, ", stage %d", stage);
+    }
+    if (microbatch != UNKNOWN) {
+        buffer_format(out, ", microbatch %d", microbatch);
+    }
+}
+
+static void add_item(struct buffer *out, const struct viewer *viewer, const struct work *work)
+{
+    const bool numbered = work->microbatch != UNKNOWN;
+    buffer_add_text(out, numbered ? work_label(work).text
+                                  : timeline_ink_name(viewer->position.selection.pick.ink));
+    add_numbers(out, work->stage, work->microbatch);
+    if (work->kind == WORK_OVERLAPPED && work->backward_microbatch != UNKNOWN) {
+        buffer_add_text(out, ", with backward");
+        add_numbers(out, work->backward_stage, work->backward_microbatch);
+    }
+    buffer_add_text(out, job_caveat(state_job(viewer)));
+}
+
+static const char *gap_name(const struct viewer *viewer)
+{
+    if (viewer->position.selection.lane != SELECTION_NO_LANE ||
+        state_job(viewer)->busy_from == BUSY_NONE) {
+        return "gap";
+    }
+    if (selection_is_bubble(viewer)) {
+        return job_has_pipeline(state_job(viewer)) ? "bubble" : "idle";
+    }
+    return "idle, outside any step's window";
+}
+
+void describe_selection_name(struct buffer *out, const struct viewer *viewer,
+                             enum describe_length length)
+{
+    const struct pick *pick = &viewer->position.selection.pick;
+    const struct track *track = selection_track(viewer);
+    switch (pick->kind) {
+    case PICK_ITEM:
+        add_item(out, viewer, &selection_item(viewer)->work);
+        break;
+    case PICK_STRETCH:
+        buffer_add_text(out, timeline_ink_name(pick->ink));
+        break;
+    case PICK_GAP:
+        buffer_add_text(out, gap_name(viewer));
+        break;
+    case PICK_SPAN:
+        describe_span_name(out, selection_lanes(viewer)->detail, selection_span(viewer), length);
+        break;
+    case PICK_SAMPLE:
+        buffer_format(out, "%s = %.10g",
+                      names_text(&selection_lanes(viewer)->detail->names, track->name),
+                      track->samples.at[pick->index].value);
+        break;
+    case PICK_NOTHING:
+        rows_add_name(out, &viewer->arrangement.rows, viewer->arrangement.selected_row);
+    }
+}
+
+void describe_selection_time(struct buffer *out, const struct viewer *viewer)
+{
+    const struct pick *pick = &viewer->position.selection.pick;
+    const int64_t length_ns = interval_length(pick->time);
+    if (pick->kind == PICK_NOTHING) {
+        buffer_format(out, ": nothing at %s",
+                      describe_instant(viewer, viewer->position.cursor_ns).text);
+    } else if (selection_rank(viewer)->time_base == TIME_ORDER) {
+        buffer_add_text(out, " (in order only; not timed)");
+    } else if (length_ns == 0) {
+        buffer_format(out, ": at %s", describe_instant(viewer, pick->time.start_ns).text);
+    } else {
+        buffer_format(out, ": %s from %s", quantity_time(length_ns).text,
+                      describe_instant(viewer, pick->time.start_ns).text);
+    }
+    if (selection_is_bubble(viewer) && job_has_pipeline(state_job(viewer))) {
+        buffer_format(out, "; %s", selection_bubble_cause(viewer).text);
+    }
+}
+
+void describe_selection(struct buffer *out, const struct viewer *viewer,
+                        enum describe_length length)
+{
+    describe_selection_name(out, viewer, length);
+    describe_selection_time(out, viewer);
+}

@@ -1,0 +1,245 @@
+#include "view/details.h"
+
+#include "view/describe.h"
+#include "view/inspect.h"
+#include "view/keymap.h"
+#include "view/state.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Builds one field at a time in `text`. */
+struct sheet {
+    const struct viewer *viewer;
+    struct page *page;
+    struct buffer text;
+};
+
+static void put_field(struct sheet *sheet, const char *label)
+{
+    if (sheet->text.length > 0) {
+        page_add_field(sheet->page, &sheet->page->head, THEME_DIM, label, sheet->text.bytes);
+    }
+    buffer_cut(&sheet->text, 0);
+}
+
+static void add_key_hint(struct sheet *sheet, enum action action)
+{
+    const struct key_name key = keymap_hint(&sheet->viewer->keymap, action);
+    if (key.text[0] != '\0') {
+        buffer_format(&sheet->text, " (%s goes there)", key.text);
+    }
+}
+
+static void put_time(struct sheet *sheet)
+{
+    const struct pick *pick = &sheet->viewer->position.selection.pick;
+    if (pick->kind == PICK_NOTHING || selection_rank(sheet->viewer)->time_base == TIME_ORDER) {
+        return;
+    }
+    if (interval_length(pick->time) > 0) {
+        buffer_format(&sheet->text, "%s, from ",
+                      describe_time(interval_length(pick->time), 1).text);
+    }
+    buffer_format(&sheet->text, "%s%s", interval_length(pick->time) > 0 ? "" : "at ",
+                  describe_time(pick->time.start_ns, 1).text);
+    put_field(sheet, "time");
+}
+
+static void put_place(struct sheet *sheet)
+{
+    const struct rank *rank = selection_rank(sheet->viewer);
+    const struct track *track = selection_track(sheet->viewer);
+    const struct {
+        const char *word;
+        int32_t number;
+    } axes[] = {{"pp", rank->place.pp_rank},
+                {"dp", rank->place.dp_rank},
+                {"tp", rank->place.tp_rank},
+                {"cp", rank->place.cp_rank}};
+    buffer_format(&sheet->text, "%s %d", rank->is_process ? "process" : "rank", rank->place.rank);
+    if (rank->label != NAME_EMPTY) {
+        buffer_format(&sheet->text, " (%s)", names_text(&rank->names, rank->label));
+    }
+    for (size_t i = 0; i < sizeof axes / sizeof *axes && !rank->is_process; i++) {
+        if (axes[i].number > 0 || (axes[i].number == 0 && i < 2)) {
+            buffer_format(&sheet->text, ", %s %d", axes[i].word, axes[i].number);
+        }
+    }
+    if (rank->host != NAME_EMPTY) {
+        buffer_format(&sheet->text, ", on %s", names_text(&rank->names, rank->host));
+    }
+    if (track != NULL) {
+        buffer_format(&sheet->text, "; %s",
+                      names_text(&selection_lanes(sheet->viewer)->detail->names, track->name));
+    }
+    put_field(sheet, "where");
+    if (rank->clock_offset_ns != 0) {
+        buffer_format(&sheet->text, "shifted by %s, give or take %s",
+                      quantity_time(rank->clock_offset_ns).text,
+                      quantity_time(rank->clock_uncertainty_ns).text);
+        put_field(sheet, "clock");
+    }
+}
+
+static void put_neighbour(struct sheet *sheet, enum flow_direction direction)
+{
+    const struct job *job = state_job(sheet->viewer);
+    const struct selection *selection = &sheet->viewer->position.selection;
+    const struct item_ref from = {(int32_t)selection->rank_index, (int32_t)selection->pick.index};
+    const struct item_ref found = flow_follow(job, from, UNKNOWN, direction);
+    if (found.rank == UNKNOWN) {
+        return;
+    }
+    const struct rank *rank = job->ranks.at[found.rank];
+    const struct work_item *item = &rank->items.at[found.item];
+    const struct interval other =
+        job_interval(job, rank, (struct interval){item->start_ns, item->end_ns});
+    const struct interval own = selection->pick.time;
+    const bool back = direction == FLOW_BACK;
+    const int64_t gap_ns = back ? own.start_ns - other.end_ns : other.start_ns - own.end_ns;
+    buffer_format(&sheet->text, "%s on rank %d, which %s %s %s", work_label(&item->work).text,
+                  rank->place.rank, back ? "ended" : "began", quantity_time(llabs(gap_ns)).text,
+                  back ? (gap_ns >= 0 ? "earlier" : "into this")
+                       : (gap_ns >= 0 ? "later" : "before its end"));
+    add_key_hint(sheet, back ? ACTION_FOLLOW_BACK : ACTION_FOLLOW_ON);
+    put_field(sheet, back ? "comes after" : "leads to");
+}
+
+/* How an item compares with those like it on its rank. */
+static void put_comparison(struct sheet *sheet, const struct work_item *item)
+{
+    const struct rank *rank = selection_rank(sheet->viewer);
+    double total_ns = 0;
+    int64_t count = 0;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *other = &rank->items.at[i];
+        if (other->work.kind == item->work.kind && other->work.stage == item->work.stage) {
+            total_ns += (double)other->busy_ns;
+            count++;
+        }
+    }
+    if (count > 1 && total_ns > 0) {
+        const double mean_ns = total_ns / (double)count;
+        buffer_format(&sheet->text, "%.2f times the mean (%s) of the %s like it on this rank",
+                      (double)item->busy_ns / mean_ns, quantity_time((int64_t)mean_ns).text,
+                      quantity_count(count).text);
+        put_field(sheet, "compared");
+    }
+}
+
+static void put_item(struct sheet *sheet, const struct work_item *item)
+{
+    const struct rank *rank = selection_rank(sheet->viewer);
+    const int64_t waiting_ns = item->end_ns - item->start_ns - item->busy_ns;
+    if (waiting_ns > 0) {
+        buffer_format(&sheet->text, "%s; %s of waiting for a receive is cut out",
+                      quantity_time(item->busy_ns).text, quantity_time(waiting_ns).text);
+        put_field(sheet, "busy");
+    }
+    put_comparison(sheet, item);
+    put_neighbour(sheet, FLOW_BACK);
+    put_neighbour(sheet, FLOW_ON);
+    buffer_format(&sheet->text, "%" PRId64, item->step);
+    put_field(sheet, "step");
+    buffer_add_text(&sheet->text, names_text(&rank->names, item->name));
+    put_field(sheet, "label");
+}
+
+static void put_call(struct sheet *sheet, const struct call *call)
+{
+    const struct job *job = state_job(sheet->viewer);
+    const struct rank *rank = selection_rank(sheet->viewer);
+    buffer_add_text(&sheet->text, names_text(&rank->names, call->name));
+    if (call->bytes != UNKNOWN) {
+        buffer_format(&sheet->text, " of %s", quantity_size((uint64_t)call->bytes).text);
+    }
+    if (call->group != UNKNOWN && rank->groups.at[call->group].members.count > 0) {
+        buffer_format(&sheet->text, " in a group of %zu",
+                      rank->groups.at[call->group].members.count);
+    }
+    if (call->sequence != UNKNOWN) {
+        buffer_format(&sheet->text, ", number %" PRId64, call->sequence);
+    }
+    put_field(sheet, "call");
+    if (!call->matched) {
+        buffer_add_text(&sheet->text, "none found, so transfer cannot be told from wait");
+    } else if (call->partner.rank != UNKNOWN) {
+        const struct rank *other = job->ranks.at[call->partner.rank];
+        buffer_format(&sheet->text, "%s on rank %d%s",
+                      names_text(&other->names, other->calls.at[call->partner.call].name),
+                      other->place.rank,
+                      call->kind == CALL_COLLECTIVE ? ", the last to arrive" : "");
+        if (other != rank) {
+            add_key_hint(sheet, ACTION_PARTNER);
+        }
+    }
+    put_field(sheet, "partner");
+    if (call->matched && !rank->timeless) {
+        buffer_format(&sheet->text, "%s, after a wait of %s", quantity_time(call->transfer_ns).text,
+                      quantity_time(call->end_ns - call->start_ns - call->transfer_ns).text);
+        put_field(sheet, "transfer");
+    }
+}
+
+static void put_cause(struct sheet *sheet)
+{
+    const struct bubble_cause cause = selection_bubble_cause(sheet->viewer);
+    buffer_add_text(&sheet->text, cause.text);
+    if (cause.awaited.rank != UNKNOWN) {
+        add_key_hint(sheet, ACTION_PARTNER);
+    }
+    put_field(sheet, "cause");
+}
+
+static void put_span(struct sheet *sheet, const struct span *span, const char *headline)
+{
+    const struct lanes *lanes = selection_lanes(sheet->viewer);
+    const struct selection *selection = &sheet->viewer->position.selection;
+    size_t lane = 0;
+    size_t entry = 0;
+    if (!span->detached &&
+        lanes_parent(lanes, selection->lane, selection->pick.index, &lane, &entry)) {
+        const struct span *parent = lanes_span(lanes, lane, entry);
+        describe_span_name(&sheet->text, lanes->detail, parent, DESCRIBE_BRIEF);
+        buffer_format(&sheet->text, " (%s)", quantity_time(parent->end_ns - parent->start_ns).text);
+        put_field(sheet, "parent");
+    }
+    describe_span_name(&sheet->text, lanes->detail, span, DESCRIBE_WHOLE);
+    if (strcmp(buffer_text(&sheet->text), headline) == 0) {
+        buffer_cut(&sheet->text, 0);
+    }
+    put_field(sheet, "whole name");
+}
+
+void details_compose(struct viewer *viewer, struct page *page)
+{
+    struct sheet sheet = {viewer, page, {0}};
+    const struct work_item *item = selection_item(viewer);
+    const struct span *span = selection_span(viewer);
+    const struct call *call = selection_call(viewer);
+    struct buffer headline = {0};
+    describe_selection_name(&headline, viewer, DESCRIBE_BRIEF);
+    page_add_text(page, &page->head, THEME_STRONG, buffer_text(&headline));
+    if (selection_is_bubble(viewer) && job_has_pipeline(state_job(viewer))) {
+        put_cause(&sheet);
+    }
+    put_time(&sheet);
+    put_place(&sheet);
+    if (item != NULL) {
+        put_item(&sheet, item);
+    }
+    if (call != NULL) {
+        put_call(&sheet, call);
+    }
+    if (span != NULL) {
+        put_span(&sheet, span, buffer_text(&headline));
+        inspect_start(viewer, page);
+    } else {
+        const struct rank *rank = selection_rank(viewer);
+        buffer_add_text(&sheet.text, names_text(&rank->names, rank->file));
+        put_field(&sheet, "file");
+    }
+    buffer_free(&headline);
+    buffer_free(&sheet.text);
+}
