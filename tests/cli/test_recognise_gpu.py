@@ -1,0 +1,186 @@
+"""Work items on GPU traces, with and without labels."""
+
+import harness
+from timelines import AUTOGRAD, ENGINE, MAIN, SEND_RECV, Gpu, span
+
+WARM_UP_AND_DRAIN = ("F0", "F1", "B0", "F2", "B1", "F3", "B2", "B3")
+
+
+def identity(row):
+    return row["rank"], row["step"], row["kind"], row["microbatch"]
+
+
+class Generated(harness.Case):
+    def assert_items(self, report, truth, ranks=None):
+        expected = [item for item in truth["items"] if ranks is None or item["rank"] in ranks]
+        found = sorted(report["items"], key=lambda row: (row["rank"], row["start_ns"]))
+        self.assertEqual([identity(row) for row in found], [identity(row) for row in expected])
+        for row, item in zip(found, expected):
+            self.assertAlmostEqual(row["busy_ns"], item["busy_ns"], delta=10_000)
+
+    def test_every_item_in_both_styles(self):
+        for style, source in (("runtime", "labels"), ("megatron", "inferred")):
+            for index, options in enumerate(((), ("--dp", 2, "--tp", 2, "--slow-rank", 5),
+                                             ("--microbatches", 2), ("--pp", 2, "--kernels", 3))):
+                with self.subTest(style=style, options=options):
+                    folder, truth = self.gpu_pipeline("--style", style, *options,
+                                                      name=f"{style}{index}")
+                    self.assert_items(self.report("items", folder), truth)
+                    report = self.report("stats", folder)
+                    self.assertEqual(report["summary"]["busy_from"], source)
+                    for row in report["ranks"]:
+                        self.assertAlmostEqual(row["bubble"], truth["bubble"][row["rank"]],
+                                               delta=0.001)
+
+    def test_each_rank_alone(self):
+        for style in ("runtime", "megatron"):
+            folder, truth = self.gpu_pipeline("--style", style, name=style)
+            for rank in range(4):
+                self.assert_items(self.report("items", folder / f"rank{rank}_trace.json"), truth,
+                                  {rank})
+
+    def test_one_stage_is_no_pipeline(self):
+        for style in ("runtime", "megatron"):
+            folder, _ = self.gpu_pipeline("--style", style, "--pp", 1, "--dp", 2, name=style)
+            self.assertEqual(self.report("stats", folder)["summary"]["busy_from"], "kernels")
+
+
+class Written(harness.Case):
+    def ask(self, command, gpu):
+        events = gpu.events + [span("PyTorch Profiler (0)", 0, gpu.device + 10, "Trace", 0, 1)]
+        return self.report(command, self.write("rank0.json", {"traceEvents": events}))
+
+    def items(self, gpu):
+        return [(f"{row['kind']}{row['microbatch']}", row["start_ns"] // 1000, row["end_ns"] // 1000)
+                for row in self.ask("items", gpu)["items"]]
+
+    @staticmethod
+    def layer(gpu, name, tid):
+        """Ring attention, which sends and receives inside one operator, then a collective."""
+        def attend():
+            gpu.communicate(300, tid=tid)
+            gpu.launch("flash", 2000, tid)
+        start, _ = gpu.compute(1000, "norm", name, tid)
+        gpu.inside(name, attend, "cpu_op", tid)
+        gpu.all_reduce(500, tid)
+        gpu.launch("Memcpy DtoD (Device -> Device)", 50, tid, "gpu_memcpy", "cudaMemcpyAsync")
+        return start, gpu.compute(3000, "gemm", name, tid)[1]
+
+    def train(self, gpu, is_first_stage):
+        """One step with all that surrounds a real schedule; returns its true items."""
+        truth = []
+        gpu.compute(900, "fill", "aten::zero_")
+        gpu.all_reduce(200)
+        for index, name in enumerate(WARM_UP_AND_DRAIN):
+            if index > 0 or not is_first_stage:
+                gpu.communicate(4000)
+            if name[0] == "F":
+                gpu.launch("Memcpy HtoD (Pinned -> Device)", 80, MAIN, "gpu_memcpy",
+                           "cudaMemcpyAsync")
+                truth.append((name, *self.layer(gpu, "aten::linear", MAIN)))
+            else:
+                start, _ = gpu.compute(3, "fill", "aten::ones_like")
+                self.layer(gpu, "autograd::engine::evaluate_function: CheckpointBackward", ENGINE)
+                gpu.compute(400, "copy", "aten::copy_", ENGINE)
+                truth.append((name, start, self.layer(gpu, AUTOGRAD, ENGINE)[1]))
+        gpu.all_reduce(9000)
+        gpu.compute(7000, "norm", "aten::_foreach_norm")
+        gpu.inside("Optimizer.step#Adam.step", lambda: gpu.compute(8000, "adam"))
+        gpu.compute(1200, "copy", "aten::copy_")
+        return truth
+
+    def test_inference_sees_through_all_that_surrounds_a_schedule(self):
+        for is_first_stage in (True, False):
+            gpu = Gpu()
+            truth = self.train(gpu, is_first_stage) + self.train(gpu, is_first_stage)
+            self.assertEqual(self.items(gpu), truth)
+            self.assertEqual(self.ask("stats", gpu)["summary"]["steps"], 2)
+
+    def test_ring_attention_alone_is_no_pipeline(self):
+        gpu = Gpu()
+        for _ in range(3):
+            self.layer(gpu, "aten::linear", MAIN)
+            self.layer(gpu, AUTOGRAD, ENGINE)
+        self.assertEqual(self.ask("stats", gpu)["summary"]["busy_from"], "kernels")
+
+    def test_labels_of_forwards_alone_give_way_to_inference(self):
+        gpu = Gpu()
+        truth = []
+        for name in WARM_UP_AND_DRAIN:
+            gpu.communicate(500)
+            truth.append((name, *(gpu.backward(2000) if name[0] == "B" else gpu.inside(
+                "DeepSpeedEngine.forward", lambda: gpu.compute(1000)))))
+        self.assertEqual(self.items(gpu), truth)
+
+    def test_a_pipeline_that_only_runs_forwards(self):
+        gpu = Gpu()
+        truth = []
+        for index in range(3):
+            gpu.communicate(500, "nccl:recv 1<-0")
+            truth.append((f"F{index}", *gpu.compute(1000)))
+            gpu.communicate(100, "nccl:send 1->2")
+        self.assertEqual(self.items(gpu), truth)
+
+    def test_one_launch_owns_all_the_kernels_of_a_graph(self):
+        def replay():
+            start, _ = gpu.launch("gemm", 500, call="cudaGraphLaunch")
+            gpu.run("softmax", 300)
+            return start, gpu.run("gemm", 700)[1]
+        gpu = Gpu()
+        truth = [(f"F{index}", *gpu.inside(f"PP:1F{index}", replay)) for index in range(2)]
+        self.assertEqual(self.items(gpu), truth)
+
+    def test_a_receive_inside_an_item_is_a_wait_and_a_collective_is_exposed(self):
+        def work():
+            gpu.compute(1000)
+            gpu.communicate(5000, "nccl:recv 1<-0")
+            gpu.all_reduce(300)
+            gpu.compute(2000)
+        gpu = Gpu()
+        gpu.inside("PP:1F0", work)
+        row, = self.ask("stats", gpu)["ranks"]
+        self.assertEqual((row["busy_ns"], row["exposed_collective_ns"]), (3_300_000, 300_000))
+
+    def test_an_item_that_launches_nothing_takes_no_time(self):
+        gpu = Gpu()
+        start, end = gpu.inside("PP:1F0", lambda: gpu.compute(1000))
+        gpu.inside("PP:1I0", lambda: None)
+        weight = gpu.inside("PP:1W0", lambda: gpu.backward(2000))
+        self.assertEqual(self.items(gpu), [("F0", start, end), ("I0", end, end), ("W0", *weight)])
+
+    def test_a_kernel_belongs_to_the_step_of_its_launch(self):
+        gpu = Gpu()
+        for step, cost in ((1, 5000), (2, 7000)):
+            gpu.inside(f"ProfilerStep#{step}", lambda: [gpu.compute(cost) for _ in range(2)])
+        self.assertEqual([row["window_ns"] for row in self.ask("stats", gpu)["steps"]],
+                         [10_000_000, 14_000_000])
+
+    def test_missing_kernels_are_reported_and_are_no_bubble(self):
+        gpu = Gpu()
+        for index, kernel in enumerate(("gemm", None, "gemm")):
+            gpu.inside(f"PP:1F{index}", lambda: gpu.compute(1000, kernel))
+        report = self.ask("stats", gpu)
+        self.assertEqual([(row["kind"], row["count"]) for row in report["problems"]],
+                         [("missing_kernel", 1)])
+        self.assertEqual(report["ranks"][0]["bubble"], 0)
+        self.assertEqual([name for name, *_ in self.items(gpu)], ["F0", "F2"])
+
+    def test_launches_recorded_into_a_graph_are_not_missing(self):
+        gpu = Gpu()
+        for call in ("cudaStreamBeginCapture", "cudaLaunchKernel", "cudaStreamEndCapture"):
+            gpu.launch(None, 0, call=call)
+        gpu.launch("gemm", 100, call="cudaGraphLaunch")
+        self.assertEqual(self.ask("stats", gpu)["problems"], [])
+
+    def test_transfers_without_operators_leave_kernels_and_say_so(self):
+        gpu = Gpu()
+        for _ in range(3):
+            gpu.launch(SEND_RECV, 500, stream=20)
+            gpu.launch("gemm", 1000)
+        report = self.ask("stats", gpu)
+        self.assertEqual(report["summary"]["busy_from"], "kernels")
+        self.assertIn("sends or receives", str(report["notes"]))
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,243 @@
+#include "recognise/recognise.h"
+
+#include "base/memory.h"
+#include "model/self_time.h"
+#include "recognise/rules.h"
+#include "support/unit.h"
+
+#include <string.h>
+
+enum { MAIN, WORKER, STREAM, TRACK_COUNT };
+
+#define SEND_RECV "ncclDevKernel_SendRecv(Args)"
+
+static struct rank *empty_rank(void)
+{
+    struct rank *rank = rank_new("file");
+    for (size_t i = 0; i < TRACK_COUNT; i++) {
+        detail_add_track(rank->detail, i == STREAM ? TRACK_STREAM : TRACK_THREAD, "track", "file");
+    }
+    return rank;
+}
+
+static struct span *add(struct rank *rank, size_t track, enum span_role role, const char *name,
+                        int64_t start_ms, int64_t end_ms)
+{
+    struct spans *spans = &rank->detail->tracks.at[track].spans;
+    VECTOR_PUSH(spans, (struct span){.start_ns = start_ms * NS_PER_MS,
+                                     .end_ns = end_ms * NS_PER_MS,
+                                     .name = names_intern_text(&rank->detail->names, name),
+                                     .role = (uint8_t)role});
+    return &VECTOR_LAST(spans);
+}
+
+/* The kernel runs a second after its launch. */
+static void launch(struct rank *rank, const char *kernel, int64_t at_ms)
+{
+    uint32_t id = (uint32_t)at_ms + 1;
+    add(rank, MAIN, ROLE_LAUNCH, "cudaLaunchKernel", at_ms, at_ms + 1)->correlation = id;
+    add(rank, STREAM, ROLE_KERNEL, kernel, at_ms + 1000, at_ms + 1005)->correlation = id;
+}
+
+static void post(struct rank *rank, const char *name, int64_t at_ms, int32_t peer,
+                 const char *members)
+{
+    struct facts facts = FACTS_UNKNOWN;
+    facts.peer = peer;
+    facts.bytes = 100;
+    facts.group = names_intern_text(&rank->detail->names, members);
+    uint32_t index = detail_add_facts(rank->detail, &facts);
+    add(rank, MAIN, ROLE_OPERATOR, name, at_ms, at_ms + 8)->facts = index;
+    add(rank, MAIN, ROLE_OPERATOR, "record_param_comms", at_ms + 1, at_ms + 7)->facts = index;
+}
+
+static void recognise(struct rank *rank)
+{
+    struct rules *rules = rules_new();
+    struct problems problems = {0};
+    detail_sort(rank->detail);
+    recognise_rank(rank, rules, 1, &problems);
+    problems_free(&problems);
+    rules_free(rules);
+}
+
+static const struct call *expect_call(const struct rank *rank, size_t index, const char *name,
+                                      enum call_kind kind)
+{
+    assert_true(index < rank->calls.count);
+    const struct call *call = &rank->calls.at[index];
+    assert_string_equal(names_text(&rank->names, call->name), name);
+    assert_int_equal(call->kind, kind);
+    return call;
+}
+
+TEST(label_operators_annotation_and_kernels_are_one_call)
+{
+    struct rank *rank = empty_rank();
+    add(rank, MAIN, ROLE_ANNOTATION, "PP:1SEND_F4", 0, 20);
+    post(rank, "c10d::send", 2, UNKNOWN, "[0, 8, ..., 32]");
+    add(rank, MAIN, ROLE_ANNOTATION, "nccl:send 1->2", 4, 8);
+    add(rank, STREAM, ROLE_DEVICE_NOTE, "nccl:send 1->2", 1005, 1011);
+    launch(rank, SEND_RECV, 5);
+    launch(rank, SEND_RECV, 6);
+    recognise(rank);
+
+    assert_int_equal(rank->calls.count, 1);
+    const struct call *call = expect_call(rank, 0, "send", CALL_SEND);
+    assert_int_equal(call->posted_ns, 5 * NS_PER_MS);
+    assert_int_equal(call->start_ns, 1005 * NS_PER_MS);
+    assert_int_equal(call->end_ns, 1011 * NS_PER_MS);
+    assert_int_equal(call->peer, 2);
+    assert_int_equal(call->bytes, 100);
+    assert_string_equal(work_label(&call->carries).text, "F4");
+    assert_int_equal(rank->groups.at[call->group].members.count, 5);
+    assert_int_equal(rank->groups.at[call->group].members.at[3], 24);
+    rank_free(rank);
+}
+
+TEST(a_batch_has_a_direction_only_if_all_its_calls_agree)
+{
+    static const char *const pairs[][2] = {
+        {"c10d::send", "c10d::send"}, {"c10d::send", "c10d::recv_"}, {"c10d::recv_", "c10d::recv_"}};
+    struct rank *rank = empty_rank();
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        int64_t at_ms = 100 * (int64_t)i;
+        post(rank, pairs[i][0], at_ms, 1, "[0, 1]");
+        post(rank, pairs[i][1], at_ms + 10, 1, "[0, 1]");
+        add(rank, MAIN, ROLE_ANNOTATION, "nccl:coalesced", at_ms + 20, at_ms + 30);
+        launch(rank, SEND_RECV, at_ms + 25);
+    }
+    recognise(rank);
+
+    assert_int_equal(rank->calls.count, 3);
+    assert_int_equal(expect_call(rank, 0, "send", CALL_SEND)->bytes, 200);
+    assert_int_equal(expect_call(rank, 1, "send_recv", CALL_BATCH)->peer, UNKNOWN);
+    assert_int_equal(expect_call(rank, 2, "recv", CALL_RECEIVE)->peer, 1);
+    assert_int_equal(rank->groups.count, 1);
+    rank_free(rank);
+}
+
+TEST(the_annotation_says_what_a_shared_kernel_does)
+{
+    struct rank *rank = empty_rank();
+    add(rank, MAIN, ROLE_ANNOTATION, "nccl:all_to_all", 0, 9);
+    launch(rank, SEND_RECV, 1);
+    add(rank, MAIN, ROLE_ANNOTATION, "nccl:all_gather", 10, 19);
+    launch(rank, "ncclDevKernel_Generic(Args)", 11);
+    add(rank, MAIN, ROLE_ANNOTATION, "nccl:coalesced", 20, 29);
+    launch(rank, "ncclDevKernel_ReduceScatter_Sum_f32(Args)", 21);
+    recognise(rank);
+
+    expect_call(rank, 0, "all_to_all", CALL_COLLECTIVE);
+    expect_call(rank, 1, "all_gather", CALL_COLLECTIVE);
+    expect_call(rank, 2, "reduce_scatter", CALL_COLLECTIVE);
+    assert_int_equal(rank->device[CLASS_COLLECTIVE].count, 3);
+    assert_int_equal(rank->device[CLASS_P2P].count, 0);
+    rank_free(rank);
+}
+
+TEST(collectives_on_a_worker_thread_find_their_operators_in_order)
+{
+    struct rank *rank = empty_rank();
+    post(rank, "c10d::allreduce_", 0, UNKNOWN, "[0, 1]");
+    post(rank, "c10d::recv_", 10, 3, "");
+    add(rank, MAIN, ROLE_ANNOTATION, "gloo:recv", 12, 90);
+    post(rank, "c10d::allreduce_", 20, UNKNOWN, "[0, 2]");
+    add(rank, WORKER, ROLE_ANNOTATION, "gloo:all_reduce", 30, 40);
+    add(rank, WORKER, ROLE_ANNOTATION, "gloo:all_reduce", 50, 60);
+    recognise(rank);
+
+    assert_int_equal(rank->calls.count, 3);
+    assert_int_equal(expect_call(rank, 0, "all_reduce", CALL_COLLECTIVE)->group, 0);
+    assert_true(expect_call(rank, 1, "recv", CALL_RECEIVE)->open_ended);
+    assert_int_equal(rank->calls.at[1].peer, 3);
+    assert_int_equal(expect_call(rank, 2, "all_reduce", CALL_COLLECTIVE)->group, 1);
+    assert_int_equal(rank->calls.at[2].posted_ns, 20 * NS_PER_MS);
+    rank_free(rank);
+}
+
+static void add_random_span(struct rank *rank, uint64_t *seed)
+{
+    static const char *const names[] = {
+        "Forward 0", "Backward 0", "PP:1W0", "forward-compute", "forward-recv", "gloo:recv",
+        "gloo:all_reduce", "c10d::send", "nccl:coalesced", "aten::mm", "aten::add", "MmBackward0",
+        "ProfilerStep#1", "ProfilerStep#2", "Optimizer.step#SGD", SEND_RECV, "cudaLaunchKernel"};
+    const char *name = names[unit_random_below(seed, COUNT_OF(names))];
+    int64_t start_ms = unit_random_below(seed, 200);
+    int64_t end_ms = start_ms + unit_random_below(seed, 30);
+    enum span_role role = (enum span_role)unit_random_below(seed, ROLE_COMMUNICATION + 1);
+    size_t track = (size_t)unit_random_below(seed, TRACK_COUNT);
+    add(rank, track, role, name, start_ms, end_ms)->correlation =
+        (uint32_t)unit_random_below(seed, 6);
+}
+
+static void expect_totals_of_the_detail(const struct rank *rank)
+{
+    struct name_totals whole = self_time_totals(rank->detail, INTERVAL_EVERYTHING);
+    for (size_t i = 0; i < whole.count; i++) {
+        const char *name = names_text(&rank->detail->names, whole.at[i].name);
+        for (size_t k = 0; k < rank->steps.count; k++) {
+            const struct rank_step *step = &rank->steps.at[k];
+            for (size_t row = 0; row < step->totals.count; row++) {
+                if (strcmp(names_text(&rank->names, step->totals.at[row].name), name) == 0) {
+                    whole.at[i].count -= step->totals.at[row].count;
+                    whole.at[i].self_ns -= step->totals.at[row].self_ns;
+                }
+            }
+        }
+        assert_int_equal(whole.at[i].count, 0);
+        assert_int_equal(whole.at[i].self_ns, 0);
+    }
+    VECTOR_FREE(&whole);
+}
+
+static void expect_merged(const struct intervals *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        assert_true(set->at[i].start_ns < set->at[i].end_ns);
+        assert_true(i == 0 || set->at[i - 1].end_ns < set->at[i].start_ns);
+    }
+}
+
+TEST(any_heap_of_spans_gives_a_consistent_summary)
+{
+    struct rules *rules = rules_new();
+    uint64_t seed = 7;
+    for (int round = 0; round < 3000; round++) {
+        struct rank *rank = empty_rank();
+        for (int i = 0; i < round % 90; i++) {
+            add_random_span(rank, &seed);
+        }
+        struct problems problems = {0};
+        detail_sort(rank->detail);
+        recognise_rank(rank, rules, 1, &problems);
+        expect_totals_of_the_detail(rank);
+        for (size_t i = 0; i < RANK_SET_COUNT; i++) {
+            expect_merged(rank_set(rank, i));
+        }
+        for (size_t i = 0; i < rank->steps.count; i++) {
+            expect_merged(&rank->steps.at[i].busy);
+        }
+        for (size_t i = 0; i < rank->items.count; i++) {
+            const struct work_item *item = &rank->items.at[i];
+            assert_in_range(item->busy_ns, 0, item->end_ns - item->start_ns);
+            assert_non_null(rank_find_step(rank, item->step));
+            assert_true(i == 0 || item[-1].start_ns <= item->start_ns);
+        }
+        problems_free(&problems);
+        rank_free(rank);
+    }
+    rules_free(rules);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(label_operators_annotation_and_kernels_are_one_call),
+        cmocka_unit_test(a_batch_has_a_direction_only_if_all_its_calls_agree),
+        cmocka_unit_test(the_annotation_says_what_a_shared_kernel_does),
+        cmocka_unit_test(collectives_on_a_worker_thread_find_their_operators_in_order),
+        cmocka_unit_test(any_heap_of_spans_gives_a_consistent_summary),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
