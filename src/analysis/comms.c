@@ -76,8 +76,9 @@ static void count_under(struct tallies *tallies, const struct rank *rank, name_i
     add_tally(&tallies->rows.at[id], part);
 }
 
-/* An open-ended call lasts until the host asks about it, so most of it lies beside useful work. Only
- * a receive holds the rank up, and only while the rank is idle and no earlier receive is awaited. */
+/* An open-ended call lasts until the host asks about it, so most of it lies beside useful work.
+ * Only a receive holds the rank up, and only while the rank is idle and no earlier receive is
+ * awaited. */
 static int64_t held_up_ns(const struct rank *rank, const struct call *call, struct interval before,
                           const struct intervals *receive_ends)
 {
@@ -105,8 +106,10 @@ static struct tally tally_call(const struct job *job, size_t rank_index, const s
                           .target = {(int32_t)rank_index, job_interval(job, rank, whole), NULL}};
     if (tally.timed > 0) {
         const int64_t turn_ns = call->end_ns - call->transfer_ns;
-        const struct interval before = interval_clip((struct interval){call->start_ns, turn_ns}, range);
-        tally.transfer_ns = interval_length(interval_clip((struct interval){turn_ns, call->end_ns}, range));
+        const struct interval before =
+            interval_clip((struct interval){call->start_ns, turn_ns}, range);
+        tally.transfer_ns =
+            interval_length(interval_clip((struct interval){turn_ns, call->end_ns}, range));
         tally.wait_ns = call->open_ended && call->kind != CALL_COLLECTIVE
                             ? held_up_ns(rank, call, before, receive_ends)
                             : interval_length(before);
@@ -201,7 +204,8 @@ static void summarise(struct answer *answer, const struct survey *survey)
     answer_put(answer, "bytes", COLUMN_BYTES, cell_if(all->sized, all->bytes));
     answer_put(answer, "transfer_ns", COLUMN_TIME, cell_if(all->timed, all->transfer_ns));
     answer_put(answer, "wait_ns", COLUMN_TIME, cell_if(all->timed, all->wait_ns));
-    answer_put(answer, "rank_transfer_ns", COLUMN_TIME, cell_if(all->timed, all->transfer_ns / ranks));
+    answer_put(answer, "rank_transfer_ns", COLUMN_TIME,
+               cell_if(all->timed, all->transfer_ns / ranks));
     answer_put(answer, "rank_wait_ns", COLUMN_TIME, cell_if(all->timed, all->wait_ns / ranks));
     answer_put(answer, "unmatched", COLUMN_COUNT, cell_integer(all->unmatched));
 }
@@ -226,14 +230,16 @@ static void say_totals(struct answer *answer, const struct survey *survey)
     if (all->timed > 0) {
         buffer_format(&line, "; %s spends %s in transfer and %s waiting",
                       ranks > 1 ? "the average rank" : "it",
-                      quantity_time(all->transfer_ns / ranks).text, quantity_time(all->wait_ns / ranks).text);
+                      quantity_time(all->transfer_ns / ranks).text,
+                      quantity_time(all->wait_ns / ranks).text);
     } else if (!survey->open_ended) {
         buffer_add_text(&line, "; the format has no durations");
     }
     answer_say(answer, "%s", buffer_text(&line));
     buffer_free(&line);
     if (ranks > 1 && survey->most_wait_ns > 0) {
-        answer_say(answer, "rank %d waits longest, %s", job->ranks.at[survey->waits_most]->place.rank,
+        answer_say(answer, "rank %d waits longest, %s",
+                   job->ranks.at[survey->waits_most]->place.rank,
                    quantity_time(survey->most_wait_ns).text);
     }
     if (all->unmatched > 0) {
@@ -243,8 +249,9 @@ static void say_totals(struct answer *answer, const struct survey *survey)
                                       : "any waiting counts as transfer");
     }
     if (survey->open_ended && all->timed > 0) {
-        answer_say(answer, "sends and receives stay open while other work runs; only time that holds "
-                           "the receiver up is counted");
+        answer_say(answer,
+                   "sends and receives stay open while other work runs; only time that holds "
+                   "the receiver up is counted");
     }
 }
 
@@ -260,7 +267,8 @@ bool comms_answer(const struct job *job, const struct question *question, struct
     marker_columns[NAME_COLUMN] = (struct column){"marker", "marker", COLUMN_TEXT, SHOWN_ALWAYS};
     const size_t count = COUNT_OF(columns) - skipped;
     struct table *operations = answer_add_table(answer, "comms", NULL, columns + skipped, count);
-    struct table *markers = answer_add_table(answer, "markers", NULL, marker_columns + skipped, count);
+    struct table *markers =
+        answer_add_table(answer, "markers", NULL, marker_columns + skipped, count);
 
     struct survey survey = {.job = job, .scope = &question->scope};
     for (size_t i = 0; i < job->ranks.count && !progress_cancelled(question->progress); i++) {

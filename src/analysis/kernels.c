@@ -40,10 +40,10 @@ struct breakdown {
     struct interval window; /* job time */
     int64_t share_ns[SHARE_COUNT];
     int64_t communication_ns;
-    int64_t hidden_ns; /* the part of it during which compute runs too */
-    int64_t waiting_ns; /* the part of idle in which a send or receive spins */
+    int64_t hidden_ns;     /* the part of it during which compute runs too */
+    int64_t waiting_ns;    /* the part of idle in which a send or receive spins */
     int64_t unrecorded_ns; /* the part in which kernels were launched, but are missing */
-    int64_t unmatched;  /* sends and receives that count whole */
+    int64_t unmatched;     /* sends and receives that count whole */
 };
 
 /* Sums over the ranks that have a window. */
@@ -171,8 +171,9 @@ static void add_rank(struct table *table, const struct job *job, size_t index,
         sum->share_ns[i] += (double)part->share_ns[i];
     }
     cells[FIRST_SHARE_COLUMN + SHARE_COUNT] =
-        part->communication_ns > 0 ? cell_real((double)part->hidden_ns / (double)part->communication_ns)
-                                   : cell_null();
+        part->communication_ns > 0
+            ? cell_real((double)part->hidden_ns / (double)part->communication_ns)
+            : cell_null();
     table_add_row(table, cells, &(struct row_target){(int32_t)index, part->window, NULL});
     sum->ranks++;
     sum->window_ns += (double)interval_length(part->window);
@@ -188,7 +189,8 @@ static int64_t mean_ns(const struct job_breakdown *sum, double total_ns)
     return llround(fmin(total_ns / (double)sum->ranks, (double)TIME_LIMIT_NS));
 }
 
-static void summarise(struct answer *answer, const struct scope *scope, const struct job_breakdown *sum)
+static void summarise(struct answer *answer, const struct scope *scope,
+                      const struct job_breakdown *sum)
 {
     answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)sum->ranks));
     answer_put(answer, "window", COLUMN_TEXT, cell_text(window_mode_name(scope->window)));
@@ -198,7 +200,8 @@ static void summarise(struct answer *answer, const struct scope *scope, const st
                    cell_integer(mean_ns(sum, sum->share_ns[i])));
     }
     answer_put(answer, "overlap", COLUMN_SHARE,
-               sum->communication_ns > 0 ? cell_real(sum->hidden_ns / sum->communication_ns) : cell_null());
+               sum->communication_ns > 0 ? cell_real(sum->hidden_ns / sum->communication_ns)
+                                         : cell_null());
     answer_put(answer, "p2p_wait_ns", COLUMN_TIME, cell_integer(mean_ns(sum, sum->waiting_ns)));
     answer_put(answer, "unmatched", COLUMN_COUNT, cell_integer(sum->unmatched));
 }
@@ -225,7 +228,8 @@ static void say_shares(struct answer *answer, const struct job *job, const struc
                    quantity_share(sum->hidden_ns / sum->communication_ns).text);
     }
     if (sum->waiting_ns > 0) {
-        answer_say(answer, "idle includes the %s in which a send or receive only waits for its partner",
+        answer_say(answer,
+                   "idle includes the %s in which a send or receive only waits for its partner",
                    quantity_share(sum->waiting_ns / sum->window_ns).text);
     }
     if (sum->unrecorded_ns > 0) {
@@ -233,7 +237,8 @@ static void say_shares(struct answer *answer, const struct job *job, const struc
                    quantity_share(sum->unrecorded_ns / sum->window_ns).text);
     }
     if (sum->unmatched > 0) {
-        answer_say(answer, "%s send or receive kernel%s no partner here, so any waiting counts as p2p",
+        answer_say(answer,
+                   "%s send or receive kernel%s no partner here, so any waiting counts as p2p",
                    quantity_count(sum->unmatched).text, sum->unmatched == 1 ? " has" : "s have");
     }
 }
@@ -257,12 +262,14 @@ static void add_top_kernels(struct answer *answer, const struct totals *totals, 
     for (size_t i = 0; i < totals->rows.count; i++) {
         const struct name_total *total = &totals->rows.at[i];
         if (total->is_kernel && total->count > 0) {
-            VECTOR_PUSH(&ranked, (struct ranked_kernel){total, names_text(&totals->names, total->name)});
+            VECTOR_PUSH(&ranked,
+                        (struct ranked_kernel){total, names_text(&totals->names, total->name)});
         }
     }
     VECTOR_SORT(&ranked, compare_kernels);
-    struct table *table = answer_add_table(answer, "kernels", "top kernels, over all ranks and with any waiting",
-                                           kernel_columns, COUNT_OF(kernel_columns));
+    struct table *table =
+        answer_add_table(answer, "kernels", "top kernels, over all ranks and with any waiting",
+                         kernel_columns, COUNT_OF(kernel_columns));
     struct buffer short_name = {0};
     for (size_t i = 0; i < ranked.count && i < TOP_KERNELS; i++) {
         const struct name_total *total = ranked.at[i].total;
@@ -275,7 +282,8 @@ static void add_top_kernels(struct answer *answer, const struct totals *totals, 
             cell_integer(total->total_ns),
             cell_integer(total->total_ns / total->count),
             cell_real((double)total->total_ns / whole_ns)};
-        table_add_row(table, cells, &(struct row_target){UNKNOWN, INTERVAL_NOTHING, ranked.at[i].name});
+        table_add_row(table, cells,
+                      &(struct row_target){UNKNOWN, INTERVAL_NOTHING, ranked.at[i].name});
     }
     buffer_free(&short_name);
     VECTOR_FREE(&ranked);
@@ -310,7 +318,8 @@ bool kernels_answer(const struct job *job, const struct question *question, stru
     if (!measure_check_scope(job, &question->scope, error)) {
         return false;
     }
-    struct table *table = answer_add_table(answer, "ranks", NULL, rank_columns, COUNT_OF(rank_columns));
+    struct table *table =
+        answer_add_table(answer, "ranks", NULL, rank_columns, COUNT_OF(rank_columns));
     const struct job_breakdown sum = add_ranks(table, job, question);
     if (progress_cancelled(question->progress)) {
         return error_set(error, "cancelled");
@@ -328,7 +337,8 @@ bool kernels_answer(const struct job *job, const struct question *question, stru
     say_shares(answer, job, &question->scope, &sum);
     if (sum.ranks < job->ranks.count) {
         problems_note(&answer->problems, "%zu rank%s left out for lack of GPU kernels",
-                      job->ranks.count - sum.ranks, job->ranks.count - sum.ranks == 1 ? " is" : "s are");
+                      job->ranks.count - sum.ranks,
+                      job->ranks.count - sum.ranks == 1 ? " is" : "s are");
     }
     struct totals totals = {0};
     const bool done = totals_add_job(&totals, job, question, error);

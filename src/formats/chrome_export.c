@@ -53,10 +53,10 @@ static void add_stop(struct exporter *exporter, const struct place *place, int64
 {
     if (half.stage != UNKNOWN && half.microbatch != UNKNOWN) {
         const int64_t position = half.kind == WORK_FORWARD ? half.stage : INT64_MAX - half.stage;
-        VECTOR_PUSH(&exporter->stops,
-                    (struct stop){{step, place->dp_rank, place->tp_rank, place->cp_rank, half.microbatch},
-                                  position,
-                                  *spot});
+        VECTOR_PUSH(&exporter->stops, (struct stop){{step, place->dp_rank, place->tp_rank,
+                                                     place->cp_rank, half.microbatch},
+                                                    position,
+                                                    *spot});
     }
 }
 
@@ -138,7 +138,8 @@ static bool write_rank(struct exporter *exporter, size_t index, struct error *er
     if (has_detail && detail == NULL) {
         return false;
     }
-    struct export_rows rows = export_rows_make(rank, detail, exporter->options, &exporter->next_tid);
+    struct export_rows rows =
+        export_rows_make(rank, detail, exporter->options, &exporter->next_tid);
     rows.pid = (int64_t)rank->place.rank + 1; /* viewers take pid 0 for the kernel's own */
     rows.shift_ns = full ? rank->clock_offset_ns - job->origin_ns : 0;
     export_summary_write(&exporter->writer, job, &rows, full ? rank->clock_offset_ns : 0);
@@ -151,14 +152,16 @@ static bool write_rank(struct exporter *exporter, size_t index, struct error *er
     if (index + 1 < job->ranks.count && share_a_file(rank, job->ranks.at[index + 1])) {
         return true;
     }
-    return export_spans_flush(&exporter->queue, &exporter->writer, exporter->options->progress, error);
+    return export_spans_flush(&exporter->queue, &exporter->writer, exporter->options->progress,
+                              error);
 }
 
 bool chrome_export(FILE *stream, const struct job *job, const struct chrome_export_options *options,
                    struct error *error)
 {
     /* Tids begin past the pids, since a thread with its process's id counts as the main one. */
-    const int64_t last_pid = job->ranks.count > 0 ? (int64_t)VECTOR_LAST(&job->ranks)->place.rank + 1 : 0;
+    const int64_t last_pid =
+        job->ranks.count > 0 ? (int64_t)VECTOR_LAST(&job->ranks)->place.rank + 1 : 0;
     struct exporter exporter = {.job = job,
                                 .options = options,
                                 .writer = {.stream = stream, .line_depth = 2},

@@ -21,7 +21,8 @@ static uint32_t take_spare_lane(struct spare_lanes *heap, struct interval time)
     if (heap->count > 0 && heap->at[0].free_ns <= time.start_ns) {
         taken.lane = heap->at[0].lane;
         for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-            child += child + 1 < heap->count && heap->at[child + 1].free_ns < heap->at[child].free_ns;
+            child +=
+                child + 1 < heap->count && heap->at[child + 1].free_ns < heap->at[child].free_ns;
             if (heap->at[child].free_ns >= taken.free_ns) {
                 break;
             }
@@ -58,8 +59,8 @@ static void assign_lanes(struct export_row *row, bool nests)
             open_ends.count--;
         }
         const bool detached = row->track != NULL && row->track->spans.at[entry->index].detached;
-        if (!detached && (open_ends.count == 0 ||
-                          (nests && entry->time.end_ns <= VECTOR_LAST(&open_ends)))) {
+        if (!detached &&
+            (open_ends.count == 0 || (nests && entry->time.end_ns <= VECTOR_LAST(&open_ends)))) {
             VECTOR_PUSH(&open_ends, entry->time.end_ns);
         } else {
             entry->lane = take_spare_lane(&spares, entry->time);
@@ -88,15 +89,17 @@ static bool *find_stated_busy(const struct rank *rank)
         const struct work_item *item = &rank->items.at[i];
         const struct rank_step *step = rank_find_step(rank, item->step);
         if (step != NULL) {
-            intervals_add(&items[step - rank->steps.at], (struct interval){item->start_ns, item->end_ns});
+            intervals_add(&items[step - rank->steps.at],
+                          (struct interval){item->start_ns, item->end_ns});
         }
     }
     bool *stated = memory_alloc(rank->steps.count, sizeof *stated);
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct intervals *busy = &rank->steps.at[i].busy;
         struct intervals usual = stated_usual_busy(rank, &items[i]);
-        stated[i] = usual.count != busy->count ||
-                    (usual.count > 0 && memcmp(usual.at, busy->at, usual.count * sizeof *usual.at) != 0);
+        stated[i] =
+            usual.count != busy->count ||
+            (usual.count > 0 && memcmp(usual.at, busy->at, usual.count * sizeof *usual.at) != 0);
         VECTOR_FREE(&usual);
     }
     free(items);
@@ -135,13 +138,15 @@ static void add_summary(struct export_rows *rows, const struct chrome_export_opt
     for (size_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
         if (is_chosen(options, item->step)) {
-            add_entry(&rows->list.at[STATED_ITEMS], (struct interval){item->start_ns, item->end_ns}, i);
+            add_entry(&rows->list.at[STATED_ITEMS], (struct interval){item->start_ns, item->end_ns},
+                      i);
         }
     }
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         if (is_chosen(options, call->step)) {
-            add_entry(&rows->list.at[STATED_CALLS], (struct interval){call->start_ns, call->end_ns}, i);
+            add_entry(&rows->list.at[STATED_CALLS], (struct interval){call->start_ns, call->end_ns},
+                      i);
         }
     }
     for (enum stated_row row = 0; row < STATED_ROW_COUNT; row++) {

@@ -57,7 +57,8 @@ static void write_samples(struct json_writer *writer, const struct export_rows *
         const struct sample *sample = &track->samples.at[i];
         if (is_chosen(rows, sample->time_ns)) {
             const int64_t time_ns = sample->time_ns + rows->shift_ns;
-            export_begin_event(writer, "C", "counter", names_text(&rows->detail->names, track->name),
+            export_begin_event(writer, "C", "counter",
+                               names_text(&rows->detail->names, track->name),
                                &(struct export_spot){rows->pid, 0, {time_ns, time_ns}});
             json_begin_object(writer, "args");
             json_write_real(writer, "value", sample->value);
@@ -126,7 +127,8 @@ static void copy_members(struct pass *pass, struct json object, struct json befo
 
 /* Some categories of plain spans tell the reader how to take times, which here are already right,
  * so those go second in a list of categories. */
-static const char *category_of(struct pass *pass, const struct queued_span *span, struct json record)
+static const char *category_of(struct pass *pass, const struct queued_span *span,
+                               struct json record)
 {
     const struct json own = json_member(record, "cat");
     const bool has_own = json_type(own) == JSON_STRING && json_unquoted(own).length > 0;
@@ -147,7 +149,8 @@ static void write_span(struct pass *pass, const struct queued_span *span, struct
     const struct names *names = &pass->queue->names;
     const bool is_event = json_type(json_member(record, "ph")) != JSON_ABSENT;
     const struct json arguments = is_event ? json_member(record, "args") : record;
-    const struct json extra = json_parse(names_text(names, span->extra), names_length(names, span->extra));
+    const struct json extra =
+        json_parse(names_text(names, span->extra), names_length(names, span->extra));
     export_begin_event(pass->writer, span->is_mark ? "i" : "X", category_of(pass, span, record),
                        names_text(names, span->name), &span->spot);
     if (span->is_mark) {
@@ -156,7 +159,8 @@ static void write_span(struct pass *pass, const struct queued_span *span, struct
     json_begin_object(pass->writer, "args");
     copy_members(pass, arguments, (struct json){0});
     copy_members(pass, extra, arguments);
-    if (!is_event && span->step != UNKNOWN && json_type(json_member(extra, "step")) == JSON_ABSENT) {
+    if (!is_event && span->step != UNKNOWN &&
+        json_type(json_member(extra, "step")) == JSON_ABSENT) {
         json_write_integer(pass->writer, "step", span->step);
     }
     if (!is_event && span->correlation != 0) {
@@ -172,13 +176,15 @@ static bool write_file(struct pass *pass, size_t first, size_t end, struct error
     const struct queued_span *spans = pass->queue->spans.at;
     struct record_reader *reader = NULL;
     if (spans[first].file != NAME_EMPTY) {
-        reader = record_reader_open(names_text(&pass->queue->names, spans[first].file), NULL, error);
+        reader =
+            record_reader_open(names_text(&pass->queue->names, spans[first].file), NULL, error);
         if (reader == NULL) {
             return false;
         }
     }
     bool done = true;
-    for (size_t i = first; i < end && !progress_cancelled(pass->progress) && !ferror(pass->writer->stream); i++) {
+    for (size_t i = first;
+         i < end && !progress_cancelled(pass->progress) && !ferror(pass->writer->stream); i++) {
         struct json record = {0};
         done = reader == NULL || record_reader_get(reader, spans[i].offset, &record, error);
         if (!done) {
@@ -207,7 +213,8 @@ bool export_spans_flush(struct span_queue *queue, struct json_writer *writer,
     bool done = true;
     VECTOR_SORT(&queue->spans, compare_places);
     for (size_t first = 0, end = 0; done && first < queue->spans.count; first = end) {
-        while (end < queue->spans.count && queue->spans.at[end].file == queue->spans.at[first].file) {
+        while (end < queue->spans.count &&
+               queue->spans.at[end].file == queue->spans.at[first].file) {
             end++;
         }
         done = write_file(&pass, first, end, error);

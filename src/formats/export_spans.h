@@ -1,5 +1,5 @@
-/* Writes ranks' own spans, marks and counters. Their arguments are still in the files that they came
- * from, so spans queue up until each file can be read once for all the ranks in it. */
+/* Writes ranks' own spans, marks and counters. Their arguments are still in the files that they
+ * came from, so spans queue up until each file can be read once for all the ranks in it. */
 #ifndef RANKLINE_FORMATS_EXPORT_SPANS_H
 #define RANKLINE_FORMATS_EXPORT_SPANS_H
 
@@ -8,8 +8,8 @@
 struct queued_span {
     struct export_spot spot;
     uint64_t offset;
-    int64_t step;  /* or UNKNOWN */
-    name_id file;  /* these three are in the queue's names */
+    int64_t step; /* or UNKNOWN */
+    name_id file; /* these three are in the queue's names */
     name_id name;
     name_id extra;
     uint32_t correlation;

@@ -14,7 +14,8 @@ static void put_number(struct json_writer *writer, const char *key, int64_t numb
     }
 }
 
-static void put_name(struct json_writer *writer, const char *key, const struct rank *rank, name_id id)
+static void put_name(struct json_writer *writer, const char *key, const struct rank *rank,
+                     name_id id)
 {
     if (id != NAME_EMPTY) {
         json_write_text(writer, key, names_text(&rank->names, id));
@@ -53,7 +54,8 @@ static void write_group(struct json_writer *writer, const struct rank *rank,
     put_name(writer, "description", rank, group->description);
     json_begin_array(writer, "members");
     for (size_t first = 0, end = 1; first < group->members.count; first = end++) {
-        const int64_t stride = end < group->members.count ? (int64_t)members[end] - members[first] : 1;
+        const int64_t stride =
+            end < group->members.count ? (int64_t)members[end] - members[first] : 1;
         while (end < group->members.count && (int64_t)members[end] - members[end - 1] == stride) {
             end++;
         }
@@ -83,8 +85,9 @@ static void write_row_list(struct json_writer *writer, const struct export_rows 
             json_write_integer(writer, "tid", row->first_tid);
             json_write_integer(writer, "lanes", row->lanes);
             json_write_text(writer, "name", row_title(rows, i));
-            json_write_text(writer, "kind",
-                            exported_track_kinds[row->track != NULL ? row->track->kind : TRACK_THREAD]);
+            json_write_text(
+                writer, "kind",
+                exported_track_kinds[row->track != NULL ? row->track->kind : TRACK_THREAD]);
             json_end_object(writer);
         }
     }
@@ -171,7 +174,8 @@ static void write_titles(struct json_writer *writer, const struct job *job,
     buffer_free(&title);
     for (size_t i = 0; i < rows->list.count; i++) {
         for (int64_t lane = 0; lane < rows->list.at[i].lanes; lane++) {
-            write_title(writer, false, rows->pid, rows->list.at[i].first_tid + lane, row_title(rows, i));
+            write_title(writer, false, rows->pid, rows->list.at[i].first_tid + lane,
+                        row_title(rows, i));
         }
     }
 }
@@ -192,8 +196,8 @@ static void write_item(struct json_writer *writer, const struct job *job, const 
                        size_t index, const struct export_spot *spot)
 {
     const struct work_item *item = &rank->items.at[index];
-    export_begin_event(writer, "X", stated_rows[STATED_ITEMS].category, work_label(&item->work).text,
-                       spot);
+    export_begin_event(writer, "X", stated_rows[STATED_ITEMS].category,
+                       work_label(&item->work).text, spot);
     json_begin_object(writer, "args");
     json_write_integer(writer, "step", item->step);
     put_work(writer, &item->work, states_stages(job));

@@ -84,15 +84,16 @@ static void read_groups(struct json list, struct rank *rank, struct problems *pr
     int64_t allowed = MOST_GROUP_MEMBERS;
     struct json_cursor cursor = json_enter(list);
     for (struct json object; json_next_element(&cursor, &object);) {
-        struct process_group group = {
-            .name = exported_name(object, "name", &rank->names),
-            .description = exported_name(object, "description", &rank->names)};
+        struct process_group group = {.name = exported_name(object, "name", &rank->names),
+                                      .description =
+                                          exported_name(object, "description", &rank->names)};
         if (!read_members(json_member(object, "members"), &group, &allowed)) {
             VECTOR_FREE(&group.members);
-            problems_add(problems, PROBLEM_BAD_HEADER, names_text(&rank->names, rank->file),
-                         PROBLEM_NO_OFFSET, 1,
-                         "the members of a process group are malformed, or more than %s for one rank",
-                         quantity_count(MOST_GROUP_MEMBERS).text);
+            problems_add(
+                problems, PROBLEM_BAD_HEADER, names_text(&rank->names, rank->file),
+                PROBLEM_NO_OFFSET, 1,
+                "the members of a process group are malformed, or more than %s for one rank",
+                quantity_count(MOST_GROUP_MEMBERS).text);
         }
         VECTOR_PUSH(&rank->groups, group);
     }

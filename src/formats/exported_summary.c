@@ -64,23 +64,25 @@ static struct work read_work(struct json object)
 
 static bool read_item(struct rank *rank, struct span *span, struct json arguments, int64_t step)
 {
-    static const enum span_class classes[WORK_KIND_COUNT] = {
-        [WORK_FORWARD] = CLASS_FORWARD,         [WORK_BACKWARD] = CLASS_BACKWARD,
-        [WORK_INPUT_GRAD] = CLASS_BACKWARD,     [WORK_WEIGHT_GRAD] = CLASS_WEIGHT_GRAD,
-        [WORK_OVERLAPPED] = CLASS_OVERLAPPED};
+    static const enum span_class classes[WORK_KIND_COUNT] = {[WORK_FORWARD] = CLASS_FORWARD,
+                                                             [WORK_BACKWARD] = CLASS_BACKWARD,
+                                                             [WORK_INPUT_GRAD] = CLASS_BACKWARD,
+                                                             [WORK_WEIGHT_GRAD] = CLASS_WEIGHT_GRAD,
+                                                             [WORK_OVERLAPPED] = CLASS_OVERLAPPED};
     const struct work work = read_work(arguments);
     if (work.kind == WORK_NONE) {
         return false;
     }
     const int64_t waited_ns = quantity_max(count_in(arguments, "waited_ns"), 0);
     span->span_class = (uint8_t)classes[work.kind];
-    VECTOR_PUSH(&rank->items,
-                (struct work_item){.work = work,
-                                   .start_ns = span->start_ns,
-                                   .end_ns = span->end_ns,
-                                   .busy_ns = quantity_max(span->end_ns - span->start_ns - waited_ns, 0),
-                                   .step = step,
-                                   .name = exported_name(arguments, "label", &rank->names)});
+    VECTOR_PUSH(
+        &rank->items,
+        (struct work_item){.work = work,
+                           .start_ns = span->start_ns,
+                           .end_ns = span->end_ns,
+                           .busy_ns = quantity_max(span->end_ns - span->start_ns - waited_ns, 0),
+                           .step = step,
+                           .name = exported_name(arguments, "label", &rank->names)});
     return true;
 }
 
@@ -90,24 +92,24 @@ static void read_call(struct rank *rank, struct span *span, struct json argument
     json_integer(json_member(arguments, "posted_before_ns"), &lead_ns);
     lead_ns = quantity_min(quantity_max(lead_ns, -TIME_LIMIT_NS), TIME_LIMIT_NS);
     const int32_t group = exported_number(arguments, "group");
-    const struct call call = {
-        .kind = (enum call_kind)exported_choice(json_member(arguments, "call"), exported_call_kinds),
-        .start_ns = span->start_ns,
-        .end_ns = span->end_ns,
-        .posted_ns = span->start_ns - lead_ns,
-        .step = step,
-        .bytes = count_in(arguments, "bytes"),
-        .sequence = count_in(arguments, "sequence"),
-        .offset = span->offset,
-        .name = names_carry(&rank->names, &rank->detail->names, span->name),
-        .marker = exported_name(arguments, "marker", &rank->names),
-        .group = (size_t)group < rank->groups.count ? group : UNKNOWN,
-        .peer = exported_number(arguments, "peer"),
-        .carries = read_work(json_member(arguments, "carries")),
-        .on_device = json_is_true(json_member(arguments, "on_device")),
-        .open_ended = json_is_true(json_member(arguments, "open_ended")),
-        /* Holds the position until the calls are back in order. */
-        .transfer_ns = count_in(arguments, "order")};
+    const struct call call = {.kind = (enum call_kind)exported_choice(
+                                  json_member(arguments, "call"), exported_call_kinds),
+                              .start_ns = span->start_ns,
+                              .end_ns = span->end_ns,
+                              .posted_ns = span->start_ns - lead_ns,
+                              .step = step,
+                              .bytes = count_in(arguments, "bytes"),
+                              .sequence = count_in(arguments, "sequence"),
+                              .offset = span->offset,
+                              .name = names_carry(&rank->names, &rank->detail->names, span->name),
+                              .marker = exported_name(arguments, "marker", &rank->names),
+                              .group = (size_t)group < rank->groups.count ? group : UNKNOWN,
+                              .peer = exported_number(arguments, "peer"),
+                              .carries = read_work(json_member(arguments, "carries")),
+                              .on_device = json_is_true(json_member(arguments, "on_device")),
+                              .open_ended = json_is_true(json_member(arguments, "open_ended")),
+                              /* Holds the position until the calls are back in order. */
+                              .transfer_ns = count_in(arguments, "order")};
     if (call.kind == CALL_COLLECTIVE || call.kind == CALL_WAIT) {
         span->span_class = call.kind == CALL_WAIT ? CLASS_WAIT : CLASS_COLLECTIVE;
     }
@@ -182,7 +184,8 @@ static void settle_steps(const struct reader *reader)
             step->busy = stated_usual_busy(rank, &step->busy);
         }
         intervals_merge(&step->busy);
-        step->extent = interval_cover(step->extent, intervals_extent(&step->busy, INTERVAL_EVERYTHING));
+        step->extent =
+            interval_cover(step->extent, intervals_extent(&step->busy, INTERVAL_EVERYTHING));
         rank->extent = interval_cover(rank->extent, step->extent);
     }
 }

@@ -22,7 +22,8 @@ const struct intervals *stated_row_set(const struct rank *rank, enum stated_row 
     const struct intervals *const sets[STATED_ROW_COUNT] = {[STATED_WAITS] = &rank->waits,
                                                             [STATED_OPTIMIZER] = &rank->optimizer,
                                                             [STATED_EXPOSED] = &rank->exposed,
-                                                            [STATED_UNRECORDED] = &rank->unrecorded};
+                                                            [STATED_UNRECORDED] =
+                                                                &rank->unrecorded};
     return sets[row];
 }
 
@@ -32,7 +33,8 @@ struct intervals stated_usual_busy(const struct rank *rank, struct intervals *it
     const struct interval extent = intervals_extent(items, INTERVAL_EVERYTHING);
     const size_t first = intervals_find(&rank->waits, extent.start_ns);
     struct intervals waits = {0};
-    for (size_t i = first; i < rank->waits.count && rank->waits.at[i].start_ns < extent.end_ns; i++) {
+    for (size_t i = first; i < rank->waits.count && rank->waits.at[i].start_ns < extent.end_ns;
+         i++) {
         VECTOR_PUSH(&waits, rank->waits.at[i]);
     }
     const struct intervals busy = intervals_subtract(items, &waits);

@@ -6,16 +6,16 @@ static struct clock_tie *tie_of(struct clock_ties *ties, size_t one, size_t othe
 {
     const size_t a = one < other ? one : other;
     const size_t b = one < other ? other : one;
-    const uint64_t key = guessed ? map_key((uint32_t)b, (uint32_t)a) : map_key((uint32_t)a, (uint32_t)b);
+    const uint64_t key =
+        guessed ? map_key((uint32_t)b, (uint32_t)a) : map_key((uint32_t)a, (uint32_t)b);
     size_t index = map_get(&ties->by_ranks, key);
     if (index == MAP_ABSENT) {
         index = ties->list.count;
         map_put(&ties->by_ranks, key, index);
-        VECTOR_PUSH(&ties->list, (struct clock_tie){.a = a,
-                                                    .b = b,
-                                                    .guessed = guessed,
-                                                    .least_ns = INT64_MIN,
-                                                    .most_ns = INT64_MAX});
+        VECTOR_PUSH(
+            &ties->list,
+            (struct clock_tie){
+                .a = a, .b = b, .guessed = guessed, .least_ns = INT64_MIN, .most_ns = INT64_MAX});
     }
     return &ties->list.at[index];
 }
@@ -136,8 +136,10 @@ static void gather_collective(struct clock_ties *ties, const struct meetings *me
         if (timed) {
             bound(tie, head, first->start_ns, call->end_ns);
             bound(tie, (size_t)members[i].rank, call->start_ns, first->end_ns);
-            earliest = call->end_ns < meetings_call(meetings, earliest)->end_ns ? members[i] : earliest;
-            latest = call->start_ns > meetings_call(meetings, latest)->start_ns ? members[i] : latest;
+            earliest =
+                call->end_ns < meetings_call(meetings, earliest)->end_ns ? members[i] : earliest;
+            latest =
+                call->start_ns > meetings_call(meetings, latest)->start_ns ? members[i] : latest;
         }
     }
     const int64_t start_ns = meetings_call(meetings, latest)->start_ns;

@@ -8,8 +8,8 @@
 struct clock_tie {
     size_t a;
     size_t b;
-    bool guessed;    /* it rests on collectives whose members were guessed */
-    bool from_hosts; /* some sample was timed by a host, which learns of an end late */
+    bool guessed;     /* it rests on collectives whose members were guessed */
+    bool from_hosts;  /* some sample was timed by a host, which learns of an end late */
     int64_t least_ns; /* INT64_MIN and INT64_MAX where nothing bounds it */
     int64_t most_ns;
     VECTOR(int64_t) samples; /* from calls that end together, in the order found */

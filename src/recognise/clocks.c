@@ -89,7 +89,8 @@ static bool estimate_tie(struct solver *solver, struct clock_tie *tie, struct es
     if (half_width_ns < -CAUSALITY_TOLERANCE_NS) {
         /* Clocks that drift, or work that is not what it seems. Only a clear offset is believed. */
         estimate->uncertainty_ns = quantity_max(estimate->uncertainty_ns, -half_width_ns);
-        estimate->broken = sampled && (own || distance(estimate->offset_ns, 0) / 2 > estimate->uncertainty_ns);
+        estimate->broken =
+            sampled && (own || distance(estimate->offset_ns, 0) / 2 > estimate->uncertainty_ns);
         solver->contradicted |= !tie->guessed;
         return estimate->broken || (sampled && !tie->guessed);
     }
@@ -98,9 +99,11 @@ static bool estimate_tie(struct solver *solver, struct clock_tie *tie, struct es
         estimate->uncertainty_ns = distance(half_width_ns, 0);
         return true;
     }
-    estimate->offset_ns = quantity_min(quantity_max(estimate->offset_ns, tie->least_ns), tie->most_ns);
+    estimate->offset_ns =
+        quantity_min(quantity_max(estimate->offset_ns, tie->least_ns), tie->most_ns);
     if (!sampled) {
-        estimate->uncertainty_ns = quantity_max(distance(estimate->offset_ns, 0), CAUSALITY_TOLERANCE_NS);
+        estimate->uncertainty_ns =
+            quantity_max(distance(estimate->offset_ns, 0), CAUSALITY_TOLERANCE_NS);
     }
     return true;
 }
@@ -156,10 +159,10 @@ static void walk_tree(struct clock *clocks, size_t root)
             const size_t other = onward ? estimate->tie->b : estimate->tie->a;
             if (!clocks[other].reached) {
                 clocks[other].reached = true;
-                clocks[other].offset_ns =
-                    quantity_add(clock->offset_ns, onward ? estimate->offset_ns : -estimate->offset_ns);
-                clocks[other].offset_ns =
-                    quantity_min(quantity_max(clocks[other].offset_ns, -TIME_LIMIT_NS), TIME_LIMIT_NS);
+                clocks[other].offset_ns = quantity_add(
+                    clock->offset_ns, onward ? estimate->offset_ns : -estimate->offset_ns);
+                clocks[other].offset_ns = quantity_min(
+                    quantity_max(clocks[other].offset_ns, -TIME_LIMIT_NS), TIME_LIMIT_NS);
                 clocks[other].uncertainty_ns =
                     quantity_add(clock->uncertainty_ns, estimate->uncertainty_ns);
                 VECTOR_PUSH(&pending, other);
@@ -178,7 +181,8 @@ static bool nudge(const struct solver *solver)
         struct clock *clock = &solver->clocks[tie->b];
         const int64_t now_ns = clock->offset_ns - solver->clocks[tie->a].offset_ns;
         const int64_t wanted_ns = quantity_min(quantity_max(now_ns, tie->least_ns), tie->most_ns);
-        if (clock->reached && !tie->guessed && tie->least_ns <= tie->most_ns && wanted_ns != now_ns &&
+        if (clock->reached && !tie->guessed && tie->least_ns <= tie->most_ns &&
+            wanted_ns != now_ns &&
             distance(wanted_ns, now_ns) <= quantity_min(clock->uncertainty_ns, NS_PER_S)) {
             clock->offset_ns += wanted_ns - now_ns;
             moved = true;
@@ -253,16 +257,18 @@ static void apply(const struct solver *solver, bool own)
         }
     }
     if (own) {
-        problems_note(&job->problems, "each rank counts time from its own start; they are lined up on "
-                                      "their first common collective, which is approximate");
-    } else if (moved > 0) {
         problems_note(&job->problems,
-                      "clocks disagree, so %zu rank%s moved: rank %d the most, by %s%s, to within %s; "
-                      "--align none leaves them",
-                      moved, moved == 1 ? " is" : "s are", furthest->place.rank,
-                      furthest->clock_offset_ns > 0 ? "+" : "-",
-                      quantity_time(distance(furthest->clock_offset_ns, 0)).text,
-                      quantity_time(uncertainty_ns).text);
+                      "each rank counts time from its own start; they are lined up on "
+                      "their first common collective, which is approximate");
+    } else if (moved > 0) {
+        problems_note(
+            &job->problems,
+            "clocks disagree, so %zu rank%s moved: rank %d the most, by %s%s, to within %s; "
+            "--align none leaves them",
+            moved, moved == 1 ? " is" : "s are", furthest->place.rank,
+            furthest->clock_offset_ns > 0 ? "+" : "-",
+            quantity_time(distance(furthest->clock_offset_ns, 0)).text,
+            quantity_time(uncertainty_ns).text);
     }
     if (trees > 1) {
         problems_note(&job->problems,
@@ -288,7 +294,8 @@ void clocks_correct(const struct meetings *meetings, const struct pipelines *pip
     if (job->ranks.count < 2 || job->nature != JOB_MEASURED) {
         return;
     }
-    struct solver solver = {.job = job, .clocks = memory_alloc(job->ranks.count, sizeof(struct clock))};
+    struct solver solver = {.job = job,
+                            .clocks = memory_alloc(job->ranks.count, sizeof(struct clock))};
     for (size_t i = 0; i < job->ranks.count; i++) {
         solver.clocks[i].root = i;
     }
@@ -298,8 +305,9 @@ void clocks_correct(const struct meetings *meetings, const struct pipelines *pip
     if (moves && !keep) {
         apply(&solver, own);
     } else if (own) {
-        problems_note(&job->problems, "each rank counts time from its own start, so the ranks do not "
-                                      "share a clock and their rows do not line up");
+        problems_note(&job->problems,
+                      "each rank counts time from its own start, so the ranks do not "
+                      "share a clock and their rows do not line up");
     } else if (moves) {
         problems_note(&job->problems, "clocks disagree, but --align none leaves them, so figures "
                                       "that span ranks are off");

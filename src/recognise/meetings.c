@@ -53,7 +53,8 @@ bool meetings_same_steps(const struct rank *a, const struct rank *b)
 
 static const char *name_of(const struct meetings *meetings, struct call_ref ref)
 {
-    return names_text(&meetings->job->ranks.at[ref.rank]->names, meetings_call(meetings, ref)->name);
+    return names_text(&meetings->job->ranks.at[ref.rank]->names,
+                      meetings_call(meetings, ref)->name);
 }
 
 bool meetings_is_barrier(const struct meetings *meetings, const struct meeting *meeting)
@@ -81,7 +82,8 @@ static struct interval shared_time(const struct meetings *meetings, const struct
 {
     struct interval shared = INTERVAL_EVERYTHING;
     for (size_t i = 0; i < meeting->count; i++) {
-        shared = interval_clip(shared, corrected(meetings, meetings->members.at[meeting->first + i]));
+        shared =
+            interval_clip(shared, corrected(meetings, meetings->members.at[meeting->first + i]));
     }
     return shared;
 }
@@ -190,12 +192,12 @@ static void report_unmatched(const struct meetings *meetings)
         for (size_t j = 0; j < rank->calls.count; j++) {
             const struct call *call = &rank->calls.at[j];
             if (!call->matched && meetings->owed[i][j]) {
-                problems_add(&job->problems, PROBLEM_UNMATCHED_COMMUNICATION,
-                             names_text(&rank->names, rank->file),
-                             call->offset == SPAN_NO_OFFSET ? PROBLEM_NO_OFFSET : (int64_t)call->offset,
-                             1, "a %s of rank %d in step %lld lacks a partner, and counts whole",
-                             names_text(&rank->names, call->name), rank->place.rank,
-                             (long long)call->step);
+                problems_add(
+                    &job->problems, PROBLEM_UNMATCHED_COMMUNICATION,
+                    names_text(&rank->names, rank->file),
+                    call->offset == SPAN_NO_OFFSET ? PROBLEM_NO_OFFSET : (int64_t)call->offset, 1,
+                    "a %s of rank %d in step %lld lacks a partner, and counts whole",
+                    names_text(&rank->names, call->name), rank->place.rank, (long long)call->step);
             } else {
                 alone += !call->matched && call->kind != CALL_WAIT && !rank->timeless;
             }
@@ -204,10 +206,11 @@ static void report_unmatched(const struct meetings *meetings)
     /* Where ranks are missing, the note that says so covers this. */
     const bool partial = !job->complete || job->world_size > (int64_t)job->ranks.count;
     if (alone > 0 && !partial && job->ranks.count > 1 && job->nature == JOB_MEASURED) {
-        problems_note(&job->problems,
-                      "%s communication call%s could not be tied to a partner, so transfer and wait "
-                      "are not told apart there",
-                      quantity_count(alone).text, text_plural((size_t)alone));
+        problems_note(
+            &job->problems,
+            "%s communication call%s could not be tied to a partner, so transfer and wait "
+            "are not told apart there",
+            quantity_count(alone).text, text_plural((size_t)alone));
     }
 }
 

@@ -17,7 +17,7 @@ struct part {
 };
 
 struct circle {
-    VECTOR(struct part) parts; /* rank by rank, in the order posted */
+    VECTOR(struct part) parts;         /* rank by rank, in the order posted */
     const struct process_group *group; /* as one of its ranks lists it, or NULL */
     bool guessed;
     bool timeless;
@@ -139,7 +139,8 @@ static void position_parts(const struct meetings *meetings, struct circle *circl
     for (size_t i = 0; i < count; i++) {
         const int64_t sequence = meetings_call(meetings, parts[i].ref)->sequence;
         const bool follows = i > 0 && parts[i].ref.rank == parts[i - 1].ref.rank;
-        sequenced &= sequence > (follows ? meetings_call(meetings, parts[i - 1].ref)->sequence : -1);
+        sequenced &=
+            sequence > (follows ? meetings_call(meetings, parts[i - 1].ref)->sequence : -1);
         same_steps &= meetings_same_steps(ranks[parts[0].ref.rank], ranks[parts[i].ref.rank]);
     }
     if (sequenced || (count_off(parts, count) && same_steps) || circle->timeless) {
@@ -235,8 +236,8 @@ static size_t first_absent(const struct job *job, const struct part *all, const 
 }
 
 /* Makes one meeting of the parts. False once the ranks have parted ways, for good. */
-static bool convene(struct meetings *meetings, const struct circle *circle, const struct part *parts,
-                    size_t count, size_t expected)
+static bool convene(struct meetings *meetings, const struct circle *circle,
+                    const struct part *parts, size_t count, size_t expected)
 {
     const bool alone = circle->group != NULL && circle->group->members.count == 1;
     for (size_t i = 0; i < count && !circle->guessed && !circle->timeless; i++) {

@@ -68,11 +68,12 @@ static void pair_run(struct meetings *meetings, const struct transfer_end *ends,
         sends++;
     }
     for (size_t i = 0; i < sends && sends + i < count; i++) {
-        VECTOR_PUSH(&meetings->list,
-                    (struct meeting){.first = meetings->members.count,
-                                     .count = 2,
-                                     .is_transfer = true,
-                                     .basis = 2 * sends == count ? BASIS_SURE : BASIS_UNEVEN_COUNTS});
+        VECTOR_PUSH(
+            &meetings->list,
+            (struct meeting){.first = meetings->members.count,
+                             .count = 2,
+                             .is_transfer = true,
+                             .basis = 2 * sends == count ? BASIS_SURE : BASIS_UNEVEN_COUNTS});
         VECTOR_PUSH(&meetings->members, ref_of(&ends[i]));
         VECTOR_PUSH(&meetings->members, ref_of(&ends[sends + i]));
     }
@@ -84,8 +85,8 @@ static void pair_channel(struct meetings *meetings, struct transfer_end *ends, s
     for (size_t i = 0; i < count; i++) {
         const struct call_ref ref = ref_of(&ends[i]);
         const struct rank *other = job->ranks.at[ends[i].sends ? ends[i].to : ends[i].from];
-        meetings->owed[ref.rank][ref.call] |=
-            !ends[i].doubtful && other->calls.count > 0 && rank_find_step(other, ends[i].step) != NULL;
+        meetings->owed[ref.rank][ref.call] |= !ends[i].doubtful && other->calls.count > 0 &&
+                                              rank_find_step(other, ends[i].step) != NULL;
     }
     level_ends(job, ends, count);
     vector_sort(ends, count, sizeof *ends, compare_ends);

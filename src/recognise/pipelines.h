@@ -22,8 +22,8 @@ struct parcel {
 struct pipelines pipelines_find(const struct job *job);
 void pipelines_free(struct pipelines *pipelines);
 
-/* Within the pipeline of the rank at `rank_index`: the index of the rank with a pipeline rank, or of
- * the one that holds a stage. SIZE_MAX if it is not loaded. */
+/* Within the pipeline of the rank at `rank_index`: the index of the rank with a pipeline rank, or
+ * of the one that holds a stage. SIZE_MAX if it is not loaded. */
 size_t pipelines_member(const struct pipelines *pipelines, size_t rank_index, int32_t pp_rank);
 size_t pipelines_holder(const struct pipelines *pipelines, size_t rank_index, int32_t stage);
 

@@ -32,8 +32,8 @@ static bool apply_layout(struct job *job, const struct layout *layout, struct er
         struct rank *rank = job->ranks.at[i];
         const char *file = names_text(&rank->names, rank->file);
         if (rank->world_size > 0 && rank->world_size != size) {
-            return error_set(error, "--layout describes %d rank%s, but %s is from a job of %d", size,
-                             text_plural((size_t)size), file, rank->world_size);
+            return error_set(error, "--layout describes %d rank%s, but %s is from a job of %d",
+                             size, text_plural((size_t)size), file, rank->world_size);
         }
         if (rank->place.rank >= size) {
             return error_set(error, "--layout describes %d rank%s, but %s holds rank %d", size,
@@ -112,9 +112,10 @@ static void settle_size(struct job *job, const struct shape *shapes, int32_t siz
         unplaced |= rank->place.pp_rank == UNKNOWN && shapes[i].has_forward;
         if (rank->place.pp_rank > highest) {
             highest = rank->place.pp_rank;
-            goes_on = shapes[i].is_last == VERDICT_NO ||
-                      (shapes[i].is_last == VERDICT_UNKNOWN && shapes[i].is_first != VERDICT_UNKNOWN &&
-                       job->world_size != UNKNOWN && job->world_size % (highest + 1) != 0);
+            goes_on =
+                shapes[i].is_last == VERDICT_NO ||
+                (shapes[i].is_last == VERDICT_UNKNOWN && shapes[i].is_first != VERDICT_UNKNOWN &&
+                 job->world_size != UNKNOWN && job->world_size % (highest + 1) != 0);
         }
     }
     const bool whole = (int64_t)job->ranks.count == job->world_size;

@@ -31,7 +31,8 @@ const struct process_group *process_groups_described(const struct rank *rank, en
         const struct process_group *group = &rank->groups.at[i];
         const char *text = names_text(&rank->names, group->description);
         for (size_t j = 0; j < COUNT_OF(descriptions); j++) {
-            if (descriptions[j].axis == axis && strcasecmp(text, descriptions[j].description) == 0 &&
+            if (descriptions[j].axis == axis &&
+                strcasecmp(text, descriptions[j].description) == 0 &&
                 process_groups_position(group, rank->place.rank) != UNKNOWN) {
                 return group;
             }
@@ -83,7 +84,8 @@ static bool is_inside_forward(const struct rank *rank, int64_t time_ns)
            time_ns < rank->items.at[low - 1].end_ns;
 }
 
-/* Replicas gather weights during a forward, but only ranks that split a layer reduce in each one. */
+/* Replicas gather weights during a forward, but only ranks that split a layer reduce in each one.
+ */
 static const struct process_group *forward_reduction_group(const struct rank *rank)
 {
     size_t forwards = 0;

@@ -3,8 +3,8 @@
 #include "recognise/clocks.h"
 #include "recognise/microbatches.h"
 #include "recognise/numbering.h"
-#include "recognise/stages.h"
 #include "recognise/places.h"
+#include "recognise/stages.h"
 #include "recognise/step_numbers.h"
 
 static void match_and_align(struct job *job, bool keep_clocks)

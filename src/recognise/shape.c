@@ -86,7 +86,8 @@ static bool brings_first_input(const struct call *call, const struct landmarks *
     const struct work_item *forward = marks->first_forward;
     /* Where a wait lies inside the item, its input came later than its start. */
     const int64_t waited_ns = forward->end_ns - forward->start_ns - forward->busy_ns;
-    const int64_t latest_ns = waited_ns > 0 ? forward->end_ns : forward->start_ns + slack_of(forward);
+    const int64_t latest_ns =
+        waited_ns > 0 ? forward->end_ns : forward->start_ns + slack_of(forward);
     return call->kind != CALL_SEND && call->end_ns <= latest_ns &&
            (marks->before == NULL || call->end_ns > marks->before->end_ns);
 }

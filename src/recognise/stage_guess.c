@@ -145,8 +145,9 @@ static size_t first_stage_width(struct guess *guess)
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct shape *shape = guess->members.at[i].shape;
         by_transfers += shape->is_first == VERDICT_YES;
-        earliest_end_ns = quantity_min(earliest_end_ns, shape->first_forward.end_ns -
-                                                            interval_length(shape->first_forward) / 4);
+        earliest_end_ns =
+            quantity_min(earliest_end_ns,
+                         shape->first_forward.end_ns - interval_length(shape->first_forward) / 4);
     }
     size_t by_time = 0;
     for (size_t i = 0; i < guess->members.count; i++) {
@@ -165,7 +166,8 @@ static bool stages_nest(const struct guess *guess, size_t width)
         for (size_t i = 0; i < width; i++) {
             const struct member *member = &guess->members.at[(size_t)stage * width + i];
             /* Where ranks hold several stages unlabelled, even the last sends forwards on. */
-            const bool ring = guess->whole && stage == size - 1 && member->shape->is_last == VERDICT_NO;
+            const bool ring =
+                guess->whole && stage == size - 1 && member->shape->is_last == VERDICT_NO;
             if (!could_be(member, stage, size + ring)) {
                 return false;
             }
@@ -306,7 +308,8 @@ static void place_members(struct guess *guess)
     }
     if (!all_placed(guess) && may_be_whole) {
         sort_members(guess, BY_NUMBER);
-        const bool no_gaps = (size_t)VECTOR_LAST(&guess->members).rank->place.rank < guess->members.count;
+        const bool no_gaps =
+            (size_t)VECTOR_LAST(&guess->members).rank->place.rank < guess->members.count;
         if (no_gaps && !place_by_depth_order(guess)) {
             place_by_order(guess);
         }
@@ -334,10 +337,12 @@ int32_t stage_guess(struct job *job, const struct shape *shapes, int32_t size)
         place_members(&guess);
     }
     if (!were_placed && guess.size != 1) {
-        problems_note(&job->problems, all_placed(&guess)
-                          ? "the files name no stages, so they are worked out from the order of work"
-                          : "the stage of some ranks cannot be told from these files; --layout "
-                            "gives it");
+        problems_note(
+            &job->problems,
+            all_placed(&guess)
+                ? "the files name no stages, so they are worked out from the order of work"
+                : "the stage of some ranks cannot be told from these files; --layout "
+                  "gives it");
     }
     VECTOR_FREE(&guess.members);
     return guess.size;

@@ -10,7 +10,7 @@ struct held {
 
 /* Which ways of dealing stages to ranks fit every rank that holds several. */
 struct dealing {
-    size_t chunks;    /* 0 if no rank holds several */
+    size_t chunks;     /* 0 if no rank holds several */
     int64_t loop_size; /* rank r holds r, r + size, ...; 0 if that does not fit */
     int64_t v_size;    /* rank r holds r and 2 size - 1 - r; 0 if that does not fit */
     bool in_blocks;    /* each rank holds a run of neighbours */
@@ -49,11 +49,11 @@ static void narrow_dealing(struct dealing *dealing, const struct held *held)
     const int64_t count = (int64_t)held->count;
     const bool loops =
         first < second - first && VECTOR_LAST(held) == first + (count - 1) * (second - first);
-    const struct dealing own = {
-        .chunks = held->count,
-        .loop_size = loops ? second - first : 0,
-        .v_size = (first + second) % 2 == 1 ? (first + second + 1) / 2 : 0,
-        .in_blocks = first % count == 0 && VECTOR_LAST(held) == first + count - 1};
+    const struct dealing own = {.chunks = held->count,
+                                .loop_size = loops ? second - first : 0,
+                                .v_size = (first + second) % 2 == 1 ? (first + second + 1) / 2 : 0,
+                                .in_blocks =
+                                    first % count == 0 && VECTOR_LAST(held) == first + count - 1};
     if (dealing->chunks == 0) {
         *dealing = own;
     }

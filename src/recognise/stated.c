@@ -3,11 +3,11 @@
 #include "base/map.h"
 #include "model/self_time.h"
 
-#define SWAP(type, a, b)   \
-    do {                   \
-        type held = (a);   \
-        (a) = (b);         \
-        (b) = held;        \
+#define SWAP(type, a, b) \
+    do {                 \
+        type held = (a); \
+        (a) = (b);       \
+        (b) = held;      \
     } while (0)
 
 #define SWAP_VECTORS(a, b)                          \
@@ -66,8 +66,9 @@ static void carry_totals(struct rank *rank, const struct rank *recognised)
             near++;
         }
         const struct rank_step *same = rank_find_step(rank, from->number);
-        const bool agree = same != NULL && interval_length(interval_clip(same->extent, from->extent)) >=
-                                               interval_length(from->extent) / 2;
+        const bool agree =
+            same != NULL && interval_length(interval_clip(same->extent, from->extent)) >=
+                                interval_length(from->extent) / 2;
         struct rank_step *to = agree ? rank_ensure_step(rank, from->number) : &rank->steps.at[near];
         VECTOR_APPEND(&to->totals, from->totals.at, from->totals.count);
         to->device_extent = interval_cover(to->device_extent, from->device_extent);

@@ -19,7 +19,8 @@ static int64_t find_shift(const struct rank *model, const struct rank *rank)
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct rank_step *own = &rank->steps.at[i];
         const struct rank_step *other = &model->steps.at[i];
-        if (own->number < 0 || other->number < 0 || (i > 0 && shift != other->number - own->number) ||
+        if (own->number < 0 || other->number < 0 ||
+            (i > 0 && shift != other->number - own->number) ||
             !mostly_overlap(own->extent, other->extent)) {
             return 0;
         }
@@ -45,7 +46,8 @@ static void renumber(struct rank *rank, int64_t shift)
 static const struct rank_step *first_lacked(const struct rank *has, const struct rank *lacks)
 {
     for (size_t i = 0; i < has->steps.count; i++) {
-        if (has->steps.at[i].busy.count > 0 && rank_find_step(lacks, has->steps.at[i].number) == NULL) {
+        if (has->steps.at[i].busy.count > 0 &&
+            rank_find_step(lacks, has->steps.at[i].number) == NULL) {
             return &has->steps.at[i];
         }
     }

@@ -133,7 +133,8 @@ static void list_errands(struct finder *finder, bool sends)
     finder->errands.count = 0;
     for (size_t i = 0; i < finder->rank->items.count; i++) {
         struct parcel parcels[2];
-        const size_t count = errand_parcels(finder, &finder->rank->items.at[i].work, sends, parcels);
+        const size_t count =
+            errand_parcels(finder, &finder->rank->items.at[i].work, sends, parcels);
         for (size_t j = 0; j < count; j++) {
             const size_t other = other_holder(finder, &parcels[j], sends);
             if (other != finder->index) {
@@ -188,8 +189,8 @@ static void place_inputs(struct finder *finder)
     for (size_t i = finder->errands.count; i-- > 0;) {
         const struct errand *errand = &finder->errands.at[i];
         const struct work_item *item = &rank->items.at[errand->item];
-        while (end > 0 &&
-               finder->bare.at[end - 1].call->end_ns > pipelines_inputs_due(item) + slack_of(item)) {
+        while (end > 0 && finder->bare.at[end - 1].call->end_ns >
+                              pipelines_inputs_due(item) + slack_of(item)) {
             end--;
         }
         const struct call *call = end > 0 ? finder->bare.at[end - 1].call : NULL;
