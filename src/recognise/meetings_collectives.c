@@ -68,7 +68,7 @@ static size_t find_circle(struct circles *circles, const struct job *job, const 
     const uint64_t key =
         named ? group_key(rank, &rank->groups.at[call->group]) : guessed_key(job, rank, call);
     size_t index = map_get(&circles->by_key, key);
-    if (index == MAP_ABSENT) {
+    if (index >= circles->list.count) {
         index = circles->list.count;
         map_put(&circles->by_key, key, index);
         VECTOR_PUSH(&circles->list, (struct circle){.group = process_groups_of_call(rank, call),
@@ -90,7 +90,7 @@ static void gather_rank(struct circles *circles, const struct job *job, size_t r
         const uint64_t key = call->group != UNKNOWN ? map_key(UINT32_MAX, (uint32_t)call->group)
                                                     : map_key(call->name, call->marker);
         size_t index = map_get(&known, key);
-        if (index == MAP_ABSENT) {
+        if (index >= circles->list.count) {
             index = find_circle(circles, job, rank, call);
             map_put(&known, key, index);
         }

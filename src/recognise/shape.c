@@ -65,7 +65,7 @@ static struct landmarks walk_step(const struct rank *rank, int64_t step, struct 
             backwards_at_forward = backwards;
             marks.numbered_once &= item->work.microbatch > last_microbatch;
             last_microbatch = item->work.microbatch;
-        } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) && shape->forwards > 0) {
+        } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) && marks.first_forward != NULL) {
             marks.first_backward = backwards++ == 0 ? item : marks.first_backward;
             shape->span_ns = item->end_ns - marks.first_forward->start_ns;
         }
