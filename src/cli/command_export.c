@@ -23,25 +23,25 @@ static bool choose_target(struct settings *settings, const char *output, struct 
 
 static bool check_options(const struct settings *settings, struct error *error)
 {
-    const struct arguments *arguments = &settings->arguments;
+    const struct command_line *arguments = &settings->arguments;
     switch ((enum export_target)settings->target) {
     case EXPORT_TO_CHROME:
-        return arguments_refuse(
+        return command_line_refuse(
             arguments, TAKES(FROM) | TAKES(UNTIL) | TAKES(UNFOLD) | TAKES(THEME) | TAKES(WINDOW),
             "goes only with --to svg", error);
     case EXPORT_TO_SVG:
-        return arguments_refuse(arguments, TAKES(LEVEL), "goes only with --to chrome", error);
+        return command_line_refuse(arguments, TAKES(LEVEL), "goes only with --to chrome", error);
     default:
-        return arguments_refuse(arguments,
-                                ~(TAKES(TO) | TAKES(OUTPUT) | TAKES(PATTERN) | TAKES(DATA_DIR) |
-                                  TAKES(JOBS) | TAKES(STRICT) | TAKES(ASCII) | TAKES(COLOR)),
-                                "does not apply to --to chakra", error);
+        return command_line_refuse(arguments,
+                                   ~(TAKES(TO) | TAKES(OUTPUT) | TAKES(PATTERN) | TAKES(DATA_DIR) |
+                                     TAKES(JOBS) | TAKES(STRICT) | TAKES(ASCII) | TAKES(COLOR)),
+                                   "does not apply to --to chakra", error);
     }
 }
 
 static enum status run(struct settings *settings)
 {
-    const char *output = arguments_value(&settings->arguments, TAKES(OUTPUT));
+    const char *output = command_line_value(&settings->arguments, TAKES(OUTPUT));
     struct error error;
     if (output == NULL) {
         return console_fail(settings, STATUS_USAGE, "export needs -o OUT, to say where to write");

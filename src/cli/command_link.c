@@ -5,10 +5,10 @@
 
 static enum status run(struct settings *settings)
 {
-    const struct arguments *arguments = &settings->arguments;
-    const char *trace = arguments_value(arguments, TRACE_OPTIONS);
-    const char *kineto = arguments_value(arguments, KINETO_OPTIONS);
-    const char *output = arguments_value(arguments, TAKES(OUTPUT) | TAKES(OUTPUT_FILE));
+    const struct command_line *arguments = &settings->arguments;
+    const char *trace = command_line_value(arguments, TRACE_OPTIONS);
+    const char *kineto = command_line_value(arguments, KINETO_OPTIONS);
+    const char *output = command_line_value(arguments, TAKES(OUTPUT) | TAKES(OUTPUT_FILE));
     bool by_paths = arguments->operands.count > 0;
     if (by_paths ? trace != NULL || kineto != NULL : trace == NULL || kineto == NULL) {
         return console_fail(settings, STATUS_USAGE,

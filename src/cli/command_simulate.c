@@ -31,8 +31,8 @@ static enum status deliver(struct settings *settings, struct session *session)
 static enum status simulate_files(struct settings *settings)
 {
     struct error error;
-    if (!arguments_refuse(&settings->arguments, options_in_groups(TAKES_GROUP(SIZING)),
-                          "sizes a named schedule; a file has its own size", &error)) {
+    if (!command_line_refuse(&settings->arguments, options_in_groups(TAKES_GROUP(SIZING)),
+                             "sizes a named schedule; a file has its own size", &error)) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
     struct session session = {0};
@@ -75,9 +75,9 @@ static enum status show_one(struct settings *settings, const struct schedule *sc
 static enum status compare(const struct settings *settings, const struct schedules *schedules)
 {
     struct error error;
-    if (!arguments_refuse(&settings->arguments,
-                          TAKES(OUTPUT) | TAKES(MAX_BUBBLE) | TAKES(WIDTH) | TAKES(UNFOLD),
-                          "goes with one schedule, not with several", &error)) {
+    if (!command_line_refuse(&settings->arguments,
+                             TAKES(OUTPUT) | TAKES(MAX_BUBBLE) | TAKES(WIDTH) | TAKES(UNFOLD),
+                             "goes with one schedule, not with several", &error)) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
     VECTOR(struct job *) jobs = {0};
@@ -130,7 +130,7 @@ static bool add_schedules(struct schedules *schedules, const char *operand, stru
 }
 
 /* Leaves the list empty if the operands are files. A schedule's name wins over a file's. */
-static bool read_operands(const struct arguments *arguments, struct schedules *schedules,
+static bool read_operands(const struct command_line *arguments, struct schedules *schedules,
                           struct error *error)
 {
     size_t file_count = 0;
@@ -138,7 +138,7 @@ static bool read_operands(const struct arguments *arguments, struct schedules *s
         const char *operand = arguments->operands.at[i];
         bool plain = strpbrk(operand, "/.") == NULL;
         if (!plain || !add_schedules(schedules, operand, error)) {
-            if (arguments_is_stray_word(operand)) {
+            if (command_line_is_stray_word(operand)) {
                 return false;
             }
             file_count++;
@@ -148,9 +148,9 @@ static bool read_operands(const struct arguments *arguments, struct schedules *s
         return error_set(error, "simulate takes schedules or files, but not both at once");
     }
     return file_count > 0 ||
-           arguments_refuse(arguments,
-                            TAKES(PATTERN) | TAKES(RUN) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS),
-                            "goes with a file, not with a named schedule", error);
+           command_line_refuse(arguments,
+                               TAKES(PATTERN) | TAKES(RUN) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS),
+                               "goes with a file, not with a named schedule", error);
 }
 
 static enum status run(struct settings *settings)
@@ -158,11 +158,11 @@ static enum status run(struct settings *settings)
     struct schedules schedules = {0};
     struct error error;
     enum status status = STATUS_DONE;
-    const char *output = arguments_value(&settings->arguments, TAKES(OUTPUT));
+    const char *output = command_line_value(&settings->arguments, TAKES(OUTPUT));
     if (!read_operands(&settings->arguments, &schedules, &error) ||
         (output != NULL && strcmp(output, "-") == 0 &&
-         !arguments_refuse(&settings->arguments, TAKES(JSON) | TAKES(CSV) | TAKES(MAX_BUBBLE),
-                           "cannot share standard output with the trace", &error))) {
+         !command_line_refuse(&settings->arguments, TAKES(JSON) | TAKES(CSV) | TAKES(MAX_BUBBLE),
+                              "cannot share standard output with the trace", &error))) {
         status = console_fail(settings, STATUS_USAGE, "%s", error.message);
     } else if (schedules.count == 0) {
         status = simulate_files(settings);

@@ -6,9 +6,9 @@ static enum status run(struct settings *settings)
         return showing_run_viewer(settings, NULL);
     }
     struct error error;
-    if (!arguments_refuse(&settings->arguments,
-                          options_in_groups(TAKES_GROUP(CHANGING)) | TAKES(MICROBATCHES),
-                          "needs the viewer; rankline whatif prints a prediction", &error)) {
+    if (!command_line_refuse(&settings->arguments,
+                             options_in_groups(TAKES_GROUP(CHANGING)) | TAKES(MICROBATCHES),
+                             "needs the viewer; rankline whatif prints a prediction", &error)) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
     struct session session = {0};

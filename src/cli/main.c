@@ -2,23 +2,22 @@
 #include "cli/help.h"
 #include "term/term.h"
 
-#include <locale.h>
 #include <signal.h>
 
 static enum status run(struct settings *settings, char *const *words, size_t count)
 {
-    struct arguments *arguments = &settings->arguments;
+    struct command_line *arguments = &settings->arguments;
     struct error error;
     if (count == 0) {
         help_write_overview(stderr);
         return STATUS_USAGE;
     }
-    bool parsed = arguments_parse(arguments, words, count, &error);
-    settings->ascii = settings->ascii || arguments_have(arguments, TAKES(ASCII));
+    bool parsed = command_line_parse(arguments, words, count, &error);
+    settings->ascii = settings->ascii || command_line_have(arguments, TAKES(ASCII));
     if (!parsed) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
-    if (arguments_have(arguments, TAKES(HELP))) {
+    if (command_line_have(arguments, TAKES(HELP))) {
         if (arguments->command_is_named) {
             help_write_command(stdout, arguments->command);
         } else {
@@ -26,7 +25,7 @@ static enum status run(struct settings *settings, char *const *words, size_t cou
         }
         return console_flush(settings);
     }
-    if (arguments_have(arguments, TAKES(VERSION))) {
+    if (command_line_have(arguments, TAKES(VERSION))) {
         puts(PACKAGE_STRING);
         return console_flush(settings);
     }
@@ -40,8 +39,7 @@ int main(int argc, char **argv)
     /* A closed pipe and a file past its size limit become write errors, which get a message. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    setlocale(LC_CTYPE, "");
-    struct settings settings = {.ascii = MB_CUR_MAX == 1};
+    struct settings settings = {.ascii = !term_set_locale()};
     enum status status = run(&settings, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
     if (settings.in_use) {
         _Exit((int)status);

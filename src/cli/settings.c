@@ -196,13 +196,14 @@ static bool read_option(struct settings *settings, struct given_option given, st
 
 static bool count_operations(struct settings *settings, struct error *error)
 {
-    const struct arguments *arguments = &settings->arguments;
+    const struct command_line *arguments = &settings->arguments;
     if (!settings_have(settings, TAKES(LLAMA))) {
-        return arguments_refuse(arguments,
-                                TAKES(BATCH) | TAKES(SEQ_LEN) | TAKES(RECOMPUTE) | TAKES(GENERATE),
-                                "needs --llama", error) &&
+        return command_line_refuse(
+                   arguments, TAKES(BATCH) | TAKES(SEQ_LEN) | TAKES(RECOMPUTE) | TAKES(GENERATE),
+                   "needs --llama", error) &&
                (settings_have(settings, TAKES(FLOPS)) ||
-                arguments_refuse(arguments, TAKES(PEAK_TFLOPS), "needs --llama or --flops", error));
+                command_line_refuse(arguments, TAKES(PEAK_TFLOPS), "needs --llama or --flops",
+                                    error));
     }
     if (!settings_have(settings, TAKES(SEQ_LEN))) {
         return error_set(error, "--llama needs --seq-len, and with one length --batch too");
@@ -210,7 +211,7 @@ static bool count_operations(struct settings *settings, struct error *error)
     settings->workload.lengths = settings->lengths.at;
     settings->workload.length_count = settings->lengths.count;
     settings->workload.recompute = settings_have(settings, TAKES(RECOMPUTE));
-    return arguments_refuse(arguments, TAKES(FLOPS), "cannot go with --llama", error) &&
+    return command_line_refuse(arguments, TAKES(FLOPS), "cannot go with --llama", error) &&
            flops_count(&settings->llama, &settings->workload, &settings->question.step_flops,
                        error);
 }
@@ -222,7 +223,8 @@ static bool check_together(struct settings *settings, struct error *error)
         return error_set(error, "--from must be before --until");
     }
     return (!settings_have(settings, TAKES(JSON)) ||
-            arguments_refuse(&settings->arguments, TAKES(CSV), "cannot go with --json", error)) &&
+            command_line_refuse(&settings->arguments, TAKES(CSV), "cannot go with --json",
+                                error)) &&
            count_operations(settings, error);
 }
 
@@ -270,7 +272,7 @@ static bool read_configuration(struct settings *settings, struct error *error)
 /* A theme is tried before anything is loaded, which may take long. */
 static enum status choose_theme(struct settings *settings, struct error *error)
 {
-    const char *name = arguments_value(&settings->arguments, TAKES(THEME));
+    const char *name = command_line_value(&settings->arguments, TAKES(THEME));
     struct theme theme;
     if (name == NULL) {
         return STATUS_DONE;
@@ -290,7 +292,7 @@ static enum status choose_theme(struct settings *settings, struct error *error)
 
 enum status settings_read(struct settings *settings, struct error *error)
 {
-    const struct arguments *arguments = &settings->arguments;
+    const struct command_line *arguments = &settings->arguments;
     settings->request = LOAD_REQUEST_DEFAULTS;
     settings->question.scope = SCOPE_EVERYTHING;
     settings->rank = UNKNOWN;
@@ -318,7 +320,7 @@ const struct changes *settings_changes(const struct settings *settings)
 
 void settings_free(struct settings *settings)
 {
-    arguments_free(&settings->arguments);
+    command_line_free(&settings->arguments);
     config_free(&settings->config);
     problems_free(&settings->notes);
     changes_free(&settings->changes);

@@ -5,7 +5,7 @@
 
 #include "analysis/flops.h"
 #include "analysis/whatif.h"
-#include "cli/arguments.h"
+#include "cli/command_line.h"
 #include "cli/values.h"
 #include "sim/costs.h"
 #include "view/config.h"
@@ -20,7 +20,7 @@ enum export_target { EXPORT_TO_CHROME, EXPORT_TO_SVG, EXPORT_TO_CHAKRA };
 /* Owns all but the command line's texts. It points into itself, so it may not be copied. Options
  * that are only a flag or a text are not repeated here: ask `arguments`. */
 struct settings {
-    struct arguments arguments;
+    struct command_line arguments;
     struct config config;
     struct problems notes; /* about the options, for the job to take */
 
@@ -59,7 +59,7 @@ void settings_free(struct settings *settings);
 /* Whether any of these options was given. */
 static inline bool settings_have(const struct settings *settings, option_set options)
 {
-    return arguments_have(&settings->arguments, options);
+    return command_line_have(&settings->arguments, options);
 }
 
 /* NULL if no change was asked for. */

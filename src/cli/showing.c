@@ -155,7 +155,7 @@ enum status showing_write_file(const struct settings *settings, const struct ses
     struct output output;
     struct error error;
     if (!measure_check_scope(session->job, &settings->question.scope, &error) ||
-        !output_open(&output, arguments_value(&settings->arguments, TAKES(OUTPUT)),
+        !output_open(&output, command_line_value(&settings->arguments, TAKES(OUTPUT)),
                      (const char *const *)session->inputs.at, session->inputs.count, &error)) {
         return session_fail(settings, session->job, &error);
     }

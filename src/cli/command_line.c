@@ -1,4 +1,4 @@
-#include "cli/arguments.h"
+#include "cli/command_line.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -8,18 +8,18 @@
 #include <sys/stat.h>
 
 struct parser {
-    struct arguments *arguments;
+    struct command_line *arguments;
     char *const *words;
     size_t count;
     size_t next;
 };
 
-static bool may_take(const struct arguments *arguments, enum option option)
+static bool may_take(const struct command_line *arguments, enum option option)
 {
     return arguments->command == NULL || command_takes(arguments->command, option);
 }
 
-static void add_option_suggestion(const struct arguments *arguments, const char *typed,
+static void add_option_suggestion(const struct command_line *arguments, const char *typed,
                                   struct error *error)
 {
     struct names words = {0};
@@ -35,7 +35,7 @@ static void add_option_suggestion(const struct arguments *arguments, const char 
     names_free(&words);
 }
 
-static bool find_long(const struct arguments *arguments, const char *name, enum option *found,
+static bool find_long(const struct command_line *arguments, const char *name, enum option *found,
                       struct error *error)
 {
     size_t count = 0;
@@ -110,7 +110,7 @@ static bool parse_short(struct parser *parser, const char *word, struct error *e
     return false;
 }
 
-bool arguments_is_stray_word(const char *operand)
+bool command_line_is_stray_word(const char *operand)
 {
     struct stat status;
     return strpbrk(operand, "/.") == NULL && operand[0] != '\0' && strcmp(operand, "-") != 0 &&
@@ -120,13 +120,13 @@ bool arguments_is_stray_word(const char *operand)
 /* The first operand names the command, unless it is the default command's path. */
 static bool parse_first_operand(struct parser *parser, const char *word, struct error *error)
 {
-    struct arguments *arguments = parser->arguments;
+    struct command_line *arguments = parser->arguments;
     arguments->command = command_named(word);
     if (arguments->command != NULL) {
         arguments->command_is_named = true;
         return true;
     }
-    if (arguments_is_stray_word(word)) {
+    if (command_line_is_stray_word(word)) {
         if (strcmp(word, "help") == 0) {
             return add_option(parser, OPTION_HELP, NULL, error);
         }
@@ -150,7 +150,7 @@ static bool parse_first_operand(struct parser *parser, const char *word, struct 
     return true;
 }
 
-static bool fail_on_option(const struct arguments *arguments, enum option option,
+static bool fail_on_option(const struct command_line *arguments, enum option option,
                            struct error *error)
 {
     struct names takers = {0};
@@ -169,7 +169,7 @@ static bool fail_on_option(const struct arguments *arguments, enum option option
     return false;
 }
 
-static bool check_against_command(struct arguments *arguments, struct error *error)
+static bool check_against_command(struct command_line *arguments, struct error *error)
 {
     const struct command *command = arguments->command;
     for (size_t i = 0; i < arguments->options.count; i++) {
@@ -191,8 +191,8 @@ static bool check_against_command(struct arguments *arguments, struct error *err
     return true;
 }
 
-bool arguments_parse(struct arguments *arguments, char *const *words, size_t count,
-                     struct error *error)
+bool command_line_parse(struct command_line *arguments, char *const *words, size_t count,
+                        struct error *error)
 {
     struct parser parser = {arguments, words, count, 0};
     bool options_ended = false;
@@ -213,17 +213,17 @@ bool arguments_parse(struct arguments *arguments, char *const *words, size_t cou
         }
     }
     arguments->command = arguments->command != NULL ? arguments->command : command_at(0);
-    return parsed && (arguments_have(arguments, TAKES(HELP) | TAKES(VERSION)) ||
+    return parsed && (command_line_have(arguments, TAKES(HELP) | TAKES(VERSION)) ||
                       check_against_command(arguments, error));
 }
 
-void arguments_free(struct arguments *arguments)
+void command_line_free(struct command_line *arguments)
 {
     VECTOR_FREE(&arguments->options);
     VECTOR_FREE(&arguments->operands);
 }
 
-const char *arguments_value(const struct arguments *arguments, option_set options)
+const char *command_line_value(const struct command_line *arguments, option_set options)
 {
     for (size_t i = arguments->options.count; i-- > 0;) {
         if ((OPTION_BIT(arguments->options.at[i].option) & options) != 0) {
@@ -233,8 +233,8 @@ const char *arguments_value(const struct arguments *arguments, option_set option
     return NULL;
 }
 
-bool arguments_refuse(const struct arguments *arguments, option_set options, const char *why,
-                      struct error *error)
+bool command_line_refuse(const struct command_line *arguments, option_set options, const char *why,
+                         struct error *error)
 {
     for (size_t i = 0; i < arguments->options.count; i++) {
         enum option option = arguments->options.at[i].option;
