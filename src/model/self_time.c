@@ -143,7 +143,9 @@ struct name_totals self_time_totals(const struct detail *detail, struct interval
         tally.track = &detail->tracks.at[t];
         self_time_walk(tally.track, within, tally_visited, &tally);
         for (size_t i = 0; i < tally.track->marks.count; i++) {
-            tally_span(&tally, &tally.track->marks.at[i], 0);
+            if (tally.track->marks.at[i].role == ROLE_COMMUNICATION) {
+                tally_span(&tally, &tally.track->marks.at[i], 0);
+            }
         }
     }
     free(tally.rows);

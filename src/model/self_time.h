@@ -47,8 +47,9 @@ static inline void self_time_count(struct name_total *total, int64_t length_ns, 
     total->count++;
 }
 
-/* Totals by name of the spans that reach into `within` (stored time), each cut to it; marks count
- * as spans of no length. Names are the detail's. The caller frees the result with VECTOR_FREE. */
+/* Totals by name of the spans that reach into `within` (stored time), each cut to it. Marks of
+ * communication count as spans of no length. Names are the detail's. The caller frees the result
+ * with VECTOR_FREE. */
 struct name_totals self_time_totals(const struct detail *detail, struct interval within);
 
 #endif

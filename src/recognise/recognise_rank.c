@@ -56,6 +56,22 @@ static bool has_linked_kernels(const struct survey *survey)
     return false;
 }
 
+/* A pipeline can run on the host of a process that uses a GPU for something else. */
+static bool labels_launch_kernels(const struct survey *survey, const struct drafts *drafts)
+{
+    struct intervals labelled = {0};
+    for (size_t i = 0; i < drafts->count; i++) {
+        intervals_add(&labelled, drafts->at[i].host);
+    }
+    bool launched = false;
+    for (size_t i = 0; i < labelled.count && !launched; i++) {
+        launched = item_time_of_kernels(survey, labelled.at[i]).end_ns != INT64_MIN ||
+                   launches_lost_in(survey, labelled.at[i]);
+    }
+    VECTOR_FREE(&labelled);
+    return launched;
+}
+
 /* Labels that miss a direction, or wrap many microbatches at once, give way to inference. */
 static bool infer_if_better(struct recognition *recognition, const struct coverage *coverage)
 {
@@ -105,11 +121,14 @@ static enum busy_source find_work(struct recognition *recognition)
         recognition->drafts.count = 0;
         return BUSY_KERNELS;
     }
+    const struct coverage coverage = find_coverage(&recognition->drafts);
+    if (recognition->on_device && coverage.microbatches && coverage.forward) {
+        recognition->on_device = labels_launch_kernels(survey, &recognition->drafts);
+    }
     if (!recognition->on_device && recognition->calls.count > 0) {
         recognition->operators = activity_find_operators(survey);
         activity_sort_by_host_time(&recognition->operators);
     }
-    const struct coverage coverage = find_coverage(&recognition->drafts);
     if (infer_if_better(recognition, &coverage)) {
         return BUSY_INFERRED;
     }

@@ -104,14 +104,14 @@ static void count_marks(struct counter *counter, const struct spans *marks)
 {
     for (size_t i = 0; i < marks->count; i++) {
         const struct span *mark = &marks->at[i];
-        if (!self_time_is_counted(mark)) {
+        if (mark->role != ROLE_COMMUNICATION && counter->rank->span_count > 0) {
             continue;
         }
         size_t index = steps_index(counter->map, mark, mark->start_ns);
-        count_name(counter, mark, index, 0);
         struct rank_step *step = &counter->rank->steps.at[index];
-        if (mark->role == ROLE_COMMUNICATION || counter->rank->span_count == 0) {
-            step->extent = interval_cover(step->extent, span_interval(mark));
+        step->extent = interval_cover(step->extent, span_interval(mark));
+        if (mark->role == ROLE_COMMUNICATION) {
+            count_name(counter, mark, index, 0);
         }
     }
 }

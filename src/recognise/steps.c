@@ -7,26 +7,23 @@ static void add_edge(struct step_map *map, int64_t start_ns, int64_t number)
     VECTOR_PUSH(&map->edges, (struct step_edge){start_ns, number, 0});
 }
 
-/* Markers without numbers, from a user's rule, count from zero, and only if there are no others. */
+/* The user's markers replace all others. Those without numbers count from zero. */
 static void add_markers(struct step_map *map, struct survey *survey)
 {
-    VECTOR_SORT(&survey->markers, sighting_compare);
+    unsigned wanted = 0;
     for (size_t i = 0; i < survey->markers.count; i++) {
-        const struct sighting *marker = &survey->markers.at[i];
-        int64_t number = sighting_meaning(survey, marker)->step;
-        number = number != UNKNOWN ? number : detail_facts(survey->detail, marker->span)->step;
-        if (number != UNKNOWN) {
-            add_edge(map, marker->span->start_ns, number);
-        }
+        wanted |= sighting_meaning(survey, &survey->markers.at[i])->traits & TRAIT_USERS;
     }
-    if (map->edges.count > 0) {
-        return;
-    }
+    VECTOR_SORT(&survey->markers, sighting_compare);
     int64_t covered_until_ns = INT64_MIN;
     for (size_t i = 0; i < survey->markers.count; i++) {
         const struct span *marker = survey->markers.at[i].span;
-        if (marker->end_ns > covered_until_ns) {
-            add_edge(map, marker->start_ns, (int64_t)map->edges.count);
+        const struct meaning *meaning = sighting_meaning(survey, &survey->markers.at[i]);
+        int64_t number =
+            meaning->step != UNKNOWN ? meaning->step : detail_facts(survey->detail, marker)->step;
+        bool is_nested = number == UNKNOWN && marker->end_ns <= covered_until_ns;
+        if ((meaning->traits & TRAIT_USERS) == wanted && !is_nested) {
+            add_edge(map, marker->start_ns, number != UNKNOWN ? number : (int64_t)map->edges.count);
             covered_until_ns = marker->end_ns;
         }
     }

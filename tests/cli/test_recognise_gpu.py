@@ -148,6 +148,12 @@ class Written(harness.Case):
         weight = gpu.inside("PP:1W0", lambda: gpu.backward(2000))
         self.assertEqual(self.items(gpu), [("F0", start, end), ("I0", end, end), ("W0", *weight)])
 
+    def test_labels_that_launch_nothing_at_all_ran_on_the_host(self):
+        gpu = Gpu()
+        gpu.compute(900)
+        gpu.events += [span("PP:1F0", 100, 200), span("PP:1B0", 300, 500)]
+        self.assertEqual(self.items(gpu), [("F0", 100, 200), ("B0", 300, 500)])
+
     def test_a_kernel_belongs_to_the_step_of_its_launch(self):
         gpu = Gpu()
         for step, cost in ((1, 5000), (2, 7000)):

@@ -73,6 +73,8 @@ class Labels(harness.Case):
         self.assertEqual(self.items(labels), "8:F0 8:B0 9:F0 9:B0")
         markers = [span("ProfilerStep#3", 0, 390), span("ProfilerStep#4", 395, 800)]
         self.assertEqual(self.items(labels + markers), "3:F0 3:B0 4:F0 4:B0")
+        self.assertEqual(self.items(labels + markers + [span("epoch", 0, 800, tid=2)],
+                                    "--rule", "step=^epoch$"), "0:F0 0:B0 0:F0 0:B0")
 
     def test_the_optimizer_ends_a_step_of_unnumbered_items(self):
         step = ("forward-compute", "backward-compute", "optimizer")
