@@ -1,0 +1,304 @@
+/* What rank rows and lanes look like. */
+#include "support/unit.h"
+
+#include "support/drawing.h"
+
+#include <locale.h>
+#include <string.h>
+
+#define LEFT_BLOCKS 0x2590
+#define BOTTOM_BLOCKS 0x2580
+
+static int16_t colour_of(const struct drawing *drawing, enum ink ink, size_t shade)
+{
+    return drawing->theme.inks[ink].at[shade].background;
+}
+
+/* How much of a cell is in the bubble's colour, judged from its glyph and style alone. */
+static double idle_share(const struct drawing *drawing, int column)
+{
+    const struct canvas_cell cell = drawing_cell(drawing, column, 0);
+    const int16_t idle = colour_of(drawing, INK_IDLE, 0);
+    double front = 0;
+    if (cell.character > BOTTOM_BLOCKS && cell.character < LEFT_BLOCKS) {
+        const uint32_t from_left = LEFT_BLOCKS - cell.character;
+        front = (from_left < 8 ? from_left : cell.character - BOTTOM_BLOCKS) / 8.0;
+    }
+    return front * (cell.style.foreground == idle) + (1 - front) * (cell.style.background == idle);
+}
+
+static struct job *small_pipeline(void)
+{
+    struct job *job = drawing_job(1);
+    struct rank *rank = job->ranks.at[0];
+    drawing_add_item(rank, WORK_FORWARD, 0, 0, 400);
+    drawing_add_item(rank, WORK_FORWARD, 1, 400, 800)->work.chunk = 1;
+    drawing_add_item(rank, WORK_BACKWARD, 0, 1200, 1800);
+    drawing_add_item(rank, WORK_WEIGHT_GRAD, 0, 1800, 2100);
+    intervals_add(&rank->waits, (struct interval){1000, 1200});
+    intervals_add(&rank->optimizer, (struct interval){2100, 2300});
+    intervals_add(&rank->unrecorded, (struct interval){2300, 2500});
+    return job;
+}
+
+TEST(glyphs_carry_the_meaning_without_colour)
+{
+    struct drawing drawing;
+    drawing_open(&drawing, small_pipeline(), COLOURS_NONE, true, 26, 1, 100);
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "F0--F1'~..,,B0====W0+oo??.");
+    drawing_close(&drawing);
+}
+
+TEST(colours_go_by_kind_microbatch_and_chunk)
+{
+    struct drawing drawing;
+    drawing_open(&drawing, small_pipeline(), COLOURS_256, false, 26, 1, 100);
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), " F0  F1'  \u2508\u2508  B0   W0  ?? ");
+    assert_int_equal(drawing_cell(&drawing, 0, 0).style.background,
+                     colour_of(&drawing, INK_FORWARD, 0));
+    assert_int_equal(drawing_cell(&drawing, 4, 0).style.background,
+                     drawing.theme.later[INK_FORWARD].at[1].background);
+    assert_int_equal(drawing_cell(&drawing, 12, 0).style.background,
+                     colour_of(&drawing, INK_BACKWARD, 0));
+    assert_int_equal(drawing_cell(&drawing, 11, 0).style.background,
+                     colour_of(&drawing, INK_IDLE, 0));
+    drawing_close(&drawing);
+}
+
+TEST(edges_fall_on_eighths)
+{
+    for (int64_t eighths = 1; eighths < 8; eighths++) {
+        struct job *job = drawing_job(1);
+        drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, 10 * eighths, 800 + 10 * eighths);
+        struct drawing drawing;
+        drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 80);
+        drawing_paint(&drawing);
+        assert_true(idle_share(&drawing, 0) == (double)eighths / 8);
+        assert_true(idle_share(&drawing, 10) == 1 - (double)eighths / 8);
+        drawing_close(&drawing);
+    }
+}
+
+/* Items of every size from a hundredth of a cell to several cells, now and then with a gap. */
+static struct job *random_pipeline(uint64_t *seed, size_t ranks, int64_t longest_ns, int64_t end_ns)
+{
+    struct job *job = drawing_job(ranks);
+    for (size_t rank = 0; rank < ranks; rank++) {
+        for (int64_t time_ns = 0; time_ns < end_ns;) {
+            const int64_t length_ns = 1 + unit_random_below(seed, longest_ns);
+            const enum work_kind kind =
+                unit_random_below(seed, 2) == 0 ? WORK_FORWARD : WORK_BACKWARD;
+            drawing_add_item(job->ranks.at[rank], kind, (int32_t)unit_random_below(seed, 20),
+                             time_ns, time_ns + length_ns);
+            const bool pauses = unit_random_below(seed, 3000) < longest_ns / 4 + 10;
+            time_ns += length_ns + (pauses ? unit_random_below(seed, 1500) : 0);
+        }
+    }
+    return job;
+}
+
+static bool shows_gap(const struct drawing *drawing, int column)
+{
+    if (drawing->theme.depth == COLOURS_NONE) {
+        return strchr(".:fb", (int)drawing_cell(drawing, column, 0).character) != NULL;
+    }
+    return idle_share(drawing, column) > 0;
+}
+
+TEST(a_bubble_is_never_hidden_and_never_invented)
+{
+    enum { COLUMNS = 100, CELL_NS = 1000 };
+    uint64_t seed = 5;
+    for (int round = 0; round < 300; round++) {
+        struct job *job =
+            random_pipeline(&seed, 1, INT64_C(20) << round % 9, (int64_t)COLUMNS * CELL_NS);
+        const bool plain = round % 2 == 0;
+        struct drawing drawing;
+        drawing_open(&drawing, job, plain ? COLOURS_NONE : COLOURS_256, plain, COLUMNS, 1, CELL_NS);
+        drawing_paint(&drawing);
+        for (int column = 1; column + 1 < COLUMNS; column++) {
+            const int64_t busy_ns = intervals_total(&job->ranks.at[0]->steps.at[0].busy,
+                                                    viewport_cell(&drawing.scene.viewport, column));
+            if (busy_ns == CELL_NS) {
+                assert_false(shows_gap(&drawing, column));
+            } else if (busy_ns < CELL_NS / 2) {
+                assert_true(shows_gap(&drawing, column));
+            } else if (busy_ns <= CELL_NS * 7 / 8) {
+                assert_true(shows_gap(&drawing, column - 1) || shows_gap(&drawing, column) ||
+                            shows_gap(&drawing, column + 1));
+            }
+        }
+        drawing_close(&drawing);
+    }
+}
+
+TEST(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is)
+{
+    struct job *job = drawing_job(1);
+    for (int64_t cell = 0; cell < 20; cell++) {
+        drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, 1000 * cell, 1000 * cell + 200);
+        for (int64_t start_ns = 1000 * cell + 200; start_ns < 1000 * cell + 800; start_ns += 20) {
+            drawing_add_item(job->ranks.at[0], WORK_BACKWARD, 3, start_ns, start_ns + 10);
+        }
+    }
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 1000);
+    drawing_paint(&drawing);
+    assert_int_equal(drawing_cell(&drawing, 7, 0).style.foreground,
+                     colour_of(&drawing, INK_BACKWARD, 0));
+    assert_true(idle_share(&drawing, 7) == 0.5);
+    drawing_close(&drawing);
+}
+
+TEST(highlights_show_however_small_their_item)
+{
+    struct job *job = drawing_job(1);
+    for (int32_t i = 0; i < 2000; i++) {
+        drawing_add_item(job->ranks.at[0], WORK_FORWARD, i, 10 * (int64_t)i, 10 * (int64_t)i + 10);
+    }
+    struct drawing drawing;
+    struct error error;
+    drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 1000);
+    struct regex *search = regex_compile("^F555$", REGEX_EXACT_CASE, &error);
+    struct highlights *highlights = &drawing.scene.highlights;
+    highlights->row = 0;
+    highlights->picked = (struct interval){2340, 2350};
+    highlights->search = search;
+    highlights->microbatch = 1234;
+    drawing_paint(&drawing);
+    for (int column = 0; column < 20; column++) {
+        const struct style expected = column == 2    ? drawing.theme.styles[THEME_PICKED]
+                                      : column == 5  ? drawing.theme.styles[THEME_MATCH]
+                                      : column == 12 ? drawing.theme.inks[INK_FORWARD].at[0]
+                                                     : drawing.theme.faded.at[0];
+        assert_true(style_equal(drawing_cell(&drawing, column, 0).style, expected));
+    }
+    regex_free(search);
+    drawing_close(&drawing);
+}
+
+TEST(the_critical_path_keeps_its_colours)
+{
+    struct drawing drawing;
+    drawing_open(&drawing, small_pipeline(), COLOURS_256, false, 26, 1, 100);
+    drawing.scene.highlights.critical = &(struct intervals){&(struct interval){1200, 1800}, 1, 1};
+    drawing_paint(&drawing);
+    assert_true(style_equal(drawing_cell(&drawing, 0, 0).style, drawing.theme.faded.at[0]));
+    assert_int_equal(drawing_cell(&drawing, 12, 0).style.background,
+                     colour_of(&drawing, INK_BACKWARD, 0));
+    drawing_close(&drawing);
+}
+
+TEST(kernel_rows_go_by_priority_and_show_overlap_when_tall)
+{
+    struct job *job = drawing_job(1);
+    struct rank *rank = job->ranks.at[0];
+    rank->busy_from = BUSY_KERNELS;
+    intervals_add(&rank_ensure_step(rank, 0)->busy, (struct interval){0, 400});
+    intervals_add(&rank->device[CLASS_COLLECTIVE], (struct interval){200, 600});
+    intervals_add(&rank->device[CLASS_MEMORY], (struct interval){500, 800});
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 20, 2, 100);
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "####@@MM............");
+    drawing.request.lines = 2;
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 1), "..@@@@MM............");
+    drawing_close(&drawing);
+}
+
+TEST(lanes_show_nesting_waits_calls_and_counters)
+{
+    struct job *job = small_pipeline();
+    struct rank *rank = job->ranks.at[0];
+    struct detail *detail = rank->detail;
+    const size_t thread = detail_add_track(detail, TRACK_THREAD, "main", NULL);
+    drawing_add_span(detail, thread, "outer\033", 0, 1000);
+    drawing_add_span(detail, thread, "inner", 200, 900);
+    drawing_add_span(detail, thread, "recv", 1200, 2400)->span_class = CLASS_P2P;
+    VECTOR_PUSH(&rank->calls,
+                (struct call){CALL_RECEIVE, 1200, 2400, .matched = true, .transfer_ns = 200});
+    drawing_add_call_mark(detail, thread, "bcast", 7, 100);
+    drawing_add_call_mark(detail, thread, "wait", 7, 1100);
+    const size_t counter = detail_add_track(detail, TRACK_COUNTER, "memory", NULL);
+    VECTOR_PUSH(&detail->tracks.at[counter].samples, (struct sample){200, 5});
+    VECTOR_PUSH(&detail->tracks.at[counter].samples, (struct sample){600, 10});
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 26, 6, 100);
+    drawing_open_lanes(&drawing);
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 1), "outer?====..recv,,,,,,>>..");
+    assert_string_equal(drawing_line(&drawing, 2), "..inner==.................");
+    assert_string_equal(drawing_line(&drawing, 3), ".!bcast----!wait..........");
+    assert_string_equal(drawing_line(&drawing, 4), "......################....");
+    assert_string_equal(drawing_line(&drawing, 5), "..####################....");
+    drawing_close(&drawing);
+}
+
+TEST(picks_follow_what_is_drawn_whatever_the_clock)
+{
+    struct job *job = small_pipeline();
+    job->ranks.at[0]->clock_offset_ns = 300;
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 30, 2, 100);
+    drawing_paint(&drawing);
+    const int x = drawing.plot.x + (int)strcspn(drawing_line(&drawing, 0), "B");
+    const struct row *row = &drawing.rows.list.at[0];
+    const struct pick item = timeline_hit(drawing.timeline, &drawing.scene, x, 1).pick;
+    assert_true(item.kind == PICK_ITEM && item.index == 2);
+    assert_int_equal(item.time.start_ns, job_time(job, job->ranks.at[0], 1200));
+    const struct pick gap = timeline_hit(drawing.timeline, &drawing.scene, x - 1, 1).pick;
+    assert_true(gap.kind == PICK_GAP && interval_length(gap.time) == 400);
+    assert_int_equal(timeline_neighbour(drawing.timeline, row, gap, 1).index, 2);
+    assert_int_equal(timeline_neighbour(drawing.timeline, row, gap, -1).index, 1);
+    const struct pick first = timeline_pick_index(drawing.timeline, row, 0);
+    assert_int_equal(timeline_neighbour(drawing.timeline, row, first, -1).kind, PICK_NOTHING);
+    assert_int_equal(timeline_hit(drawing.timeline, &drawing.scene, 0, 1).part, HIT_NAME);
+    assert_int_equal(timeline_hit(drawing.timeline, &drawing.scene, x, 0).part, HIT_AXIS);
+    assert_int_equal(timeline_hit(drawing.timeline, &drawing.scene, x, 2).part, HIT_NOTHING);
+    drawing_close(&drawing);
+}
+
+TEST(painting_stays_inside_any_area)
+{
+    uint64_t seed = 6;
+    struct drawing drawing;
+    drawing_open(&drawing, random_pipeline(&seed, 3, 3000, 60000), COLOURS_8, false, 60, 9, 1000);
+    drawing.scene.highlights = (struct highlights){
+        .row = 1, .picked = {5000, 9000}, .cursor_ns = 7000, .range = {-5, 900000}};
+    for (int width = 0; width < 50; width++) {
+        for (int height = 0; height < 8; height++) {
+            drawing.scene.area = (struct rect){2, 2, width, height};
+            drawing.request.lines = 2 * height;
+            rows_build(&drawing.rows, &drawing.request);
+            canvas_reset(&drawing.canvas, 60, 12, false);
+            timeline_paint(drawing.timeline, &drawing.scene, &drawing.canvas);
+            for (int at = 0; at < 60 * 12; at++) {
+                assert_true(style_equal(drawing.canvas.cells[at].style, STYLE_PLAIN) ==
+                            !rect_holds(drawing.scene.area, at % 60, at / 60));
+            }
+        }
+    }
+    drawing_close(&drawing);
+}
+
+int main(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(glyphs_carry_the_meaning_without_colour),
+        cmocka_unit_test(colours_go_by_kind_microbatch_and_chunk),
+        cmocka_unit_test(edges_fall_on_eighths),
+        cmocka_unit_test(a_bubble_is_never_hidden_and_never_invented),
+        cmocka_unit_test(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is),
+        cmocka_unit_test(highlights_show_however_small_their_item),
+        cmocka_unit_test(the_critical_path_keeps_its_colours),
+        cmocka_unit_test(kernel_rows_go_by_priority_and_show_overlap_when_tall),
+        cmocka_unit_test(lanes_show_nesting_waits_calls_and_counters),
+        cmocka_unit_test(picks_follow_what_is_drawn_whatever_the_clock),
+        cmocka_unit_test(painting_stays_inside_any_area),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
