@@ -82,7 +82,9 @@ static char *run_name(const struct finder *finder, const struct run *run, enum r
     if (naming == BY_FOLDER) {
         buffer_add(&name, folder, folder[0] != '\0' ? strlen(folder) - 1 : 0);
     } else if (naming == BY_SERIES && run->file_count > 1) {
-        buffer_format(&name, "%s%s", folder, names_text(&finder->keys, file->series));
+        const char *series = names_text(&finder->keys, file->series);
+        bool alike = file->series == VECTOR_LAST(run->files).series;
+        buffer_format(&name, "%s%s", folder, alike ? series : "*");
     } else {
         buffer_add_text(&name, file->path + skipped);
     }

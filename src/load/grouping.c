@@ -1,12 +1,15 @@
 #include "load/grouping.h"
 
-#include "base/memory.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 #include <string.h>
 
 #define NO_IDENTITY UINT64_MAX
 #define NO_KEY UINT64_MAX
+
+/* Files that nothing else ties together are not one run if they were recorded further apart. */
+#define MOST_CLOCK_SKEW_NS (NS_PER_S * 60 * 10)
 
 struct grouping {
     struct trace_files *files;
@@ -273,6 +276,7 @@ static bool runs_fit(const struct grouping *grouping, const struct group *candid
 {
     struct map owners = {0};
     uint64_t highest = 0;
+    struct interval shared = INTERVAL_EVERYTHING; /* inverted by a pause between recordings */
     bool fits = true;
     for (size_t i = 0; i < candidates->count && fits; i++) {
         const struct group *run = &grouping->runs.at[candidates->at[i]];
@@ -280,6 +284,9 @@ static bool runs_fit(const struct grouping *grouping, const struct group *candid
             const struct trace_file *file = member(grouping, run, j);
             uint64_t rank = identity(file);
             highest = rank > highest ? rank : highest;
+            if (rank == NO_IDENTITY && file->head_extent.start_ns <= file->head_extent.end_ns) {
+                shared = interval_clip(shared, file->head_extent);
+            }
             if (rank != NO_IDENTITY &&
                 (fit != FIT_NAMELESS || file->format != &format_time_marks)) {
                 size_t owner = map_get(&owners, rank);
@@ -290,7 +297,8 @@ static bool runs_fit(const struct grouping *grouping, const struct group *candid
     }
     fits = fits && (fit != FIT_COMPLETE || (owners.count > 0 && highest == owners.count - 1));
     map_free(&owners);
-    return fits;
+    return fits && (fit != FIT_NAMELESS || shared.start_ns <= shared.end_ns ||
+                    shared.start_ns - shared.end_ns <= MOST_CLOCK_SKEW_NS);
 }
 
 static void join_runs(struct grouping *grouping, enum reach reach, enum fit fit)

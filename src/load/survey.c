@@ -56,6 +56,18 @@ static const struct format *sniff_file(struct trace_file *file, const struct for
     return format;
 }
 
+static struct interval first_spans_extent(const struct detail *detail)
+{
+    struct interval extent = INTERVAL_NOTHING;
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        const struct spans *spans = &detail->tracks.at[i].spans;
+        if (spans->count > 0) {
+            extent = interval_cover(extent, span_interval(&spans->at[0]));
+        }
+    }
+    return extent;
+}
+
 /* Reads the beginning of a Chrome trace as if the file ended there. False if that is too little to
  * hold a rank, as when a long header comes first. */
 static bool probe_file(struct survey *survey, size_t index, size_t most_bytes)
@@ -82,6 +94,7 @@ static bool probe_file(struct survey *survey, size_t index, size_t most_bytes)
             file->header_rank = first->is_process ? UNKNOWN : first->place.rank;
             file->many_ranks = recording.ranks.count > 1;
             file->exported = first->stated;
+            file->head_extent = first_spans_extent(first->detail);
             enough = true;
         }
         names_free(&survey->sources[index]);

@@ -27,7 +27,8 @@ struct trace_file trace_file_new(char *path, const struct stat *status)
                                .pp_size = UNKNOWN,
                                .chunks = UNKNOWN,
                                .step = UNKNOWN,
-                               .header_rank = UNKNOWN};
+                               .header_rank = UNKNOWN,
+.head_extent = INTERVAL_NOTHING};
 }
 
 struct trace_file trace_file_copy(const struct trace_file *file)

@@ -43,6 +43,7 @@ struct trace_file {
     /* From the first bytes of this file, or of another in its family. */
     const struct format *format; /* NULL if none is known */
     int32_t header_rank;         /* the first that it holds, or UNKNOWN */
+    struct interval head_extent; /* of the spans there, or INTERVAL_NOTHING */
     bool unreadable;
     bool many_ranks;
     bool exported;
