@@ -233,7 +233,7 @@ bool json_integer(struct json value, int64_t *number)
         return false;
     }
     if (!quantity_parse_integer(digits.bytes, digits.length, &whole) &&
-        !(json_decimal(value, 0, &whole) && json_double(value, &exact) && exact == floor(exact))) {
+        !(json_decimal(value, 0, &whole) && json_double(value, &exact) && exact == (double)whole)) {
         return false;
     }
     *number = whole;

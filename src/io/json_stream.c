@@ -222,6 +222,23 @@ static bool opens_array(struct step *step, struct json key, const char **cursor)
            json_is_any_case(key, array_key);
 }
 
+/* Whether the key of the array of records is at `at`, however it is quoted. */
+static bool names_array(struct step *step, const char *at)
+{
+    struct json_window *window = &step->window;
+    for (const char *key = step->stream->array_key; *key != '\0'; key++, at++) {
+        if (json_window_peek(window, at) != *key) {
+            return false;
+        }
+    }
+    at += json_window_peek(window, at) == '"';
+    if (json_window_next(window, &at) != ':') {
+        return false;
+    }
+    at++;
+    return json_window_next(window, &at) == '[';
+}
+
 /* Whether the object at the step's place holds the array of records, and so is not a record. */
 static bool is_document(struct step *step)
 {
@@ -248,8 +265,7 @@ static bool is_document(struct step *step)
     for (; member - damage < ARRAY_SEARCH_BYTES && !must_wait(step) &&
            json_window_peek(&step->window, member) != JSON_WINDOW_END;
          member++) {
-        at = member;
-        if (*at == '"' && take_key(&step->window, &at, &key) && opens_array(step, key, &at)) {
+        if (names_array(step, member)) {
             return true;
         }
     }
