@@ -111,7 +111,10 @@ static void gather_transfer(struct clock_ties *ties, const struct meetings *meet
     const struct call *send = meetings_call(meetings, ends[0]);
     const struct call *receive = meetings_call(meetings, ends[1]);
     struct clock_tie *tie = tie_of(ties, (size_t)ends[0].rank, (size_t)ends[1].rank, false);
-    bound(tie, (size_t)ends[0].rank, send->start_ns, receive->end_ns);
+    /* A host may stamp the start of a send only after the data has left. */
+    const int64_t sent_ns =
+        send->on_device ? send->start_ns : quantity_min(send->posted_ns, send->start_ns);
+    bound(tie, (size_t)ends[0].rank, sent_ns, receive->end_ns);
     if (!send->open_ended && !receive->open_ended) {
         sample(tie, (size_t)ends[0].rank, send, receive);
     }

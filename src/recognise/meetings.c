@@ -153,6 +153,20 @@ static int compare_pieces(const void *a, const void *b)
     return by_name != 0 ? by_name : COMPARE(left->shared.end_ns, right->shared.end_ns);
 }
 
+/* Whether a piece could be the same collective as one that ends no later. */
+static bool runs_with(const struct meetings *meetings, const struct piece *piece,
+                      const struct piece *head)
+{
+    /* Hosts learn of an end late, and a rank without replicas has nobody else to meet. */
+    const bool on_device =
+        meetings_call(meetings, meetings->members.at[piece->meeting->first])->on_device;
+    const int64_t late_ns = on_device ? 0 : interval_length(piece->shared) / 8;
+    const bool whole = (int64_t)meetings->job->ranks.count == meetings->job->world_size;
+    return piece->shared.start_ns <= head->shared.end_ns &&
+           ((whole && piece->meeting->count == 1) ||
+            piece->shared.end_ns - head->shared.end_ns <= SAME_END_NS + late_ns);
+}
+
 /* Groups are guessed stage by stage. Pieces that run together and end together are one collective
  * across stages, such as that of the gradient norm. */
 static void join_pieces(const struct meetings *meetings, struct pieces *pieces)
@@ -166,10 +180,9 @@ static void join_pieces(const struct meetings *meetings, struct pieces *pieces)
         for (; end < pieces->count; end++) {
             const struct piece *piece = &pieces->at[end];
             const struct call_ref *added = &meetings->members.at[piece->meeting->first];
-            if (end > first && (strcmp(piece->name, head->name) != 0 ||
-                                piece->shared.end_ns - head->shared.end_ns > SAME_END_NS ||
-                                piece->shared.start_ns > head->shared.end_ns ||
-                                joined_by[added->rank] == first + 1)) {
+            if (end > first &&
+                (strcmp(piece->name, head->name) != 0 || !runs_with(meetings, piece, head) ||
+                 joined_by[added->rank] == first + 1)) {
                 break;
             }
             joined_by[added->rank] = first + 1;

@@ -115,3 +115,8 @@ int64_t pipelines_inputs_due(const struct work_item *item)
     const bool waited = item->busy_ns < item->end_ns - item->start_ns;
     return waited || item->work.kind == WORK_OVERLAPPED ? item->end_ns : item->start_ns;
 }
+
+int64_t pipelines_slack(const struct work_item *item)
+{
+    return quantity_min(NS_PER_MS, (item->end_ns - item->start_ns) / 2);
+}

@@ -44,4 +44,7 @@ static inline int32_t parcel_to_stage(const struct parcel *parcel)
 /* The stored time by which an item surely had its inputs: its start, unless it waited later. */
 int64_t pipelines_inputs_due(const struct work_item *item);
 
+/* How far a transfer may reach into the item beside it. */
+int64_t pipelines_slack(const struct work_item *item);
+
 #endif

@@ -3,9 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "recognise/layout.h"
-
-/* How far a transfer may reach into the item beside it. */
-#define SLACK_NS NS_PER_MS
+#include "recognise/pipelines.h"
 
 /* A step's landmarks. Any may be NULL. */
 struct landmarks {
@@ -65,7 +63,8 @@ static struct landmarks walk_step(const struct rank *rank, int64_t step, struct 
             backwards_at_forward = backwards;
             marks.numbered_once &= item->work.microbatch > last_microbatch;
             last_microbatch = item->work.microbatch;
-        } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) && marks.first_forward != NULL) {
+        } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) &&
+                   marks.first_forward != NULL) {
             marks.first_backward = backwards++ == 0 ? item : marks.first_backward;
             shape->span_ns = item->end_ns - marks.first_forward->start_ns;
         }
@@ -76,18 +75,13 @@ static struct landmarks walk_step(const struct rank *rank, int64_t step, struct 
     return marks;
 }
 
-static int64_t slack_of(const struct work_item *item)
-{
-    return quantity_min(SLACK_NS, (item->end_ns - item->start_ns) / 2);
-}
-
 static bool brings_first_input(const struct call *call, const struct landmarks *marks)
 {
     const struct work_item *forward = marks->first_forward;
     /* Where a wait lies inside the item, its input came later than its start. */
     const int64_t waited_ns = forward->end_ns - forward->start_ns - forward->busy_ns;
     const int64_t latest_ns =
-        waited_ns > 0 ? forward->end_ns : forward->start_ns + slack_of(forward);
+        waited_ns > 0 ? forward->end_ns : forward->start_ns + pipelines_slack(forward);
     return call->kind != CALL_SEND && call->end_ns <= latest_ns &&
            (marks->before == NULL || call->end_ns > marks->before->end_ns);
 }
@@ -98,8 +92,8 @@ static bool reaches_next_stage(const struct call *call, const struct landmarks *
     const struct work_item *backward = marks->first_backward;
     const struct work_item *from =
         call->kind == CALL_SEND ? marks->first_forward : marks->last_warm_up;
-    return call->kind != CALL_RECEIVE && call->start_ns >= from->end_ns - slack_of(from) &&
-           (backward == NULL || call->start_ns <= backward->start_ns + slack_of(backward));
+    return call->kind != CALL_RECEIVE && call->start_ns >= from->end_ns - pipelines_slack(from) &&
+           (backward == NULL || call->start_ns <= backward->start_ns + pipelines_slack(backward));
 }
 
 static void read_transfers(const struct rank *rank, const struct landmarks *marks,

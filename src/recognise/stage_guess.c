@@ -211,9 +211,9 @@ static bool size_fits(const struct guess *guess, int32_t size)
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
         const int32_t stage = member->rank->place.rank / width;
-        const int32_t depth = member->shape->depth;
+        const int32_t left = shape_stages_left(member->shape);
         if (stage >= size || !could_be(member, stage, size) ||
-            (depth != UNKNOWN && depth != quantity_min(size - stage, member->shape->forwards))) {
+            (left != UNKNOWN && left != size - stage)) {
             return false;
         }
     }

@@ -3,12 +3,6 @@
 #include "base/quantity.h"
 #include "recognise/process_groups.h"
 
-/* How far a transfer may reach into the item beside it. */
-#define SLACK_NS NS_PER_MS
-
-/* Interleaved schedules run a forward and a backward between two batches. */
-#define MOST_ITEMS_BETWEEN 1
-
 /* A parcel that one of the rank's items must send or receive. */
 struct errand {
     size_t item;
@@ -154,9 +148,16 @@ static void run_errand(struct finder *finder, const struct errand *errand, const
                                   .parcel = errand->parcel});
 }
 
-static int64_t slack_of(const struct work_item *item)
+static int64_t middle_of(const struct work_item *item)
 {
-    return quantity_min(SLACK_NS, (item->end_ns - item->start_ns) / 2);
+    return item->start_ns + (item->end_ns - item->start_ns) / 2;
+}
+
+/* How many items on from its own a parcel's call may lie. Interleaved schedules run a forward and a
+ * backward between two batches. */
+static size_t reach_of(const struct rank *rank)
+{
+    return rank->chunks > 1 ? 2 : 1;
 }
 
 /* An output leaves with the first call after its item. */
@@ -168,13 +169,13 @@ static void place_outputs(struct finder *finder)
         const struct errand *errand = &finder->errands.at[i];
         const struct work_item *item = &rank->items.at[errand->item];
         while (next < finder->bare.count &&
-               finder->bare.at[next].call->start_ns < item->end_ns - slack_of(item)) {
+               finder->bare.at[next].call->start_ns < item->end_ns - pipelines_slack(item)) {
             next++;
         }
-        const size_t limit = errand->item + MOST_ITEMS_BETWEEN + 1;
+        const size_t limit = errand->item + reach_of(rank);
         const struct call *call = next < finder->bare.count ? finder->bare.at[next].call : NULL;
         if (call != NULL &&
-            (limit >= rank->items.count || call->start_ns < rank->items.at[limit].end_ns)) {
+            (limit >= rank->items.count || call->start_ns < middle_of(&rank->items.at[limit]))) {
             run_errand(finder, errand, call, true, true);
             next += call->kind != CALL_BATCH;
         }
@@ -190,12 +191,12 @@ static void place_inputs(struct finder *finder)
         const struct errand *errand = &finder->errands.at[i];
         const struct work_item *item = &rank->items.at[errand->item];
         while (end > 0 && finder->bare.at[end - 1].call->end_ns >
-                              pipelines_inputs_due(item) + slack_of(item)) {
+                              pipelines_inputs_due(item) + pipelines_slack(item)) {
             end--;
         }
         const struct call *call = end > 0 ? finder->bare.at[end - 1].call : NULL;
-        if (call != NULL && (errand->item <= MOST_ITEMS_BETWEEN ||
-                             call->end_ns > (item - MOST_ITEMS_BETWEEN - 1)->start_ns)) {
+        if (call != NULL &&
+            (errand->item < reach_of(rank) || call->end_ns > middle_of(item - reach_of(rank)))) {
             run_errand(finder, errand, call, false, true);
             end -= call->kind != CALL_BATCH;
         }

@@ -23,15 +23,15 @@ def call(name, sequence, time_ms, elements=8):
 
 class Gpu(harness.Case):
     def check(self, style, replicas, shards, skews_ms, *options):
-        folder, truth = self.gpu_pipeline("--style", style, "--dp", replicas, "--tp", shards, *SMALL,
-                                          *options, "--skew-ms", *skews_ms, name=style)
+        folder, truth = self.gpu_pipeline("--style", style, "--dp", replicas, "--tp", shards,
+                                          *SMALL, *options, "--skew-ms", *skews_ms, name=style)
         report = self.report("stats", folder)
         self.assertEqual(report["problems"], [])
         self.assertEqual(len(report["ranks"]), 4 * replicas * shards)
         skews_ms = [*skews_ms, *[0] * len(report["ranks"])]
         for rank, row in enumerate(report["ranks"]):
             self.assertEqual((row["pp_rank"], row["dp_rank"], row["tp_rank"]),
-                             (rank // (replicas * shards), rank // shards % replicas, rank % shards))
+                             (*divmod(rank // shards, replicas), rank % shards))
             self.assertAlmostEqual(row["bubble"], truth["bubble"][rank], delta=0.005)
             self.assertAlmostEqual(row["clock_offset_ns"], (skews_ms[0] - skews_ms[rank]) * MS,
                                    delta=MS / 2)
@@ -70,7 +70,7 @@ class Gpu(harness.Case):
     def test_a_lost_kernel_costs_one_match(self):
         for style in STYLES:
             for lost in ("SendRecv", "AllReduce"):
-                folder, _ = self.gpu_pipeline("--style", style, "--dp", 2, *SMALL, name=style + lost)
+                folder, _ = self.gpu_pipeline("--style", style, "--dp", 2, *SMALL)
                 path = folder / "rank2_trace.json"
                 lines = path.read_text().splitlines()
                 found = [i for i, line in enumerate(lines) if lost in line and '"[2]"' not in line]
@@ -95,7 +95,7 @@ class Host(harness.Case):
             true = self.report("stats", recorded(name))
             for row, true_row, skew_ms in zip(report["ranks"], true["ranks"], skews_ms):
                 self.assertEqual(row["pp_rank"], true_row["pp_rank"], name)
-                self.assertAlmostEqual(row["clock_offset_ns"], -skew_ms * MS, delta=2 * MS, msg=name)
+                self.assertAlmostEqual(row["clock_offset_ns"], -skew_ms * MS, delta=2 * MS)
                 self.assertAlmostEqual(row["bubble"], true_row["bubble"], delta=0.001)
 
 
@@ -120,7 +120,7 @@ class CallsAlone(harness.Case):
     def test_the_first_disagreement_is_named(self):
         usual = [call("ALLREDUCE", number, number) for number in range(5)]
         for odd, words in ((usual[:2] + [call("BROADCAST", n, n) for n in (2, 3, 4)], "broadcast"),
-                           (usual[:2] + [call("ALLREDUCE", n, n, 9) for n in (2, 3, 4)], "36 bytes"),
+                           (usual[:2] + [call("ALLREDUCE", 2, 2, 9)] + usual[3:], "36 bytes"),
                            (usual[:2], "last collective")):
             problem, = self.run_of(usual, odd, usual)["problems"]
             self.assertEqual(problem["kind"], "collective_mismatch")

@@ -26,7 +26,8 @@ class Kernels(harness.Case):
             first = min(start for _, start, _, _ in kernels)
             last = max(start + length for _, start, length, _ in kernels)
             for begin, end in ((0, last - first), (200, 500)):
-                running = [{kind for kind, start, length, _ in kernels if start <= now < start + length}
+                running = [{kind for kind, start, length, _ in kernels
+                            if start <= now < start + length}
                            for now in range(first + begin, first + end)]
                 row, = self.report("kernels", path, "--from", f"{begin}us",
                                    "--until", f"{end}us")["ranks"]
@@ -43,18 +44,19 @@ class Kernels(harness.Case):
             report = self.report("kernels", folder)
             for row in report["ranks"]:
                 self.assertEqual(sum(row[key] for key in SHARES), report["summary"]["window_ns"])
-                self.assertAlmostEqual(row["idle_ns"] / row["window_ns"],
+                waiting_ns = row["idle_ns"] + row["collective_ns"]
+                self.assertAlmostEqual(waiting_ns / row["window_ns"],
                                        truth["bubble"][row["rank"]], delta=0.03)
                 self.assertLessEqual(row["p2p_ns"], 64 * truth["transfer_ns_each"])
             one_step = self.report("kernels", folder, "--step", 10)
-            self.assertAlmostEqual(one_step["summary"]["window_ns"] / report["summary"]["window_ns"],
-                                   0.5, delta=0.01)
+            share = one_step["summary"]["window_ns"] / report["summary"]["window_ns"]
+            self.assertAlmostEqual(share, 0.5, delta=0.01)
             alone = self.report("kernels", folder / "rank1_trace.json")["summary"]
             self.assertGreater(alone["unmatched"], 0)
             self.assertGreater(alone["p2p_ns"], alone["window_ns"] / 5)
             totals = [row["total_ns"] for row in report["kernels"]]
             self.assertEqual(totals, sorted(totals, reverse=True))
-            self.assertIn("ncclDevKernel_SendRecv", [row["short_name"] for row in report["kernels"]])
+            self.assertIn(NAMES[2], [row["short_name"] for row in report["kernels"]])
 
     def test_a_trace_without_kernels_says_so(self):
         self.assertIn("no GPU kernels", self.rankline("kernels", recorded("1f1b"), status=1).stderr)
@@ -85,7 +87,8 @@ class Comms(harness.Case):
         for parts in (by_rank, by_step):
             for name, total in whole.items():
                 for key in ("count", "transfer_ns", "wait_ns"):
-                    self.assertEqual(sum(row[key] for row in parts if row["name"] == name), total[key])
+                    self.assertEqual(sum(row[key] for row in parts if row["name"] == name),
+                                     total[key])
 
     def test_open_calls_count_only_what_holds_a_rank_up(self):
         for name in ("gpipe", "1f1b-unlabelled", "dualpipev", "pp2-dp2"):
@@ -104,8 +107,8 @@ class Comms(harness.Case):
                   "dtype": "Half"} for number, marker in enumerate(("dense", "sparse", "dense"))]
         report = self.report("comms", self.write("rank0.json", calls))
         row, = report["comms"]
-        self.assertEqual((row["name"], row["count"], row["bytes"], row["transfer_ns"], row["wait_ns"]),
-                         ("all_reduce", 3, 60, None, None))
+        self.assertEqual([row[key] for key in ("name", "count", "bytes", "transfer_ns", "wait_ns")],
+                         ["all_reduce", 3, 60, None, None])
         self.assertEqual([(row["marker"], row["count"], row["bytes"]) for row in report["markers"]],
                          [("dense", 2, 40), ("sparse", 1, 20)])
 

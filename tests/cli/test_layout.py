@@ -125,7 +125,8 @@ class Partial(harness.Case):
                          {rank: (rank // 2, rank % 2, 0) for rank in range(12)})
 
     def test_tensor_peers_are_found_without_descriptions(self):
-        folder, _ = self.gpu_pipeline("--style", "megatron", "--pp", 2, "--dp", 2, "--tp", 2, *SMALL)
+        folder, _ = self.gpu_pipeline("--style", "megatron", "--pp", 2, "--dp", 2, "--tp", 2,
+                                      *SMALL)
         for path in folder.iterdir():
             path.write_text(path.read_text().replace("_PARALLEL_GROUP", ""))
         self.assertEqual(places(self.report("stats", folder)),
