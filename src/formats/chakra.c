@@ -84,9 +84,10 @@ static int count_node_fields(struct wire node)
         }
         const bool either = field.number == CTRL_DEPS || field.number == DATA_DEPS;
         const bool nested = field.number == INPUTS || field.number == OUTPUTS;
-        if (field.number == NAME        ? !is_text(&field)
-            : field.number == ATTRIBUTE ? !is_attribute(&field)
-                                        : !either && field.type != (nested ? WIRE_BYTES : WIRE_VARINT)) {
+        if (field.number == NAME ? !is_text(&field)
+            : field.number == ATTRIBUTE
+                ? !is_attribute(&field)
+                : !either && field.type != (nested ? WIRE_BYTES : WIRE_VARINT)) {
             return -1;
         }
     }
@@ -103,7 +104,8 @@ static bool sniff_chakra(const struct glimpse *glimpse)
     if (fields < 0) {
         return false;
     }
-    const bool has_schema = fields > 0 && memmem(bytes, (size_t)(file.at - bytes), "\n\x06schema", 8);
+    const bool has_schema =
+        fields > 0 && memmem(bytes, (size_t)(file.at - bytes), "\n\x06schema", 8);
     int node_fields = 0;
     for (int nodes = 0; nodes < 4 && fields >= 0 && wire_delimited(&file, &message); nodes++) {
         fields = count_node_fields(message);

@@ -73,9 +73,11 @@ static struct traits read_traits(const Chakra__Node *node)
         const char *name;
         int64_t *value;
     } numbers[] = {
-        {"is_cpu_op", &traits.on_host},    {"tid", &traits.tid},         {"stream", &traits.stream},
-        {"comm_type", &traits.type},       {"comm_size", &traits.bytes}, {"comm_src", &traits.source},
-        {"comm_dst", &traits.destination}, {"comm_tag", &traits.tag},    {"batched", &traits.batched},
+        {"is_cpu_op", &traits.on_host},    {"tid", &traits.tid},
+        {"stream", &traits.stream},        {"comm_type", &traits.type},
+        {"comm_size", &traits.bytes},      {"comm_src", &traits.source},
+        {"comm_dst", &traits.destination}, {"comm_tag", &traits.tag},
+        {"batched", &traits.batched},
     };
     for (size_t n = 0; n < COUNT_OF(numbers); n++) {
         *numbers[n].value = UNKNOWN;
@@ -137,7 +139,8 @@ static uint32_t find_worker(struct reader *reader, const Chakra__Node *node,
     if (worker == MAP_ABSENT) {
         worker = reader->graph->workers.count;
         map_put(&reader->workers, lane, worker);
-        VECTOR_PUSH(&reader->graph->workers, (struct worker){.rank = reader->stated_rank, .lane = lane});
+        VECTOR_PUSH(&reader->graph->workers,
+                    (struct worker){.rank = reader->stated_rank, .lane = lane});
     }
     return (uint32_t)worker;
 }
@@ -217,12 +220,13 @@ static bool read_node(void *context, const Chakra__Node *node, int64_t offset, s
         return true;
     }
     const struct traits traits = read_traits(node);
-    struct task task = {.worker = find_worker(reader, node, &traits),
-                        .name = names_intern_text(&graph->names, node->name[0] != '\0' ? node->name : "node"),
-                        .duration_ns = (int64_t)node->duration_micros * NS_PER_US,
-                        .work = WORK_UNKNOWN,
-                        .bytes = UNKNOWN,
-                        .extra = describe(reader, node)};
+    struct task task = {
+        .worker = find_worker(reader, node, &traits),
+        .name = names_intern_text(&graph->names, node->name[0] != '\0' ? node->name : "node"),
+        .duration_ns = (int64_t)node->duration_micros * NS_PER_US,
+        .work = WORK_UNKNOWN,
+        .bytes = UNKNOWN,
+        .extra = describe(reader, node)};
     read_communication(reader, node, &traits, &task);
     const struct named_dependency own = {.node = (uint32_t)graph->tasks.count, .offset = offset};
     keep_dependencies(&reader->data, own, node->data_deps, node->n_data_deps);
@@ -237,7 +241,8 @@ static bool read_node(void *context, const Chakra__Node *node, int64_t offset, s
  * the order as data dependencies. So control counts only where there is nothing else. */
 static struct dependencies resolve_dependencies(struct reader *reader)
 {
-    const struct named_dependencies *named = reader->data.count > 0 ? &reader->data : &reader->control;
+    const struct named_dependencies *named =
+        reader->data.count > 0 ? &reader->data : &reader->control;
     struct dependencies resolved = {0};
     for (size_t i = 0; i < named->count; i++) {
         const struct named_dependency *dependency = &named->at[i];
@@ -245,8 +250,9 @@ static struct dependencies resolve_dependencies(struct reader *reader)
         if (on != MAP_ABSENT && on != dependency->node) {
             VECTOR_PUSH(&resolved, (struct dependency){dependency->node, (uint32_t)on});
         } else if (named == &reader->data) {
-            problems_add(reader->problems, PROBLEM_REPAIRED_RECORD, reader->file, dependency->offset,
-                         1, "a node waits for node %" PRIu64 ", which %s; it runs without",
+            problems_add(reader->problems, PROBLEM_REPAIRED_RECORD, reader->file,
+                         dependency->offset, 1,
+                         "a node waits for node %" PRIu64 ", which %s; it runs without",
                          dependency->on_id, on == MAP_ABSENT ? "is not in the file" : "is itself");
         }
     }
@@ -306,15 +312,18 @@ bool chakra_read(struct source *source, const struct read_options *options,
                             .stated_rank = UNKNOWN,
                             .rank = path_rank_number(source_name(source))};
     const struct chakra_visitor visitor = {read_header, read_node, &reader};
-    const bool usable = chakra_read_messages(source, &visitor, reader.problems, error) &&
-                        (reader.graph->tasks.count > 0 ||
-                         error_set(error, "%s: a Chakra trace without one whole node", reader.file));
+    const bool usable =
+        chakra_read_messages(source, &visitor, reader.problems, error) &&
+        (reader.graph->tasks.count > 0 ||
+         error_set(error, "%s: a Chakra trace without one whole node", reader.file));
     if (usable) {
         order_tasks(&reader);
         number_series(&reader);
-        problems_note(reader.problems, reader.total_ns == 0
-                                           ? "a Chakra file gives no durations, so its nodes take no time"
-                                           : "Chakra files have no start times; nodes are laid out from their durations and dependencies");
+        problems_note(reader.problems,
+                      reader.total_ns == 0
+                          ? "a Chakra file gives no durations, so its nodes take no time"
+                          : "Chakra files have no start times; nodes are laid out from their "
+                            "durations and dependencies");
     }
     map_free(&reader.indices);
     map_free(&reader.workers);

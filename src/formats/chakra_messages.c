@@ -68,7 +68,8 @@ static bool visit(const struct message_reader *reader, struct wire content,
     } else if (first) {
         visitor->header(visitor->context, (const Chakra__Header *)message);
     } else {
-        going = visitor->node(visitor->context, (const Chakra__Node *)message, reader->offset, error);
+        going =
+            visitor->node(visitor->context, (const Chakra__Node *)message, reader->offset, error);
     }
     protobuf_c_message_free_unpacked(message, &allocator);
     return going;

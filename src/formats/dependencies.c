@@ -28,7 +28,8 @@ static void sort_uniquely(struct dependencies *dependencies)
 uint32_t *dependencies_order(struct dependencies *dependencies, size_t node_count)
 {
     sort_uniquely(dependencies);
-    /* For each node, the index of the next dependency to follow; it has none if that is another's. */
+    /* For each node, the index of the next dependency to follow; it has none if that is another's.
+     */
     size_t *next = memory_alloc(node_count, sizeof *next);
     for (size_t i = dependencies->count; i-- > 0;) {
         next[dependencies->at[i].node] = i;

@@ -189,7 +189,8 @@ static void tie_to_launchers(struct reader *reader)
         const size_t place = map_get(&reader->spans, (uint64_t)reader->launched.at[i].launcher_id);
         if (place != MAP_ABSENT) {
             struct span *launcher = locate(reader, place);
-            launcher->correlation = launcher->correlation != 0 ? launcher->correlation : ++correlations;
+            launcher->correlation =
+                launcher->correlation != 0 ? launcher->correlation : ++correlations;
             locate(reader, reader->launched.at[i].span)->correlation = launcher->correlation;
         }
     }

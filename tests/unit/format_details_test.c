@@ -1,0 +1,142 @@
+/* What readers put in a rank's detail that no report shows. */
+#include "support/unit.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "formats/dependencies.h"
+#include "formats/format.h"
+#include "link/link.h"
+
+#include <string.h>
+
+static struct recording read_source(const struct format *format, struct source *source)
+{
+    assert_non_null(source);
+    struct recording recording = {0};
+    struct error error;
+    assert_true(format->read(source, &(struct read_options){0}, &recording, &error));
+    source_close(source);
+    return recording;
+}
+
+static struct recording read_text(const struct format *format, const char *text)
+{
+    struct error error;
+    return read_source(format, source_open_memory("text", text, strlen(text), &error));
+}
+
+TEST(gpu_samples_are_counters_on_the_clock_of_the_marks)
+{
+    /* The logger's clock is five and a half hours ahead of UTC. */
+    struct recording recording = read_text(
+        &format_time_marks,
+        "20240530-15:45:01.500 x: Worker Index 3, GPU 1: Compute Utilization - 87%, Total Memory - "
+        "81559.00MB, Used Memory - 40210.50MB, Memory Usage - 49.30%\n"
+        "20240530-15:45:02.124 x: *here* #3# $1717064102123456789$\n");
+    assert_int_equal(recording.ranks.count, 1);
+    const struct detail *detail = recording.ranks.at[0]->detail;
+    static const double values[] = {87, 40210.5};
+    assert_int_equal(detail->tracks.count, 1 + COUNT_OF(values));
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        const struct track *track = &detail->tracks.at[1 + i];
+        assert_int_equal(track->kind, TRACK_COUNTER);
+        assert_int_equal(track->samples.count, 1);
+        assert_int_equal(track->samples.at[0].time_ns, 1717064101500 * NS_PER_MS);
+        assert_true(track->samples.at[0].value == values[i]);
+    }
+    recording_free(&recording);
+}
+
+TEST(a_call_shares_its_request_with_its_wait_alone)
+{
+    struct recording recording =
+        read_text(&format_comms_trace, "[{\"comms\": \"barrier\", \"req\": 0},"
+                                       " {\"comms\": \"barrier\", \"req\": 18446744073709551600},"
+                                       " {\"comms\": \"wait\", \"req\": 0},"
+                                       " {\"comms\": \"wait\", \"req\": 18446744073709551600}]");
+    const struct rank *rank = recording.ranks.at[0];
+    assert_int_equal(rank->time_base, TIME_ORDER);
+    uint64_t requests[4];
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        requests[i] = detail_facts(rank->detail, &rank->detail->tracks.at[0].marks.at[i])->request;
+        assert_int_not_equal(requests[i], 0);
+    }
+    assert_int_equal(requests[0], requests[2]);
+    assert_int_equal(requests[1], requests[3]);
+    assert_int_not_equal(requests[0], requests[1]);
+    recording_free(&recording);
+}
+
+static const char *extra_of_first(const struct detail *detail, const char *name)
+{
+    for (size_t t = 0; t < detail->tracks.count; t++) {
+        const struct spans *spans = &detail->tracks.at[t].spans;
+        for (size_t i = 0; i < spans->count; i++) {
+            if (strcmp(names_text(&detail->names, spans->at[i].name), name) == 0) {
+                return names_text(&detail->names, detail_facts(detail, &spans->at[i])->extra);
+            }
+        }
+    }
+    return "";
+}
+
+TEST(an_execution_trace_adds_shapes_types_and_parents)
+{
+    char *trace = unit_source_path("samples/et-pair/pp_et_0.json.gz");
+    char *kineto = unit_source_path("samples/et-pair/pp_kineto_0.json.gz");
+    struct error error;
+    struct recording recording =
+        read_source(&format_chrome, source_open(kineto, NULL, NULL, &error));
+    struct rank *rank = recording.ranks.at[0];
+    assert_true(link_annotate(rank, trace, kineto, &recording.problems, &error));
+    const char *extra = extra_of_first(rank->detail, "aten::as_strided");
+    assert_non_null(strstr(extra, "\"output shapes\": [[4,64]]"));
+    assert_non_null(strstr(extra, "\"output types\": [\"Tensor(float)\"]"));
+    assert_non_null(strstr(extra, "\"parent node\": \"aten::slice\""));
+    assert_int_equal(recording.problems.list.count, 0);
+    recording_free(&recording);
+    free(trace);
+    free(kineto);
+}
+
+TEST(the_order_of_an_acyclic_graph_respects_every_dependency)
+{
+    enum { NODES = 40 };
+    uint64_t seed = 5;
+    for (int round = 0; round < 200; round++) {
+        int64_t levels[NODES];
+        for (size_t i = 0; i < NODES; i++) {
+            levels[i] = unit_random_below(&seed, 10);
+        }
+        struct dependencies dependencies = {0};
+        for (int i = 0; i < round; i++) {
+            const struct dependency added = {(uint32_t)unit_random_below(&seed, NODES),
+                                             (uint32_t)unit_random_below(&seed, NODES)};
+            if (levels[added.on] < levels[added.node]) {
+                VECTOR_PUSH(&dependencies, added);
+            }
+        }
+        uint32_t *positions = dependencies_order(&dependencies, NODES);
+        uint64_t used = 0;
+        for (size_t i = 0; i < NODES; i++) {
+            used |= UINT64_C(1) << positions[i];
+        }
+        assert_int_equal(used, (UINT64_C(1) << NODES) - 1);
+        for (size_t i = 0; i < dependencies.count; i++) {
+            assert_true(positions[dependencies.at[i].on] < positions[dependencies.at[i].node]);
+        }
+        free(positions);
+        VECTOR_FREE(&dependencies);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gpu_samples_are_counters_on_the_clock_of_the_marks),
+        cmocka_unit_test(a_call_shares_its_request_with_its_wait_alone),
+        cmocka_unit_test(an_execution_trace_adds_shapes_types_and_parents),
+        cmocka_unit_test(the_order_of_an_acyclic_graph_respects_every_dependency),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
