@@ -124,7 +124,7 @@ static void add_highlights(const struct scene *scene, struct rect line, struct c
     if (cell->character == ' ' || cell->character == scene->theme->glyphs[GLYPH_TICK]) {
         cell->character = scene->theme->glyphs[GLYPH_OPENED];
     } else {
-        cell->style.attributes |= STYLE_REVERSE;
+        cell->style.attributes |= STYLE_UNDERLINE;
     }
 }
 

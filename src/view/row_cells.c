@@ -4,11 +4,15 @@
 #include "view/strip.h"
 
 /* A cell with more entries than this is summed up without looking at each. */
-#define MOST_LISTED_ENTRIES 4
+#define MOST_LISTED_ENTRIES 5
 #define MOST_PIECES (3 * MOST_LISTED_ENTRIES + 1)
 
 /* A crowded cell is full if it lacks less than this share, as kernels run back to back do. */
 #define NEGLIGIBLE_SHARE (1.0 / 32)
+
+/* Between any two items of a real run lies a moment's pause, which is no bubble to speak of. It may
+ * go unshown if the work beside it is this many times as long, and the cell four times. */
+#define TRIFLE_RATIO 16
 
 /* A stretch of one cell with one thing in it. */
 struct piece {
@@ -124,13 +128,7 @@ static void add_piece(const struct probe *probe, struct pieces *pieces, struct p
     if (to_eighths(probe, length_ns) == 0) {
         return;
     }
-    struct piece *last = pieces->count > 0 ? &pieces->at[pieces->count - 1] : NULL;
-    if (last != NULL && is_same(probe->source, last->part, part)) {
-        last->time.end_ns = time.end_ns;
-        last->length_ns += length_ns;
-    } else {
-        pieces->at[pieces->count++] = (struct piece){part, time, length_ns};
-    }
+    pieces->at[pieces->count++] = (struct piece){part, time, length_ns};
 }
 
 static void list_pieces(const struct probe *probe, struct pieces *pieces)
@@ -178,6 +176,54 @@ static struct interval range_time(const struct probe *probe, size_t first, size_
                                                         entry_time(probe->source, end - 1).end_ns});
 }
 
+/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row. */
+static int64_t pause_length(const struct probe *probe, const struct piece *piece)
+{
+    const struct span_index *index = probe->source->index;
+    if (piece->part.entry != NO_ENTRY) {
+        return interval_length(entry_time(probe->source, piece->part.entry));
+    }
+    const size_t next = span_index_find(index, probe->spans.first, piece->time.end_ns);
+    if (next == 0 || next == index->entries.count) {
+        return INT64_MAX;
+    }
+    return quantity_max(piece->length_ns,
+                        index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
+}
+
+static bool is_trifle(const struct probe *probe, const struct piece *pause, const struct piece *work,
+                      int64_t longest_ns)
+{
+    const struct row_source *source = probe->source;
+    if (!row_cells_is_quiet(source, pause->part.ink) || row_cells_is_quiet(source, work->part.ink)) {
+        return false;
+    }
+    const struct work_item *item = row_source_item(source, work->part.entry);
+    const int64_t work_ns =
+        item != NULL ? item->busy_ns : interval_length(entry_time(source, work->part.entry));
+    return pause_length(probe, pause) < quantity_min(longest_ns, work_ns / TRIFLE_RATIO);
+}
+
+/* Gives trifles of less than an eighth to the work beside them, and joins what then meets. */
+static void absorb_trifles(const struct probe *probe, struct pieces *pieces)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < pieces->count; i++) {
+        const struct piece piece = pieces->at[i];
+        struct piece *last = kept > 0 ? &pieces->at[kept - 1] : NULL;
+        struct piece *work = last != NULL ? last : i + 1 < pieces->count ? &pieces->at[i + 1] : NULL;
+        if (work != NULL && is_trifle(probe, &piece, work, probe->cell_ns / CELL_EIGHTHS)) {
+            work->length_ns += piece.length_ns;
+        } else if (last != NULL && is_same(probe->source, last->part, piece.part)) {
+            last->time.end_ns = piece.time.end_ns;
+            last->length_ns += piece.length_ns;
+        } else {
+            pieces->at[kept++] = piece;
+        }
+    }
+    pieces->count = kept;
+}
+
 static void set_edge(const struct probe *probe, const struct piece *left, const struct piece *right,
                      int64_t left_ns, struct row_cell *cell)
 {
@@ -187,6 +233,7 @@ static void set_edge(const struct probe *probe, const struct piece *left, const 
     cell->eighths = cell->main_is_right ? CELL_EIGHTHS - eighths : eighths;
     cell->main = flagged(probe->source, cell->main_is_right ? right : left);
     cell->other = flagged(probe->source, cell->main_is_right ? left : right);
+    cell->trifling = is_trifle(probe, cell->main_is_right ? left : right, cell->main_is_right ? right : left, probe->cell_ns / 4);
 }
 
 /* A cell has two colours, so what lies between two others moves to one side. */
@@ -205,6 +252,7 @@ static bool sample_listed(const struct probe *probe, struct row_cell *cell)
     const struct row_source *source = probe->source;
     struct pieces pieces;
     list_pieces(probe, &pieces);
+    absorb_trifles(probe, &pieces);
     const struct piece *at = pieces.at;
     bool quiet[MOST_PIECES] = {false};
     int64_t listed_ns = 0;
@@ -218,7 +266,7 @@ static bool sample_listed(const struct probe *probe, struct row_cell *cell)
     size_t end = 0;
     const bool has_slight = find_slight(probe, &first, &end);
     if (pieces.count == 0 || pieces.count > 3 || (has_slight && !shows_work) ||
-        to_eighths(probe, probe->cell_ns - listed_ns) > 0) {
+        probe->cell_ns - listed_ns > probe->cell_ns / CELL_EIGHTHS) {
         return false;
     }
     if (pieces.count == 1) {
@@ -389,7 +437,7 @@ bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int
     const struct row_cell *next = beside >= 0 && beside < count ? &cells[beside] : NULL;
     const bool shown_beside = next == NULL || next->shape == SHAPE_PARTIAL ||
                               row_cells_is_quiet(source, next->main.ink) == quiet;
-    if (quiet != row_cells_is_quiet(source, cell->main.ink) && !shown_beside) {
+    if (quiet != row_cells_is_quiet(source, cell->main.ink) && !shown_beside && !cell->trifling) {
         return false;
     }
     if (next != NULL && !is_same(source, next->main, cell->other)) {

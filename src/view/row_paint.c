@@ -11,6 +11,7 @@
  * left. */
 #define BOTTOM_BLOCKS 0x2580U
 #define LEFT_BLOCKS 0x2590U
+#define RIGHT_EIGHTH 0x2595U
 #define LIGHT_SHADE 0x2591U
 #define DARK_SHADE 0x2592U
 
@@ -140,12 +141,15 @@ static void paint_edge(const struct painter *painter, int column)
     const struct look left = look_of(painter, cell->main_is_right ? cell->other : cell->main);
     const struct look right = look_of(painter, cell->main_is_right ? cell->main : cell->other);
     const int eighths = cell->main_is_right ? CELL_EIGHTHS - cell->eighths : cell->eighths;
-    struct style style = {left.style.background, right.style.background, 0};
-    if (style.foreground == COLOUR_DEFAULT) {
-        /* The terminal's own background can be a foreground only in reverse. */
-        style = (struct style){right.style.background, COLOUR_DEFAULT, STYLE_REVERSE};
-    }
-    fill_column(painter, column, LEFT_BLOCKS - (uint32_t)eighths, style);
+    /* Many fonts leave a seam above their blocks, so the less of the cell is glyph the better. */
+    const bool from_right = eighths == CELL_EIGHTHS - 1;
+    const int16_t glyph = (from_right ? right : left).style.background;
+    const int16_t rest = (from_right ? left : right).style.background;
+    /* The terminal's own background can be a foreground only in reverse. */
+    const struct style style = glyph == COLOUR_DEFAULT
+                                   ? (struct style){rest, COLOUR_DEFAULT, STYLE_REVERSE}
+                                   : (struct style){glyph, rest, 0};
+    fill_column(painter, column, from_right ? RIGHT_EIGHTH : LEFT_BLOCKS - (uint32_t)eighths, style);
 }
 
 /* A bar that is empty only for a share of 0 and full only for one of 1. */
@@ -252,9 +256,11 @@ static void paint_cell(const struct painter *painter, int column)
         paint_mark(painter, column);
     } else {
         const struct look look = look_of(painter, cell->main);
-        fill_column(painter, column,
-                    cell->linked ? painter->theme->glyphs[GLYPH_HORIZONTAL] : look.fill,
-                    look.style);
+        const uint32_t fill = cell->linked ? painter->theme->glyphs[GLYPH_HORIZONTAL] : look.fill;
+        /* A wait is one line through the middle of a row, however tall. */
+        const bool thin = cell->main.ink == INK_WAIT && look.textured;
+        fill_column(painter, column, thin ? theme_swatch(painter->theme, INK_IDLE).character : fill, look.style);
+        canvas_put(painter->canvas, painter->area.x + column, label_line(painter), fill, look.style);
     }
 }
 
@@ -446,13 +452,14 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
     const struct painter painter = {.source = source, .theme = theme, .flag_mask = ~0U};
     const struct look back = look_of(&painter, (struct part){NO_ENTRY, INK_IDLE, 0});
     const double floor = fmin(0, lane->lowest);
+    const int64_t end_ns = quantity_max(source->rank->extent.end_ns, VECTOR_LAST(&source->lanes->detail->tracks.at[lane->track].samples).time_ns);
     for (int column = 0; column < area.width; column++) {
         const struct interval time = row_source_stored(source, viewport_cell(viewport, column));
         const bool picked =
             source->picked.start_ns < time.end_ns &&
             quantity_max(source->picked.end_ns - 1, source->picked.start_ns) >= time.start_ns;
         double value = floor;
-        if (time.start_ns <= source->rank->extent.end_ns || source->rank->span_count == 0) {
+        if (time.start_ns <= end_ns) {
             lanes_counter_peak(source->lanes, source->lane, time, &value);
         }
         const double share = (value - floor) / (lane->highest - floor);

@@ -1,11 +1,12 @@
 #include "view/rows.h"
 
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <math.h>
 
-#define TALLEST_RANK_LINES 4
+
 #define COUNTER_LINES 2
 
 #define LABEL_MOST_COLUMNS 24
@@ -156,7 +157,9 @@ static int rank_row_height(const struct rows_request *request, const struct cand
         return 1;
     }
     const size_t share = (size_t)request->lines / candidates->count;
-    return share < 1 ? 1 : share > TALLEST_RANK_LINES ? TALLEST_RANK_LINES : (int)share;
+    /* Less the line between rows, the tall ones have a middle line for labels. */
+    static const int heights[] = {1, 1, 2, 3, 4, 4, 6};
+    return heights[share < COUNT_OF(heights) ? share : COUNT_OF(heights) - 1];
 }
 
 static void add_rank_name(struct buffer *out, const struct rank *rank)

@@ -192,8 +192,10 @@ static void paint_guides(const struct scene *scene, struct rect plot, struct can
         for (size_t row = scene->first_row; bands_place(scene, plot, row, &ranks); row++) {
             for (size_t i = 0;
                  scene->rows->list.at[row].kind == ROW_RANK && i < scene->steps->steps.count; i++) {
-                paint_line_at(scene, ranks, scene->steps->steps.at[i].window.start_ns,
-                              GLYPH_BOUNDARY, theme->inks[INK_IDLE].at[0], canvas);
+                const int64_t start_ns = scene->steps->steps.at[i].window.start_ns;
+                if (viewport_column(&scene->viewport, start_ns) > 0) {
+                paint_line_at(scene, ranks, start_ns, GLYPH_BOUNDARY, theme->inks[INK_IDLE].at[0], canvas);
+                }
             }
         }
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define LEFT_BLOCKS 0x2590
+#define RIGHT_EIGHTH 0x2595
 #define BOTTOM_BLOCKS 0x2580
 
 static int16_t colour_of(const struct drawing *drawing, enum ink ink, size_t shade)
@@ -19,7 +20,7 @@ static double idle_share(const struct drawing *drawing, int column)
 {
     const struct canvas_cell cell = drawing_cell(drawing, column, 0);
     const int16_t idle = colour_of(drawing, INK_IDLE, 0);
-    double front = 0;
+    double front = cell.character == RIGHT_EIGHTH ? 1.0 / 8 : 0;
     if (cell.character > BOTTOM_BLOCKS && cell.character < LEFT_BLOCKS) {
         const uint32_t from_left = LEFT_BLOCKS - cell.character;
         front = (from_left < 8 ? from_left : cell.character - BOTTOM_BLOCKS) / 8.0;
@@ -123,13 +124,28 @@ TEST(a_bubble_is_never_hidden_and_never_invented)
                                                     viewport_cell(&drawing.scene.viewport, column));
             if (busy_ns == CELL_NS) {
                 assert_false(shows_gap(&drawing, column));
-            } else if (busy_ns < CELL_NS / 2) {
+            } else if (busy_ns < CELL_NS * 3 / 8) {
                 assert_true(shows_gap(&drawing, column));
-            } else if (busy_ns <= CELL_NS * 7 / 8) {
+            } else if (busy_ns <= CELL_NS * 7 / 10) {
                 assert_true(shows_gap(&drawing, column - 1) || shows_gap(&drawing, column) ||
                             shows_gap(&drawing, column + 1));
             }
         }
+        drawing_close(&drawing);
+    }
+}
+
+TEST(short_pauses_show_once_they_add_up)
+{
+    for (int64_t pause_ns = 5; pause_ns <= 100; pause_ns += 95) {
+        struct job *job = drawing_job(1);
+        for (int64_t start_ns = 0; start_ns < 30000; start_ns += 700) {
+            drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, start_ns, start_ns + 700 - pause_ns);
+        }
+        struct drawing drawing;
+        drawing_open(&drawing, job, COLOURS_NONE, true, 30, 1, 1000);
+        drawing_paint(&drawing);
+        assert_int_equal(strpbrk(drawing_line(&drawing, 0), ".:f") != NULL, pause_ns == 100);
         drawing_close(&drawing);
     }
 }
