@@ -29,7 +29,7 @@ const struct command command_whatif = {
     .example = "whatif traces/ --scale rank:2=0.8",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
-    .groups = LOADING_GROUPS | TAKES_GROUP(CHANGING) | TAKES_GROUP(COUNTING),
+    .groups = LOADING_GROUPS | TAKES_GROUP(CHANGING),
     .options = TAKES(MICROBATCHES),
     .run = run,
 };

@@ -28,7 +28,7 @@ struct trace_file trace_file_new(char *path, const struct stat *status)
                                .chunks = UNKNOWN,
                                .step = UNKNOWN,
                                .header_rank = UNKNOWN,
-.head_extent = INTERVAL_NOTHING};
+                               .head_extent = INTERVAL_NOTHING};
 }
 
 struct trace_file trace_file_copy(const struct trace_file *file)

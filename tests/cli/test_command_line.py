@@ -1,0 +1,179 @@
+"""Usage, exit statuses, output and completion."""
+
+import os
+import re
+import shutil
+import subprocess
+import unittest
+
+import harness
+
+RUN = harness.recorded("1f1b")
+
+
+class Usage(harness.Case):
+    def test_help_and_version(self):
+        commands = re.findall(r"^  ([a-z]+)  +\w", self.rankline("--help").stdout, re.M)
+        self.assertIn("simulate", commands)
+        for command in commands:
+            text = self.rankline(command, "--help").stdout
+            self.assertIn(f"Usage: rankline {command}", text)
+            self.assertLessEqual(max(map(len, text.splitlines())), 80)
+        self.assertRegex(self.rankline("--version").stdout, r"^rankline \d+\.\d+")
+        self.assertIn("Usage", self.rankline(status=2).stderr)
+
+    def test_wrong_usage_says_what_is_right(self):
+        cases = [
+            (["stast", RUN], "did you mean stats?"), (["frobnicate", RUN], "neither a command"),
+            (["stats", RUN, "--jsno"], "did you mean --json?"),
+            (["stats", RUN, "-json"], "did you mean --json?"),
+            (["stats", RUN, "--rank", "1"], "did you mean --ranks?"),
+            (["stats", RUN, "--r", "1"], "could mean"),
+            (["items", RUN, "--width", "80"], "does not apply to items"),
+            (["stats", RUN, "--window", "wrok"], "did you mean work?"),
+            (["stats", RUN, "--theme", "drak"], "did you mean dark?"),
+            (["simulate", "1f1c"], "did you mean 1f1b?"),
+            (["stats"], "needs PATH"), (["diff", RUN], "BEFORE AFTER"),
+            (["stats", RUN, "--step"], "needs a value"), (["stats", RUN, "--json=1"], "no value"),
+            (["stats", RUN, "--json", "--csv"], "cannot go with"),
+            (["stats", RUN, "--step", "9-5"], "backwards"),
+            (["stats", RUN, "--from", "15"], "unit"),
+            (["stats", RUN, "--from", "2s", "--until", "1s"], "before"),
+            (["stats", RUN, "--batch", "8"], "needs --llama"),
+            (["export", RUN, "--to", "svg"], "-o"), (["export", RUN, "-o", "x"], "--to"),
+            (["export", RUN, "-o", "x.svg", "--level", "full"], "--to chrome"),
+            (["link", "--kineto-file", "k.json", "-o", "x"], "--pytorch-et-file"),
+            (["simulate", "dualpipe", "-p", "3"], "even"),
+            (["simulate", "all", "-o", "x.json"], "one schedule"),
+            (["simulate", RUN, "-p", "3"], "its own size"),
+        ]
+        for arguments, advice in cases:
+            with self.subTest(arguments):
+                done = self.rankline(*arguments, status=2, cwd=self.scratch)
+                self.assertIn(advice, done.stderr)
+                self.assertEqual((done.stdout, list(self.scratch.iterdir())), ("", []))
+
+    def test_bad_values_name_their_option(self):
+        cases = {"ranks": "1,,2", "step": "-1", "jobs": "0", "memory": "lots", "pattern": "(",
+                 "rule": "forward", "layout": "xp=2", "max-bubble": "nan", "pair": "a=",
+                 "flops": "0", "color": "", "input-format": "xml", "forward": "1", "pp-size": "x"}
+        for option, value in cases.items():
+            done = self.rankline("stats", RUN, f"--{option}={value}", status=2)
+            self.assertIn(f"--{option}: ", done.stderr)
+
+    def test_options_go_anywhere_and_may_be_cut_short(self):
+        expected = self.rankline("stats", RUN, "--step", "2", "--json").stdout
+        self.assertEqual(self.rankline("--json", "stats", "--ste=2", "-j1", "--", RUN).stdout,
+                         expected)
+
+
+class Output(harness.Case):
+    def test_without_a_terminal_view_prints_chart_and_stats(self):
+        chart, stats = (self.rankline(command, RUN).stdout for command in ("chart", "stats"))
+        self.assertEqual(self.rankline(RUN).stdout, f"{chart}\n{stats}")
+        self.assertEqual(self.report(RUN), self.report("stats", RUN))
+
+    def test_colour_only_when_asked_for(self):
+        self.env["NO_COLOR"] = "1"
+        self.assertNotIn("\x1b", self.rankline(RUN).stdout)
+        self.assertIn("\x1b[", self.rankline(RUN, "--color", "always").stdout)
+
+    def test_ascii_outside_utf8(self):
+        self.env["LC_ALL"] = "C"
+        self.assertTrue(self.rankline(RUN).stdout.isascii())
+
+    def test_max_bubble(self):
+        self.rankline("stats", RUN, "--max-bubble", "30%")
+        done = self.rankline("stats", RUN, "--max-bubble", "25", status=3)
+        self.assertIn("bubble", done.stdout)
+        self.assertIn("25%", done.stderr)
+        self.rankline("simulate", "gpipe", "-p2", "-m3", "--max-bubble", "25")
+        done = self.rankline("stats", harness.recorded("wallclock-1f1b") / "megatron", "--ranks",
+                             "3", "--max-bubble", "30", status=1)
+        self.assertRegex(done.stderr, "--max-bubble.*stages 0-2")
+
+    def test_strict_fails_every_report_on_a_problem(self):
+        damaged = harness.DATA / "damaged" / "negative-duration.json"
+        for command in ("view", "chart", "stats", "items", "ops"):
+            self.assertIn(damaged.name, self.rankline(command, damaged).stderr)
+            self.assertTrue(self.rankline(command, damaged, "--strict", status=1).stdout)
+
+    def test_closed_pipe_and_full_disk(self):
+        reading, closed = os.pipe()
+        os.close(reading)
+        full = os.open("/dev/full", os.O_WRONLY)
+        for descriptor, cause in ((closed, "Broken pipe"), (full, "No space left")):
+            self.addCleanup(os.close, descriptor)
+            for arguments in (["--help"], [RUN], ["chart", RUN], ["items", RUN, "--json"],
+                              ["export", RUN, "--to", "chrome", "-o", "-"]):
+                done = subprocess.run([harness.RANKLINE, *arguments], stdout=descriptor,
+                                      stderr=subprocess.PIPE, text=True, env=self.env)
+                self.assertEqual(done.returncode, 1, arguments)
+                self.assertEqual(len(re.findall(f"standard output: .*{cause}", done.stderr)), 1)
+
+    def test_export_never_replaces_an_input(self):
+        for path in harness.recorded("et-pair").iterdir():
+            self.write(path.name, path.read_bytes())
+        for name in ("pp_kineto_0.json.gz", "pp_kineto_1.json.gz", "pp_et_1.json.gz"):
+            before = (self.scratch / name).read_bytes()
+            done = self.rankline("export", self.scratch, "--ranks", "0", "--to", "chrome",
+                                 "-o", self.scratch / name, status=1)
+            self.assertIn("input", done.stderr)
+            self.assertEqual((self.scratch / name).read_bytes(), before)
+
+    def test_simulate_writes_a_trace_with_the_same_bubble(self):
+        path = self.scratch / "simulated.json"
+        simulated = self.report("simulate", "zb-v", "-o", path)["summary"]
+        reopened = self.report("stats", path)["summary"]
+        self.assertEqual((reopened["bubble"], reopened["simulated"]), (simulated["bubble"], True))
+
+    def test_configuration_gives_rules_to_every_command(self):
+        self.write("config/rankline/config.json", {"rules": ["other=^Backward"]})
+        clean = harness.DATA / "damaged" / "clean.json"
+        self.assertEqual({row["kind"] for row in self.report("items", clean)["items"]}, {"F"})
+        items = self.report("items", clean, "--rule", "weight_grad=^Backward")["items"]
+        self.assertEqual({row["kind"] for row in items}, {"F", "W"})
+        self.write("config/rankline/config.json", {"rules": ["sideways=x"]})
+        self.assertIn("config.json", self.rankline("items", clean, status=1).stderr)
+
+
+class Completion(harness.Case):
+    @unittest.skipUnless(shutil.which("bash"), "bash is not installed")
+    def test_bash(self):
+        script = self.write("script", self.rankline("completion", "bash").stdout)
+        program = ('source "$0"; COMP_WORDS=(rankline "$@"); COMP_CWORD=$#; _rankline; '
+                   'echo "${COMPREPLY[@]}"')
+        cases = {"wh": "why whatif", "stats --max": "--max-bubble", "items --max": "",
+                 "stats --window t": "trace", "stats --window = o": "own", "stats scr": "script",
+                 "simulate zb": "zb-h1 zb-v", "--theme li": "light", "stats --step s": "",
+                 "ops --rule fo": "forward="}
+        for typed, offered in cases.items():
+            output = subprocess.check_output(["bash", "-c", program, script, *typed.split()],
+                                             cwd=self.scratch, text=True)
+            self.assertEqual(output.strip(), offered, typed)
+
+    @unittest.skipUnless(shutil.which("zsh"), "zsh is not installed")
+    def test_zsh(self):
+        self.write("functions/_rankline", self.rankline("completion", "zsh").stdout)
+        program = r"""
+            zmodload zsh/zpty
+            zpty shell zsh -f -i
+            zpty -w shell 'fpath=(functions $fpath); autoload compinit; compinit -u -D
+                rankline() { print -r -- "got<$*>" }; print rea${:-dy}'
+            zpty -r shell line '*ready*'
+            for typed; do
+                zpty -w shell "rankline $typed"$'\t'
+                zpty -r shell line '*got<[^$]*>*'
+                print -r -- "${${line##*got<}%%>*}"
+            done
+            zpty -d shell"""
+        cases = {"whati": "whatif", "stats --window tr": "stats --window trace",
+                 "simulate looped": "simulate looped-bfs", "ops --by": "ops --by-rank",
+                 "--theme=li": "--theme=light"}
+        output = subprocess.check_output(["zsh", "-f", "-c", program, "zsh", *cases], text=True,
+                                         cwd=self.scratch, env={**self.env, "TERM": "xterm"},
+                                         timeout=120)
+        self.assertEqual(output.splitlines(), list(cases.values()))
+
+
+harness.main()
