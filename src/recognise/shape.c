@@ -65,7 +65,9 @@ static struct landmarks walk_step(const struct rank *rank, int64_t step, struct 
             last_microbatch = item->work.microbatch;
         } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) &&
                    marks.first_forward != NULL) {
-            marks.first_backward = backwards++ == 0 ? item : marks.first_backward;
+            backwards++;
+            marks.first_backward = marks.first_backward == NULL ? item : marks.first_backward;
+            shape->turn_ns = marks.first_backward->start_ns - marks.first_forward->end_ns;
             shape->span_ns = item->end_ns - marks.first_forward->start_ns;
         }
     }

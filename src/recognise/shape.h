@@ -12,6 +12,7 @@ struct shape {
     bool has_forward;              /* without one, the rest is unknown */
     struct interval first_forward; /* stored times */
     int64_t span_ns;               /* from there to the end of the last backward; 0 without one */
+    int64_t turn_ns; /* from the end of that forward to the start of the first backward */
     int32_t forwards;
     /* Forwards before the first backward, if the order is 1F1B; else UNKNOWN. Below `forwards`, it
      * is the number of stages from this one to the end. */

@@ -286,13 +286,21 @@ static bool looks_pipelined(const struct guess *guess)
 /* Without transfers or a steady state, only stages that start one after another show a pipeline. */
 static bool runs_in_turn(struct guess *guess)
 {
+    int64_t longest_turn_ns = 0;
+    int64_t shortest_span_ns = INT64_MAX;
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
         const struct shape *shape = member->shape;
-        if (shape->forwards < 2 || shape->depth == 1 || shape->span_ns == 0 ||
+        if (shape_stages_left(shape) == 1 || shape->span_ns == 0 ||
             member->rank->time_base > TIME_FROM_ZERO) {
             return false;
         }
+        longest_turn_ns = quantity_max(longest_turn_ns, shape->turn_ns);
+        shortest_span_ns = quantity_min(shortest_span_ns, shape->span_ns);
+    }
+    /* A lone microbatch must fit, on its last stage, between the first's forward and backward. */
+    if (guess->members.at[0].shape->forwards == 1 && longest_turn_ns < shortest_span_ns - shortest_span_ns / 8) {
+        return false;
     }
     return first_stage_width(guess) < guess->members.count && place_by_order(guess);
 }
