@@ -59,7 +59,7 @@ static bool list_prices(const struct reorder *reorder, const struct task *tasks,
                         struct price_list *list)
 {
     survey(list, tasks, count);
-    if (list->microbatches > 2 * count / list->chunks.count) {
+    if ((uint64_t)list->microbatches * list->chunks.count > 2 * count) {
         return false;
     }
     const size_t price_count = list->chunks.count * list->microbatches;

@@ -132,22 +132,24 @@ static void tell_communication(struct story *story, const struct culprit *culpri
 
 static void tell_schedule(struct story *story, const struct culprit *culprit)
 {
+    (void)culprit;
+    buffer_format(&story->line, "The schedule is the cause: nothing else costs %.0f%% of a step%s.",
+                  100 * CAUSE_LEAST_SHARE, job_caveat(story->job));
+}
+
+static void say_bubble(struct story *story)
+{
     const struct schedule_match *match = &story->match;
     struct buffer *line = &story->line;
-    (void)culprit;
-    buffer_format(line, "The bubble is %s%s", quantity_share(story->measure.bubble).text,
-                  job_caveat(story->job));
+    buffer_cut(line, 0);
     if (!isnan(match->bubble)) {
-        buffer_format(line, ", and the schedule (%s%s%d microbatch%s) alone gives %s",
+        buffer_format(line, "; the schedule alone (%s%s%d microbatch%s) gives %s",
                       match->schedule != NULL ? match->schedule->title : "",
                       match->schedule != NULL ? ", " : "", match->microbatches,
                       match->microbatches == 1 ? "" : "es", quantity_share(match->bubble).text);
     }
-    buffer_add_char(line, '.');
-    if (story->ladder->cause == CAUSE_SCHEDULE) {
-        buffer_format(line, " Nothing else costs as much as %.0f%% of a step.",
-                      100 * CAUSE_LEAST_SHARE);
-    }
+    answer_say(story->answer, "The bubble is %s%s.", quantity_share(story->measure.bubble).text,
+               buffer_text(line));
 }
 
 static void tell(struct story *story, enum cause cause)
@@ -172,9 +174,7 @@ static void tell_causes(struct story *story)
             tell(story, cause);
         }
     }
-    if (ladder->cause != CAUSE_SCHEDULE) {
-        tell(story, CAUSE_SCHEDULE);
-    }
+    say_bubble(story);
     if (ladder->slowdown >= 1 + CAUSE_LEAST_SHARE) {
         answer_say(story->answer, "A step takes %.2f times as long as it would with all work even.",
                    ladder->slowdown);

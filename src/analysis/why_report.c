@@ -65,7 +65,7 @@ void why_say_outside(struct answer *answer, const struct measure *measure, int64
                    quantity_time(between_ns).text,
                    quantity_share((double)between_ns / ((double)between_ns + window_ns)).text);
     }
-    if (exposed_ns > 0) {
+    if (exposed_ns > 0 && measure->steps.count > 0) {
         answer_say(answer, "Collectives that no compute hides take %s of a rank's step, or %s.",
                    quantity_time(exposed_ns / (int64_t)measure->steps.count).text,
                    quantity_share((double)exposed_ns / (double)measure->window_ns).text);

@@ -9,7 +9,8 @@ struct rounds {
     int32_t size;   /* of the smaller ones */
     int32_t larger; /* how many, at the front, hold one more */
     int32_t round;
-    int32_t turn; /* within the round, over all chunks */
+    int32_t pass; /* how many chunks the round has been through */
+    int32_t turn; /* within the pass */
 };
 
 static struct rounds rounds_of(struct schedule_size size)
@@ -26,10 +27,13 @@ static int32_t round_size(const struct rounds *rounds)
 /* How many chunks the next microbatch has been through already. */
 static int32_t next_pass(struct rounds *rounds, int32_t chunks)
 {
-    const int32_t size = round_size(rounds);
-    const int32_t pass = rounds->turn / size;
-    if (++rounds->turn == size * chunks) {
+    const int32_t pass = rounds->pass;
+    if (++rounds->turn == round_size(rounds)) {
         rounds->turn = 0;
+        rounds->pass++;
+    }
+    if (rounds->pass == chunks) {
+        rounds->pass = 0;
         rounds->round++;
     }
     return pass;

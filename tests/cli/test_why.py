@@ -1,0 +1,129 @@
+"""Diagnosis: runs whose cause is known, because it was put there."""
+
+import random
+
+import harness
+from harness import MS, SAMPLES, public, recorded
+from pipeline_runs import write_run
+
+
+def shares(report):
+    return {row["cause"]: row["share"] for row in report["causes"]}
+
+
+class Why(harness.Case):
+    def why(self, *arguments):
+        report = self.report("why", *arguments)
+        self.assertEqual(sum(row["time_ns"] for row in report["causes"]),
+                         report["summary"]["window_ns"])
+        return report
+
+    def assert_blames(self, report, cause, rank, pp_rank):
+        summary = report["summary"]
+        self.assertEqual((summary["cause"], summary["rank"], summary["pp_rank"]),
+                         (cause, rank, pp_rank), summary["message"])
+
+    def test_recorded_schedules_are_named_and_blamed(self):
+        for run, schedule, textbook in [
+            ("1f1b", "1f1b", 0.273), ("1f1b-runtime", "1f1b", 0.273), ("gpipe", "gpipe", 0.273),
+            ("1f1b-unlabelled", "1f1b", 0.273), ("interleaved", "interleaved", 0.158),
+            ("zbv", "zb-v", 0.059), ("dualpipev", "dualpipe-v", 0.111), ("pp2-dp2", "1f1b", 0.111),
+        ]:
+            with self.subTest(run):
+                self.assert_blames(self.why(recorded(run)), "schedule", None, None)
+                summary = self.report("stats", recorded(run))["summary"]
+                self.assertEqual((summary["schedule"], summary["microbatches"]), (schedule, 8))
+                self.assertAlmostEqual(summary["schedule_bubble"], textbook, delta=0.005)
+
+    def test_one_replica_cannot_tell_a_slow_rank_from_a_heavy_stage(self):
+        report = self.why(recorded("straggler"))
+        self.assert_blames(report, "stage_imbalance", 2, 2)
+        self.assertIn("1.5 times as long as the others", report["summary"]["message"])
+        self.assertIn("With one replica", report["summary"]["message"])
+
+    def test_slow_gpu(self):
+        for options in ((), ("--tp", 2), ("--tp", 2, "--style", "megatron")):
+            with self.subTest(options):
+                folder, _ = self.gpu_pipeline("--dp", 2, "--slow-rank", 5, "--steps", 1,
+                                              "--kernels", 6, *options, name=str(len(options)))
+                report = self.why(folder)
+                self.assert_blames(report, "slow_rank", 5, 1 if options else 2)
+                self.assertEqual("arrives last" in report["summary"]["message"], bool(options))
+
+    def test_among_peers_the_last_to_arrive_is_blamed(self):
+        for slow in (2, 3):
+            folder, _ = self.gpu_pipeline("--pp", 2, "--tp", 2, "--slow-rank", slow, "--steps", 1,
+                                          name=str(slow))
+            self.assert_blames(self.why(folder), "stage_imbalance", slow, 1)
+
+    def test_heavy_stage(self):
+        run = write_run(self, lambda item: 1.6 if item.stage == 3 else 1)
+        report = self.why(run)
+        self.assert_blames(report, "stage_imbalance", None, 3)
+        self.assertIn("Stage 3 takes 1.6 times as long as the others", report["summary"]["message"])
+        # A window is the heaviest stage's eight turns and one of each other; even, eleven means.
+        self.assertAlmostEqual(report["summary"]["slowdown"], (8 * 1.6 + 3) / (11 * 1.15))
+        self.assertRegex(self.rankline("why", run).stdout, r"1 +0\.87 +0\.87 +0\.87 +1\.39")
+
+    def test_uneven_microbatches_and_the_worst_step(self):
+        chance = random.Random(1)
+        lengths = {(step, replica, batch): chance.uniform(0.3, 3 if step == 1 else 1.7)
+                   for step in range(3) for replica in range(2) for batch in range(8)}
+        run = write_run(self, lambda item: lengths[item.step, item.replica, item.batch], steps=3)
+        report = self.why(run)
+        self.assert_blames(report, "uneven_microbatches", None, None)
+        self.assertEqual(report["summary"]["worst_step"], 1)
+        self.assertEqual(self.why(run, "--step", 2)["summary"]["worst_step"], 2)
+
+    def test_slow_transfers(self):
+        report = self.why(write_run(self, latency_us=500))
+        self.assert_blames(report, "communication", None, None)
+        self.assertEqual(report["causes"][0]["time_ns"], 33 * MS)
+
+    def test_a_rank_that_stalls_between_items(self):
+        run = write_run(self, stall_us=lambda item: 700 * (item.stage == 2 and item.replica == 1))
+        self.assert_blames(self.why(run), "communication", 5, 2)
+
+    def test_a_step_that_lost_items_is_left_out_and_said_to_be(self):
+        run = write_run(self, steps=2, lost=lambda item: item.step == 0 and item.batch < item.stage)
+        report = self.why(run)
+        self.assertEqual(report["summary"]["window_ns"], 33 * MS)
+        self.assertIn("1 step left out; step 0 cannot be replayed", " ".join(report["notes"]))
+        done = self.rankline("why", run, "--step", 0, status=1)
+        self.assertIn("lack their input", done.stderr)
+
+    def test_a_replica_may_be_loaded_in_part(self):
+        report = self.why(write_run(self), "--ranks", "0,3,4,7")
+        self.assertEqual(shares(report)["schedule"], 1)
+
+    def test_missing_stages_are_named(self):
+        for command in (("why",), ("whatif", "--balance")):
+            done = self.rankline(*command, recorded("1f1b-runtime"), "--ranks", "0,3", status=1)
+            self.assertRegex(done.stderr, "stages 1-2 of 4 are missing")
+            self.assertEqual(done.stdout, "")
+
+    def test_without_a_pipeline_the_awaited_rank_is_the_answer(self):
+        folder, _ = self.gpu_pipeline("--pp", 1, "--dp", 4, "--slow-rank", 2, "--microbatches", 2,
+                                      "--style", "megatron")
+        report = self.why(folder)
+        self.assert_blames(report, "slow_rank", 2, None)
+        self.assertIn("no pipeline", report["summary"]["message"])
+        self.assertAlmostEqual(shares(report)["slow_rank"], 3 / 4 * 1 / 3, delta=0.03)
+
+    def test_nothing_to_explain_without_durations(self):
+        self.assertIn("duration", self.rankline("why", SAMPLES / "synthetic-ucc", status=1).stderr)
+
+    def test_production_jobs(self):
+        for name, cause, pp_rank, slowdown, expected in [
+            ("ST", "stage_imbalance", 3, 1.179, [0.85, 0.15, 0, 0, 0]),
+            ("SE", "uneven_microbatches", None, 1.537, [0.64, 0.10, 0.02, 0.24, 0.01]),
+        ]:
+            report = self.why(public(f"straggler/timeline-{name}.json.gz"))
+            self.assert_blames(report, cause, None, pp_rank)
+            self.assertAlmostEqual(report["summary"]["slowdown"] / slowdown, 1, delta=0.03)
+            for share, trial in zip(shares(report).values(), expected):
+                self.assertAlmostEqual(share, trial, delta=0.01)
+
+
+if __name__ == "__main__":
+    harness.main()
