@@ -1,5 +1,6 @@
 #include "recognise/launches.h"
 
+#include "base/pool.h"
 #include "base/quantity.h"
 #include "recognise/activity.h"
 
@@ -94,10 +95,20 @@ static void report_lost(const struct survey *survey)
                      : "a launch has no kernel; the time in which it may have run is not counted");
 }
 
+static void sort_by_correlation(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    struct survey *survey = context;
+    if (index == 0) {
+        VECTOR_SORT(&survey->kernels, compare_kernels);
+    } else {
+        VECTOR_SORT(&survey->launches, compare_launches);
+    }
+}
+
 void launches_link(struct survey *survey)
 {
-    VECTOR_SORT(&survey->kernels, compare_kernels);
-    VECTOR_SORT(&survey->launches, compare_launches);
+    pool_run(survey->threads, 2, sort_by_correlation, survey);
     struct intervals captures = find_captures(survey);
     join(survey, &captures);
     VECTOR_FREE(&captures);

@@ -308,9 +308,8 @@ static void summarise(struct recognition *recognition)
 void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads,
                     struct problems *problems)
 {
-    (void)threads;
     struct rank *aside = rank->stated ? stated_set_aside(rank) : NULL;
-    struct recognition recognition = {.survey = survey_rank(rank, rules, problems)};
+    struct recognition recognition = {.survey = survey_rank(rank, rules, threads, problems)};
     struct survey *survey = &recognition.survey;
     launches_link(survey);
     recognition.on_device = survey->has_compute_kernels || survey->launches.count > 0;

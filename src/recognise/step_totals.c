@@ -1,6 +1,7 @@
 #include "recognise/step_totals.h"
 
 #include "base/memory.h"
+#include "base/pool.h"
 #include "model/self_time.h"
 
 /* Where a name of the detail was last counted. Spans come nearly in order of step. */
@@ -118,24 +119,15 @@ static void count_marks(struct counter *counter, const struct spans *marks)
 
 static void count_kernel(struct counter *counter, const struct activity *kernel)
 {
-    struct rank *rank = counter->rank;
     const struct span *span = kernel->span;
-    struct interval time = span_interval(span);
     size_t index = steps_index(counter->map, span, kernel->host_ns);
-    count_name(counter, span, index, interval_length(time))->is_kernel |= span->role == ROLE_KERNEL;
-
-    struct rank_step *step = &rank->steps.at[index];
-    step->extent = interval_cover(step->extent, time);
-    if (span->span_class < DEVICE_CLASS_COUNT) {
-        step->device_extent = interval_cover(step->device_extent, time);
-        intervals_add(&rank->device[span->span_class], time);
-    }
-    if (rank->busy_from == BUSY_KERNELS && span->span_class == CLASS_COMPUTE) {
-        intervals_add(&step->busy, time);
-    }
+    struct name_total *total = count_name(counter, span, index, span->end_ns - span->start_ns);
+    total->is_kernel |= span->role == ROLE_KERNEL;
+    struct rank_step *step = &counter->rank->steps.at[index];
+    step->extent = interval_cover(step->extent, span_interval(span));
 }
 
-void step_totals_count(struct survey *survey, struct step_map *map)
+static void count_names(const struct survey *survey, struct step_map *map)
 {
     struct rank *rank = survey->rank;
     const struct detail *detail = survey->detail;
@@ -153,12 +145,51 @@ void step_totals_count(struct survey *survey, struct step_map *map)
     for (size_t i = 0; i < survey->kernels.count; i++) {
         count_kernel(&counter, &survey->kernels.at[i]);
     }
+    free(counter.last_rows);
+    map_free(&counter.rows);
+}
+
+static void add_device_time(const struct survey *survey, struct step_map *map)
+{
+    struct rank *rank = survey->rank;
+    for (size_t i = 0; i < survey->kernels.count; i++) {
+        const struct span *span = survey->kernels.at[i].span;
+        if (span->span_class >= DEVICE_CLASS_COUNT) {
+            continue;
+        }
+        struct interval time = span_interval(span);
+        struct rank_step *step =
+            &rank->steps.at[steps_index(map, span, survey->kernels.at[i].host_ns)];
+        step->device_extent = interval_cover(step->device_extent, time);
+        intervals_add(&rank->device[span->span_class], time);
+        if (rank->busy_from == BUSY_KERNELS && span->span_class == CLASS_COMPUTE) {
+            intervals_add(&step->busy, time);
+        }
+    }
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
         intervals_merge(&rank->device[i]);
     }
-    for (size_t i = 0; i < rank->steps.count; i++) {
-        intervals_merge(&rank->steps.at[i].busy);
+}
+
+struct halves {
+    const struct survey *survey;
+    const struct step_map *map;
+};
+
+/* The two write different fields: at most one of them is what busy time rests on. */
+static void run_half(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct halves *halves = context;
+    struct step_map map = *halves->map;
+    (index == 0 ? count_names : add_device_time)(halves->survey, &map);
+}
+
+void step_totals_count(const struct survey *survey, const struct step_map *map)
+{
+    struct halves halves = {survey, map};
+    pool_run(survey->threads, 2, run_half, &halves);
+    for (size_t i = 0; i < survey->rank->steps.count; i++) {
+        intervals_merge(&survey->rank->steps.at[i].busy);
     }
-    free(counter.last_rows);
-    map_free(&counter.rows);
 }

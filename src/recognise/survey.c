@@ -5,6 +5,9 @@
 /* Every survey's first meaning. */
 enum { MEANS_NOTHING = 0 };
 
+/* With fewer, starting a thread takes longer than the work that it would do. */
+enum { LEAST_KERNELS_TO_SHARE = 4096 };
+
 static uint32_t match_name(struct survey *survey, name_id name, enum name_scope scope)
 {
     const struct names *names = &survey->detail->names;
@@ -231,7 +234,8 @@ static void survey_track(struct survey *survey, uint32_t index, struct interval 
     survey->rank->span_count += (int64_t)track->spans.count;
 }
 
-struct survey survey_rank(struct rank *rank, const struct rules *rules, struct problems *problems)
+struct survey survey_rank(struct rank *rank, const struct rules *rules, size_t threads,
+                          struct problems *problems)
 {
     struct detail *detail = rank->detail;
     struct survey survey = {.rank = rank, .detail = detail, .problems = problems, .rules = rules};
@@ -248,6 +252,7 @@ struct survey survey_rank(struct rank *rank, const struct rules *rules, struct p
     if (rank->span_count == 0) {
         rank->extent = instants;
     }
+    survey.threads = threads > 1 && survey.kernels.count >= LEAST_KERNELS_TO_SHARE ? threads : 1;
     intervals_merge(&survey.autograd);
     intervals_merge(&survey.waiting);
     return survey;

@@ -49,6 +49,7 @@ struct survey {
     struct rank *rank;
     struct detail *detail;
     struct problems *problems;
+    size_t threads; /* that later steps may use; 1 where there is too little to share */
 
     /* These are in order of track, then start. */
     struct sightings labels;
@@ -73,7 +74,8 @@ struct survey {
 };
 
 /* Also sets the rank's span count and extent. */
-struct survey survey_rank(struct rank *rank, const struct rules *rules, struct problems *problems);
+struct survey survey_rank(struct rank *rank, const struct rules *rules, size_t threads,
+                          struct problems *problems);
 void survey_free(struct survey *survey);
 
 /* What the rules say of a span's name. */

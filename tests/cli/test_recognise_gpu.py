@@ -39,6 +39,12 @@ class Generated(harness.Case):
                 self.assert_items(self.report("items", folder / f"rank{rank}_trace.json"), truth,
                                   {rank})
 
+    def test_threads_change_nothing(self):
+        folder, _ = self.gpu_pipeline("--pp", 1, "--kernels", 140)
+        for command in ("stats", "ops"):
+            self.assertEqual(self.report(command, folder, "--jobs", 1),
+                             self.report(command, folder, "--jobs", 4))
+
     def test_one_stage_is_no_pipeline(self):
         for style in ("runtime", "megatron"):
             folder, _ = self.gpu_pipeline("--style", style, "--pp", 1, "--dp", 2, name=style)
