@@ -153,6 +153,25 @@ static void gather_collective(struct clock_ties *ties, const struct meetings *me
     }
 }
 
+/* Amid a pipeline's work, a collective without a group is likely among tensor peers and not among
+ * the replicas that were guessed. Once the step's work is done, replicas do meet. */
+static bool is_telling(const struct meetings *meetings, const struct meeting *meeting)
+{
+    const struct call_ref head = meetings->members.at[meeting->first];
+    const struct rank *rank = meetings->job->ranks.at[head.rank];
+    const struct call *call = meetings_call(meetings, head);
+    if (meeting->basis == BASIS_UNEVEN_COUNTS || rank->time_base == TIME_ORDER) {
+        return false;
+    }
+    if (meeting->is_transfer) {
+        return !rank->timeless;
+    }
+    const struct rank_step *step = rank_find_step(rank, call->step);
+    const bool amid_work = meetings->job->pp_size != 1 && step != NULL && step->busy.count > 0 &&
+                           call->end_ns < VECTOR_LAST(&step->busy).end_ns;
+    return !call->open_ended && (meeting->basis == BASIS_SURE || !amid_work);
+}
+
 struct clock_ties clock_evidence_gather(const struct meetings *meetings,
                                         const struct pipelines *pipelines)
 {
@@ -162,15 +181,13 @@ struct clock_ties clock_evidence_gather(const struct meetings *meetings,
     }
     for (size_t i = 0; i < meetings->list.count; i++) {
         const struct meeting *meeting = &meetings->list.at[i];
-        const struct call_ref *members = &meetings->members.at[meeting->first];
-        const struct rank *rank = meetings->job->ranks.at[members->rank];
-        if (meeting->basis == BASIS_UNEVEN_COUNTS || rank->time_base == TIME_ORDER) {
+        if (!is_telling(meetings, meeting)) {
             continue;
         }
-        if (!meeting->is_transfer && !meetings_call(meetings, *members)->open_ended) {
+        if (meeting->is_transfer) {
+            gather_transfer(&ties, meetings, &meetings->members.at[meeting->first]);
+        } else {
             gather_collective(&ties, meetings, meeting);
-        } else if (meeting->is_transfer && !rank->timeless) {
-            gather_transfer(&ties, meetings, members);
         }
     }
     return ties;

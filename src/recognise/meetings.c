@@ -251,6 +251,7 @@ void meetings_split(struct meetings *meetings)
         }
         const char *name = name_of(meetings, members[0]);
         if (meeting->basis == BASIS_GUESSED_GROUP && meetings->job->pp_size != 1 &&
+            meetings_call(meetings, members[0])->marker == NAME_EMPTY &&
             (strcmp(name, "all_reduce") == 0 || strcmp(name, "barrier") == 0)) {
             VECTOR_PUSH(&pieces, (struct piece){meeting, name, shared});
         }

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "recognise/layout.h"
 #include "recognise/process_groups.h"
 
 #include <string.h>
@@ -56,9 +58,18 @@ static uint64_t guessed_key(const struct job *job, const struct rank *rank, cons
     if (job->pp_size == 1) {
         return key;
     }
-    const struct place *place = &rank->place;
-    const int32_t stage = place->pp_rank != UNKNOWN ? place->pp_rank : ~place->rank;
-    return hash_mix(key, map_key((uint32_t)stage, (uint32_t)place->tp_rank));
+    struct place shared = rank->place;
+    shared.pp_rank = shared.pp_rank != UNKNOWN ? shared.pp_rank : ~shared.rank;
+    /* Megatron ties embeddings across a pipeline, and layer norms across tensor peers. */
+    const char *marker = names_text(&rank->names, call->marker);
+    if (text_starts_with(marker, "embedding-grads")) {
+        shared.pp_rank = 0;
+    } else if (text_starts_with(marker, "layernorm-grads")) {
+        shared.tp_rank = 0;
+    } else {
+        shared.dp_rank = shared.cp_rank = 0;
+    }
+    return hash_mix(key, layout_place_key(&shared));
 }
 
 static size_t find_circle(struct circles *circles, const struct job *job, const struct rank *rank,

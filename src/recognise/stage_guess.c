@@ -72,6 +72,20 @@ static bool could_be(const struct member *member, int64_t stage, int64_t size)
            !contradicts(member->shape->is_last, stage == size - 1);
 }
 
+/* Whether every placed rank warms up as 1F1B would in a pipeline of this size. */
+static bool depths_fit(const struct guess *guess, int64_t size)
+{
+    for (size_t i = 0; i < guess->members.count; i++) {
+        const struct shape *shape = guess->members.at[i].shape;
+        const int32_t stage = guess->members.at[i].rank->place.pp_rank;
+        if (stage != UNKNOWN && shape->depth != UNKNOWN &&
+            shape->depth != quantity_min(size - stage, shape->forwards)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The size that the placed ranks and the first stage imply, by their distance from the end. */
 static int32_t size_from_depth(const struct guess *guess)
 {
@@ -89,12 +103,12 @@ static int32_t size_from_depth(const struct guess *guess)
         if (member->shape->is_last == VERDICT_YES) {
             return stage + 1;
         }
-        size = size == UNKNOWN ? (int64_t)stage + left : quantity_min(size, (int64_t)stage + left);
+        size = (int64_t)stage + left;
     }
     const int32_t world = guess->job->world_size;
-    return size > LAYOUT_MOST_STAGES || (world != UNKNOWN && size > 0 && world % size != 0)
-               ? UNKNOWN
-               : (int32_t)size;
+    const bool fits = size > 0 && size <= LAYOUT_MOST_STAGES &&
+                      (world == UNKNOWN || world % size == 0) && depths_fit(guess, size);
+    return fits ? (int32_t)size : UNKNOWN;
 }
 
 /* With every rank at hand only the order of depths matters, so eager variants of 1F1B work too. */
@@ -299,7 +313,8 @@ static bool runs_in_turn(struct guess *guess)
         shortest_span_ns = quantity_min(shortest_span_ns, shape->span_ns);
     }
     /* A lone microbatch must fit, on its last stage, between the first's forward and backward. */
-    if (guess->members.at[0].shape->forwards == 1 && longest_turn_ns < shortest_span_ns - shortest_span_ns / 8) {
+    if (guess->members.at[0].shape->forwards == 1 &&
+        longest_turn_ns < shortest_span_ns - shortest_span_ns / 8) {
         return false;
     }
     return first_stage_width(guess) < guess->members.count && place_by_order(guess);

@@ -174,7 +174,7 @@ static void place_outputs(struct finder *finder)
         }
         const size_t limit = errand->item + reach_of(rank);
         const struct call *call = next < finder->bare.count ? finder->bare.at[next].call : NULL;
-        if (call != NULL &&
+        if (call != NULL && call->step == item->step &&
             (limit >= rank->items.count || call->start_ns < middle_of(&rank->items.at[limit]))) {
             run_errand(finder, errand, call, true, true);
             next += call->kind != CALL_BATCH;

@@ -67,6 +67,26 @@ class Gpu(harness.Case):
         self.assertEqual(offsets(report), [0] * 4)
         self.assertTrue(any("--align none leaves" in note for note in report["notes"]))
 
+    def test_without_step_markers(self):
+        for style in STYLES:
+            folder, _ = self.gpu_pipeline("--style", style, "--dp", 2, *SMALL, "--skew-ms", 0, 9)
+            for path in folder.iterdir():
+                path.write_text(path.read_text().replace("ProfilerStep#", "round "))
+            report = self.report("stats", folder)
+            self.assertEqual(offsets(report), [0, -9 * MS] + [0] * 6)
+            self.assertEqual(report["problems"], [])
+            self.assertEqual(self.report("comms", folder)["summary"]["unmatched"], 0)
+
+    def test_groups_are_guessed_where_the_trace_names_none(self):
+        folder, _ = self.gpu_pipeline("--style", "megatron", "--dp", 2, *SMALL,
+                                      "--skew-ms", *[0, 6] * 4)
+        for path in folder.iterdir():
+            path.write_text(path.read_text().replace("Process Group Ranks", "Unheard Of"))
+        report = self.report("stats", folder)
+        self.assertEqual(report["problems"], [])
+        for offset, expected in zip(offsets(report), [0, -6 * MS] * 4):
+            self.assertAlmostEqual(offset, expected, delta=MS / 2)
+
     def test_a_lost_kernel_costs_one_match(self):
         for style in STYLES:
             for lost in ("SendRecv", "AllReduce"):
