@@ -166,6 +166,11 @@ static bool same_scope(const struct scope *a, const struct scope *b)
            a->range.start_ns == b->range.start_ns && a->range.end_ns == b->range.end_ns;
 }
 
+bool arrange_measures_all(const struct viewer *viewer)
+{
+    return same_scope(&viewer->arrangement.scope, &viewer->options.question.scope);
+}
+
 void arrange_follow_scope(struct viewer *viewer)
 {
     struct arrangement *arrangement = &viewer->arrangement;

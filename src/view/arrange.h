@@ -14,6 +14,9 @@ void arrange_refresh(struct viewer *viewer);
  */
 void arrange_follow_scope(struct viewer *viewer);
 
+/* Whether that is all that the options chose. */
+bool arrange_measures_all(const struct viewer *viewer);
+
 /* Scrolls to a row and makes it the selected one. */
 void arrange_go_to_row(struct viewer *viewer, size_t row);
 

@@ -13,6 +13,7 @@ enum slot {
     SLOT_SEARCH,
     SLOT_CRITICAL_PATH,
     SLOT_FORECAST,
+    SLOT_CAUSE,
     SLOT_PANES, /* one for each pane, from here on */
     SLOT_COUNT = SLOT_PANES + PANE_COUNT
 };

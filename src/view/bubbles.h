@@ -17,7 +17,7 @@ struct bubble {
 struct bubbles {
     bool listed;
     VECTOR(struct bubble)
-        largest; /* of the ranks that have rows; not all, if there are very many */
+    largest; /* of the ranks that have rows; not all, if there are very many */
     size_t total;
     size_t current;
 };

@@ -27,6 +27,10 @@ struct quantity_text describe_time(int64_t time_ns, int64_t resolution_ns)
          digit_ns /= 10) {
         decimals++;
     }
+    for (; decimals > 0 && size_ns % (digit_ns * 10) == 0 && size_ns / digit_ns >= 1000;
+         digit_ns *= 10) {
+        decimals--;
+    }
     const uint64_t digits = (size_ns + digit_ns / 2) / digit_ns;
     const uint64_t per_unit = units[unit].ns / digit_ns;
     struct buffer written = {0};
@@ -133,6 +137,11 @@ void describe_selection_time(struct buffer *out, const struct viewer *viewer)
     } else {
         buffer_format(out, ": %s from %s", quantity_time(length_ns).text,
                       describe_instant(viewer, pick->time.start_ns).text);
+    }
+    /* The rank's own row may have scrolled out of sight. */
+    if (selection_lanes(viewer) != NULL && state_job(viewer)->ranks.count > 1 &&
+        !selection_rank(viewer)->is_process) {
+        buffer_format(out, ", rank %d", selection_rank(viewer)->place.rank);
     }
     if (selection_is_bubble(viewer) && job_has_pipeline(state_job(viewer))) {
         buffer_format(out, "; %s", selection_bubble_cause(viewer).text);

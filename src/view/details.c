@@ -176,9 +176,11 @@ static void put_call(struct sheet *sheet, const struct call *call)
     }
     put_field(sheet, "partner");
     if (call->matched && !rank->timeless) {
-        buffer_format(&sheet->text, "%s, after a wait of %s", quantity_time(call->transfer_ns).text,
-                      quantity_time(call->end_ns - call->start_ns - call->transfer_ns).text);
+        buffer_add_text(&sheet->text, quantity_time(call->transfer_ns).text);
         put_field(sheet, "transfer");
+        buffer_add_text(&sheet->text,
+                        quantity_time(call->end_ns - call->start_ns - call->transfer_ns).text);
+        put_field(sheet, "wait");
     }
 }
 

@@ -152,6 +152,20 @@ static int64_t scope_start(const struct viewer *viewer, size_t rank_index)
                         step != NULL ? job_interval(job, rank, step->extent).start_ns : INT64_MIN);
 }
 
+static bool go_to_call(struct viewer *viewer, size_t rank_index, struct interval time)
+{
+    const struct rank *rank = state_job(viewer)->ranks.at[rank_index];
+    const struct interval stored = job_stored_interval(state_job(viewer), rank, time);
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        if (call->start_ns == stored.start_ns && call->end_ns == stored.end_ns) {
+            open_ranks_jump_to_call(viewer, rank_index, call);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void go_to_target(struct viewer *viewer, const struct row_target *target)
 {
     const bool ranked = target->rank_index != UNKNOWN;
@@ -167,6 +181,9 @@ static void go_to_target(struct viewer *viewer, const struct row_target *target)
         return;
     }
     viewer->panes.focused = false;
+    if (ranked && timed && go_to_call(viewer, rank_index, target->time)) {
+        return;
+    }
     navigate_remember(viewer);
     if (ranked) {
         selection_go_to_rank(viewer, rank_index, SELECTION_NO_LANE);

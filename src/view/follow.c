@@ -123,10 +123,7 @@ static bool jump_to_other_end(struct viewer *viewer)
     if (other == call) {
         return false;
     }
-    open_ranks_jump(viewer, (struct span_target){.rank_index = rank_index,
-                                                 .track = TARGET_ANY_TRACK,
-                                                 .stored = {other->start_ns, other->end_ns},
-                                                 .offset = other->offset});
+    open_ranks_jump_to_call(viewer, rank_index, other);
     return true;
 }
 

@@ -4,10 +4,10 @@
 #include "view/keymap.h"
 
 enum {
-    KEY_COLUMNS = 16,
-    WORD_COLUMNS = 30,
+    KEY_COLUMNS = 11,
+    WORD_COLUMNS = 26,
     ENTRY_COLUMNS = KEY_COLUMNS + WORD_COLUMNS,
-    GAP_COLUMNS = 3,
+    GAP_COLUMNS = 2,
     MOST_STACKS = 3,
 };
 
@@ -51,9 +51,9 @@ static void add_action(struct help_lines *lines, const struct bindings *keymap, 
 static struct help_lines list_lines(const struct bindings *keymap)
 {
     static const char *const mouse[][2] = {
-        {"click", "select; on a name, open it"},
-        {"wheel", "zoom; beside the cells, scroll"},
-        {"drag", "pan; on the axis, mark a range"},
+        {"click", "select; open a rank"},
+        {"wheel", "zoom, or scroll"},
+        {"drag", "pan; on the axis, mark"},
     };
     struct help_lines lines = {0};
     for (size_t i = 0; i < action_group_count(); i++) {

@@ -90,6 +90,11 @@ static void set_open(struct viewer *viewer, size_t rank_index, bool open)
 {
     viewer->subject->views[rank_index].open = open;
     viewer->arrangement.stale = true;
+    for (size_t i = 0; !open && i < COUNT_OF(viewer->open_ranks.visited); i++) {
+        if (viewer->open_ranks.visited[i] == rank_index) {
+            viewer->open_ranks.visited[i] = SIZE_MAX;
+        }
+    }
     /* Closing forgets a failure, so that opening again is a new try. */
     if (!open && viewer->subject->held[rank_index].failure != NULL) {
         subject_release_lanes(viewer->subject, rank_index);
@@ -99,15 +104,38 @@ static void set_open(struct viewer *viewer, size_t rank_index, bool open)
     }
 }
 
+void open_ranks_visit(struct viewer *viewer, size_t rank_index)
+{
+    size_t *visited = viewer->open_ranks.visited;
+    if (viewer->subject->views[rank_index].open) {
+        return;
+    }
+    const size_t leaving = visited[1] == viewer->position.selection.rank_index ? 0 : 1;
+    if (visited[leaving] != SIZE_MAX) {
+        set_open(viewer, visited[leaving], false);
+    }
+    visited[1] = visited[1 - leaving];
+    visited[0] = rank_index;
+    set_open(viewer, rank_index, true);
+}
+
 void open_ranks_jump(struct viewer *viewer, struct span_target target)
 {
     const struct held_lanes *held = &viewer->subject->held[target.rank_index];
+    open_ranks_visit(viewer, target.rank_index);
     viewer->open_ranks.target = target;
     viewer->open_ranks.jumping = true;
-    set_open(viewer, target.rank_index, true);
     if (held->lanes != NULL || held->failure != NULL) {
         complete_jump(viewer);
     }
+}
+
+void open_ranks_jump_to_call(struct viewer *viewer, size_t rank_index, const struct call *call)
+{
+    open_ranks_jump(viewer, (struct span_target){.rank_index = rank_index,
+                                                 .track = TARGET_ANY_TRACK,
+                                                 .stored = {call->start_ns, call->end_ns},
+                                                 .offset = call->offset});
 }
 
 /* The held lanes seen longest ago, but for those in use and those of `kept`; or SIZE_MAX. */
@@ -201,7 +229,8 @@ static void finish_building(struct viewer *viewer, void *work, const struct erro
     subject->views[rank_index].lanes = held->lanes;
     subject->views[rank_index].message = held->failure;
     viewer->arrangement.stale = true;
-    viewer->arrangement.show_lanes = rank_index == viewer->position.selection.rank_index;
+    viewer->arrangement.show_lanes =
+        !viewer->open_ranks.jumping && rank_index == viewer->position.selection.rank_index;
     arrange_refresh(viewer);
     if (viewer->open_ranks.jumping && viewer->open_ranks.target.rank_index == rank_index) {
         complete_jump(viewer);
@@ -319,4 +348,5 @@ void open_ranks_forget(struct viewer *viewer)
 {
     background_cancel(&viewer->background, SLOT_LANES);
     viewer->open_ranks.jumping = false;
+    viewer->open_ranks.visited[0] = viewer->open_ranks.visited[1] = SIZE_MAX;
 }

@@ -31,6 +31,7 @@ struct page_table {
 struct page {
     int columns;
     bool ascii;
+    bool roomy; /* a blank line parts the text from the first table */
     struct answer answer;
     struct page_lines head;
     VECTOR(struct page_table) tables;

@@ -6,6 +6,9 @@
 
 enum { NARROWEST_BAR = 8, WIDEST_BAR = 50 };
 
+/* Twice as far out as is alarming, so that bad and worse can be told apart. */
+#define HOTTEST_RATIO (1 + 2 * (HEAT_HOT - 1))
+
 struct painter {
     const struct page *page;
     const struct page_scroll *scroll;
@@ -90,8 +93,8 @@ static void paint_row_cell(struct painter *painter, struct page_place place, siz
     struct style style = style_of(painter, THEME_TEXT);
     if (grid->table->columns.at[column->index].type == COLUMN_HEAT && cell->known &&
         !painter->look.outdated) {
-        style =
-            theme_heat(painter->look.theme, fmax(0, fmin((cell->real - 1) / (HEAT_HOT - 1), 1)));
+        style = theme_heat(painter->look.theme,
+                           fmax(0, fmin((cell->real - 1) / (HOTTEST_RATIO - 1), 1)));
         canvas_fill(painter->canvas, (struct rect){x - 1, painter->y, (int)column->width + 2, 1},
                     ' ', style);
     }

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { ROOMY_LINES = 34 };
+
 static void compose_problems(struct viewer *viewer, struct page *page);
 
 static const struct pane_kind {
@@ -57,19 +59,15 @@ static void compose_prediction(struct viewer *viewer, struct page *page)
     page_add_problems(page, &page->foot, &answer->problems);
 }
 
-/* The Stats pane borrows the first sentence of the Why pane. */
-static void refresh_cause(struct viewer *viewer)
+void panes_add_cause(struct viewer *viewer)
 {
     const struct pane_state *stats = &viewer->panes.states[PANE_STATS];
     const struct pane_state *why = &viewer->panes.states[PANE_WHY];
-    if (stats->page == NULL || stats->failed) {
-        return;
+    if (stats->page != NULL && !stats->failed) {
+        cause_add_to_stats(viewer, stats->page);
     }
-    if (!why->current || background_busy(&viewer->background, slot_of(PANE_WHY))) {
-        page_set_sentences(stats->page, "looking for the cause...", THEME_DIM);
-    } else {
-        const bool known = !why->failed && why->page->answer.lines.count > 0;
-        page_set_sentences(stats->page, known ? why->page->answer.lines.at[0] : NULL, THEME_ACCENT);
+    if (why->page != NULL && !why->failed) {
+        cause_add_to_why(viewer, why->page);
     }
 }
 
@@ -79,7 +77,7 @@ static void install(struct viewer *viewer, enum pane pane, struct page *page, bo
     page_free(state->page);
     state->page = page;
     state->failed = failed;
-    refresh_cause(viewer);
+    panes_add_cause(viewer);
 }
 
 /* Spares the narrow pane a column that only repeats the ranks' numbers. */
@@ -157,6 +155,7 @@ static void bring_up_to_date(struct viewer *viewer, enum pane pane)
     }
     state->current = true;
     struct page *page = page_new(viewer->panes.columns, viewer->options.ascii);
+    page->roomy = viewer->panes.roomy;
     const bool predicted = pane == PANE_WHY && forecast_is_shown(viewer);
     if (predicted || kinds[pane].analyse == NULL) {
         (predicted ? compose_prediction : kinds[pane].compose)(viewer, page);
@@ -177,8 +176,10 @@ void panes_update(struct viewer *viewer)
     if (viewer->screen.pane.height == 0) {
         return;
     }
-    if (panes->columns != columns) {
+    const bool roomy = viewer->screen.lines >= ROOMY_LINES;
+    if (panes->columns != columns || panes->roomy != roomy) {
         panes->columns = columns;
+        panes->roomy = roomy;
         panes_outdate(viewer);
     }
     if (!selection_equal(&panes->detailed, &viewer->position.selection)) {
@@ -186,10 +187,10 @@ void panes_update(struct viewer *viewer)
         panes->states[PANE_DETAILS].scroll = (struct page_scroll){0};
         panes_outdate_one(viewer, PANE_DETAILS);
     }
-    bring_up_to_date(viewer, panes->current);
-    if (panes->current == PANE_STATS) {
-        bring_up_to_date(viewer, PANE_WHY);
+    if (panes->current == PANE_STATS || panes->current == PANE_WHY) {
+        cause_ask(viewer);
     }
+    bring_up_to_date(viewer, panes->current);
     focus_settle_pane(viewer);
 }
 

@@ -38,7 +38,8 @@ struct panes {
     bool focused;
     bool seek_row; /* start on the first row of a table, once the page is there */
     bool by_rank;
-    int columns;               /* that the pages are made for */
+    int columns; /* that the pages are made for */
+    bool roomy;
     struct selection detailed; /* what the Details page is about */
     struct pane_state states[PANE_COUNT];
 };
@@ -55,6 +56,9 @@ bool panes_is_outdated(const struct viewer *viewer);
 void panes_outdate(struct viewer *viewer);
 void panes_outdate_one(struct viewer *viewer, enum pane pane);
 void panes_forget(struct viewer *viewer);
+
+/* Puts the cause of the bubble, as far as it is known, on the pages that tell it. */
+void panes_add_cause(struct viewer *viewer);
 
 /* Sorts the table in view by its next column. */
 void panes_cycle_sort(struct viewer *viewer);

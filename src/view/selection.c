@@ -67,15 +67,19 @@ void selection_choose(struct viewer *viewer, struct pick pick)
 
 void selection_go_to_rank(struct viewer *viewer, size_t rank_index, size_t lane)
 {
+    if (lane != SELECTION_NO_LANE && viewer->subject->held[rank_index].lanes != NULL) {
+        open_ranks_visit(viewer, rank_index);
+    }
     arrange_expose_rank(viewer, rank_index);
     arrange_refresh(viewer);
     const struct rows *rows = &viewer->arrangement.rows;
-    size_t row = lane != SELECTION_NO_LANE ? rows_find_lane(rows, rank_index, lane) : SIZE_MAX;
-    if (row == SIZE_MAX) {
-        row = rows_find_rank(rows, rank_index);
-    }
-    if (row != SIZE_MAX) {
-        selection_take_row(viewer, row);
+    const size_t row =
+        lane != SELECTION_NO_LANE ? rows_find_lane(rows, rank_index, lane) : SIZE_MAX;
+    const size_t own_row = rows_find_rank(rows, rank_index);
+    if (own_row != SIZE_MAX) {
+        /* Passing by the rank's own row keeps it in sight, if there is room for both. */
+        arrange_go_to_row(viewer, own_row);
+        selection_take_row(viewer, row != SIZE_MAX ? row : own_row);
     }
 }
 

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { LOWER_THREE_QUARTERS_BLOCK = 0x2586 };
+
 struct part {
     const char *key;
     enum ink ink;
@@ -41,7 +43,14 @@ static void fill_to(struct bar *bar, double share, enum ink ink)
     const int from = (int)lround(bar->filled * bar->area.width);
     bar->filled = fmin(share, 1);
     const int until = (int)lround(bar->filled * bar->area.width);
-    const struct canvas_cell swatch = theme_swatch(bar->theme, ink);
+    struct canvas_cell swatch = theme_swatch(bar->theme, ink);
+    /* Full cells would run into the bars above and below. */
+    if (canvas_is_blank(&swatch) && swatch.style.background != COLOUR_DEFAULT &&
+        !bar->theme->ascii) {
+        swatch.character = LOWER_THREE_QUARTERS_BLOCK;
+        swatch.style =
+            (struct style){swatch.style.background, bar->theme->styles[THEME_TEXT].background, 0};
+    }
     canvas_fill(bar->canvas, (struct rect){bar->area.x + from, bar->area.y, until - from, 1},
                 swatch.character, swatch.style);
 }
@@ -55,6 +64,17 @@ static void add_parts(struct bar *bar, const struct part *parts, size_t count, d
             fill_to(bar, fmin(bar->filled + share, most_share), parts[i].ink);
         }
     }
+}
+
+/* Without a pipeline, labels give work items that are no part of busy time. */
+static bool has_pipeline_columns(const struct table *table)
+{
+    for (size_t i = 0; i < table->columns.count; i++) {
+        if (strcmp(table->columns.at[i].key, "fill_ns") == 0) {
+            return table->columns.at[i].shown != SHOWN_NEVER;
+        }
+    }
+    return false;
 }
 
 void share_bar_paint(const struct table *table, size_t row, const struct theme *theme,
@@ -73,7 +93,9 @@ void share_bar_paint(const struct table *table, size_t row, const struct theme *
     const double window_ns = value_of(&bar, "window_ns");
     const double busy_share = 1 - value_of(&bar, "bubble");
     if (!isnan(busy_share)) {
-        add_parts(&bar, work, COUNT_OF(work), window_ns, busy_share);
+        if (has_pipeline_columns(table)) {
+            add_parts(&bar, work, COUNT_OF(work), window_ns, busy_share);
+        }
         fill_to(&bar, busy_share, INK_COMPUTE);
         fill_to(&bar, 1, INK_IDLE);
     } else if (window_ns > 0 && !isnan(value_of(&bar, "compute_ns"))) {

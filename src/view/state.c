@@ -35,6 +35,7 @@ void state_show(struct viewer *viewer, struct subject *subject)
     search_forget_matches(viewer);
     bubbles_forget(&viewer->bubbles);
     critical_path_forget(viewer);
+    cause_forget(viewer);
     panes_forget(viewer);
     arrange_forget(viewer);
     VECTOR_FREE(&viewer->history);

@@ -5,6 +5,7 @@
 
 #include "view/background.h"
 #include "view/bubbles.h"
+#include "view/cause.h"
 #include "view/critical_path.h"
 #include "view/forecast.h"
 #include "view/loading.h"
@@ -98,6 +99,7 @@ struct viewer {
     struct bubbles bubbles;
     struct critical_path critical_path;
     struct search search;
+    struct cause cause;
     struct panes panes;
 
     struct prompt prompt;

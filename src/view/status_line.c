@@ -1,13 +1,12 @@
 #include "view/status_line.h"
 
-#include "base/memory.h"
 #include "view/describe.h"
 #include "view/keymap.h"
 #include "view/state.h"
 
 #include <string.h>
 
-enum { GAP_COLUMNS = 2, SHORTEST_NAME = 20, MOST_HINTS = 8 };
+enum { GAP_COLUMNS = 2, SHORTEST_NAME = 20, MOST_HINTS = 8, MOST_LINES = 3 };
 
 struct hint {
     enum action first;
@@ -26,6 +25,7 @@ struct message {
     struct buffer name;
     struct buffer rest;
     enum theme_role role;
+    bool wraps; /* it is worth more lines than one */
 };
 
 static void add_pair(struct hints *hints, enum action first, enum action second, const char *word)
@@ -134,6 +134,7 @@ static void describe_position(struct message *message, const struct viewer *view
     }
     describe_selection_name(&message->name, viewer, DESCRIBE_BRIEF);
     describe_selection_time(&message->rest, viewer);
+    message->wraps = selection_is_bubble(viewer);
 }
 
 static struct message compose(const struct viewer *viewer)
@@ -141,6 +142,7 @@ static struct message compose(const struct viewer *viewer)
     struct message message = {.role = THEME_BAR};
     if (viewer->remark.text.length > 0) {
         buffer_add_text(&message.name, viewer->remark.text.bytes);
+        message.wraps = true;
         message.role = viewer->remark.warning ? THEME_BAR_WARNING : THEME_BAR;
     } else if (viewer->subject != NULL && viewer->overlay.kind == OVERLAY_NONE &&
                !describe_activity(&message.name, viewer)) {
@@ -177,17 +179,42 @@ static void paint_hints(const struct viewer *viewer, struct canvas *canvas, int 
     buffer_free(&keys);
 }
 
+/* What is too long for the line grows upwards, over the pane. Returns where its last line ends. */
+static int paint_wrapped(struct canvas *canvas, struct rect line, struct style style,
+                         struct style background, const char *text)
+{
+    struct page *page = page_new(line.width - 2, canvas->ascii);
+    page_add_text(page, &page->head, THEME_TEXT, text);
+    const int count =
+        (int)quantity_min((int64_t)page->head.count, quantity_min(MOST_LINES, line.y + 1));
+    int used = 0;
+    for (int i = 0; i < count; i++) {
+        const int y = line.y + 1 - count + i;
+        canvas_fill(canvas, (struct rect){line.x, y, line.width, 1}, ' ', background);
+        used = canvas_text(canvas, line.x + 1, y, line.width - 1, style, page->head.at[i].text);
+    }
+    page_free(page);
+    return line.x + 1 + used;
+}
+
 void status_line_paint(const struct viewer *viewer, struct canvas *canvas, struct rect line)
 {
     struct message message = compose(viewer);
     const struct style style = state_style(viewer, message.role);
+    const struct style background = state_style(viewer, THEME_BAR);
     const int right = line.x + line.width - 1;
     int x = line.x + 1;
-    const int beside_rest = right - x - canvas_text_width(canvas, buffer_text(&message.rest));
-    canvas_fill(canvas, line, ' ', state_style(viewer, THEME_BAR));
-    x += canvas_text(canvas, x, line.y, beside_rest > SHORTEST_NAME ? beside_rest : SHORTEST_NAME,
-                     style, buffer_text(&message.name));
-    x += canvas_text(canvas, x, line.y, right - x, style, buffer_text(&message.rest));
+    if (message.wraps && viewer->screen.body.height > 3 * MOST_LINES) {
+        buffer_add_text(&message.name, buffer_text(&message.rest));
+        x = paint_wrapped(canvas, line, style, background, buffer_text(&message.name));
+    } else {
+        const int beside_rest = right - x - canvas_text_width(canvas, buffer_text(&message.rest));
+        const int name_columns =
+            (int)quantity_min(quantity_max(beside_rest, SHORTEST_NAME), right - x);
+        canvas_fill(canvas, line, ' ', background);
+        x += canvas_text(canvas, x, line.y, name_columns, style, buffer_text(&message.name));
+        x += canvas_text(canvas, x, line.y, right - x, style, buffer_text(&message.rest));
+    }
     paint_hints(viewer, canvas, line.y, x + GAP_COLUMNS, right);
     buffer_free(&message.name);
     buffer_free(&message.rest);

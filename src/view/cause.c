@@ -1,0 +1,93 @@
+#include "view/cause.h"
+
+#include "base/memory.h"
+#include "view/arrange.h"
+#include "view/state.h"
+
+#include <string.h>
+
+struct asking {
+    struct question question;
+    struct answer answer;
+};
+
+static bool ask(void *work, const struct job *job, struct progress *progress, struct error *error)
+{
+    struct asking *asking = work;
+    asking->question.progress = progress;
+    return why_answer(job, &asking->question, &asking->answer, error);
+}
+
+/* The Why pane tells of a failure; here it only means that there is nothing to add. */
+static void finish_asking(struct viewer *viewer, void *work, const struct error *failure)
+{
+    struct asking *asking = work;
+    if (failure == NULL) {
+        viewer->cause.answer = asking->answer;
+        asking->answer = (struct answer){0};
+    }
+    panes_add_cause(viewer);
+}
+
+static void release_asking(void *work, const struct job *job)
+{
+    (void)job;
+    struct asking *asking = work;
+    answer_free(&asking->answer);
+}
+
+void cause_ask(struct viewer *viewer)
+{
+    static const struct chore_kind kind = {ask, finish_asking, release_asking};
+    if (viewer->cause.asked || forecast_is_shown(viewer)) {
+        return;
+    }
+    struct asking *asking = memory_alloc(1, sizeof *asking);
+    asking->question = viewer->options.question;
+    viewer->cause.asked = true;
+    background_start(&viewer->background, SLOT_CAUSE, &kind, viewer->subject, asking);
+}
+
+static void add_sentence(const struct viewer *viewer, struct page *page,
+                         const struct answer *answer)
+{
+    struct buffer sentence = {0};
+    if (answer->lines.count > 0) {
+        const bool whole = arrange_measures_all(viewer);
+        buffer_format(&sentence, "%s%s", whole ? "" : "Whole run: ", answer->lines.at[0]);
+    }
+    page_set_sentences(page, sentence.bytes, THEME_ACCENT);
+    buffer_free(&sentence);
+}
+
+void cause_add_to_stats(const struct viewer *viewer, struct page *page)
+{
+    if (background_busy(&viewer->background, SLOT_CAUSE)) {
+        page_set_sentences(page, "looking for the cause...", THEME_DIM);
+    } else {
+        add_sentence(viewer, page,
+                     forecast_is_shown(viewer) ? &viewer->forecast.answer : &viewer->cause.answer);
+    }
+}
+
+static const char *cause_name(const struct answer *answer)
+{
+    const struct cell *cell =
+        answer->lines.count > 0 ? table_find(&answer->summary, 0, "cause") : NULL;
+    return cell != NULL && cell->known ? cell->text : "";
+}
+
+void cause_add_to_why(const struct viewer *viewer, struct page *page)
+{
+    if (!forecast_is_shown(viewer) &&
+        strcmp(cause_name(&page->answer), cause_name(&viewer->cause.answer)) != 0) {
+        add_sentence(viewer, page, &viewer->cause.answer);
+    }
+}
+
+void cause_forget(struct viewer *viewer)
+{
+    background_cancel(&viewer->background, SLOT_CAUSE);
+    answer_free(&viewer->cause.answer);
+    viewer->cause = (struct cause){0};
+}
