@@ -61,7 +61,7 @@ static const struct {
     {"misc", ROLE_PLAIN, SIGN_AREAL},
 };
 
-static const struct event_fault no_phase = {PROBLEM_BAD_RECORD, "an event has no phase (\"ph\")"};
+static const struct event_fault no_phase = {PROBLEM_BAD_RECORD, "an event has no known phase (\"ph\")"};
 static const struct event_fault no_time = {PROBLEM_BAD_RECORD, "an event has no time (\"ts\")"};
 static const struct event_fault no_duration = {PROBLEM_BAD_RECORD,
                                                "a span has no duration (\"dur\")"};
@@ -105,8 +105,7 @@ static struct category find_category(const char *name)
                                      known_categories[i].signs};
         }
     }
-    bool is_ours = strncmp(name, EXPORTED_KEY, strlen(EXPORTED_KEY)) == 0;
-    return (struct category){true, is_ours ? (uint8_t)exported_role(name, strlen(name)) : 0, 0};
+    return (struct category){true, (uint8_t)exported_role(name, strlen(name)), 0};
 }
 
 static struct category look_up_category(struct event_batch *batch, name_id id)
@@ -282,6 +281,18 @@ static bool read_metadata(struct event_batch *batch, const struct json_fields *f
     return true;
 }
 
+static void read_unsupported(struct event_batch *batch, const struct json_fields *fields,
+                             struct event *event)
+{
+    /* Objects, stack samples, memory dumps, clock marks, contexts and links between ids. */
+    static const char defined[] = "NODPVvc()=";
+    event->name = event_batch_intern(batch, fields, FIELD_PHASE);
+    if (strstr(defined, names_text(&batch->names, event->name)) == NULL) {
+        event->kind = EVENT_FAULTY;
+        event->fault = &no_phase;
+    }
+}
+
 static enum event_kind kind_of_phase(char phase)
 {
     switch (phase) {
@@ -339,7 +350,7 @@ static inline void add_record(struct event_batch *batch, const struct json_field
     if (phase == 'M') {
         kept = read_metadata(batch, fields, event);
     } else if (event->kind == EVENT_UNSUPPORTED) {
-        event->name = event_batch_intern(batch, fields, FIELD_PHASE);
+        read_unsupported(batch, fields, event);
     } else {
         kept = read_timed(batch, fields, event);
     }

@@ -146,7 +146,7 @@ TEST(hopeless_records_are_counted_where_they_begin)
 {
     static const char *const records[] = {
         "garbage", "null", "Traceback (most recent call last):  File 'x.py'", "'ph':'X',~'args':{'a':1}}",
-        "{~'name':'no phase',~'ts':1}", "{~'ph':'X',~'dur':1}", "{~'ph':'X',~'ts':'soon',~'dur':1}",
+        "{~'name':'no phase',~'ts':1}", "{~'ph':'?',~'ts':1}", "{~'ph':'X',~'dur':1}", "{~'ph':'X',~'ts':'soon',~'dur':1}",
         "{~'ph':'X',~'ts':1}", "{~'ph':'X',~'name':'torn in a str", "{~'ph':'X',~'na"};
     for (size_t i = 0; i < COUNT_OF(records); i++) {
         check_odd_record(records[i], NULL, "bad_record");
