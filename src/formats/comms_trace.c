@@ -245,6 +245,10 @@ static void settle_times(struct reader *reader)
         }
     }
     reader->rank->time_base = timed ? TIME_OWN : TIME_ORDER;
+    if (!timed) {
+        problems_note(reader->problems,
+                      "the calls have no times, so their places show only their order");
+    }
     for (size_t i = 0; i < marks->count; i++) {
         struct span *mark = &marks->at[i];
         if (!timed) {

@@ -181,6 +181,12 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static bool names_a_file(const char *output)
+{
+    return strcmp(output, "-") == 0 || text_ends_with(output, ".json") ||
+           text_ends_with(output, ".et") || text_ends_with(output, ".chakra");
+}
+
 static bool make_folder(const char *path, struct error *error)
 {
     if (strcmp(path, "-") == 0) {
@@ -223,7 +229,7 @@ bool link_plan(struct link_tasks *tasks, enum link_target target, const char *co
     const size_t count = tasks->count - first;
     bool planned = count > 0 || explain_nothing(&sorted, target, files, file_count, error);
     if (planned && (count > 1 || is_folder(output) || text_ends_with(output, "/") ||
-                    (into_folder && strcmp(output, "-") != 0))) {
+                    (into_folder && !names_a_file(output)))) {
         planned =
             name_outputs(tasks->at + first, count, output, error) && make_folder(output, error);
     } else if (planned) {

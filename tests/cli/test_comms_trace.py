@@ -31,6 +31,7 @@ class CommsTrace(harness.Case):
         answer = self.report("comms", SAMPLES / "synthetic-param")
         self.assertEqual(totals(answer), {"send": (1, 16384), "recv": (1, 16384),
                                           "all_reduce": (2, 2 * 65536 * 4)})
+        self.assertIn("only their order", str(answer["notes"]))
         self.assertEqual(answer["problems"], [])
 
     def test_the_first_disagreement_is_reported(self):
