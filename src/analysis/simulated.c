@@ -9,6 +9,12 @@
 #include <math.h>
 #include <string.h>
 
+/* A schedule's tasks each name their stage, and a task graph's do not. */
+static bool holds_schedule(const struct detail *detail)
+{
+    return detail->facts.count > 0 && detail->facts.at[0].work.stage != UNKNOWN;
+}
+
 static void add_workers(struct table *table, const struct job *job, size_t rank_index,
                         const struct detail *detail)
 {
@@ -53,12 +59,10 @@ bool simulated_answer(const struct job *job, const struct question *question, st
             return false;
         }
         add_workers(table, job, i, detail);
+        table->audience = holds_schedule(detail) ? TABLE_FOR_PROGRAMS : table->audience;
         job_release_detail(job, i, detail);
     }
-    /* Only a schedule says how many chunks its ranks hold. */
-    if (job->ranks.count > 0 && job->ranks.at[0]->chunks != UNKNOWN) {
-        table->audience = TABLE_FOR_PROGRAMS;
-    } else {
+    if (table->audience == TABLE_FOR_ALL) {
         answer_say(answer, "the last task ends at %s", quantity_time(job->length_ns).text);
     }
     return true;

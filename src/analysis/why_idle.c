@@ -1,6 +1,7 @@
 /* Why a job without a pipeline is idle: collectives, and the rank that the others wait for. */
 #include "analysis/arrivals.h"
 #include "analysis/why.h"
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
@@ -117,14 +118,14 @@ static struct culprit blame_latecomers(struct answer *answer, const struct job *
     return culprit;
 }
 
-static void say_latecomer(struct answer *answer, const struct job *job, const char *lead,
-                          const struct culprit *culprit, double share)
+static void add_latecomer(struct buffer *line, const struct job *job, const struct culprit *culprit,
+                          double share)
 {
-    answer_say(answer,
-               "%sRanks wait for each other at collectives for %s of the window, most of all for "
-               "rank %d, which causes %s of all waiting.",
-               lead, quantity_share(share).text, job->ranks.at[culprit->rank_index]->place.rank,
-               quantity_share(culprit->ratio).text);
+    buffer_format(line,
+                  "Ranks wait for each other at collectives for %s of the window, most of all for "
+                  "rank %d, which causes %s of all waiting.",
+                  quantity_share(share).text, job->ranks.at[culprit->rank_index]->place.rank,
+                  quantity_share(culprit->ratio).text);
 }
 
 /* Says the cause first, and returns its name, or NULL if none is worth naming. */
@@ -135,26 +136,33 @@ static const char *say_causes(struct answer *answer, const struct job *job,
     const double waiting = (double)division->waiting_ns / (double)measure->window_ns;
     const double transfer = (double)division->transfer_ns / (double)measure->window_ns;
     const bool blamed = culprit->rank_index != UNKNOWN;
-    if (blamed && waiting >= CAUSE_LEAST_SHARE && waiting >= transfer) {
-        say_latecomer(answer, job, "There is no pipeline. ", culprit, waiting);
-        return cause_name(CAUSE_SLOW_RANK);
-    }
-    const bool costly = transfer >= CAUSE_LEAST_SHARE;
-    if (costly) {
-        answer_say(answer,
-                   "There is no pipeline. Communication that no compute hides costs %s of the "
-                   "window.",
-                   quantity_share(transfer).text);
+    const bool by_waiting = blamed && waiting >= CAUSE_LEAST_SHARE && waiting >= transfer;
+    const char *cause = NULL;
+    struct buffer line = {0};
+    buffer_add_text(&line, job->ranks.at[0]->is_worker ? "The tasks name no pipeline stages. "
+                                                       : "There is no pipeline. ");
+    if (by_waiting) {
+        cause = cause_name(CAUSE_SLOW_RANK);
+        add_latecomer(&line, job, culprit, waiting);
+    } else if (transfer >= CAUSE_LEAST_SHARE) {
+        cause = cause_name(CAUSE_COMMUNICATION);
+        buffer_format(&line, "Communication that no compute hides costs %s of the window%s.",
+                      quantity_share(transfer).text,
+                      job->world_size > (int64_t)job->ranks.count
+                          ? ", with any waiting for the ranks that are not loaded"
+                          : "");
     } else {
-        answer_say(answer,
-                   "There is no pipeline. Ranks are idle for %s of the window, and collectives do "
-                   "not account for as much as %.0f%%.",
-                   quantity_share(measure->bubble).text, 100 * CAUSE_LEAST_SHARE);
+        buffer_format(&line, "Idle time is %s of the window, and collectives are not the cause.",
+                      quantity_share(measure->bubble).text);
     }
-    if (blamed) {
-        say_latecomer(answer, job, "", culprit, waiting);
+    answer_say(answer, "%s", line.bytes);
+    if (blamed && !by_waiting) {
+        buffer_cut(&line, 0);
+        add_latecomer(&line, job, culprit, waiting);
+        answer_say(answer, "%s", line.bytes);
     }
-    return costly ? cause_name(CAUSE_COMMUNICATION) : NULL;
+    buffer_free(&line);
+    return cause;
 }
 
 static void explain(struct answer *answer, const struct job *job, const struct scope *scope,

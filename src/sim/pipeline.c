@@ -4,14 +4,21 @@
 #include "base/memory.h"
 #include "model/task_name.h"
 
-enum { MOST_FAULTS_NAMED = 3 };
+enum { MOST_FAULTS_NAMED = 3, PAGE_MICROBATCHES = 16 };
 
 #define ANY_REPLICA UINT32_MAX
 
+/* One past the task that does each F, B and W of a few microbatches in a row; 0 for none.
+ * Numbers may lie far apart, but work mostly visits them in order, and so stays on a page. */
+struct page {
+    uint32_t tasks[PAGE_MICROBATCHES][3];
+};
+
 /* Finds the first task that does some work. */
 struct makers {
-    struct map seats; /* a number for each replica and stage */
-    struct map tasks; /* by seat, kind and microbatch */
+    struct map seats;        /* a number for each replica and stage */
+    struct map page_indices; /* by seat and microbatch */
+    VECTOR(struct page) pages;
     size_t repeats;
 };
 
@@ -72,9 +79,15 @@ int32_t pipeline_stages_of(const struct work *work)
     return highest < INT32_MAX ? highest + 1 : highest;
 }
 
-static uint64_t task_key(size_t seat, const struct work *work)
+static uint64_t page_key(size_t seat, const struct work *piece)
 {
-    return map_key((uint32_t)(seat * WORK_KIND_COUNT + work->kind), (uint32_t)work->microbatch);
+    return map_key((uint32_t)seat, (uint32_t)piece->microbatch / PAGE_MICROBATCHES);
+}
+
+static uint32_t *entry_of(struct page *page, const struct work *piece)
+{
+    const size_t column = piece->kind == WORK_FORWARD ? 0 : piece->kind == WORK_BACKWARD ? 1 : 2;
+    return &page->tasks[(uint32_t)piece->microbatch % PAGE_MICROBATCHES][column];
 }
 
 static size_t find_maker(const struct makers *makers, uint32_t replica, const struct work *wanted)
@@ -83,7 +96,11 @@ static size_t find_maker(const struct makers *makers, uint32_t replica, const st
     if (seat == MAP_ABSENT) {
         seat = map_get(&makers->seats, map_key(ANY_REPLICA, (uint32_t)wanted->stage));
     }
-    return seat == MAP_ABSENT ? MAP_ABSENT : map_get(&makers->tasks, task_key(seat, wanted));
+    const size_t page =
+        seat != MAP_ABSENT ? map_get(&makers->page_indices, page_key(seat, wanted)) : MAP_ABSENT;
+    const uint32_t entry =
+        page < makers->pages.count ? *entry_of(&makers->pages.at[page], wanted) : 0;
+    return entry > 0 ? entry - 1 : MAP_ABSENT;
 }
 
 static size_t take_seat(struct makers *makers, uint32_t replica, int32_t stage)
@@ -99,20 +116,32 @@ static size_t take_seat(struct makers *makers, uint32_t replica, int32_t stage)
     return seat;
 }
 
+static void add_maker(struct makers *makers, uint32_t replica, const struct work *piece,
+                      uint32_t task)
+{
+    const uint64_t key = page_key(take_seat(makers, replica, piece->stage), piece);
+    size_t page = map_get(&makers->page_indices, key);
+    if (page >= makers->pages.count) {
+        page = makers->pages.count;
+        map_put(&makers->page_indices, key, page);
+        VECTOR_PUSH(&makers->pages, (struct page){0});
+    }
+    uint32_t *entry = entry_of(&makers->pages.at[page], piece);
+    if (*entry == 0) {
+        *entry = task + 1;
+    } else {
+        makers->repeats++;
+    }
+}
+
 static struct makers find_makers(const struct task_graph *graph, const uint32_t *replicas)
 {
     struct makers makers = {0};
-    for (size_t i = 0; i < graph->tasks.count; i++) {
+    for (uint32_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
         const struct pieces parts = pipeline_parts(&task->work);
         for (size_t j = 0; j < parts.count; j++) {
-            const size_t seat = take_seat(&makers, replicas[task->worker], parts.at[j].stage);
-            const uint64_t key = task_key(seat, &parts.at[j]);
-            if (map_get(&makers.tasks, key) == MAP_ABSENT) {
-                map_put(&makers.tasks, key, i);
-            } else {
-                makers.repeats++;
-            }
+            add_maker(&makers, replicas[task->worker], &parts.at[j], i);
         }
     }
     return makers;
@@ -121,7 +150,8 @@ static struct makers find_makers(const struct task_graph *graph, const uint32_t 
 static void makers_free(struct makers *makers)
 {
     map_free(&makers->seats);
-    map_free(&makers->tasks);
+    map_free(&makers->page_indices);
+    VECTOR_FREE(&makers->pages);
 }
 
 static size_t add_edges(struct task_graph *graph, const struct makers *makers, int32_t stages,

@@ -89,6 +89,9 @@ static uint32_t *link_messages(struct task_graph *graph)
         const struct task *task = &graph->tasks.at[i];
         struct message *message = &messages[task->collective];
         partners[i] = TASK_NONE;
+        if (task->collective == NAME_EMPTY) {
+            continue;
+        }
         message->tasks++;
         if (does(graph, task, "send")) {
             message->send = i;
