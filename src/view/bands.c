@@ -44,7 +44,7 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
 /* A tall row of kernels gives its last line to communication, so that overlap shows. */
 static bool is_split(const struct scene *scene, const struct row *row, struct rect place)
 {
-    return row->kind == ROW_RANK && place.height > 1 &&
+    return row->kind == ROW_RANK && row->height >= SPACED_ROW_LINES && place.height > 1 &&
            strip_shows_kernels(scene->rows->job->ranks.at[row->rank_index]);
 }
 
@@ -71,6 +71,7 @@ static void add_row(struct timeline *timeline, const struct scene *scene, size_t
         place.height--;
         add_band(bands, scene, row, &source,
                  (struct rect){place.x, place.y + place.height, place.width, 1});
+        VECTOR_LAST(bands).band.finish = FINISH_BARE;
     }
     source = row_source_of(timeline, row);
     row_source_highlight(&source, row, &scene->highlights, index == scene->highlights.row);
@@ -164,7 +165,7 @@ static void keep_to_budget(struct bands *bands, const struct scene *scene, struc
     }
 }
 
-void bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
+bool bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
                  struct canvas *canvas)
 {
     struct bands bands = {0};
@@ -177,10 +178,13 @@ void bands_paint(struct timeline *timeline, const struct scene *scene, struct re
     if (!scene->unmetered && scene->theme->depth != COLOURS_NONE) {
         keep_to_budget(&bands, scene, plot, canvas);
     }
+    bool mixed = false;
     for (size_t i = 0; i < bands.count; i++) {
+        mixed |= row_paint_is_mixed(&bands.at[i].band);
         row_paint(&bands.at[i].band, scene->theme, true, canvas);
         free(bands.at[i].band.cells);
     }
     VECTOR_FREE(&bands);
     row_source_end_frame(timeline);
+    return mixed;
 }

@@ -12,8 +12,6 @@
 #define BOTTOM_BLOCKS 0x2580U
 #define LEFT_BLOCKS 0x2590U
 #define RIGHT_EIGHTH 0x2595U
-#define LIGHT_SHADE 0x2591U
-#define DARK_SHADE 0x2592U
 
 #define FEWEST_NAME_COLUMNS 3
 #define FAINT_TEXTURE ':'
@@ -32,7 +30,7 @@ struct painter {
     enum finish finish;
     unsigned flag_mask;
     struct row_cell *cells; /* a copy, as labels move edges */
-    enum ink steady_ink;
+    struct style steady_style;
 };
 
 enum finish row_paint_finest(const struct row_cell *cells, int count)
@@ -70,14 +68,14 @@ struct style row_paint_shade(const struct row_source *source, const struct theme
 /* The role that a highlight replaces a part's shade with, or THEME_ROLE_COUNT. */
 static enum theme_role highlight_role(const struct painter *painter, struct part part)
 {
+    const bool quiet = row_cells_is_quiet(painter->source, part.ink);
     if ((part.flags & PART_PICKED) != 0) {
-        return THEME_PICKED;
+        return quiet ? THEME_PICKED_GAP : THEME_PICKED;
     }
     if ((part.flags & PART_MATCH) != 0) {
         return THEME_MATCH;
     }
-    const bool has_no_colour =
-        painter->theme->depth == COLOURS_NONE || row_cells_is_quiet(painter->source, part.ink);
+    const bool has_no_colour = painter->theme->depth == COLOURS_NONE || quiet;
     return (part.flags & PART_LIT) != 0 && has_no_colour ? THEME_CRITICAL : THEME_ROLE_COUNT;
 }
 
@@ -149,7 +147,8 @@ static void paint_edge(const struct painter *painter, int column)
     const struct style style = glyph == COLOUR_DEFAULT
                                    ? (struct style){rest, COLOUR_DEFAULT, STYLE_REVERSE}
                                    : (struct style){glyph, rest, 0};
-    fill_column(painter, column, from_right ? RIGHT_EIGHTH : LEFT_BLOCKS - (uint32_t)eighths, style);
+    fill_column(painter, column, from_right ? RIGHT_EIGHTH : LEFT_BLOCKS - (uint32_t)eighths,
+                style);
 }
 
 /* A bar that is empty only for a share of 0 and full only for one of 1. */
@@ -184,18 +183,27 @@ static struct rect column_area(const struct painter *painter, int column)
     return (struct rect){painter->area.x + column, painter->area.y, 1, painter->area.height};
 }
 
+static bool stands_out(const struct painter *painter, struct part part)
+{
+    return (part.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+}
+
 static void paint_partial(const struct painter *painter, int column)
 {
     const struct theme *theme = painter->theme;
     const struct row_cell *cell = &painter->cells[column];
     const struct look front = look_of(painter, cell->main);
-    const struct look back = look_of(painter, cell->other);
+    struct look back = look_of(painter, cell->other);
     const bool height_tells_all = theme->textures[cell->main.ink][TEXTURE_PARTIAL] > BOTTOM_BLOCKS;
-    const bool stands_out =
-        (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
-    if (stands_out) {
-        fill_column(painter, column, partial_texture(theme, cell), front.style);
-    } else if (theme->ascii || (front.textured && !height_tells_all)) {
+    if (stands_out(painter, cell->main)) {
+        /* A low bar alone would be easy to miss. */
+        back = (struct look){theme->styles[THEME_PICKED_GAP], ' ', false};
+        if (theme->ascii || front.style.background == back.style.background) {
+            fill_column(painter, column, partial_texture(theme, cell), front.style);
+            return;
+        }
+    }
+    if (theme->ascii || (front.textured && !height_tells_all)) {
         fill_column(painter, column, partial_texture(theme, cell), blend(front, back));
     } else {
         paint_bar(painter->canvas, column_area(painter, column), cell->share, front, back);
@@ -207,38 +215,36 @@ static void paint_mark(const struct painter *painter, int column)
     const struct row_cell *cell = &painter->cells[column];
     const struct look front = look_of(painter, cell->main);
     const struct look back = look_of(painter, cell->other);
-    const bool stands_out =
-        (cell->main.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+
     fill_column(painter, column, back.fill, back.style);
     canvas_put(painter->canvas, painter->area.x + column, label_line(painter),
-               painter->theme->glyphs[GLYPH_MARK], stands_out ? front.style : blend(front, back));
+               painter->theme->glyphs[GLYPH_MARK],
+               stands_out(painter, cell->main) ? front.style : blend(front, back));
 }
 
-/* Everything in the colour of the row's commonest ink, which alone is drawn as bars. */
+/* Bars in one pair of colours, which costs no changes. */
 static void paint_steady(const struct painter *painter, int column)
 {
     const struct theme *theme = painter->theme;
     const struct row_cell *cell = &painter->cells[column];
-    const struct style style =
-        blend(look_of(painter, (struct part){NO_ENTRY, painter->steady_ink, cell->main.flags}),
-              look_of(painter, (struct part){NO_ENTRY, INK_IDLE, 0}));
-    const struct look back = {style, ' ', true};
+    const bool faded = (cell->main.flags & painter->flag_mask & PART_FADED) != 0;
+    const struct style ink = faded ? theme->faded.at[0] : painter->steady_style;
+    const struct style style = blend((struct look){ink, ' ', theme_is_textured(theme, ink)},
+                                     look_of(painter, (struct part){NO_ENTRY, INK_IDLE, 0}));
     const bool whole = cell->shape == SHAPE_WHOLE;
     if (cell->shape == SHAPE_MARK) {
         fill_column(painter, column, theme->glyphs[GLYPH_MARK], style);
     } else if (row_cells_is_quiet(painter->source, cell->main.ink)) {
         fill_column(painter, column, ' ', style);
-    } else if (cell->main.ink == painter->steady_ink && !theme->ascii) {
-        const struct look front = {style, theme->glyphs[GLYPH_BLOCK], true};
-        paint_bar(painter->canvas, column_area(painter, column), whole ? 1 : cell->share, front,
-                  back);
     } else if (theme->ascii) {
         fill_column(painter, column,
                     whole ? theme->textures[cell->main.ink][TEXTURE_FIRST]
                           : partial_texture(theme, cell),
                     style);
     } else {
-        fill_column(painter, column, whole ? DARK_SHADE : LIGHT_SHADE, style);
+        paint_bar(painter->canvas, column_area(painter, column), whole ? 1 : cell->share,
+                  (struct look){style, theme->glyphs[GLYPH_BLOCK], true},
+                  (struct look){style, ' ', true});
     }
 }
 
@@ -259,8 +265,10 @@ static void paint_cell(const struct painter *painter, int column)
         const uint32_t fill = cell->linked ? painter->theme->glyphs[GLYPH_HORIZONTAL] : look.fill;
         /* A wait is one line through the middle of a row, however tall. */
         const bool thin = cell->main.ink == INK_WAIT && look.textured;
-        fill_column(painter, column, thin ? theme_swatch(painter->theme, INK_IDLE).character : fill, look.style);
-        canvas_put(painter->canvas, painter->area.x + column, label_line(painter), fill, look.style);
+        fill_column(painter, column, thin ? theme_swatch(painter->theme, INK_IDLE).character : fill,
+                    look.style);
+        canvas_put(painter->canvas, painter->area.x + column, label_line(painter), fill,
+                   look.style);
     }
 }
 
@@ -409,31 +417,37 @@ static void settle_edges(const struct painter *painter)
     }
 }
 
-static enum ink commonest_ink(const struct band *band)
+/* The ink of all the busy cells, or INK_COUNT if they differ. */
+static enum ink only_ink(const struct band *band)
 {
-    int counts[INK_COUNT] = {0};
-    enum ink commonest = INK_NAMED;
+    enum ink only = INK_IDLE;
     for (int column = 0; column < band->area.width; column++) {
         const enum ink ink = band->cells[column].main.ink;
-        if (!row_cells_is_quiet(&band->source, ink) && ++counts[ink] > counts[commonest]) {
-            commonest = ink;
+        if (!row_cells_is_quiet(&band->source, ink)) {
+            only = only == INK_IDLE || only == ink ? ink : INK_COUNT;
         }
     }
-    return commonest;
+    return only;
+}
+
+bool row_paint_is_mixed(const struct band *band)
+{
+    return band->finish == FINISH_STEADY && only_ink(band) == INK_COUNT;
 }
 
 void row_paint(const struct band *band, const struct theme *theme, bool lit, struct canvas *canvas)
 {
     const size_t count = (size_t)band->area.width;
-    const struct painter painter = {
-        .source = &band->source,
-        .theme = theme,
-        .canvas = canvas,
-        .area = band->area,
-        .finish = band->finish,
-        .flag_mask = lit ? ~0U : 0,
-        .cells = memory_resize(NULL, count, sizeof *band->cells),
-        .steady_ink = band->finish == FINISH_STEADY ? commonest_ink(band) : INK_IDLE};
+    const enum ink ink = band->finish == FINISH_STEADY ? only_ink(band) : INK_IDLE;
+    const struct painter painter = {.source = &band->source,
+                                    .theme = theme,
+                                    .canvas = canvas,
+                                    .area = band->area,
+                                    .finish = band->finish,
+                                    .flag_mask = lit ? ~0U : 0,
+                                    .cells = memory_resize(NULL, count, sizeof *band->cells),
+                                    .steady_style = ink == INK_COUNT ? theme->mixed.at[0]
+                                                                     : theme->inks[ink].at[0]};
     memcpy(painter.cells, band->cells, count * sizeof *band->cells);
     settle_edges(&painter);
     for (int column = 0; column < band->area.width; column++) {
@@ -452,7 +466,9 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
     const struct painter painter = {.source = source, .theme = theme, .flag_mask = ~0U};
     const struct look back = look_of(&painter, (struct part){NO_ENTRY, INK_IDLE, 0});
     const double floor = fmin(0, lane->lowest);
-    const int64_t end_ns = quantity_max(source->rank->extent.end_ns, VECTOR_LAST(&source->lanes->detail->tracks.at[lane->track].samples).time_ns);
+    const int64_t end_ns =
+        quantity_max(source->rank->extent.end_ns,
+                     VECTOR_LAST(&source->lanes->detail->tracks.at[lane->track].samples).time_ns);
     for (int column = 0; column < area.width; column++) {
         const struct interval time = row_source_stored(source, viewport_cell(viewport, column));
         const bool picked =

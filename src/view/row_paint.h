@@ -10,7 +10,7 @@ enum finish {
     FINISH_WHOLE,  /* edges on whole cells */
     FINISH_PLAIN,  /* one colour for each kind */
     FINISH_BARE,   /* no labels */
-    FINISH_STEADY, /* one colour, and glyphs for the other kinds */
+    FINISH_STEADY, /* one colour, which tells the kind only if the row has no other */
 };
 
 /* The lines that one source is drawn on. */
@@ -23,6 +23,9 @@ struct band {
 
 /* The finest that suits how crowded the cells are. */
 enum finish row_paint_finest(const struct row_cell *cells, int count);
+
+/* Whether it is painted in the colour that stands for several kinds. */
+bool row_paint_is_mixed(const struct band *band);
 
 /* Paints no highlights unless `lit`. */
 void row_paint(const struct band *band, const struct theme *theme, bool lit, struct canvas *canvas);

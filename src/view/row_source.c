@@ -108,7 +108,7 @@ const struct job *row_source_job(const struct timeline *timeline)
     return timeline->job;
 }
 
-const struct legend *row_source_legend(struct timeline *timeline)
+struct legend *row_source_legend(struct timeline *timeline)
 {
     if (timeline->legend.count == 0) {
         timeline->legend = legend_of_job(timeline->job);

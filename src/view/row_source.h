@@ -45,7 +45,7 @@ void row_source_highlight(struct row_source *source, const struct row *row,
 void row_source_end_frame(struct timeline *timeline);
 
 const struct job *row_source_job(const struct timeline *timeline);
-const struct legend *row_source_legend(struct timeline *timeline);
+struct legend *row_source_legend(struct timeline *timeline);
 
 struct interval row_source_stored(const struct row_source *source, struct interval job_time);
 struct interval row_source_job_time(const struct row_source *source, struct interval stored);

@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-
 #define COUNTER_LINES 2
 
 #define LABEL_MOST_COLUMNS 24
@@ -183,7 +182,7 @@ static bool has_stage_tags(const struct job *job)
     return false;
 }
 
-/* Depends on the job alone, so that the plot keeps its width. */
+/* Depends on the job alone, so that sorting and folding leave the plot its width. */
 static int label_columns(const struct job *job, bool stage_tags)
 {
     size_t columns = 0;
@@ -206,6 +205,7 @@ void rows_build(struct rows *rows, const struct rows_request *request)
     rows->job = request->job;
     rows->list.count = 0;
     rows->lines = 0;
+    rows->any_open = false;
     rows->sealed = request->sealed;
     rows->stage_tags = has_stage_tags(request->job);
     rows->label_columns = label_columns(request->job, rows->stage_tags);
@@ -222,6 +222,7 @@ void rows_build(struct rows *rows, const struct rows_request *request)
                                    .open = view->open,
                                    .height = height});
         if (view->open) {
+            rows->any_open = true;
             add_lane_rows(rows, candidate->rank_index, view);
         }
     }

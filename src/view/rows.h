@@ -33,7 +33,7 @@ struct rows_request {
     const struct rank_view *views; /* one for each rank, or NULL */
     enum row_order order;
     bool folded; /* one row for each stage, which shows one of its ranks that are not hidden */
-    bool sealed; /* no rank will ever open, so the names of lanes need no room */
+    bool sealed; /* nothing will be selected, opened or scrolled, so no room is kept for that */
     int lines;   /* the room for rows; rank rows grow taller to use it */
 };
 
@@ -59,6 +59,7 @@ struct rows {
     int lines;         /* of all rows */
     int label_columns; /* that the names of ranks need */
     bool sealed;
+    bool any_open;
     bool stage_tags; /* ranks have their stage beside their name, as it is not their number */
 };
 

@@ -221,6 +221,7 @@ static void settle(struct theme *theme)
     struct style idle = theme->inks[INK_IDLE].at[0];
     idle.attributes = 0;
     settle_shades(&theme->faded, idle, theme->depth);
+    settle_shades(&theme->mixed, idle, theme->depth);
     for (enum ink ink = 0; ink < INK_COUNT; ink++) {
         settle_shades(&theme->inks[ink], idle, theme->depth);
         if (theme->later[ink].count == 0) {

@@ -37,7 +37,8 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(AXIS, "axis")                                                              \
     X(CURSOR, "cursor")                                                          \
     X(RANGE, "range")                                                            \
-    X(PICKED, "picked") /* the selected item, span or bubble */                  \
+    X(PICKED, "picked") /* the selected item or span */                          \
+    X(PICKED_GAP, "picked_gap")                                                  \
     X(MATCH, "match")                                                            \
     X(CRITICAL, "critical")
 
@@ -119,6 +120,7 @@ struct theme {
     struct shades later[INK_COUNT]; /* for every chunk of a rank but its first */
     uint32_t textures[INK_COUNT][TEXTURE_COUNT];
     struct shades faded; /* any ink, while something else is lit */
+    struct shades mixed; /* a row with too many changes of kind to colour each */
     struct shades heat;  /* coolest first */
 };
 

@@ -157,6 +157,9 @@ static struct shades *find_shades(struct theme *theme, const char *key)
     if (is_word(word, "heat")) {
         return &theme->heat;
     }
+    if (is_word(word, "mixed")) {
+        return &theme->mixed;
+    }
     if (is_word(word, "faded")) {
         return &theme->faded;
     }

@@ -13,13 +13,13 @@
 #define NARROWEST_WITH_NAMES 16
 
 /* The names of lanes get this share of the width, up to a limit. */
-#define LANE_NAME_SHARE 10
-#define LANE_NAME_MOST_COLUMNS 18
+#define LANE_NAME_SHARE 7
+#define LANE_NAME_MOST_COLUMNS 24
 
 struct rect timeline_plot(const struct rows *rows, struct rect area)
 {
     const int for_lanes = (int)quantity_min(area.width / LANE_NAME_SHARE, LANE_NAME_MOST_COLUMNS);
-    const int wanted = (int)quantity_max(rows->label_columns, rows->sealed ? 0 : for_lanes);
+    const int wanted = (int)quantity_max(rows->label_columns, rows->any_open ? for_lanes : 0);
     const int margin = (rows->sealed ? 0 : POINTER_COLUMNS) + 1;
     const int left = area.width < NARROWEST_WITH_NAMES
                          ? 0
@@ -194,7 +194,8 @@ static void paint_guides(const struct scene *scene, struct rect plot, struct can
                  scene->rows->list.at[row].kind == ROW_RANK && i < scene->steps->steps.count; i++) {
                 const int64_t start_ns = scene->steps->steps.at[i].window.start_ns;
                 if (viewport_column(&scene->viewport, start_ns) > 0) {
-                paint_line_at(scene, ranks, start_ns, GLYPH_BOUNDARY, theme->inks[INK_IDLE].at[0], canvas);
+                    paint_line_at(scene, ranks, start_ns, GLYPH_BOUNDARY,
+                                  theme->inks[INK_IDLE].at[0], canvas);
                 }
             }
         }
@@ -221,7 +222,7 @@ void timeline_paint(struct timeline *timeline, const struct scene *scene, struct
     fitted.viewport.columns = plot.width;
     canvas_fill(canvas, scene->area, ' ', scene->theme->styles[THEME_TEXT]);
     axis_paint(&fitted, plot, canvas);
-    bands_paint(timeline, &fitted, plot, canvas);
+    row_source_legend(timeline)->mixed = bands_paint(timeline, &fitted, plot, canvas);
     paint_guides(&fitted, plot, canvas);
     paint_margins(&fitted, plot, canvas);
 }
@@ -229,7 +230,16 @@ void timeline_paint(struct timeline *timeline, const struct scene *scene, struct
 int timeline_legend(struct timeline *timeline, const struct theme *theme, struct canvas *canvas,
                     int x, int y, int columns)
 {
+    const struct legend *legend = row_source_legend(timeline);
+    int used = 0;
+    if (legend->mixed && !theme->ascii && columns > 2) {
+        const struct style style = theme->mixed.at[0];
+        canvas_fill(canvas, (struct rect){x, y, 2, 1},
+                    theme_is_textured(theme, style) ? theme->glyphs[GLYPH_BLOCK] : ' ', style);
+        used = 2 + canvas_text(canvas, x + 2, y, columns - 2, theme->styles[THEME_DIM],
+                               " mixed (zoom in)  ");
+    }
     size_t next = 0;
-    return legend_paint(row_source_legend(timeline), &next, theme, canvas,
-                        (struct rect){x, y, columns, 1});
+    return used + legend_paint(legend, &next, theme, canvas,
+                               (struct rect){x + used, y, columns - used, 1});
 }

@@ -57,7 +57,7 @@ struct scene {
 };
 
 /* The part of `area` that holds cells: below the axis, between names and bubbles. It is at least
- * one column wide, and its width does not change when ranks open, sort or fold. */
+ * one column wide, and narrower while a rank is open, to make room for the names of lanes. */
 struct rect timeline_plot(const struct rows *rows, struct rect area);
 
 /* Paints all of the scene's area. */

@@ -58,6 +58,18 @@ void drawing_add_call_mark(struct detail *detail, size_t track, const char *oper
     VECTOR_PUSH(&detail->tracks.at[track].marks, mark);
 }
 
+/* Widens the area until the plot is as wide as the view. */
+static void fit_area(struct drawing *drawing)
+{
+    rows_build(&drawing->rows, &drawing->request);
+    while (timeline_plot(&drawing->rows, drawing->scene.area).width <
+           drawing->scene.viewport.columns) {
+        drawing->scene.area.width++;
+    }
+    drawing->plot = timeline_plot(&drawing->rows, drawing->scene.area);
+    assert_int_equal(drawing->plot.width, drawing->scene.viewport.columns);
+}
+
 void drawing_open(struct drawing *drawing, struct job *job, enum colour_depth depth, bool ascii,
                   int columns, int lines, int64_t cell_ns)
 {
@@ -69,18 +81,12 @@ void drawing_open(struct drawing *drawing, struct job *job, enum colour_depth de
     assert_int_equal(setenv("XDG_CONFIG_HOME", "/nonexistent", 1), 0);
     assert_true(theme_load(&drawing->theme, NULL, depth, ascii, &error));
     drawing->request = (struct rows_request){.job = job, .views = drawing->views};
-    rows_build(&drawing->rows, &drawing->request);
-    struct rect area = {0, 0, columns, lines + TIMELINE_AXIS_LINES};
-    while (timeline_plot(&drawing->rows, area).width < columns) {
-        area.width++;
-    }
-    drawing->plot = timeline_plot(&drawing->rows, area);
-    assert_int_equal(drawing->plot.width, columns);
     drawing->scene = (struct scene){.rows = &drawing->rows,
                                     .theme = &drawing->theme,
-                                    .area = area,
+                                    .area = {0, 0, columns, lines + TIMELINE_AXIS_LINES},
                                     .viewport = {0, cell_ns, columns},
                                     .highlights = HIGHLIGHTS_NONE};
+    fit_area(drawing);
 }
 
 void drawing_open_lanes(struct drawing *drawing)
@@ -89,6 +95,7 @@ void drawing_open_lanes(struct drawing *drawing)
     detail_sort(detail);
     drawing->lanes = lanes_build(detail, NULL);
     drawing->views[0] = (struct rank_view){.open = true, .lanes = drawing->lanes};
+    fit_area(drawing);
 }
 
 void drawing_paint(struct drawing *drawing)

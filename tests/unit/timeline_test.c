@@ -140,7 +140,8 @@ TEST(short_pauses_show_once_they_add_up)
     for (int64_t pause_ns = 5; pause_ns <= 100; pause_ns += 95) {
         struct job *job = drawing_job(1);
         for (int64_t start_ns = 0; start_ns < 30000; start_ns += 700) {
-            drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, start_ns, start_ns + 700 - pause_ns);
+            drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, start_ns,
+                             start_ns + 700 - pause_ns);
         }
         struct drawing drawing;
         drawing_open(&drawing, job, COLOURS_NONE, true, 30, 1, 1000);
@@ -219,7 +220,7 @@ TEST(kernel_rows_go_by_priority_and_show_overlap_when_tall)
     drawing_open(&drawing, job, COLOURS_NONE, true, 20, 2, 100);
     drawing_paint(&drawing);
     assert_string_equal(drawing_line(&drawing, 0), "####@@MM............");
-    drawing.request.lines = 2;
+    drawing.request.lines = 3;
     drawing_paint(&drawing);
     assert_string_equal(drawing_line(&drawing, 1), "..@@@@MM............");
     drawing_close(&drawing);
@@ -308,6 +309,7 @@ int main(void)
         cmocka_unit_test(colours_go_by_kind_microbatch_and_chunk),
         cmocka_unit_test(edges_fall_on_eighths),
         cmocka_unit_test(a_bubble_is_never_hidden_and_never_invented),
+        cmocka_unit_test(short_pauses_show_once_they_add_up),
         cmocka_unit_test(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is),
         cmocka_unit_test(highlights_show_however_small_their_item),
         cmocka_unit_test(the_critical_path_keeps_its_colours),
