@@ -353,7 +353,7 @@ static void adopt_strays(struct grouping *grouping)
     for (size_t i = 0; i < grouping->files->count; i++) {
         const struct trace_file *file = &grouping->files->at[i];
         size_t run = map_get(&folders, file->folder);
-        if (file->format != NULL || file->named || file->exported || run == MAP_ABSENT ||
+        if (file->format != NULL || file->named || file->exported || run >= grouping->runs.count ||
             !(text_ends_with(file->path, ".json") || text_ends_with(file->path, ".json.gz"))) {
             continue;
         }

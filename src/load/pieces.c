@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* A piece, with what orders it among the others. */
@@ -167,6 +168,7 @@ static bool drop_duplicates(struct pieces *pieces, const struct order *order,
     struct piece *last = NULL;
     for (size_t i = 0; i < order->count; i++) {
         struct piece *piece = &pieces->at[order->at[i].index];
+        assert(piece->rank != NULL);
         if (last == NULL || order->at[i].major != order->at[i - 1].major) {
             last = piece;
         } else if (mostly_overlap(last->rank->extent, piece->rank->extent)) {

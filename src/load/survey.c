@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "link/link.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* How much of a trace is read to see whether it holds several ranks, if its header does not say. */
@@ -33,6 +34,7 @@ void groups_add(struct groups *groups, struct map *index, uint64_t key, size_t m
         map_put(index, key, found);
         VECTOR_PUSH(groups, (struct group){0});
     }
+    assert(groups->at != NULL);
     VECTOR_PUSH(&groups->at[found], member);
 }
 

@@ -325,7 +325,8 @@ class Trouble(Finding):
             expected = self.report("ops", path, *options)["ops"]
             self.assertEqual(self.report("ops", "-", *options, stdin=path.read_bytes())["ops"],
                              expected)
-            writer = threading.Thread(target=fifo.write_bytes, args=[path.read_bytes()], daemon=True)
+            writer = threading.Thread(target=fifo.write_bytes, args=[path.read_bytes()],
+                                      daemon=True)
             writer.start()
             self.assertEqual(self.report("ops", fifo, *options)["ops"], expected)
             writer.join()
