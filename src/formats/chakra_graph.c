@@ -180,6 +180,18 @@ static void read_communication(struct reader *reader, const Chakra__Node *node,
     task->bytes = traits->bytes;
 }
 
+/* What is described is held for every node, so PyTorch's own bookkeeping is left out. */
+static bool is_worth_showing(const char *attribute)
+{
+    static const char *const dull[] = {"op_schema", "fw_parent", "fw_tid", "scope", "seq_id"};
+    for (size_t i = 0; i < COUNT_OF(dull); i++) {
+        if (strcmp(attribute, dull[i]) == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static name_id describe(struct reader *reader, const Chakra__Node *node)
 {
     struct json_writer *writer = json_draft_begin(&reader->extra);
@@ -189,7 +201,9 @@ static name_id describe(struct reader *reader, const Chakra__Node *node)
         json_write_text(writer, "input types", node->inputs->types);
     }
     for (size_t i = 0; i < node->n_attributes; i++) {
-        chakra_attribute_write(writer, node->attributes[i]);
+        if (is_worth_showing(node->attributes[i]->name)) {
+            chakra_attribute_write(writer, node->attributes[i]);
+        }
     }
     const struct json extra = json_draft_end(&reader->extra);
     return names_intern(&reader->graph->names, extra.bytes, extra.length);

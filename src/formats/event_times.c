@@ -11,6 +11,7 @@
 #define NO_TIME INT64_MIN
 #define NUMBER_LIMIT 100000000
 #define MOST_QUOTED_BYTES 80
+#define USUAL_WORKS 256
 
 enum side { SIDE_START, SIDE_END };
 
@@ -26,13 +27,18 @@ struct reader {
     const char *file;
     struct problems *problems;
     VECTOR(struct timed_work) works;
-    struct map indices;
+    struct map indices;       /* of the first works, by identity */
+    uint64_t first_unseen[2]; /* for each kind, an identity above all so far */
 };
 
-static bool take_word(struct json *text, const char *word, size_t length)
+/* `word` is lower-case letters and dashes, and the text may be in any case. */
+static inline bool take_word(struct json *text, const char *word, size_t length)
 {
-    if (text->length < length ||
-        (memcmp(text->bytes, word, length) != 0 && strncasecmp(text->bytes, word, length) != 0)) {
+    if (text->length < length) {
+        return false;
+    }
+    if (memcmp(text->bytes, word, length) != 0 &&
+        ((text->bytes[0] | ' ') != word[0] || strncasecmp(text->bytes, word, length) != 0)) {
         return false;
     }
     *text = (struct json){text->bytes + length, text->length - length};
@@ -98,17 +104,24 @@ static uint64_t identity(const struct timed_work *work)
                    (uint32_t)work->microbatch);
 }
 
+/* Megatron writes each kind in rising order with the end after the start, which needs no index. */
 static struct timed_work *find_work(struct reader *reader, const struct timed_work *wanted)
 {
     const uint64_t key = identity(wanted);
-    if (reader->works.count > 0 && identity(&VECTOR_LAST(&reader->works)) == key) {
+    uint64_t *unseen = &reader->first_unseen[wanted->kind == WORK_BACKWARD];
+    if (key >= *unseen) {
+        *unseen = key + 1;
+    } else if (identity(&VECTOR_LAST(&reader->works)) == key) {
         return &VECTOR_LAST(&reader->works);
+    } else {
+        for (size_t i = reader->indices.count; i < reader->works.count; i++) {
+            map_put(&reader->indices, identity(&reader->works.at[i]), i);
+        }
+        const size_t index = map_get(&reader->indices, key);
+        if (index != MAP_ABSENT) {
+            return &reader->works.at[index];
+        }
     }
-    const size_t index = map_get(&reader->indices, key);
-    if (index != MAP_ABSENT) {
-        return &reader->works.at[index];
-    }
-    map_put(&reader->indices, key, reader->works.count);
     VECTOR_PUSH(&reader->works, *wanted);
     return &VECTOR_LAST(&reader->works);
 }
@@ -196,6 +209,7 @@ static bool read_event_times(struct source *source, const struct read_options *o
 {
     (void)options;
     struct reader reader = {.file = source_name(source), .problems = &recording->problems};
+    VECTOR_RESERVE(&reader.works, USUAL_WORKS);
     const struct json_visitor visitor = {.member = read_member, .context = &reader};
     bool usable = json_file_read(source, &visitor, reader.problems, error);
     if (usable) {

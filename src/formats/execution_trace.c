@@ -18,6 +18,7 @@ enum node_field node_field_named(struct json key)
 {
     for (int field = 0; field < NODE_FIELD_COUNT; field++) {
         if (key.length == field_keys[field].length + 2 &&
+            (key.bytes[1] | ' ') == field_keys[field].text[0] &&
             json_is_any_case(key, field_keys[field].text)) {
             return (enum node_field)field;
         }

@@ -1,6 +1,7 @@
 """Megatron's event-times files."""
 
 import json
+import random
 
 import harness
 from harness import MS, recorded
@@ -40,6 +41,14 @@ class EventTimes(harness.Case):
                         text.upper(), {key: str(value) for key, value in TIMES.items()}):
             with self.subTest(variant):
                 self.assertEqual((self.items(variant), self.problems), (ITEMS, []))
+
+    def test_keys_may_come_in_any_order(self):
+        times = json.loads(next((recorded("wallclock-interleaved") / "megatron").iterdir())
+                           .read_text())
+        expected, pairs = self.items(times), list(times.items())
+        for seed in range(5):
+            random.Random(seed).shuffle(pairs)
+            self.assertEqual((self.items(dict(pairs)), self.problems), (expected, []))
 
     def test_a_bad_key_costs_itself_alone(self):
         for added, kind in (({"forward-1-start": 7}, "unpaired_event"),
