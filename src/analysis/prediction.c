@@ -1,13 +1,7 @@
 #include "analysis/prediction.h"
 
-static const enum span_class class_of_kind[WORK_KIND_COUNT] = {
-    [WORK_NONE] = CLASS_OTHER,
-    [WORK_FORWARD] = CLASS_FORWARD,
-    [WORK_BACKWARD] = CLASS_BACKWARD,
-    [WORK_INPUT_GRAD] = CLASS_BACKWARD,
-    [WORK_WEIGHT_GRAD] = CLASS_WEIGHT_GRAD,
-    [WORK_OVERLAPPED] = CLASS_OVERLAPPED,
-};
+#include "model/self_time.h"
+#include "model/work_span.h"
 
 struct job *prediction_new(const struct job *measured)
 {
@@ -31,7 +25,7 @@ struct job *prediction_new(const struct job *measured)
     return job;
 }
 
-static void add_span(struct detail *detail, const struct work_item *item, const char *name)
+static void add_span(struct detail *detail, const struct work_item *item)
 {
     struct facts facts = FACTS_UNKNOWN;
     facts.work = item->work;
@@ -40,11 +34,22 @@ static void add_span(struct detail *detail, const struct work_item *item, const 
         .start_ns = item->start_ns,
         .end_ns = item->end_ns,
         .offset = SPAN_NO_OFFSET,
-        .name = names_intern_text(&detail->names, name),
+        .name = names_intern_text(&detail->names, work_span_name(item->work.kind)),
         .facts = detail_add_facts(detail, &facts),
-        .span_class = (uint8_t)class_of_kind[item->work.kind],
+        .span_class = (uint8_t)work_span_class(item->work.kind),
     };
     VECTOR_PUSH(&detail->tracks.at[0].spans, span);
+}
+
+static struct name_total *total_named(struct rank_step *step, name_id name)
+{
+    for (size_t i = 0; i < step->totals.count; i++) {
+        if (step->totals.at[i].name == name) {
+            return &step->totals.at[i];
+        }
+    }
+    VECTOR_PUSH(&step->totals, (struct name_total){.name = name});
+    return &VECTOR_LAST(&step->totals);
 }
 
 void prediction_add_step(struct job *job, int64_t step, struct interval extent,
@@ -53,7 +58,6 @@ void prediction_add_step(struct job *job, int64_t step, struct interval extent,
     for (size_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
         const int64_t time_ns = task->duration_ns;
-        const struct work_label label = work_label(&task->work);
         struct rank *rank = job->ranks.at[task->worker];
         const struct work_item item = {
             .work = task->work,
@@ -61,19 +65,14 @@ void prediction_add_step(struct job *job, int64_t step, struct interval extent,
             .end_ns = extent.start_ns + start_ns[i] + time_ns,
             .busy_ns = time_ns,
             .step = step,
-            .name = names_intern_text(&rank->names, label.text),
+            .name = names_intern_text(&rank->names, work_span_name(task->work.kind)),
         };
         struct rank_step *own = rank_ensure_step(rank, step);
         own->extent = extent;
         intervals_add(&own->busy, (struct interval){item.start_ns, item.end_ns});
-        VECTOR_PUSH(&own->totals, (struct name_total){.name = item.name,
-                                                      .count = 1,
-                                                      .total_ns = time_ns,
-                                                      .self_ns = time_ns,
-                                                      .min_ns = time_ns,
-                                                      .max_ns = time_ns});
+        self_time_count(total_named(own, item.name), time_ns, time_ns);
         VECTOR_PUSH(&rank->items, item);
-        add_span(rank->detail, &item, label.text);
+        add_span(rank->detail, &item);
         rank->extent = interval_cover(rank->extent, extent);
         rank->chunks = task->work.chunk < rank->chunks ? rank->chunks : task->work.chunk + 1;
         rank->busy_from = BUSY_LABELS;

@@ -25,7 +25,11 @@ static int32_t rank_number(const struct story *story, int32_t rank_index)
 
 static void add_ratio(struct buffer *line, double ratio)
 {
-    buffer_format(line, "%.*f times as long as", ratio < 1.25 ? 2 : 1, ratio);
+    if (isfinite(ratio)) {
+        buffer_format(line, "%.*f times as long as", ratio < 1.25 ? 2 : 1, ratio);
+    } else {
+        buffer_add_text(line, "far longer than");
+    }
 }
 
 static void add_cost(struct story *story, enum cause cause)

@@ -58,6 +58,12 @@ static bool is_label(struct json value)
     return json_type(value) == JSON_STRING || json_type(value) == JSON_NUMBER;
 }
 
+/* The first letter settles most comparisons, of which a large graph has tens of millions. */
+static bool is_key(const char *text, const char *key)
+{
+    return (*text | ('a' - 'A')) == *key && strcasecmp(text, key) == 0;
+}
+
 static void gather_fields(struct reader *reader, struct json record)
 {
     struct problems *problems = &reader->recording->problems;
@@ -67,7 +73,7 @@ static void gather_fields(struct reader *reader, struct json record)
     for (struct json_cursor cursor = json_enter(record); json_next_member(&cursor, &key, &value);) {
         const char *text = json_text(key, &reader->scratch);
         enum field field = 0;
-        while (field < FIELD_COUNT && strcasecmp(text, field_keys[field]) != 0) {
+        while (field < FIELD_COUNT && !is_key(text, field_keys[field])) {
             field++;
         }
         if (field == FIELD_COUNT && names_count(&problems->notes) <= MOST_UNKNOWN_FIELDS_NOTED) {

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "model/work_span.h"
 #include "sim/engine.h"
 
 /* Where a worker's spans go. */
@@ -107,8 +108,7 @@ static name_id name_task(const struct task_graph *graph, const struct task *task
     if (task->name != NAME_EMPTY && task->cell == 0) {
         return names_carry(names, &graph->names, task->name);
     }
-    return names_intern_text(names,
-                             task->work.kind != WORK_NONE ? work_label(&task->work).text : "task");
+    return names_intern_text(names, work_span_name(task->work.kind));
 }
 
 static void record_task(struct recorder *recorder, const struct task *task, int64_t start_ns,

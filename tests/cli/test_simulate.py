@@ -129,6 +129,10 @@ class ScheduleFiles(harness.Case):
         old = self.write("old.csv", "0F0,0F1,0B0,0W0,0BW1\n1F0,1BW0,1F1,1B1,1W1\n")
         self.assertEqual(self.items(old), self.items(new))
 
+    def test_microbatches_may_be_numbered_far_apart(self):
+        plan = self.write("plan.csv", "0F2000000000,0F15,0F16,0B16,0B15,0B2000000000\n")
+        self.assertEqual(self.report("simulate", plan)["summary"]["window_ns"], 9 * MS)
+
     def test_a_pair_may_leave_its_weight_gradient_for_later(self):
         plan = self.write("plan.csv", "0F0,(0F1;0I0)OVERLAP_F_B,0W0,0B1\n")
         self.assertEqual(self.report("simulate", plan)["summary"]["window_ns"], 6 * MS)

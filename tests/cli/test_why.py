@@ -1,5 +1,7 @@
 """Diagnosis: runs whose cause is known, because it was put there."""
 
+import gzip
+import json
 import random
 
 import harness
@@ -101,6 +103,23 @@ class Why(harness.Case):
             done = self.rankline(*command, recorded("1f1b-runtime"), "--ranks", "0,3", status=1)
             self.assertRegex(done.stderr, "stages 1-2 of 4 are missing")
             self.assertEqual(done.stdout, "")
+
+    def test_work_without_numbers_is_refused_not_guessed(self):
+        for path in recorded("interleaved").iterdir():
+            trace = json.loads(gzip.decompress(path.read_bytes()))
+            trace["traceEvents"] = [event for event in trace["traceEvents"]
+                                    if not event.get("name", "").startswith("PP:")]
+            self.write(f"bare/{path.stem}", trace)
+        for command in ("why", "whatif"):
+            done = self.rankline(command, self.scratch / "bare", status=1)
+            self.assertRegex(done.stderr, "has no (stage|microbatch) numbers")
+        self.assertIsNone(self.report("stats", self.scratch / "bare")["summary"]["schedule"])
+
+    def test_a_range_takes_the_whole_steps_that_it_touches(self):
+        run = write_run(self, lambda item: 1 + item.step, steps=3)
+        report = self.why(run, "--from", "50ms", "--until", "60ms")
+        self.assertEqual(report["summary"]["window_ns"], 66 * MS)
+        self.assertIn("whole steps", " ".join(report["notes"]))
 
     def test_without_a_pipeline_the_awaited_rank_is_the_answer(self):
         folder, _ = self.gpu_pipeline("--pp", 1, "--dp", 4, "--slow-rank", 2, "--microbatches", 2,
