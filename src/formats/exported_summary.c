@@ -1,9 +1,23 @@
 #include "formats/exported_summary.h"
 
+#include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/exported_words.h"
 
 #include <string.h>
+
+#define ARGUMENTS(X)                                                                               \
+    X(step)                                                                                        \
+    X(kind) X(stage) X(chunk) X(microbatch) X(call) X(order) X(posted_before_ns) X(bytes) X(group) \
+        X(peer) X(on_device) X(open_ended) X(label) X(sequence) X(marker) X(carries) X(waited_ns)  \
+            X(backward_stage) X(backward_microbatch) X(busy_stated)
+
+/* The arguments of a stated span. Any may be absent. */
+struct stated_arguments {
+#define X(key) struct json key;
+    ARGUMENTS(X)
+#undef X
+};
 
 struct reader {
     struct rank *rank;
@@ -20,22 +34,47 @@ int exported_choice(struct json value, const char *const *words)
     return 0;
 }
 
-static int64_t count_in(struct json object, const char *key)
+/* One walk for all the keys, since a reduced job is millions of these. */
+static struct stated_arguments read_arguments(struct json object)
+{
+    struct stated_arguments arguments = {0};
+    const struct {
+        const char *quoted;
+        size_t length;
+        struct json *value;
+    } slots[] = {
+#define X(key) {"\"" #key "\"", sizeof #key + 1, &arguments.key},
+        ARGUMENTS(X)
+#undef X
+    };
+    struct json_cursor cursor = json_enter(object);
+    for (struct json key, value; json_next_member(&cursor, &key, &value);) {
+        for (size_t i = 0; i < COUNT_OF(slots); i++) {
+            if (key.length == slots[i].length &&
+                memcmp(key.bytes, slots[i].quoted, key.length) == 0) {
+                *slots[i].value = value;
+                break;
+            }
+        }
+    }
+    return arguments;
+}
+
+static int64_t count_of(struct json value)
 {
     int64_t number = UNKNOWN;
-    json_integer(json_member(object, key), &number);
+    json_integer(value, &number);
     return quantity_max(number, UNKNOWN);
 }
 
-int32_t exported_number(struct json object, const char *key)
+static int32_t number_of(struct json value)
 {
-    const int64_t number = count_in(object, key);
+    const int64_t number = count_of(value);
     return number < INT32_MAX ? (int32_t)number : UNKNOWN;
 }
 
-name_id exported_name(struct json object, const char *key, struct names *names)
+static name_id name_of(struct json value, struct names *names)
 {
-    const struct json value = json_member(object, key);
     if (json_type(value) != JSON_STRING) {
         return NAME_EMPTY;
     }
@@ -45,24 +84,34 @@ name_id exported_name(struct json object, const char *key, struct names *names)
     return id;
 }
 
-static struct work read_work(struct json object)
+int32_t exported_number(struct json object, const char *key)
+{
+    return number_of(json_member(object, key));
+}
+
+name_id exported_name(struct json object, const char *key, struct names *names)
+{
+    return name_of(json_member(object, key), names);
+}
+
+static struct work read_work(const struct stated_arguments *arguments)
 {
     enum work_kind kind = WORK_KIND_COUNT - 1;
-    const struct json name = json_member(object, "kind");
-    while (kind != WORK_NONE && !json_is(name, work_kind_name(kind))) {
+    while (kind != WORK_NONE && !json_is(arguments->kind, work_kind_name(kind))) {
         kind--;
     }
     const bool pair = kind == WORK_OVERLAPPED;
-    return (struct work){
-        .kind = kind,
-        .stage = exported_number(object, "stage"),
-        .chunk = exported_number(object, "chunk"),
-        .microbatch = exported_number(object, "microbatch"),
-        .backward_stage = pair ? exported_number(object, "backward_stage") : UNKNOWN,
-        .backward_microbatch = pair ? exported_number(object, "backward_microbatch") : UNKNOWN};
+    return (struct work){.kind = kind,
+                         .stage = number_of(arguments->stage),
+                         .chunk = number_of(arguments->chunk),
+                         .microbatch = number_of(arguments->microbatch),
+                         .backward_stage = pair ? number_of(arguments->backward_stage) : UNKNOWN,
+                         .backward_microbatch =
+                             pair ? number_of(arguments->backward_microbatch) : UNKNOWN};
 }
 
-static bool read_item(struct rank *rank, struct span *span, struct json arguments, int64_t step)
+static bool read_item(struct rank *rank, struct span *span,
+                      const struct stated_arguments *arguments, int64_t step)
 {
     static const enum span_class classes[WORK_KIND_COUNT] = {[WORK_FORWARD] = CLASS_FORWARD,
                                                              [WORK_BACKWARD] = CLASS_BACKWARD,
@@ -73,43 +122,44 @@ static bool read_item(struct rank *rank, struct span *span, struct json argument
     if (work.kind == WORK_NONE) {
         return false;
     }
-    const int64_t waited_ns = quantity_max(count_in(arguments, "waited_ns"), 0);
+    const int64_t waited_ns = quantity_max(count_of(arguments->waited_ns), 0);
     span->span_class = (uint8_t)classes[work.kind];
-    VECTOR_PUSH(
-        &rank->items,
-        (struct work_item){.work = work,
-                           .start_ns = span->start_ns,
-                           .end_ns = span->end_ns,
-                           .busy_ns = quantity_max(span->end_ns - span->start_ns - waited_ns, 0),
-                           .step = step,
-                           .name = exported_name(arguments, "label", &rank->names)});
+    VECTOR_PUSH(&rank->items, (struct work_item){.work = work,
+                                                 .start_ns = span->start_ns,
+                                                 .end_ns = span->end_ns,
+                                                 .busy_ns = quantity_max(
+                                                     span->end_ns - span->start_ns - waited_ns, 0),
+                                                 .step = step,
+                                                 .name = name_of(arguments->label, &rank->names)});
     return true;
 }
 
-static void read_call(struct rank *rank, struct span *span, struct json arguments, int64_t step)
+static void read_call(struct rank *rank, struct span *span,
+                      const struct stated_arguments *arguments, int64_t step)
 {
     int64_t lead_ns = 0;
-    json_integer(json_member(arguments, "posted_before_ns"), &lead_ns);
+    json_integer(arguments->posted_before_ns, &lead_ns);
     lead_ns = quantity_min(quantity_max(lead_ns, -TIME_LIMIT_NS), TIME_LIMIT_NS);
-    const int32_t group = exported_number(arguments, "group");
-    const struct call call = {.kind = (enum call_kind)exported_choice(
-                                  json_member(arguments, "call"), exported_call_kinds),
-                              .start_ns = span->start_ns,
-                              .end_ns = span->end_ns,
-                              .posted_ns = span->start_ns - lead_ns,
-                              .step = step,
-                              .bytes = count_in(arguments, "bytes"),
-                              .sequence = count_in(arguments, "sequence"),
-                              .offset = span->offset,
-                              .name = names_carry(&rank->names, &rank->detail->names, span->name),
-                              .marker = exported_name(arguments, "marker", &rank->names),
-                              .group = (size_t)group < rank->groups.count ? group : UNKNOWN,
-                              .peer = exported_number(arguments, "peer"),
-                              .carries = read_work(json_member(arguments, "carries")),
-                              .on_device = json_is_true(json_member(arguments, "on_device")),
-                              .open_ended = json_is_true(json_member(arguments, "open_ended")),
-                              /* Holds the position until the calls are back in order. */
-                              .transfer_ns = count_in(arguments, "order")};
+    const struct stated_arguments carries = read_arguments(arguments->carries);
+    const int32_t group = number_of(arguments->group);
+    const struct call call = {
+        .kind = (enum call_kind)exported_choice(arguments->call, exported_call_kinds),
+        .start_ns = span->start_ns,
+        .end_ns = span->end_ns,
+        .posted_ns = span->start_ns - lead_ns,
+        .step = step,
+        .bytes = count_of(arguments->bytes),
+        .sequence = count_of(arguments->sequence),
+        .offset = span->offset,
+        .name = names_carry(&rank->names, &rank->detail->names, span->name),
+        .marker = name_of(arguments->marker, &rank->names),
+        .group = (size_t)group < rank->groups.count ? group : UNKNOWN,
+        .peer = number_of(arguments->peer),
+        .carries = read_work(&carries),
+        .on_device = json_is_true(arguments->on_device),
+        .open_ended = json_is_true(arguments->open_ended),
+        /* Holds the position until the calls are back in order. */
+        .transfer_ns = count_of(arguments->order)};
     if (call.kind == CALL_COLLECTIVE || call.kind == CALL_WAIT) {
         span->span_class = call.kind == CALL_WAIT ? CLASS_WAIT : CLASS_COLLECTIVE;
     }
@@ -143,16 +193,17 @@ static bool read_span(struct reader *reader, struct span *span)
         return true;
     }
     const name_id extra = detail_facts(rank->detail, span)->extra;
-    const struct json arguments = {names_text(&rank->detail->names, extra),
-                                   names_length(&rank->detail->names, extra)};
+    const struct stated_arguments all = read_arguments((struct json){
+        names_text(&rank->detail->names, extra), names_length(&rank->detail->names, extra)});
+    const struct stated_arguments *arguments = &all;
     int64_t number = 0;
-    if (!json_integer(json_member(arguments, "step"), &number)) {
+    if (!json_integer(arguments->step, &number)) {
         return false;
     }
     struct rank_step *step = rank_ensure_step(rank, number);
     if (row == STATED_STEPS) {
         step->extent = span_interval(span);
-        if (json_is_true(json_member(arguments, "busy_stated"))) {
+        if (json_is_true(arguments->busy_stated)) {
             map_put(&reader->stated_busy, (uint64_t)number, 0);
         }
     } else if (row == STATED_BUSY) {

@@ -317,16 +317,31 @@ static bool runs_in_turn(struct guess *guess)
         longest_turn_ns < shortest_span_ns - shortest_span_ns / 8) {
         return false;
     }
-    return first_stage_width(guess) < guess->members.count && place_by_order(guess);
+    return first_stage_width(guess) < guess->members.count;
+}
+
+/* In a partial job the order cannot show a stage that is missing, so the numbers must bear it out.
+ */
+static void place_in_turn(struct guess *guess, bool may_be_whole)
+{
+    const bool in_turn = runs_in_turn(guess);
+    if (!in_turn || may_be_whole) {
+        guess->size = in_turn && place_by_order(guess) ? UNKNOWN : 1;
+        return;
+    }
+    const size_t width = first_stage_width(guess);
+    const int32_t size = width > 0 ? (int32_t)(guess->members.count / width) : 1;
+    if (guess->job->world_size % size == 0 && size_fits(guess, size)) {
+        guess->size = size;
+        place_by_number(guess);
+    }
 }
 
 static void place_members(struct guess *guess)
 {
     const bool may_be_whole = guess->whole || guess->job->world_size == UNKNOWN;
     if (guess->size == UNKNOWN && !looks_pipelined(guess)) {
-        if (!may_be_whole || !runs_in_turn(guess)) {
-            guess->size = 1;
-        }
+        place_in_turn(guess, may_be_whole);
         return;
     }
     if (!all_placed(guess) && may_be_whole) {

@@ -133,6 +133,51 @@ class Partial(harness.Case):
                          {rank: (rank // 4, rank // 2 % 2, rank % 2) for rank in range(8)})
 
 
+class Schedules(harness.Case):
+    """Simulated orders of work, written as the labels of different frameworks."""
+
+    def check(self, schedule, label, skews_ms=(0,) * 8):
+        path = self.scratch / "simulated.json"
+        self.rankline("simulate", schedule, "-p", 4, "-m", 8, "--forward", "10ms",
+                      "--backward", "20ms", "--weight-grad", "10ms", "-o", path)
+        items = self.report("items", path)["items"]
+        for rank, skew_ms in enumerate(skews_ms):
+            own = [item for item in items if item["rank"] == rank // 2]
+            stages = sorted({item["stage"] for item in own})
+            events = [span(label(item, stages.index(item["stage"])),
+                           1000 + skew_ms + item["start_ns"] / harness.MS,
+                           item["busy_ns"] / harness.MS) for item in own]
+            self.write(f"run/rank{rank}.json", trace(events, rank=rank, world_size=8))
+        report = self.report("stats", self.scratch / "run")
+        self.assertEqual(places(report), {rank: (*divmod(rank, 2), 0) for rank in range(8)})
+        self.assertTrue(report["summary"]["complete"])
+        found = self.report("items", self.scratch / "run", "--ranks", "0,2,4,6")["items"]
+        self.assertEqual(*([(item["stage"], item["start_ns"]) for item in each]
+                           for each in (found, items)))
+
+    def test_stages_in_labels_with_wrong_clocks(self):
+        for schedule in ("gpipe", "1f1b", "interleaved", "looped-bfs", "zb-h1", "zb-v"):
+            with self.subTest(schedule):
+                self.check(schedule, lambda item, _: "PP:{stage}{kind}{microbatch}".format(**item),
+                           (0, 0, 25, 0, -400, 3, 0, 0))
+
+    def test_only_chunks_in_labels(self):
+        def label(item, chunk):
+            return f"{item['kind'].replace('I', 'B')}{item['microbatch']}.{chunk}.0"
+        for schedule in ("gpipe", "1f1b", "interleaved", "zb-h1", "zb-v"):
+            with self.subTest(schedule):
+                self.check(schedule, label)
+
+    def test_a_last_stage_that_runs_ahead_does_not_imply_another(self):
+        orders = ["F0 F1 F2 F3 B0 B1 B2 B3"] * 2 + ["F0 F1 B0 F2 B1 F3 B2 B3"]
+        for stage, order in enumerate(orders):
+            events = [span(f"PP:{stage}{name}", 10 * stage + 20 * turn
+                           + (name[0] == "B") * (stage < 2) * 100 * (2 - stage), 10)
+                      for turn, name in enumerate(order.split())]
+            self.write(f"run/rank{stage}.json", events)
+        self.assertTrue(self.report("stats", self.scratch / "run")["summary"]["complete"])
+
+
 class Given(harness.Case):
     def test_layout_wins(self):
         report = self.report("stats", recorded("pp2-dp2"), "--layout", "tp=2,pp=2")
