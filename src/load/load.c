@@ -160,6 +160,12 @@ static bool finish_job(struct job *job, const struct recording *labels,
         !keep_wanted_ranks(job, request, &options, highest_left_out, error)) {
         return false;
     }
+    if (job->ranks.count == 0 && request->read.identifier_count > 0) {
+        return error_set(error, "%s: no time mark has the identifier %s%s", job->title,
+                         request->read.identifiers[0],
+                         request->read.identifier_count > 1 ? ", or another that --only names"
+                                                            : "");
+    }
     if (job->ranks.count == 0) {
         return error_set(error, "%s: holds no events", job->title);
     }

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "recognise/shape.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -95,16 +96,44 @@ bool pieces_plan_shifts(const struct pieces *pieces, struct trace_files *files)
     return shifted;
 }
 
+static int32_t stage_of(const struct rank *rank)
+{
+    return rank->place.pp_rank != UNKNOWN ? rank->place.pp_rank : shape_lowest_stage(rank);
+}
+
+/* Whether files of different stages claim one rank, as when each stage has its own process group.
+ */
+static bool stages_share_a_number(const struct pieces *pieces)
+{
+    struct map firsts = {0};
+    bool shared = false;
+    for (size_t i = 0; i < pieces->count && !shared; i++) {
+        const struct rank *rank = pieces->at[i].rank;
+        if (rank->place.rank == UNKNOWN || rank->stated) {
+            continue;
+        }
+        size_t first = map_get(&firsts, (uint64_t)rank->place.rank);
+        int32_t first_stage = first != MAP_ABSENT ? stage_of(pieces->at[first].rank) : UNKNOWN;
+        if (first_stage == UNKNOWN) {
+            map_put(&firsts, (uint64_t)rank->place.rank, i);
+        } else {
+            shared = stage_of(rank) != UNKNOWN && stage_of(rank) != first_stage;
+        }
+    }
+    map_free(&firsts);
+    return shared;
+}
+
 /* The same text for every piece of a rank. */
 static void write_identity(struct buffer *out, const struct piece *piece,
-                           const struct trace_file *file)
+                           const struct trace_file *file, bool by_stage)
 {
     const struct rank *rank = piece->rank;
     const struct place *place = &rank->place;
     buffer_cut(out, 0);
     if (place->rank != UNKNOWN) {
-        buffer_format(out, "rank %" PRId32, place->rank);
-    } else if (!rank->is_process && (piece->has_siblings || file->format == &format_time_marks) &&
+        buffer_format(out, "rank %" PRId32 " %" PRId32, place->rank, by_stage ? stage_of(rank) : 0);
+    } else if ((file->format == &format_time_marks || (piece->has_siblings && !rank->is_process)) &&
                (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {
         buffer_format(out, "place %" PRId32 " %" PRId32 " %" PRId32 " %" PRId32 " %s",
                       place->pp_rank, place->dp_rank, place->tp_rank, place->cp_rank,
@@ -120,12 +149,13 @@ static struct order order_by_rank(const struct pieces *pieces, const struct trac
     struct order order = {0};
     struct names identities = {0};
     struct buffer identity = {0};
+    bool by_stage = stages_share_a_number(pieces);
     for (size_t i = 0; i < pieces->count; i++) {
         const struct piece *piece = &pieces->at[i];
         if (piece->rank->is_process && files->count > 1) {
             piece->rank->place.rank = UNKNOWN;
         }
-        write_identity(&identity, piece, &files->at[piece->file]);
+        write_identity(&identity, piece, &files->at[piece->file], by_stage);
         VECTOR_PUSH(&order, (struct sorted_piece){names_intern_text(&identities, identity.bytes),
                                                   piece->rank->extent.start_ns, i});
     }
@@ -168,7 +198,7 @@ static bool drop_duplicates(struct pieces *pieces, const struct order *order,
     struct piece *last = NULL;
     for (size_t i = 0; i < order->count; i++) {
         struct piece *piece = &pieces->at[order->at[i].index];
-        assert(piece->rank != NULL);
+        assert(piece->rank != NULL && (last == NULL || last->rank != NULL));
         if (last == NULL || order->at[i].major != order->at[i - 1].major) {
             last = piece;
         } else if (mostly_overlap(last->rank->extent, piece->rank->extent)) {

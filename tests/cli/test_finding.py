@@ -96,6 +96,15 @@ class Ranks(Finding):
             self.put(name, forward_us=100 + index)
         self.assertEqual(self.forwards(self.scratch), {0: 100, 1: 101, 2: 102})
 
+    def test_an_identifier_in_two_logs_is_one_row(self):
+        for step, name in enumerate(["actor.log.1", "actor.log"]):
+            self.write(name, "".join(
+                f"20240530-10:15:02.123 benchmark DEBUG: *train_{edge}* #actor_0# "
+                f"${EPOCH_US * 1000 + step * 9000 + time}$ ns step &{step}&\n"
+                for edge, time in (("start", 0), ("end", 1000))))
+        rows = self.report("ops", self.scratch, "--by-rank")["ops"]
+        self.assertEqual([(row["label"], row["count"]) for row in rows], [("actor_0", 2)])
+
     def test_pattern_chooses_and_places(self):
         self.put("a/x7y.json", forward_us=107)
         self.put("a/z4y.json", forward_us=104)
