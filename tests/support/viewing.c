@@ -186,7 +186,8 @@ void viewing_expect_screen(struct viewing *viewing, const char *name)
     }
     assert_int_equal(fclose(file), 0);
     if (!rewrite && strcmp(screen, buffer_text(&text)) != 0) {
-        fail_showing(viewing, "if this is right, set RANKLINE_REWRITE_SCREENS=1 to put it in", path);
+        fail_showing(viewing, "if this is right, set RANKLINE_REWRITE_SCREENS=1 to put it in",
+                     path);
     }
     buffer_free(&text);
     free(path);

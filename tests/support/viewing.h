@@ -19,9 +19,9 @@ struct viewing {
     struct buffer text;
 };
 
-#define VIEWING_DEFAULTS                                                             \
-    ((struct viewing){.columns = 80,                                                 \
-                      .lines = 24,                                                   \
+#define VIEWING_DEFAULTS                                                              \
+    ((struct viewing){.columns = 80,                                                  \
+                      .lines = 24,                                                    \
                       .options = {.question.scope = SCOPE_EVERYTHING, .ascii = true}, \
                       .request = LOAD_REQUEST_DEFAULTS})
 

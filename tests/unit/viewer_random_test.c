@@ -17,10 +17,10 @@ static void press(struct viewing *viewing, uint32_t key)
 static void type_answer(struct viewing *viewing, uint64_t *seed)
 {
     static const char *const answers[] = {
-        "/.{Enter}",       "/F1|send{Enter}",  "/(a{Enter}{Esc}",  "/nccl|gloo{Enter}",
-        "/no such{Enter}", "&1-2{Enter}{Esc}", "&stage 1{Enter}",  "&{Enter}",
-        ":1ms{Enter}",     ":+3ms{Enter}",     ":0..90ms{Enter}",  ":rank 1{Enter}",
-        ":step 3{Enter}",  ":stage 1{Enter}",  ":9999min{Enter}",  "/ab{Left}{Delete}{Up}{Enter}",
+        "/.{Enter}",       "/F1|send{Enter}",  "/(a{Enter}{Esc}", "/nccl|gloo{Enter}",
+        "/no such{Enter}", "&1-2{Enter}{Esc}", "&stage 1{Enter}", "&{Enter}",
+        ":1ms{Enter}",     ":+3ms{Enter}",     ":0..90ms{Enter}", ":rank 1{Enter}",
+        ":step 3{Enter}",  ":stage 1{Enter}",  ":9999min{Enter}", "/ab{Left}{Delete}{Up}{Enter}",
     };
     viewing_type_at_once(viewing, answers[unit_random_below(seed, COUNT_OF(answers))]);
     if (viewing->viewer->prompt.kind != PROMPT_NONE && unit_random_below(seed, 4) > 0) {
@@ -74,7 +74,8 @@ static void check_frame(struct viewing *viewing)
     assert_in_range(arrangement->selected_row, arrangement->first_row,
                     arrangement->rows.list.count - 1);
     assert_int_equal(row->rank_index, position->selection.rank_index);
-    assert_int_equal(row->kind == ROW_LANE ? row->lane : SELECTION_NO_LANE, position->selection.lane);
+    assert_int_equal(row->kind == ROW_LANE ? row->lane : SELECTION_NO_LANE,
+                     position->selection.lane);
 }
 
 /* Waits for background work only now and then, so that much of it is cancelled or overtaken. */
