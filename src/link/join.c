@@ -80,7 +80,7 @@ static bool join_by_id(struct join *join, const name_id *names, bool external)
             continue;
         }
         found++;
-        if (names[operators[index].span->name] == node->name) {
+        if (node->name != NAME_EMPTY && names[operators[index].span->name] == node->name) {
             partners[i] = (uint32_t)index;
             taken[index] = true;
             joined++;

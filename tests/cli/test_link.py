@@ -87,6 +87,14 @@ class Link(harness.Case):
             self.assertEqual([(p["kind"], p["count"]) for p in self.answer["problems"]],
                              [("unlinked_node", 1)])
 
+    def test_a_node_is_never_joined_to_another_name(self):
+        for name in ("", "aten::other", "aten::mm"):
+            trace = execution_trace()
+            next(node for node in trace["nodes"] if node["name"] == "aten::relu")["name"] = name
+            found = timed_operators(self.link(trace, kineto()))
+            self.assertEqual({i: node["ts"] for i, node in found.items()},
+                             {i + 1: o[2] for i, o in enumerate(OPERATORS) if o[0] != "aten::relu"})
+
     def test_a_cut_execution_trace_keeps_its_whole_nodes(self):
         text = json.dumps(execution_trace())
         linked = self.link(text[:text.index('"MmBackward0"')], kineto())
