@@ -5,11 +5,12 @@
 
 #include <string.h>
 
-/* How many members an abridged list may stand for. */
-enum { MOST_MEMBERS = 1 << 20 };
+/* How many members all of a rank's abridged lists may stand for. Past that a group has only its
+ * name, as a few bytes of text could otherwise take megabytes. */
+enum { MOST_MEMBERS = 1 << 22 };
 
 /* Kineto abridges a long list to "[0, 1, 2, ..., 511]". */
-static bool fill_abridged(struct process_group *group, int64_t last)
+static bool fill_abridged(struct call_groups *groups, struct process_group *group, int64_t last)
 {
     const size_t count = group->members.count;
     if (count < 2) {
@@ -17,18 +18,20 @@ static bool fill_abridged(struct process_group *group, int64_t last)
     }
     const int64_t first = group->members.at[0];
     const int64_t stride = group->members.at[1] - first;
-    if (stride <= 0 || (last - first) % stride != 0 || (last - first) / stride > MOST_MEMBERS ||
+    if (stride <= 0 || (last - first) % stride != 0 ||
+        (last - first) / stride > MOST_MEMBERS - groups->filled_in ||
         group->members.at[count - 1] != first + stride * (int64_t)(count - 1)) {
         return false;
     }
     for (int64_t member = first + stride * (int64_t)count; member < last; member += stride) {
         VECTOR_PUSH(&group->members, (int32_t)member);
+        groups->filled_in++;
     }
     return true;
 }
 
 /* Leaves no members if the text does not give them all. */
-static void parse_members(struct process_group *group, const char *text)
+static void parse_members(struct call_groups *groups, struct process_group *group, const char *text)
 {
     bool abridged = false;
     for (const char *at = text; *at != '\0';) {
@@ -39,7 +42,7 @@ static void parse_members(struct process_group *group, const char *text)
         }
         int64_t member = 0;
         if (!quantity_parse_integer(at, digits, &member) || member > INT32_MAX ||
-            (abridged && !fill_abridged(group, member))) {
+            (abridged && !fill_abridged(groups, group, member))) {
             VECTOR_FREE(&group->members);
             return;
         }
@@ -111,7 +114,7 @@ int32_t call_groups_find(struct call_groups *groups, struct rank *rank, name_id 
     if (answer == MAP_ABSENT) {
         const struct names *names = &rank->detail->names;
         struct process_group wanted = {.name = names_carry(&rank->names, names, name)};
-        parse_members(&wanted, names_text(names, members));
+        parse_members(groups, &wanted, names_text(names, members));
         size_t index = find_or_add(groups, rank, wanted);
         answer = index == MAP_ABSENT ? 0 : index + 1;
         map_put(&groups->answers, map_key(name, members), answer);

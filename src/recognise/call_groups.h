@@ -11,6 +11,7 @@ struct call_groups {
     struct map by_name;
     struct map by_members; /* by a hash of them; the first group that has them */
     size_t indexed;
+    int64_t filled_in; /* members that abridged lists left out, which is capped */
 };
 
 /* The index in the rank's groups of the one with this name or, without a name, these members, as in

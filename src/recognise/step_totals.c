@@ -75,30 +75,32 @@ static void count_host_span(void *context, size_t index, struct nesting nesting)
     step->extent = interval_cover(step->extent, own);
 }
 
-/* A span that outlasts its step keeps the next ones busy too. Each track adds to them only once. */
-static void add_busy_spans(struct counter *counter, const struct spans *spans)
+/* Unless it names its step, a span that outlasts one keeps the next busy too. */
+static void add_busy_spans(struct rank *rank, struct step_map *map)
 {
-    struct step_map *map = counter->map;
-    int64_t covered_until_ns = INT64_MIN;
-    for (size_t i = 0; i < spans->count; i++) {
-        const struct span *span = &spans->at[i];
-        if (!keeps_process_busy(span) || !self_time_is_counted(span)) {
-            continue;
-        }
-        struct interval rest = span_interval(span);
-        if (map->from_facts) {
-            intervals_add(&counter->rank->steps.at[steps_index(map, span, rest.start_ns)].busy,
-                          rest);
-            continue;
-        }
-        rest.start_ns = quantity_max(rest.start_ns, covered_until_ns);
-        while (rest.start_ns < rest.end_ns) {
-            size_t step = steps_index(map, span, rest.start_ns);
-            struct interval piece = interval_clip(rest, map->current);
-            intervals_add(&counter->rank->steps.at[step].busy, piece);
-            covered_until_ns = rest.start_ns = piece.end_ns;
+    struct intervals busy = {0};
+    for (size_t t = 0; t < rank->detail->tracks.count; t++) {
+        const struct spans *spans = &rank->detail->tracks.at[t].spans;
+        for (size_t i = 0; i < spans->count; i++) {
+            const struct span *span = &spans->at[i];
+            if (!keeps_process_busy(span) || !self_time_is_counted(span)) {
+                continue;
+            }
+            struct intervals *set =
+                map->from_facts ? &rank->steps.at[steps_index(map, span, span->start_ns)].busy
+                                : &busy;
+            intervals_add(set, span_interval(span));
         }
     }
+    intervals_merge(&busy);
+    for (size_t i = 0; i < busy.count; i++) {
+        for (struct interval rest = busy.at[i]; rest.start_ns < rest.end_ns;
+             rest.start_ns = map->current.end_ns) {
+            size_t step = steps_index(map, NULL, rest.start_ns);
+            intervals_add(&rank->steps.at[step].busy, interval_clip(rest, map->current));
+        }
+    }
+    VECTOR_FREE(&busy);
 }
 
 static void count_marks(struct counter *counter, const struct spans *marks)
@@ -138,9 +140,9 @@ static void count_names(const struct survey *survey, struct step_map *map)
         counter.spans = track->spans.at;
         self_time_walk(track, INTERVAL_EVERYTHING, count_host_span, &counter);
         count_marks(&counter, &track->marks);
-        if (rank->busy_from == BUSY_SPANS || rank->is_worker) {
-            add_busy_spans(&counter, &track->spans);
-        }
+    }
+    if (rank->busy_from == BUSY_SPANS || rank->is_worker) {
+        add_busy_spans(rank, map);
     }
     for (size_t i = 0; i < survey->kernels.count; i++) {
         count_kernel(&counter, &survey->kernels.at[i]);

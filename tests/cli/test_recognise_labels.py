@@ -54,6 +54,14 @@ class Labels(harness.Case):
         for names in (("A", "B", "C", "F"), ("## forward ##", "## backward ##")):
             self.assertEqual(self.ask("stats", in_turn(*names))["summary"]["busy_from"], "spans")
 
+    def test_a_plain_trace_is_busy_in_all_but_markers_and_communication(self):
+        events = [span("ProfilerStep#1", 0, 100), span("ProfilerStep#2", 100, 200),
+                  span("load", 10, 20), span("gloo:all_reduce", 20, 60, tid=2),
+                  span("solve", 60, 150, tid=3), span("save", 170, 180)]
+        for step, busy_us in ((1, 50), (2, 60)):
+            self.assertEqual(self.ask("stats", events, "--step", step)["ranks"][0]["busy_ns"],
+                             1000 * busy_us)
+
     def test_nested_and_wrapping_labels_are_no_second_items(self):
         events = [span("## forward ##", 0, 900), span("forward-compute", 10, 100),
                   span("Forward 5", 20, 90), span("DistributedDataParallel.forward", 30, 80),

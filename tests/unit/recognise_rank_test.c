@@ -97,8 +97,9 @@ TEST(label_operators_annotation_and_kernels_are_one_call)
 
 TEST(a_batch_has_a_direction_only_if_all_its_calls_agree)
 {
-    static const char *const pairs[][2] = {
-        {"c10d::send", "c10d::send"}, {"c10d::send", "c10d::recv_"}, {"c10d::recv_", "c10d::recv_"}};
+    static const char *const pairs[][2] = {{"c10d::send", "c10d::send"},
+                                           {"c10d::send", "c10d::recv_"},
+                                           {"c10d::recv_", "c10d::recv_"}};
     struct rank *rank = empty_rank();
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         int64_t at_ms = 100 * (int64_t)i;
@@ -159,9 +160,10 @@ TEST(collectives_on_a_worker_thread_find_their_operators_in_order)
 static void add_random_span(struct rank *rank, uint64_t *seed)
 {
     static const char *const names[] = {
-        "Forward 0", "Backward 0", "PP:1W0", "forward-compute", "forward-recv", "gloo:recv",
-        "gloo:all_reduce", "c10d::send", "nccl:coalesced", "aten::mm", "aten::add", "MmBackward0",
-        "ProfilerStep#1", "ProfilerStep#2", "Optimizer.step#SGD", SEND_RECV, "cudaLaunchKernel"};
+        "Forward 0", "Backward 0",      "PP:1W0",         "forward-compute", "forward-recv",
+        "gloo:recv", "gloo:all_reduce", "c10d::send",     "nccl:coalesced",  "aten::mm",
+        "aten::add", "MmBackward0",     "ProfilerStep#1", "ProfilerStep#2",  "Optimizer.step#SGD",
+        SEND_RECV,   "cudaLaunchKernel"};
     const char *name = names[unit_random_below(seed, COUNT_OF(names))];
     int64_t start_ms = unit_random_below(seed, 200);
     int64_t end_ms = start_ms + unit_random_below(seed, 30);

@@ -19,15 +19,24 @@ static struct meaning meaning_in(const struct rules *rules, enum name_scope scop
 TEST(labels_give_kind_stage_chunk_and_microbatch)
 {
     static const char *const cases[][2] = {
-        {"Forward 3", "F3 -1 -1"},       {"Backward 12", "B12 -1 -1"},
-        {"PP:0F3", "F3 0 -1"},           {"PP:1I2", "I2 1 -1"},
-        {"PP:6W0", "W0 6 -1"},           {"PP:(0F7;7B3)OVERLAP_F_B", "F7B3 0 -1"},
-        {"F_1,3", "F3 1 -1"},            {"B_2,0", "B0 2 -1"},
-        {"Stage 1 Backward", "B -1 1"},  {"F3.1.0", "F3 -1 1"},
-        {"W_clear.1.0", "W -1 1"},       {"B3", "B3 -1 -1"},
-        {"forward_5", "F -1 -1"},        {"forward-compute", "F -1 -1"},
-        {"BackwardPass", "B -1 -1"},     {"DeepSpeedEngine.backward", "B -1 -1"},
-        {"## forward ##", "F -1 -1"},    {"mlp(W)", "W -1 -1"},
+        {"Forward 3", "F3 -1 -1"},
+        {"Backward 12", "B12 -1 -1"},
+        {"PP:0F3", "F3 0 -1"},
+        {"PP:1I2", "I2 1 -1"},
+        {"PP:6W0", "W0 6 -1"},
+        {"PP:(0F7;7B3)OVERLAP_F_B", "F7B3 0 -1"},
+        {"F_1,3", "F3 1 -1"},
+        {"B_2,0", "B0 2 -1"},
+        {"Stage 1 Backward", "B -1 1"},
+        {"F3.1.0", "F3 -1 1"},
+        {"W_clear.1.0", "W -1 1"},
+        {"B3", "B3 -1 -1"},
+        {"forward_5", "F -1 -1"},
+        {"forward-compute", "F -1 -1"},
+        {"BackwardPass", "B -1 -1"},
+        {"DeepSpeedEngine.backward", "B -1 -1"},
+        {"## forward ##", "F -1 -1"},
+        {"mlp(W)", "W -1 -1"},
         {"fsdp_engine.forward", "F -1 -1"},
     };
     struct rules *rules = rules_new();
@@ -45,8 +54,13 @@ TEST(labels_give_kind_stage_chunk_and_microbatch)
 TEST(names_that_only_look_like_work_are_none)
 {
     static const char *const names[] = {
-        "DistributedDataParallel.forward", "PP:2UNSHARD", "PP:1REDUCE_GRAD", "S_3,3",
-        "megatron_engine.forward_backward", "module_forward", "FSDP::pre_forward",
+        "DistributedDataParallel.forward",
+        "PP:2UNSHARD",
+        "PP:1REDUCE_GRAD",
+        "S_3,3",
+        "megatron_engine.forward_backward",
+        "module_forward",
+        "FSDP::pre_forward",
         "megatron.core.pipeline_parallel.schedules.forward_backward_pipelining.warmup"};
     struct rules *rules = rules_new();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -54,7 +68,8 @@ TEST(names_that_only_look_like_work_are_none)
     }
     assert_int_equal(meaning_in(rules, SCOPE_OPERATOR, "forward").sense, SENSE_NONE);
     assert_int_equal(meaning_in(rules, SCOPE_DEVICE, "Forward 3").sense, SENSE_NONE);
-    assert_int_equal(meaning_in(rules, SCOPE_DEVICE, "void reduce_kernel<512>()").sense, SENSE_NONE);
+    assert_int_equal(meaning_in(rules, SCOPE_DEVICE, "void reduce_kernel<512>()").sense,
+                     SENSE_NONE);
     assert_int_equal(meaning_in(rules, SCOPE_DEVICE, "deep_ep::layout::get_dispatch_layout").sense,
                      SENSE_NONE);
     rules_free(rules);

@@ -10,7 +10,8 @@ static struct detail *one_track(void)
     return detail;
 }
 
-static struct span *add_ns(struct detail *detail, const char *name, int64_t start_ns, int64_t end_ns)
+static struct span *add_ns(struct detail *detail, const char *name, int64_t start_ns,
+                           int64_t end_ns)
 {
     struct spans *spans = &detail->tracks.at[0].spans;
     VECTOR_PUSH(spans, (struct span){.start_ns = start_ns,
