@@ -1,6 +1,7 @@
 #include "recognise/survey.h"
 
 #include "base/memory.h"
+#include "model/work_span.h"
 
 /* Every survey's first meaning. */
 enum { MEANS_NOTHING = 0 };
@@ -74,25 +75,11 @@ enum sense survey_sense(struct survey *survey, const struct span *span)
     return survey->meanings.at[index].sense;
 }
 
-static enum span_class class_of_work(enum work_kind kind)
-{
-    switch (kind) {
-    case WORK_FORWARD:
-        return CLASS_FORWARD;
-    case WORK_WEIGHT_GRAD:
-        return CLASS_WEIGHT_GRAD;
-    case WORK_OVERLAPPED:
-        return CLASS_OVERLAPPED;
-    default:
-        return CLASS_BACKWARD;
-    }
-}
-
 static enum span_class class_of(const struct meaning *meaning)
 {
     switch (meaning->sense) {
     case SENSE_WORK:
-        return class_of_work(meaning->work.kind);
+        return work_span_class(meaning->work.kind);
     case SENSE_OPTIMIZER:
         return CLASS_OPTIMIZER;
     case SENSE_STEP:
@@ -180,7 +167,7 @@ static inline void survey_span(struct survey *survey, struct span *span, uint32_
     if (span->facts != 0 && may_be_work(span)) {
         enum work_kind kind = detail_facts(survey->detail, span)->work.kind;
         if (kind != WORK_NONE) {
-            span->span_class = (uint8_t)class_of_work(kind);
+            span->span_class = (uint8_t)work_span_class(kind);
             VECTOR_PUSH(&survey->labels, (struct sighting){span, track, MEANS_NOTHING});
             return;
         }

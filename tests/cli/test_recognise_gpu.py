@@ -57,7 +57,8 @@ class Written(harness.Case):
         return self.report(command, self.write("rank0.json", {"traceEvents": events}))
 
     def items(self, gpu):
-        return [(f"{row['kind']}{row['microbatch']}", row["start_ns"] // 1000, row["end_ns"] // 1000)
+        return [(f"{row['kind']}{row['microbatch']}", row["start_ns"] // 1000,
+                 row["end_ns"] // 1000)
                 for row in self.ask("items", gpu)["items"]]
 
     @staticmethod
