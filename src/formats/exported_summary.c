@@ -3,14 +3,17 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/exported_words.h"
+#include "model/work_span.h"
 
 #include <string.h>
 
-#define ARGUMENTS(X)                                                                               \
-    X(step)                                                                                        \
-    X(kind) X(stage) X(chunk) X(microbatch) X(call) X(order) X(posted_before_ns) X(bytes) X(group) \
-        X(peer) X(on_device) X(open_ended) X(label) X(sequence) X(marker) X(carries) X(waited_ns)  \
-            X(backward_stage) X(backward_microbatch) X(busy_stated)
+// clang-format off
+#define ARGUMENTS(X) \
+    X(step) X(kind) X(stage) X(chunk) X(microbatch) X(call) \
+    X(order) X(posted_before_ns) X(bytes) X(group) X(peer) X(on_device) \
+    X(open_ended) X(label) X(sequence) X(marker) X(carries) X(waited_ns) \
+    X(backward_stage) X(backward_microbatch) X(busy_stated)
+// clang-format on
 
 /* The arguments of a stated span. Any may be absent. */
 struct stated_arguments {
@@ -113,17 +116,12 @@ static struct work read_work(const struct stated_arguments *arguments)
 static bool read_item(struct rank *rank, struct span *span,
                       const struct stated_arguments *arguments, int64_t step)
 {
-    static const enum span_class classes[WORK_KIND_COUNT] = {[WORK_FORWARD] = CLASS_FORWARD,
-                                                             [WORK_BACKWARD] = CLASS_BACKWARD,
-                                                             [WORK_INPUT_GRAD] = CLASS_BACKWARD,
-                                                             [WORK_WEIGHT_GRAD] = CLASS_WEIGHT_GRAD,
-                                                             [WORK_OVERLAPPED] = CLASS_OVERLAPPED};
     const struct work work = read_work(arguments);
     if (work.kind == WORK_NONE) {
         return false;
     }
     const int64_t waited_ns = quantity_max(count_of(arguments->waited_ns), 0);
-    span->span_class = (uint8_t)classes[work.kind];
+    span->span_class = (uint8_t)work_span_class(work.kind);
     VECTOR_PUSH(&rank->items, (struct work_item){.work = work,
                                                  .start_ns = span->start_ns,
                                                  .end_ns = span->end_ns,

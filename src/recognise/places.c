@@ -180,7 +180,7 @@ static void settle_replicas(struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
         struct place *place = &rank->place;
-        if (!rank->is_process || place->pp_rank != UNKNOWN) {
+        if (!(rank->is_process || rank->is_worker) || place->pp_rank != UNKNOWN) {
             place->pp_rank = job->pp_size == 1 ? 0 : place->pp_rank;
             place->tp_rank = larger(place->tp_rank, 0);
             place->cp_rank = larger(place->cp_rank, 0);
@@ -262,7 +262,9 @@ bool places_settle(struct job *job, const struct layout *layout, struct error *e
         }
     } else {
         struct shape *shapes = shape_of_ranks(job);
-        int32_t size = read_groups(job);
+        /* The workers of a task graph have no stages unless it gives them. */
+        const struct rank *first = job->ranks.at[0];
+        int32_t size = first->is_worker && first->place.pp_rank == UNKNOWN ? 1 : read_groups(job);
         const int32_t labelled_size = stages_place_ranks(job);
         size = size != UNKNOWN ? size : labelled_size;
         size = size != UNKNOWN ? size : read_transfer_groups(job, shapes);

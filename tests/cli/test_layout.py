@@ -81,6 +81,20 @@ class Recorded(harness.Case):
             self.assertEqual(places(self.report("stats", self.scratch / name)),
                              {number: (stage, 0, 0) for stage, number in enumerate(numbers)})
 
+    def test_unlabelled_interleaving_gets_places_but_no_stages(self):
+        for path in recorded("interleaved").iterdir():
+            content = json.loads(gzip.decompress(path.read_bytes()))
+            content["traceEvents"] = [event for event in content["traceEvents"]
+                                      if not event["name"].startswith("PP:")]
+            self.write(f"run/{path.stem}", content)
+        report = self.report("stats", self.scratch / "run")
+        self.assertEqual(places(report), {rank: (rank, 0, 0) for rank in range(4)})
+        self.assertTrue(report["summary"]["complete"])
+        self.assertEqual(report["problems"], [])
+        self.assertEqual({row["clock_offset_ns"] for row in report["ranks"]}, {0})
+        items = self.report("items", self.scratch / "run")["items"]
+        self.assertEqual({item["stage"] for item in items}, {None})
+
     def test_production_jobs(self):
         for name, stages, replicas in (("ST", 4, 2), ("SE", 2, 32)):
             report = self.report("stats", harness.public(f"straggler/timeline-{name}.json.gz"))
