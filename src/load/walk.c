@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "load/naming.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
@@ -158,10 +159,19 @@ static size_t last_parts(const char *path, int count)
     return at;
 }
 
+/* Paths in one folder differ only near their ends, and passing over what they share is quick. */
 static int compare_files(const void *a, const void *b)
 {
-    return text_compare_natural(((const struct trace_file *)a)->path,
-                                ((const struct trace_file *)b)->path);
+    const char *first = ((const struct trace_file *)a)->path;
+    const char *second = ((const struct trace_file *)b)->path;
+    size_t shared = 0;
+    while (first[shared] == second[shared] && first[shared] != '\0') {
+        shared++;
+    }
+    while (shared > 0 && isdigit((unsigned char)first[shared - 1])) {
+        shared--;
+    }
+    return text_compare_natural(first + shared, second + shared);
 }
 
 static void free_queue(struct queue *queue)
