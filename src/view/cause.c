@@ -48,26 +48,21 @@ void cause_ask(struct viewer *viewer)
     background_start(&viewer->background, SLOT_CAUSE, &kind, viewer->subject, asking);
 }
 
-static void add_sentence(const struct viewer *viewer, struct page *page,
-                         const struct answer *answer)
-{
-    struct buffer sentence = {0};
-    if (answer->lines.count > 0) {
-        const bool whole = arrange_measures_all(viewer);
-        buffer_format(&sentence, "%s%s", whole ? "" : "Whole run: ", answer->lines.at[0]);
-    }
-    page_set_sentences(page, sentence.bytes, THEME_ACCENT);
-    buffer_free(&sentence);
-}
-
 void cause_add_to_stats(const struct viewer *viewer, struct page *page)
 {
+    const struct answer *answer =
+        forecast_is_shown(viewer) ? &viewer->forecast.answer : &viewer->cause.answer;
+    struct buffer sentence = {0};
+    struct page_aside aside = {NULL, THEME_ACCENT, 1};
     if (background_busy(&viewer->background, SLOT_CAUSE)) {
-        page_set_sentences(page, "looking for the cause...", THEME_DIM);
-    } else {
-        add_sentence(viewer, page,
-                     forecast_is_shown(viewer) ? &viewer->forecast.answer : &viewer->cause.answer);
+        aside = (struct page_aside){"looking for the cause...", THEME_DIM, 1};
+    } else if (answer->lines.count > 0) {
+        buffer_format(&sentence, "%s%s",
+                      arrange_measures_all(viewer) ? "" : "Whole run: ", answer->lines.at[0]);
+        aside.text = sentence.bytes;
     }
+    page_set_sentences(page, aside.text != NULL ? &aside : NULL);
+    buffer_free(&sentence);
 }
 
 static const char *cause_name(const struct answer *answer)
@@ -79,10 +74,16 @@ static const char *cause_name(const struct answer *answer)
 
 void cause_add_to_why(const struct viewer *viewer, struct page *page)
 {
-    if (!forecast_is_shown(viewer) &&
-        strcmp(cause_name(&page->answer), cause_name(&viewer->cause.answer)) != 0) {
-        add_sentence(viewer, page, &viewer->cause.answer);
+    const struct answer *whole = &viewer->cause.answer;
+    if (forecast_is_shown(viewer) || whole->lines.count == 0 ||
+        strcmp(cause_name(&page->answer), cause_name(whole)) == 0) {
+        return;
     }
+    struct buffer sentence = {0};
+    buffer_format(&sentence, "Whole run: %s The part in view, taken alone, reads differently:",
+                  whole->lines.at[0]);
+    page_set_sentences(page, &(struct page_aside){sentence.bytes, THEME_ACCENT, 0});
+    buffer_free(&sentence);
 }
 
 void cause_forget(struct viewer *viewer)

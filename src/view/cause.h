@@ -15,7 +15,7 @@ struct cause {
 /* Starts looking for it in the job that is shown, once. */
 void cause_ask(struct viewer *viewer);
 
-/* Each puts it under a page's headline: always for Stats, and for Why if that finds another. */
+/* Each puts it on a page: always for Stats, and for Why if that finds another. */
 void cause_add_to_stats(const struct viewer *viewer, struct page *page);
 void cause_add_to_why(const struct viewer *viewer, struct page *page);
 

@@ -143,7 +143,7 @@ void describe_selection_time(struct buffer *out, const struct viewer *viewer)
         !selection_rank(viewer)->is_process) {
         buffer_format(out, ", rank %d", selection_rank(viewer)->place.rank);
     }
-    if (selection_is_bubble(viewer) && job_has_pipeline(state_job(viewer))) {
+    if (selection_has_cause(viewer)) {
         buffer_format(out, "; %s", selection_bubble_cause(viewer).text);
     }
 }

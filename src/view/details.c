@@ -223,7 +223,7 @@ void details_compose(struct viewer *viewer, struct page *page)
     struct buffer headline = {0};
     describe_selection_name(&headline, viewer, DESCRIBE_BRIEF);
     page_add_text(page, &page->head, THEME_STRONG, buffer_text(&headline));
-    if (selection_is_bubble(viewer) && job_has_pipeline(state_job(viewer))) {
+    if (selection_has_cause(viewer)) {
         put_cause(&sheet);
     }
     put_time(&sheet);

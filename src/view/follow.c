@@ -132,7 +132,7 @@ void follow_partner(struct viewer *viewer, int unused)
     (void)unused;
     const struct job *job = state_job(viewer);
     const struct position *position = &viewer->position;
-    if (selection_is_bubble(viewer) && job_has_pipeline(job)) {
+    if (selection_has_cause(viewer)) {
         const struct bubble_cause cause = selection_bubble_cause(viewer);
         jump_to_item(viewer, cause.awaited);
         state_remark(viewer, "%s", cause.text);

@@ -113,14 +113,16 @@ void page_add_problems(const struct page *page, struct page_lines *lines,
     buffer_free(&text);
 }
 
-void page_set_sentences(struct page *page, const char *aside, enum theme_role aside_role)
+void page_set_sentences(struct page *page, const struct page_aside *aside)
 {
     free_lines(&page->head);
-    for (size_t i = 0; i < page->answer.lines.count; i++) {
-        page_add_text(page, &page->head, i == 0 ? THEME_STRONG : THEME_TEXT,
-                      page->answer.lines.at[i]);
-        if (i == 0 && aside != NULL) {
-            page_add_text(page, &page->head, aside_role, aside);
+    for (size_t i = 0; i <= page->answer.lines.count; i++) {
+        if (aside != NULL && aside->before == i) {
+            page_add_text(page, &page->head, aside->role, aside->text);
+        }
+        if (i < page->answer.lines.count) {
+            page_add_text(page, &page->head, i == 0 ? THEME_STRONG : THEME_TEXT,
+                          page->answer.lines.at[i]);
         }
     }
 }

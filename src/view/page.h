@@ -61,8 +61,15 @@ void page_add_field(const struct page *page, struct page_lines *lines, enum them
 void page_add_problems(const struct page *page, struct page_lines *lines,
                        const struct problems *problems);
 
-/* Makes the head the answer's sentences, with `aside` after the first unless it is NULL. */
-void page_set_sentences(struct page *page, const char *aside, enum theme_role aside_role);
+/* A sentence from elsewhere, to go before the answer's sentence with this index. */
+struct page_aside {
+    const char *text;
+    enum theme_role role;
+    size_t before;
+};
+
+/* Makes the head the answer's sentences, with `aside` among them unless it is NULL. */
+void page_set_sentences(struct page *page, const struct page_aside *aside);
 
 /* Lays out the answer's tables, in a pass over their cells. The first is sorted, largest first, by
  * its `sort`-th column of quantities, counted from 1; 0 leaves it. */

@@ -55,7 +55,7 @@ static void compose_prediction(struct viewer *viewer, struct page *page)
     for (size_t i = 0; i < answer->lines.count; i++) {
         answer_say(&page->answer, "%s", answer->lines.at[i]);
     }
-    page_set_sentences(page, NULL, THEME_TEXT);
+    page_set_sentences(page, NULL);
     page_add_problems(page, &page->foot, &answer->problems);
 }
 
@@ -122,7 +122,7 @@ static bool answer(void *work, const struct job *job, struct progress *progress,
     if (answering->pane == PANE_STATS) {
         adapt_stats(&page->answer, job);
     }
-    page_set_sentences(page, NULL, THEME_TEXT);
+    page_set_sentences(page, NULL);
     page_fit_tables(page, answering->sort);
     page_add_problems(page, &page->foot, &page->answer.problems);
     return true;

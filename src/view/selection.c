@@ -190,12 +190,28 @@ bool selection_is_bubble(const struct viewer *viewer)
     return step != NULL && interval_length(interval_clip(step->window, pick->time)) > 0;
 }
 
+bool selection_has_cause(const struct viewer *viewer)
+{
+    return job_has_pipeline(state_job(viewer)) && selection_is_bubble(viewer);
+}
+
 struct bubble_cause selection_bubble_cause(const struct viewer *viewer)
 {
     const struct selection *selection = &viewer->position.selection;
     const struct interval time = selection->pick.time;
+    if (selection_equal(selection, &viewer->explanation.bubble)) {
+        return viewer->explanation.cause;
+    }
     return flow_bubble_cause(state_job(viewer), selection->rank_index,
                              time.start_ns + interval_length(time) / 2);
+}
+
+void selection_explain(struct viewer *viewer)
+{
+    if (selection_has_cause(viewer)) {
+        viewer->explanation.cause = selection_bubble_cause(viewer);
+        viewer->explanation.bubble = viewer->position.selection;
+    }
 }
 
 bool selection_equal(const struct selection *a, const struct selection *b)

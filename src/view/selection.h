@@ -16,6 +16,13 @@ struct selection {
     bool chosen; /* the user went to it, as against finding it under the cursor */
 };
 
+/* The cause of the last bubble that was selected, which would be too slow to find for each frame
+ * of a very deep pipeline. */
+struct explanation {
+    struct selection bubble; /* PICK_NOTHING if there is none */
+    struct bubble_cause cause;
+};
+
 /* Selects a row, and what lies under the cursor there. */
 void selection_take_row(struct viewer *viewer, size_t row);
 
@@ -48,8 +55,12 @@ const struct call *selection_call(const struct viewer *viewer);
 /* Whether a rank's own row has a gap or a wait selected, inside a step's window. */
 bool selection_is_bubble(const struct viewer *viewer);
 
-/* What the selected bubble waited for, in a job with a pipeline. */
+/* The same, in a job with a pipeline, where a bubble has a cause. */
+bool selection_has_cause(const struct viewer *viewer);
+
+/* What such a bubble waited for. The second keeps that, for the first to give from then on. */
 struct bubble_cause selection_bubble_cause(const struct viewer *viewer);
+void selection_explain(struct viewer *viewer);
 
 bool selection_equal(const struct selection *a, const struct selection *b);
 

@@ -93,6 +93,7 @@ struct viewer {
     struct position position;
     VECTOR(struct position) history;
     bool gliding; /* the last move was a pan or zoom, and further ones belong with it */
+    struct explanation explanation;
     struct marking marking;
     struct following following;
     struct open_ranks open_ranks;

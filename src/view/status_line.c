@@ -45,7 +45,7 @@ static void add_selection_hints(struct hints *hints, const struct viewer *viewer
         add_pair(hints, ACTION_NEXT_MATCH, ACTION_PREVIOUS_MATCH, "next");
     } else if (viewer->following.microbatch != UNKNOWN) {
         add_pair(hints, ACTION_FOLLOW_BACK, ACTION_FOLLOW_ON, "follow");
-    } else if (selection_is_bubble(viewer) && job_has_pipeline(state_job(viewer))) {
+    } else if (selection_has_cause(viewer)) {
         add_hint(hints, ACTION_PARTNER, "cause");
     } else if (span != NULL && viewer->panes.current != PANE_DETAILS) {
         add_hint(hints, ACTION_DETAILS, "details");

@@ -63,6 +63,19 @@ TEST(the_steps_in_view_are_the_ones_measured)
     viewing_close(&viewing);
 }
 
+/* Each rank is the slow one in every second step, which over the run is no rank's fault. */
+TEST(one_step_does_not_decide_the_cause)
+{
+    struct viewing viewing;
+    viewing_expect(open_wide(&viewing, "tests/data/viewer/alternating.json"),
+                   "Whole run: Microbatches are uneven");
+    viewing_type(&viewing, "2");
+    viewing_expect(&viewing, "taken alone, reads differently");
+    viewing_type(&viewing, "0");
+    viewing_expect_absent(&viewing, "Whole run");
+    viewing_close(&viewing);
+}
+
 TEST(switches_to_a_prediction_and_back)
 {
     struct viewing viewing;
@@ -243,6 +256,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pane_shows_what_the_report_says_of_the_step_in_view),
         cmocka_unit_test(the_steps_in_view_are_the_ones_measured),
+        cmocka_unit_test(one_step_does_not_decide_the_cause),
         cmocka_unit_test(switches_to_a_prediction_and_back),
         cmocka_unit_test(labels_what_is_not_simply_measured),
         cmocka_unit_test(goes_between_a_receive_its_send_and_their_launches),
