@@ -65,6 +65,16 @@ static void add_window_name(struct buffer *line, const struct stats *stats)
     buffer_add_text(line, scope_has_range(scope) ? " in the range" : "");
 }
 
+static bool any_rank_has_pipeline(const struct job *job)
+{
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        if (job->ranks.at[i]->busy_from >= BUSY_INFERRED) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void say_headline(const struct stats *stats)
 {
     const struct job *job = stats->job;
@@ -75,6 +85,8 @@ static void say_headline(const struct stats *stats)
     add_window_name(&line, stats);
     if (!job->complete) {
         buffer_add_text(&line, ": a lower bound, since stages are missing");
+    } else if (!job_has_pipeline(job) && any_rank_has_pipeline(job)) {
+        buffer_add_text(&line, "; only some ranks have pipeline work: choose them with --ranks");
     } else if (job->busy_from == BUSY_KERNELS) {
         buffer_add_text(&line, "; no pipeline, so busy means a compute kernel runs");
     } else if (job->busy_from == BUSY_SPANS) {

@@ -65,6 +65,10 @@ class Reports(harness.Case):
         self.assertIn("from 1 to 2", self.rankline("stats", job, "--step", 9, status=1).stderr)
         self.assertIn("200 us", self.rankline("items", job, "--from", "1s", status=1).stderr)
 
+    def test_the_headline_says_when_only_some_ranks_run_a_pipeline(self):
+        job = self.job([span("Forward 0", 0, 10), span("Backward 0", 20, 30)], [span("load", 0, 5)])
+        self.assertIn("only some ranks have pipeline work", self.rankline("stats", job).stdout)
+
     def test_items_are_timed_from_the_origin(self):
         items = self.report("items", self.two_stages(), "--step", 2)["items"]
         self.assertEqual([self.pick(item, "rank", "stage", "kind", "start_ns") for item in items],

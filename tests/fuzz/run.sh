@@ -31,7 +31,8 @@ rm -rf seeds seeded
 mkdir seeds
 count=0
 add_seed() {
-    head -c 6000 >"seeds/$((count += 1))"
+    count=$((count + 1))
+    head -c 6000 >"seeds/$count"
 }
 while read -r file; do
     add_seed < <(gzip -dcf "$file" 2>/dev/null)
