@@ -1,9 +1,11 @@
 /* Megatron's pipeline timer: one flat object, from keys such as "forward-3-start" or, interleaved,
  * "forward-1-19-start" (chunk, then microbatch) to milliseconds since a barrier. */
+#include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/format.h"
 #include "formats/json_file.h"
 #include "formats/key_walk.h"
+#include "io/json_syntax.h"
 
 #include <string.h>
 #include <strings.h>
@@ -12,6 +14,7 @@
 #define NUMBER_LIMIT 100000000
 #define MOST_QUOTED_BYTES 80
 #define USUAL_WORKS 256
+#define TOTAL_KEY "total-execution-time"
 
 enum side { SIDE_START, SIDE_END };
 
@@ -140,7 +143,7 @@ static bool read_member(void *context, struct json key, struct json value, uint6
     struct timed_work wanted = {.times_ns = {NO_TIME, NO_TIME}, .offset = (int64_t)offset};
     enum side side;
     if (!parse_key(key, &wanted, &side)) {
-        return json_is_any_case(key, "total-execution-time") ||
+        return json_is_any_case(key, TOTAL_KEY) ||
                reject(reader, PROBLEM_BAD_RECORD, key, offset, "names no forward or backward");
     }
     int64_t time_ns = 0;
@@ -156,6 +159,87 @@ static bool read_member(void *context, struct json key, struct json value, uint6
     }
     work->times_ns[side] = time_ns;
     return true;
+}
+
+/* Up to twelve digits, a point and any more, as nanoseconds. NULL for any other number. */
+static const char *take_plain_time(const char *at, int64_t *time_ns)
+{
+    const char *first = at;
+    int64_t value = 0;
+    for (; json_is_digit(*at) && at - first < 12; at++) {
+        value = value * 10 + (*at - '0');
+    }
+    if (at == first || (*first == '0' && at - first > 1) || *at++ != '.' || !json_is_digit(*at)) {
+        return NULL;
+    }
+    for (int place = 0; place < 6; place++) {
+        value = value * 10 + (json_is_digit(*at) ? *at++ - '0' : 0);
+    }
+    *time_ns = value + (*at >= '5' && *at <= '9');
+    while (json_is_digit(*at)) {
+        at++;
+    }
+    return at;
+}
+
+/* A member just as Python writes it, in terminated text. Returns what follows it, or NULL. */
+static const char *take_plain_member(struct reader *reader, const char *text, const char *at,
+                                     const char *end)
+{
+    const char *close = *at == '"' ? memchr(at + 1, '"', (size_t)(end - at - 1)) : NULL;
+    int64_t time_ns = 0;
+    const char *after = close != NULL && close[1] == ':'
+                            ? take_plain_time(json_skip_space(close + 2, end), &time_ns)
+                            : NULL;
+    if (after == NULL) {
+        return NULL;
+    }
+    const struct json key = {at, (size_t)(close + 1 - at)};
+    struct timed_work wanted = {.times_ns = {NO_TIME, NO_TIME}, .offset = at - text};
+    enum side side;
+    if (!parse_key(key, &wanted, &side)) {
+        return json_is(key, TOTAL_KEY) ? after : NULL;
+    }
+    int64_t *kept_ns = &find_work(reader, &wanted)->times_ns[side];
+    const bool repeated = *kept_ns != NO_TIME;
+    *kept_ns = time_ns;
+    return repeated ? NULL : after;
+}
+
+/* A job has thousands of these small files, so one that is flawless skips the JSON scanner. */
+static bool read_plain(struct reader *reader, const char *text, size_t length)
+{
+    const char *end = text + length;
+    const char *at = json_skip_space(text, end);
+    for (char before = '{'; *at == before; before = ',') {
+        at = take_plain_member(reader, text, json_skip_space(at + 1, end), end);
+        if (at == NULL) {
+            return false;
+        }
+        at = json_skip_space(at, end);
+    }
+    return reader->works.count > 0 && *at == '}' && json_skip_space(at + 1, end) == end;
+}
+
+static bool read_times(struct reader *reader, struct source *source, struct error *error)
+{
+    const char *text = NULL;
+    size_t length = 0;
+    if (!source_peek(source, &text, &length, error)) {
+        return false;
+    }
+    if (length < SOURCE_PEEK_BYTES && read_plain(reader, text, length)) {
+        /* Only bytes that are read count as progress, and only their end tells of damage. */
+        char *bytes = memory_resize(NULL, length + 1, 1);
+        const bool read = source_read(source, bytes, length + 1, &length, error);
+        json_file_report_end(source, length, reader->problems);
+        free(bytes);
+        return read;
+    }
+    reader->works.count = reader->first_unseen[0] = reader->first_unseen[1] = 0;
+    map_free(&reader->indices);
+    const struct json_visitor visitor = {.member = read_member, .context = reader};
+    return json_file_read(source, &visitor, reader->problems, error);
 }
 
 static bool is_sound(struct reader *reader, const struct timed_work *timed, struct work work)
@@ -210,8 +294,7 @@ static bool read_event_times(struct source *source, const struct read_options *o
     (void)options;
     struct reader reader = {.file = source_name(source), .problems = &recording->problems};
     VECTOR_RESERVE(&reader.works, USUAL_WORKS);
-    const struct json_visitor visitor = {.member = read_member, .context = &reader};
-    bool usable = json_file_read(source, &visitor, reader.problems, error);
+    bool usable = read_times(&reader, source, error);
     if (usable) {
         struct rank *rank = recording_add_rank(recording, reader.file);
         rank->time_base = TIME_FROM_ZERO;

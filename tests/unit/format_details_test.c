@@ -1,6 +1,7 @@
 /* What readers put in a rank's detail that no report shows. */
 #include "support/unit.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/dependencies.h"
@@ -65,6 +66,60 @@ TEST(a_call_shares_its_request_with_its_wait_alone)
     assert_int_equal(requests[1], requests[3]);
     assert_int_not_equal(requests[0], requests[1]);
     recording_free(&recording);
+}
+
+/* All that a reader made of a text, in words. */
+static char *outcome(const struct format *format, const struct buffer *text)
+{
+    struct error error = {0};
+    struct source *source = source_open_memory("text", text->bytes, text->length, &error);
+    struct recording recording = {0};
+    struct buffer told = {0};
+    if (format->read(source, &(struct read_options){0}, &recording, &error)) {
+        const struct detail *detail = recording.ranks.at[0]->detail;
+        for (size_t i = 0; i < detail->tracks.at[0].spans.count; i++) {
+            const struct span *span = &detail->tracks.at[0].spans.at[i];
+            buffer_format(&told, "%s %lld %lld\n",
+                          work_label(&detail_facts(detail, span)->work).text,
+                          (long long)span->start_ns, (long long)span->end_ns);
+        }
+    }
+    for (size_t i = 0; i < recording.problems.list.count; i++) {
+        const struct problem *problem = &recording.problems.list.at[i];
+        buffer_format(&told, "%s at %lld\n", problem->message, (long long)problem->offset);
+    }
+    buffer_add_text(&told, error.message);
+    recording_free(&recording);
+    source_close(source);
+    return buffer_take(&told);
+}
+
+/* Padding takes a file past the size that the quick way reads. */
+TEST(event_times_read_the_same_the_quick_way_and_through_the_scanner)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 2000; round++) {
+        struct buffer text = {0};
+        for (int key = 0; key < 8; key++) {
+            buffer_format(&text, "%s\"%s-%d-%s\": %d.%0*d", key == 0 ? "{" : ", ",
+                          key % 4 < 2 ? "forward" : "backward", key / 4, key % 2 ? "end" : "start",
+                          key * 50, 1 + (int)unit_random_below(&seed, 12),
+                          (int)unit_random_below(&seed, INT64_C(1) << (1 + round % 30)));
+        }
+        if (round % 2 == 1) {
+            static const char typos[] = "019.e-, :x";
+            text.bytes[1 + unit_random_below(&seed, (int64_t)text.length - 1)] =
+                typos[unit_random_below(&seed, sizeof typos - 1)];
+        }
+        buffer_add_text(&text, "}\n");
+        char *quick = outcome(&format_event_times, &text);
+        buffer_repeat(&text, "                ", SOURCE_PEEK_BYTES / 16);
+        char *scanned = outcome(&format_event_times, &text);
+        assert_string_equal(quick, scanned);
+        free(quick);
+        free(scanned);
+        buffer_free(&text);
+    }
 }
 
 static const char *extra_of_first(const struct detail *detail, const char *name)
@@ -135,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gpu_samples_are_counters_on_the_clock_of_the_marks),
         cmocka_unit_test(a_call_shares_its_request_with_its_wait_alone),
+        cmocka_unit_test(event_times_read_the_same_the_quick_way_and_through_the_scanner),
         cmocka_unit_test(an_execution_trace_adds_shapes_types_and_parents),
         cmocka_unit_test(the_order_of_an_acyclic_graph_respects_every_dependency),
     };
