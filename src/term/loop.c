@@ -126,7 +126,8 @@ static void wait_for_news(struct loop *loop)
                                {.fd = viewer_wake_descriptor(loop->viewer), .events = POLLIN},
                                {.fd = STDOUT_FILENO}};
     const int64_t start_ms = now_ms();
-    const int viewer_ms = viewer_timeout_ms(loop->viewer);
+    /* A frame that is due waits for the terminal, and not for the viewer. */
+    const int viewer_ms = wants_frame(loop) ? -1 : viewer_timeout_ms(loop->viewer);
     int64_t until_ms =
         quantity_min(loop->typed_until_ms, viewer_ms < 0 ? NEVER : start_ms + viewer_ms);
     if (!is_ready(STDOUT_FILENO, POLLOUT)) {

@@ -27,7 +27,12 @@ struct quantity_text axis_label(const struct axis *axis, int64_t time_ns)
     return label;
 }
 
-struct axis axis_choose(struct interval shown, int64_t character_ns)
+bool axis_is_ordinal(const struct job *job)
+{
+    return job->ranks.count > 0 && job->ranks.at[0]->time_base == TIME_ORDER;
+}
+
+struct axis axis_choose(struct interval shown, int64_t character_ns, bool ordinal)
 {
     static const struct {
         int64_t ns;
@@ -40,7 +45,10 @@ struct axis axis_choose(struct interval shown, int64_t character_ns)
         unit++;
     }
     struct axis axis = {.unit_ns = units[unit].ns, .unit = units[unit].name};
-    int64_t power_ns = 1;
+    if (ordinal) {
+        axis = (struct axis){.unit_ns = NS_PER_US, .unit = ""};
+    }
+    int64_t power_ns = ordinal ? NS_PER_US : 1;
     for (size_t rung = 0;; rung++) {
         power_ns *= rung > 0 && rung % COUNT_OF(multiples) == 0 ? 10 : 1;
         axis.step_ns = power_ns * multiples[rung % COUNT_OF(multiples)];
@@ -136,7 +144,8 @@ void axis_paint(const struct scene *scene, struct rect plot, struct canvas *canv
     if (axis_shows_steps(scene->steps, viewport->cell_ns, AXIS_STEP_NAME_COLUMNS)) {
         add_steps(scene, line, canvas);
     }
-    const struct axis axis = axis_choose(shown, viewport->cell_ns);
+    const struct axis axis =
+        axis_choose(shown, viewport->cell_ns, axis_is_ordinal(scene->rows->job));
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {
         add_label(canvas, line, viewport_column(viewport, time_ns),

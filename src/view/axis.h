@@ -20,7 +20,10 @@ struct axis {
 
 /* The closest ticks that leave room for their labels, each character of which covers
  * `character_ns`. */
-struct axis axis_choose(struct interval shown, int64_t character_ns);
+struct axis axis_choose(struct interval shown, int64_t character_ns, bool ordinal);
+
+/* Whether a job's times only number its events, a microsecond apart. */
+bool axis_is_ordinal(const struct job *job);
 
 /* "0", "1.5s", "250us". */
 struct quantity_text axis_label(const struct axis *axis, int64_t time_ns);

@@ -6,10 +6,10 @@
 #include "view/row_paint.h"
 #include "view/strip.h"
 
-/* A pan sends the whole plot again. With the axis, this keeps that under 16 KB on a screen of 120
- * by 40, which is an eighth of a second at one megabit. */
-#define BUDGET_BYTES_PER_CELL 3
-#define BUDGET_FEWEST_CELLS (120 * 40)
+/* A pan sends the whole plot again. With the axis and a pane, this keeps that under 16 KB on a
+ * screen of 120 by 40, which is an eighth of a second at one megabit. Larger screens get more. */
+#define BUDGET_BYTES 13000
+#define BUDGET_CELLS INT64_C(4800)
 
 /* What curses sends to reach a line, and to change attributes. */
 #define MOVE_BYTES 8
@@ -35,7 +35,11 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
         return false;
     }
     const int top = rows->list.at[row].top - rows->list.at[scene->first_row].top;
-    const int height = rows->list.at[row].height - (rows->list.at[row].height >= SPACED_ROW_LINES);
+    int height = rows->list.at[row].height;
+    /* Without colours, rows that touch run together. */
+    const bool plain_rank =
+        scene->theme->depth == COLOURS_NONE && rows->list.at[row].kind == ROW_RANK;
+    height -= height >= SPACED_ROW_LINES || (height > 1 && plain_rank);
     *place = (struct rect){plot.x, plot.y + top, plot.width,
                            (int)quantity_min(height, plot.height - top)};
     return place->height > 0;
@@ -143,9 +147,9 @@ static const struct metered_band *dearest(const struct bands *bands)
 static void keep_to_budget(struct bands *bands, const struct scene *scene, struct rect plot,
                            struct canvas *canvas)
 {
-    const int64_t budget =
-        BUDGET_BYTES_PER_CELL *
-        quantity_max((int64_t)canvas->width * canvas->height, BUDGET_FEWEST_CELLS);
+    const int64_t budget = BUDGET_BYTES *
+                           quantity_max((int64_t)canvas->width * canvas->height, BUDGET_CELLS) /
+                           BUDGET_CELLS;
     for (size_t i = 0; i < bands->count; i++) {
         meter(&bands->at[i], scene, canvas);
     }

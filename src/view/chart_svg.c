@@ -220,7 +220,8 @@ static void write_row(const struct picture *picture, size_t index, struct row_ce
 static void write_axis(const struct picture *picture)
 {
     const struct interval shown = viewport_time(&picture->viewport);
-    const struct axis axis = axis_choose(shown, picture->viewport.cell_ns * CHARACTER_WIDTH);
+    const struct axis axis = axis_choose(shown, picture->viewport.cell_ns * CHARACTER_WIDTH,
+                                         axis_is_ordinal(picture->plan->rows.job));
     const uint32_t rgb = role_rgb(picture, THEME_AXIS);
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {

@@ -26,6 +26,8 @@ static struct theme without_page(const struct theme *original)
         drop_backgrounds(theme.later[ink].at, theme.later[ink].count, idle);
     }
     theme.styles[THEME_TEXT] = STYLE_PLAIN;
+    /* Plain text gets pasted into places whose fonts do not line blocks up. */
+    theme_set_glyphs(&theme, theme.ascii || theme.depth == COLOURS_NONE);
     if (theme.depth == COLOURS_8) {
         const struct style dim = {COLOUR_DEFAULT, COLOUR_DEFAULT, STYLE_DIM};
         theme.styles[THEME_DIM] = theme.styles[THEME_AXIS] = theme.inks[INK_IDLE].at[0] = dim;

@@ -44,7 +44,7 @@ struct legend legend_of_job(const struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         find_inks(job->ranks.at[i], used, &chunked);
     }
-    struct legend legend = {0};
+    struct legend legend = {.marks = job->busy_from == BUSY_NONE};
     for (enum ink ink = INK_IDLE + 1; ink < INK_COUNT; ink++) {
         if (used[ink]) {
             legend.at[legend.count++] = (struct legend_entry){ink, false, timeline_ink_name(ink)};
@@ -54,7 +54,9 @@ struct legend legend_of_job(const struct job *job)
         }
     }
     const char *rest = job_has_pipeline(job) ? "bubble" : timeline_ink_name(INK_IDLE);
-    legend.at[legend.count++] = (struct legend_entry){INK_IDLE, false, rest};
+    if (!legend.marks) {
+        legend.at[legend.count++] = (struct legend_entry){INK_IDLE, false, rest};
+    }
     return legend;
 }
 
@@ -75,7 +77,14 @@ int legend_paint(const struct legend *legend, size_t *next, const struct theme *
         if (words_left + canvas_text_width(canvas, entry->words) > line.width) {
             break;
         }
-        for (int i = 0; i < SWATCH_COLUMNS; i++) {
+        if (legend->marks) {
+            struct style style = legend_style(entry, theme, 0);
+            if (!theme_is_textured(theme, style)) {
+                style = (struct style){style.background, theme->styles[THEME_TEXT].background, 0};
+            }
+            canvas_put(canvas, line.x + words_left - 2, line.y, theme->glyphs[GLYPH_MARK], style);
+        }
+        for (int i = 0; i < SWATCH_COLUMNS && !legend->marks; i++) {
             const struct style style = legend_style(entry, theme, (size_t)i);
             canvas_put(canvas, line.x + left + i, line.y,
                        theme_fill(theme, entry->ink, style, entry->later), style);

@@ -13,8 +13,9 @@ struct legend_entry {
 
 struct legend {
     struct legend_entry at[INK_COUNT + 1];
-    size_t count; /* at least 1 */
-    bool mixed;   /* the last frame had rows in the colour that stands for several kinds */
+    size_t count;
+    bool marks; /* the job has no durations, so nothing is known to be idle */
+    bool mixed; /* the last frame had rows in the colour that stands for several kinds */
 };
 
 /* Costs a pass over every item. */

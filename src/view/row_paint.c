@@ -14,7 +14,7 @@
 #define RIGHT_EIGHTH 0x2595U
 
 #define FEWEST_NAME_COLUMNS 3
-#define FAINT_TEXTURE ':'
+#define FAINT_TEXTURE '_'
 
 struct look {
     struct style style;
@@ -89,10 +89,11 @@ static struct look look_of(const struct painter *painter, struct part part)
     }
     const bool later = is_later(painter->source, part);
     const enum theme_role role = highlight_role(painter, part);
+    const bool faded = (part.flags & (PART_FADED | PART_LIT)) == PART_FADED && !quiet;
     struct look look = {0};
     if (role != THEME_ROLE_COUNT) {
         look.style = theme->styles[role];
-    } else if ((part.flags & (PART_FADED | PART_LIT)) == PART_FADED && !quiet) {
+    } else if (faded) {
         look.style = pick_shade(&theme->faded, painter->source, part);
     } else {
         look.style = row_paint_shade(painter->source, theme, part);
@@ -104,6 +105,8 @@ static struct look look_of(const struct painter *painter, struct part part)
     } else if ((look.style.attributes & STYLE_REVERSE) != 0 && look.textured && !theme->ascii) {
         /* In reverse a dark texture would pass for a light one. */
         look.fill = theme->glyphs[GLYPH_HORIZONTAL];
+    } else if (faded && look.textured && theme->depth != COLOURS_NONE) {
+        look.fill = theme->textures[INK_FORWARD][TEXTURE_FIRST];
     } else if (later && theme->depth == COLOURS_8 && !look.textured) {
         look.fill = theme->textures[INK_IDLE][TEXTURE_FIRST];
     }
@@ -165,7 +168,7 @@ static void paint_bar(struct canvas *canvas, struct rect column, double share, s
         } else if (level >= CELL_EIGHTHS) {
             canvas_put(canvas, column.x, y, front.fill, front.style);
         } else if (canvas->ascii) {
-            canvas_put(canvas, column.x, y, level > CELL_EIGHTHS / 2 ? FAINT_TEXTURE : '_',
+            canvas_put(canvas, column.x, y, level > CELL_EIGHTHS / 2 ? ':' : FAINT_TEXTURE,
                        blend(front, back));
         } else {
             canvas_put(canvas, column.x, y, BOTTOM_BLOCKS + (uint32_t)level, blend(front, back));

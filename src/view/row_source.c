@@ -289,12 +289,12 @@ static const char *short_kernel_name(struct timeline *timeline, const char *name
     return names_text(&timeline->short_names, timeline->shortened.at[id - 1]);
 }
 
-/* "F3''" for a rank's third chunk, then "F3", then "3". */
+/* "F3''" for a rank's third chunk, which looks like its second; then "F3"; then "3". */
 static struct entry_label label_of_work(const struct work *work)
 {
     struct entry_label label = {0};
     const struct work_label plain = work_label(work);
-    const int primes = work->chunk > 0 && work->chunk <= MOST_PRIMES ? work->chunk : 0;
+    const int primes = work->chunk > 1 && work->chunk <= MOST_PRIMES ? work->chunk : 0;
     snprintf(label.forms[0], sizeof label.forms[0], "%s%.*s", plain.text, primes, "'''");
     snprintf(label.forms[1], sizeof label.forms[1], "%s", plain.text);
     if (work->microbatch != UNKNOWN) {

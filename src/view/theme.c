@@ -231,7 +231,7 @@ static void settle(struct theme *theme)
     }
 }
 
-static void begin(struct theme *theme, const char *name, enum colour_depth depth, bool ascii)
+void theme_set_glyphs(struct theme *theme, bool ascii)
 {
     static const uint32_t glyphs[GLYPH_COUNT][2] = {
 #define X(constant, plain, unicode) {unicode, plain},
@@ -243,13 +243,6 @@ static void begin(struct theme *theme, const char *name, enum colour_depth depth
         THEME_INKS(X)
 #undef X
     };
-    *theme = (struct theme){.depth = depth, .ascii = ascii};
-    char *short_name = name_of_file(name);
-    snprintf(theme->name, sizeof theme->name, "%s", short_name);
-    free(short_name);
-    for (size_t role = 0; role < THEME_ROLE_COUNT; role++) {
-        theme->styles[role] = (struct style){COLOUR_UNSAID, COLOUR_UNSAID, 0};
-    }
     for (size_t glyph = 0; glyph < GLYPH_COUNT; glyph++) {
         theme->glyphs[glyph] = glyphs[glyph][ascii];
     }
@@ -260,6 +253,18 @@ static void begin(struct theme *theme, const char *name, enum colour_depth depth
             theme->textures[ink][i] = text_decode(&text, end);
         }
     }
+}
+
+static void begin(struct theme *theme, const char *name, enum colour_depth depth, bool ascii)
+{
+    *theme = (struct theme){.depth = depth, .ascii = ascii};
+    char *short_name = name_of_file(name);
+    snprintf(theme->name, sizeof theme->name, "%s", short_name);
+    free(short_name);
+    for (size_t role = 0; role < THEME_ROLE_COUNT; role++) {
+        theme->styles[role] = (struct style){COLOUR_UNSAID, COLOUR_UNSAID, 0};
+    }
+    theme_set_glyphs(theme, ascii);
 }
 
 bool theme_load(struct theme *theme, const char *name, enum colour_depth depth, bool ascii,

@@ -47,15 +47,15 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
  * its later ones, and in a cell that is mostly but not wholly busy. */
 #define THEME_INKS(X)                                                 \
     X(IDLE, "idle", "idle", "...", "\u00b7\u00b7\u00b7")              \
-    X(FORWARD, "forward", "forward", "-~f", "\u2591\u2592f")          \
-    X(BACKWARD, "backward", "backward", "=#b", "\u2588\u2593b")       \
-    X(WEIGHT, "weight", "weight grad", "+*w", "+*w")                  \
-    X(OVERLAPPED, "overlapped", "overlapped", "%&v", "\u259a\u259ev") \
-    X(COMPUTE, "compute", "compute", "##k", "\u2593\u2593\u2585")     \
-    X(COLLECTIVE, "collective", "collective", "@@c", "\u2261\u2261c") \
-    X(P2P, "p2p", "send/recv", ">>p", "\u00bb\u00bbp")                \
-    X(MEMORY, "memory", "memory", "MMm", "MMm")                       \
-    X(MISC, "misc", "misc", "XXx", "XXx")                             \
+    X(FORWARD, "forward", "forward", "-~;", "\u2591\u2592;")          \
+    X(BACKWARD, "backward", "backward", "=#:", "\u2588\u2593:")       \
+    X(WEIGHT, "weight", "weight grad", "+*^", "+*^")                  \
+    X(OVERLAPPED, "overlapped", "overlapped", "%&/", "\u259a\u259e/") \
+    X(COMPUTE, "compute", "compute", "##*", "\u2593\u2593\u2585")     \
+    X(COLLECTIVE, "collective", "collective", "@@(", "\u2261\u2261(") \
+    X(P2P, "p2p", "send/recv", ">>)", "\u00bb\u00bb)")                \
+    X(MEMORY, "memory", "memory", "$$<", "$$<")                       \
+    X(MISC, "misc", "misc", "[[]", "[[]")                             \
     X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585")            \
     X(STEP, "step", "step", "___", "\u2500\u2500\u2500")              \
     X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo")              \
@@ -131,6 +131,9 @@ bool theme_load(struct theme *theme, const char *name, enum colour_depth depth, 
 
 /* Adds the names of the built-in themes and then the user's, each once, with ids from 1. */
 void theme_list(struct names *names);
+
+/* Takes the glyphs of ASCII or of Unicode. Names are not affected: they go by `ascii`. */
+void theme_set_glyphs(struct theme *theme, bool ascii);
 
 /* The style for a value from 0 (cool) to 1 (hot). */
 struct style theme_heat(const struct theme *theme, double heat);

@@ -47,7 +47,7 @@ TEST(glyphs_carry_the_meaning_without_colour)
     struct drawing drawing;
     drawing_open(&drawing, small_pipeline(), COLOURS_NONE, true, 26, 1, 100);
     drawing_paint(&drawing);
-    assert_string_equal(drawing_line(&drawing, 0), "F0--F1'~..,,B0====W0+oo??.");
+    assert_string_equal(drawing_line(&drawing, 0), "F0--F1~~..,,B0====W0+oo??.");
     drawing_close(&drawing);
 }
 
@@ -56,7 +56,7 @@ TEST(colours_go_by_kind_microbatch_and_chunk)
     struct drawing drawing;
     drawing_open(&drawing, small_pipeline(), COLOURS_256, false, 26, 1, 100);
     drawing_paint(&drawing);
-    assert_string_equal(drawing_line(&drawing, 0), " F0  F1'  \u2508\u2508  B0   W0  ?? ");
+    assert_string_equal(drawing_line(&drawing, 0), " F0  F1   \u2508\u2508  B0   W0  ?? ");
     assert_int_equal(drawing_cell(&drawing, 0, 0).style.background,
                      colour_of(&drawing, INK_FORWARD, 0));
     assert_int_equal(drawing_cell(&drawing, 4, 0).style.background,
@@ -103,7 +103,7 @@ static struct job *random_pipeline(uint64_t *seed, size_t ranks, int64_t longest
 static bool shows_gap(const struct drawing *drawing, int column)
 {
     if (drawing->theme.depth == COLOURS_NONE) {
-        return strchr(".:fb", (int)drawing_cell(drawing, column, 0).character) != NULL;
+        return strchr("._:;", (int)drawing_cell(drawing, column, 0).character) != NULL;
     }
     return idle_share(drawing, column) > 0;
 }
@@ -146,7 +146,7 @@ TEST(short_pauses_show_once_they_add_up)
         struct drawing drawing;
         drawing_open(&drawing, job, COLOURS_NONE, true, 30, 1, 1000);
         drawing_paint(&drawing);
-        assert_int_equal(strpbrk(drawing_line(&drawing, 0), ".:f") != NULL, pause_ns == 100);
+        assert_int_equal(strpbrk(drawing_line(&drawing, 0), "._;") != NULL, pause_ns == 100);
         drawing_close(&drawing);
     }
 }
@@ -219,10 +219,10 @@ TEST(kernel_rows_go_by_priority_and_show_overlap_when_tall)
     struct drawing drawing;
     drawing_open(&drawing, job, COLOURS_NONE, true, 20, 2, 100);
     drawing_paint(&drawing);
-    assert_string_equal(drawing_line(&drawing, 0), "####@@MM............");
+    assert_string_equal(drawing_line(&drawing, 0), "####@@$$............");
     drawing.request.lines = 3;
     drawing_paint(&drawing);
-    assert_string_equal(drawing_line(&drawing, 1), "..@@@@MM............");
+    assert_string_equal(drawing_line(&drawing, 1), "..@@@@$$............");
     drawing_close(&drawing);
 }
 

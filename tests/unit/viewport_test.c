@@ -59,7 +59,7 @@ TEST(extremes_do_not_overflow)
                 viewport_pan(&view, INT32_MAX * direction);
                 viewport_centre(&view, INT64_MAX * direction);
                 assert_true(view.cell_ns >= 1 && interval_length(viewport_time(&view)) > 0);
-                assert_true(axis_choose(viewport_time(&view), view.cell_ns).step_ns > 0);
+                assert_true(axis_choose(viewport_time(&view), view.cell_ns, false).step_ns > 0);
                 viewport_confine(&view, times[i]);
                 assert_int_equal(view.left_ns % view.cell_ns, 0);
             }
@@ -69,13 +69,15 @@ TEST(extremes_do_not_overflow)
 
 TEST(ticks_are_round_and_have_the_digits_that_differ)
 {
-    struct axis axis = axis_choose((struct interval){0, 3400000000}, 34000000);
+    struct axis axis = axis_choose((struct interval){0, 3400000000}, 34000000, false);
     assert_string_equal(axis_label(&axis, axis.first_ns).text, "0");
     assert_string_equal(axis_label(&axis, 3 * axis.step_ns).text, "1.5s");
-    axis = axis_choose((struct interval){12345670001, 12345770000}, 1000);
+    axis = axis_choose((struct interval){12345670001, 12345770000}, 1000, false);
     assert_string_equal(axis_label(&axis, axis.first_ns).text, "12.34568s");
-    axis = axis_choose((struct interval){-450000, 450000}, 9000);
+    axis = axis_choose((struct interval){-450000, 450000}, 9000, false);
     assert_string_equal(axis_label(&axis, axis.first_ns).text, "-400us");
+    axis = axis_choose((struct interval){0, 9000}, 10, true);
+    assert_string_equal(axis_label(&axis, 3 * axis.step_ns).text, "3");
 }
 
 int main(void)
