@@ -1,18 +1,8 @@
 #include "formats/chrome.h"
 
-#include "base/memory.h"
 #include "formats/chrome_trace.h"
-#include "formats/exported.h"
 #include "formats/json_file.h"
 #include "io/json_chunks.h"
-#include "io/json_syntax.h"
-
-#include <string.h>
-
-#define EVENTS_KEY "traceEvents"
-
-/* A file of events alone must show one among its first records. */
-#define SNIFFED_RECORDS 8
 
 struct reader {
     const struct chrome_options *options;
@@ -67,7 +57,7 @@ bool chrome_read(struct source *source, const struct read_options *options,
     struct reader reader = {.options = chrome, .single = event_batch_new(chrome)};
     chrome_trace_open(&reader.trace, source_name(source), recording);
     const struct json_chunk_reader chunks = {
-        .array_key = EVENTS_KEY,
+        .array_key = CHROME_EVENTS_KEY,
         .threads = options->threads,
         .chunk_bytes = chrome->chunk_bytes,
         .progress = options->progress,
@@ -119,63 +109,10 @@ static bool read_by_default(struct source *source, const struct read_options *op
     return chrome_read(source, options, &(struct chrome_options){0}, recording, error);
 }
 
-/* Whether the glimpse has `key` in quotes, followed by a colon. */
-static bool has_key(const struct glimpse *glimpse, const char *key)
-{
-    const char *end = glimpse->bytes + glimpse->length;
-    size_t length = strlen(key);
-    for (const char *at = glimpse->bytes; (at = strcasestr(at, key)) != NULL; at += length) {
-        if (at > glimpse->bytes && at[-1] == '"' && at[length] == '"' &&
-            *json_skip_space(at + length + 1, end) == ':') {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_event(struct json record)
-{
-    struct json phase = json_member(record, "ph");
-    return json_type(phase) == JSON_STRING && json_unquoted(phase).length == 1;
-}
-
-static bool sniff(const struct glimpse *glimpse)
-{
-    /* Keys that give away a header too long to see past. */
-    static const char *const header_keys[] = {
-        "deviceProperties", "distributedInfo",   "baseTimeNanoseconds", "displayTimeUnit",
-        "stackFrames",      "systemTraceEvents", "viztracer_metadata",  "otherData",
-        "schemaVersion",    "file_info",         EXPORTED_KEY,
-    };
-    const char *first = glimpse->bytes + strspn(glimpse->bytes, "\xef\xbb\xbf \t\r\n");
-    if (*first != '{' && *first != '[') {
-        return false;
-    }
-    if (has_key(glimpse, EVENTS_KEY)) {
-        return true;
-    }
-    struct json_stream *stream = json_stream_new(EVENTS_KEY);
-    json_stream_feed(stream, glimpse->bytes, glimpse->length);
-    json_stream_finish(stream);
-    struct json_item item;
-    size_t records = 0;
-    bool found = false;
-    while (!found && records < SNIFFED_RECORDS && json_stream_next(stream, &item)) {
-        records += item.kind == JSON_ITEM_RECORD;
-        found = item.kind == JSON_ITEM_RECORD && is_event(item.value);
-    }
-    json_stream_free(stream);
-    bool is_long_object = *first == '{' && records == 0 && glimpse->length > SOURCE_PEEK_BYTES / 2;
-    for (size_t i = 0; is_long_object && !found && i < COUNT_OF(header_keys); i++) {
-        found = has_key(glimpse, header_keys[i]);
-    }
-    return found;
-}
-
 const struct format format_chrome = {
     .name = "chrome",
     .description = "Chrome trace events, as PyTorch's profiler and many others write them",
     .use = FORMAT_TIMED,
-    .sniff = sniff,
+    .sniff = chrome_sniff,
     .read = read_by_default,
 };

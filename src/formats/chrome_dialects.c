@@ -191,9 +191,9 @@ static bool is_pippy(const struct chrome_trace *trace)
 
 /* Monarch: a process is a worker, whose number ends its name or else is its id. */
 
-static bool is_controller(const struct chrome_trace *trace, size_t track)
+static bool is_controller(const struct chrome_trace *trace, const struct chrome_process *process)
 {
-    return strcmp(process_name(trace, track), "Controller") == 0;
+    return strcmp(chrome_text(trace, process->name), "Controller") == 0;
 }
 
 static bool monarch_owner(const struct chrome_trace *trace, size_t track,
@@ -204,7 +204,7 @@ static bool monarch_owner(const struct chrome_trace *trace, size_t track,
         owner->process->name == NAME_EMPTY) {
         is_number(chrome_text(trace, owner->process->id), "", &owner->place.rank);
     }
-    return owner->process->has_spans && !is_controller(trace, track);
+    return owner->process->has_spans && !is_controller(trace, owner->process);
 }
 
 static bool is_monarch(const struct chrome_trace *trace)
@@ -212,9 +212,14 @@ static bool is_monarch(const struct chrome_trace *trace)
     return count_processes_with(trace, SIGN_MONARCH) > 0;
 }
 
+/* Tags in a plain name could come from anywhere, so it takes a second sign. */
 static void mark_simulated(struct chrome_trace *trace)
 {
-    trace->recording->simulated = true;
+    bool is_simulator = count_processes_with(trace, SIGN_TAG_ARRAY) > 0;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        is_simulator |= is_controller(trace, &trace->processes.at[i]);
+    }
+    trace->recording->simulated |= is_simulator;
 }
 
 /* AReaL's tracer, and any other that gives each process's rank in its events' arguments. */

@@ -24,7 +24,7 @@ static const struct json_schema schema = {field_keys, COUNT_OF(field_keys), "arg
 static const struct {
     const char *name;
     enum span_role role;
-    uint8_t signs;
+    uint16_t signs;
 } known_categories[] = {
     {"cpu_op", ROLE_OPERATOR, SIGN_KINETO | SIGN_OPERATOR},
     {"Operator", ROLE_OPERATOR, SIGN_KINETO | SIGN_OPERATOR},
@@ -61,7 +61,8 @@ static const struct {
     {"misc", ROLE_PLAIN, SIGN_AREAL},
 };
 
-static const struct event_fault no_phase = {PROBLEM_BAD_RECORD, "an event has no known phase (\"ph\")"};
+static const struct event_fault no_phase = {PROBLEM_BAD_RECORD,
+                                            "an event has no known phase (\"ph\")"};
 static const struct event_fault no_time = {PROBLEM_BAD_RECORD, "an event has no time (\"ts\")"};
 static const struct event_fault no_duration = {PROBLEM_BAD_RECORD,
                                                "a span has no duration (\"dur\")"};
@@ -219,6 +220,10 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
     struct category category = look_up_category(batch, category_name);
     event->role = category.role;
     event->signs = category.signs;
+    if ((event->signs & SIGN_AREAL_COMM) != 0 && event->rank != UNKNOWN &&
+        event->kind == EVENT_SPAN) {
+        event->role = ROLE_COMMUNICATION;
+    }
     const struct event_fault *fault = read_times(fields, event);
     if (fault != NULL) {
         event->kind = EVENT_FAULTY;
@@ -229,7 +234,7 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
     if (name.length > 0 && name.bytes[0] == '[') {
         chrome_join_tags(name, &batch->scratch);
         event->name = intern_scratch(batch);
-        event->signs |= SIGN_MONARCH;
+        event->signs |= SIGN_MONARCH | SIGN_TAG_ARRAY;
     } else {
         event->name = event_batch_intern(batch, fields, FIELD_NAME);
     }

@@ -82,6 +82,7 @@ enum event_sign {
     SIGN_AREAL_COMM = 1 << 5, /* the one for communication */
     SIGN_COMPUTE = 1 << 6,    /* the one that Monarch also uses */
     SIGN_MONARCH = 1 << 7,    /* it is named by Monarch's tags */
+    SIGN_TAG_ARRAY = 1 << 8,  /* and they are an array, as only Monarch's simulator writes */
 };
 
 struct event_fault {
@@ -108,14 +109,14 @@ struct event {
     int32_t rank;   /* from its arguments, or UNKNOWN */
     uint8_t kind;   /* enum event_kind */
     uint8_t role;   /* enum span_role */
-    uint8_t signs;
+    uint16_t signs;
 };
 
 /* What a category means, once it has been looked up. */
 struct category {
     bool known;
     uint8_t role;
-    uint8_t signs;
+    uint16_t signs;
 };
 
 /* Events of consecutive records. Names, unlike the rest, are kept from one use to the next. */

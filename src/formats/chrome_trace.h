@@ -16,13 +16,13 @@ struct chrome_process {
     int32_t rank;      /* that its events' arguments give, or UNKNOWN */
     bool ranks_differ; /* they give several, so the argument means something else */
     bool has_spans;
-    uint8_t signs;
+    uint16_t signs;
 };
 
 /* What is known of a track besides what it holds. */
 struct chrome_thread {
     uint32_t process;
-    uint8_t signs;
+    uint16_t signs;
 };
 
 /* A beginning or an end, waiting for the other. */

@@ -261,7 +261,8 @@ static enum json_repair_outcome mend_key(struct mender *mender)
         return JSON_REPAIRED;
     }
     colon = skip_key_text(mender->window, first, ":,{}[]");
-    if (whole && colon >= end && !loose_key_follows(mender->window, end) && !json_object_follows(mender->window, end) && peek(mender, end) > 0) {
+    if (whole && colon >= end && !loose_key_follows(mender->window, end) &&
+        !json_object_follows(mender->window, end) && peek(mender, end) > 0) {
         note_fault(mender, "a colon is missing");
         buffer_add(out, first, (size_t)(end - first));
         mender->at = end;

@@ -75,6 +75,14 @@ class Damaged(harness.Case):
             report = self.report("items", self.write("clean.json", saved))
             self.assertEqual((report["items"], report["problems"]), (clean["items"], []))
 
+    def test_a_long_header_hides_no_trace_and_long_json_is_none(self):
+        text = (DAMAGED / "clean.json").read_text()
+        notes = '{"notes": "%s", ' % ("x" * 300_000)
+        self.write("run/rank0.json", text.replace('{"schemaVersion": 1,', notes))
+        self.write("run/vocabulary.json", notes + '"events": []}')
+        report = self.report("stats", self.scratch / "run")
+        self.assertEqual((report["summary"]["spans"], report["problems"]), (4, []))
+
     def test_threads_and_instructions_do_not_change_a_report(self):
         packed = (harness.SAMPLES / "zbv" / "rank1_trace.json.gz").read_bytes()
         path = self.write("rank1.json", gzip.decompress(packed))

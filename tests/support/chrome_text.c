@@ -37,10 +37,10 @@ static void add_spans(struct buffer *out, const struct detail *detail, const str
                       const char *noun, bool with_offsets)
 {
     static const char *const roles[] = {
-        [ROLE_OPERATOR] = "operator", [ROLE_ANNOTATION] = "annotation",
-        [ROLE_PYTHON] = "python",     [ROLE_LAUNCH] = "launch",
-        [ROLE_KERNEL] = "kernel",     [ROLE_DEVICE_MEMORY] = "memory",
-        [ROLE_DEVICE_NOTE] = "note",  [ROLE_RECORDING] = "recording",
+        [ROLE_OPERATOR] = "operator",  [ROLE_ANNOTATION] = "annotation",
+        [ROLE_PYTHON] = "python",      [ROLE_LAUNCH] = "launch",
+        [ROLE_KERNEL] = "kernel",      [ROLE_DEVICE_MEMORY] = "memory",
+        [ROLE_DEVICE_NOTE] = "note",   [ROLE_RECORDING] = "recording",
         [ROLE_COMMUNICATION] = "comm", [ROLE_STATED_STEP] = NULL};
     for (size_t i = 0; i < spans->count; i++) {
         const struct span *span = &spans->at[i];

@@ -11,10 +11,23 @@
 
 void random_json_string(struct buffer *out, uint64_t *seed)
 {
-    static const char *const pieces[] = {
-        "aten::mm", "a",   " ",   "},{",     "}, {\\\"ph\\\": \\\"X\\\"", "\\\"", "\\\\", "\\n",
-        "\\/",      "]}",  ",",   "\\u00e9", "\\ud83d\\ude00", "\xe6\xbc\xa2", "0123", ":",
-        "a name that is longer than one vector"};
+    static const char *const pieces[] = {"aten::mm",
+                                         "a",
+                                         " ",
+                                         "},{",
+                                         "}, {\\\"ph\\\": \\\"X\\\"",
+                                         "\\\"",
+                                         "\\\\",
+                                         "\\n",
+                                         "\\/",
+                                         "]}",
+                                         ",",
+                                         "\\u00e9",
+                                         "\\ud83d\\ude00",
+                                         "\xe6\xbc\xa2",
+                                         "0123",
+                                         ":",
+                                         "a name that is longer than one vector"};
     buffer_add_char(out, '"');
     for (int64_t count = unit_random_below(seed, 5); count > 0; count--) {
         buffer_add_text(out, PICK(seed, pieces));
@@ -24,8 +37,16 @@ void random_json_string(struct buffer *out, uint64_t *seed)
 
 static void add_scalar(struct buffer *out, uint64_t *seed)
 {
-    static const char *const words[] = {"true", "false", "null",  "0",    "-7",
-                                        "12.5", "1e3",   "-2E-2", "0.125", "4376751100",
+    static const char *const words[] = {"true",
+                                        "false",
+                                        "null",
+                                        "0",
+                                        "-7",
+                                        "12.5",
+                                        "1e3",
+                                        "-2E-2",
+                                        "0.125",
+                                        "4376751100",
                                         "0.333333333333333333333333333333333333333"};
     if (unit_random_below(seed, 2) == 0) {
         random_json_string(out, seed);

@@ -40,7 +40,8 @@ static struct buffer make_trace(const struct layout *layout, int place, const ch
     chrome_text_add(&out, layout->head);
     for (int i = 0; i < RECORDS; i++) {
         buffer_cut(&record, 0);
-        buffer_format(&record, "{~'ph':'X',~'name':'r%d',~'ts':%d,~'dur':10,~'args':{'a':[1]}~}", i, i + 1);
+        buffer_format(&record, "{~'ph':'X',~'name':'r%d',~'ts':%d,~'dur':10,~'args':{'a':[1]}~}", i,
+                      i + 1);
         buffer_add_text(&out, i > 0 ? layout->between : "");
         *offset = i == place ? out.length : *offset;
         add_record(&out, layout, i == place ? odd : record.bytes);
@@ -98,9 +99,11 @@ static void check_odd_record(const char *odd, const char *span, const char *prob
 TEST(malformed_names_are_read_as_meant)
 {
     static const char *const names[] = {
-        "lib\\cuda\\util.py", "D:\\users\\u\\train.py", "C:\\dir\\", "6\" disk", "say \"hi\"",
-        "load(\"weights\", \"cpu\")\n(3): <module>", "a\001\033[2Jb", "f({\"a\": 1, \"b\": \"c\"})",
-        "x[\"k\"] + y", "tab\there"};
+        "lib\\cuda\\util.py", "D:\\users\\u\\train.py",
+        "C:\\dir\\",          "6\" disk",
+        "say \"hi\"",         "load(\"weights\", \"cpu\")\n(3): <module>",
+        "a\001\033[2Jb",      "f({\"a\": 1, \"b\": \"c\"})",
+        "x[\"k\"] + y",       "tab\there"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct buffer odd = {0};
         struct buffer span = {0};
@@ -114,11 +117,23 @@ TEST(malformed_names_are_read_as_meant)
 
 TEST(malformed_arguments_are_stepped_over)
 {
-    static const char *const members[] = {
-        "'a':inf,~'b':-nan,~'c':N/A,~'d':0x2a50", "'a':NaN,~'b':[-Infinity,~None]", "'a':2,5,~'b':10,25",
-        "'a':,~'b':1",  "'a':['x' 'y']", "'a':['say 'x' twice',~'6' disk']", "'a':[1,,2,]", ",'a':1,",
-        "'a':1~'b':2",  "'a':[1,2",      "'a':[1]]",  "a:1,~b':2,~'c:3",     "'a':'open,~'b':1", "'a' 1",
-        "'a':'{'b':1,'c':'d'}'", "'a':1.e5.2", "'a':\\x"};
+    static const char *const members[] = {"'a':inf,~'b':-nan,~'c':N/A,~'d':0x2a50",
+                                          "'a':NaN,~'b':[-Infinity,~None]",
+                                          "'a':2,5,~'b':10,25",
+                                          "'a':,~'b':1",
+                                          "'a':['x' 'y']",
+                                          "'a':['say 'x' twice',~'6' disk']",
+                                          "'a':[1,,2,]",
+                                          ",'a':1,",
+                                          "'a':1~'b':2",
+                                          "'a':[1,2",
+                                          "'a':[1]]",
+                                          "a:1,~b':2,~'c:3",
+                                          "'a':'open,~'b':1",
+                                          "'a' 1",
+                                          "'a':'{'b':1,'c':'d'}'",
+                                          "'a':1.e5.2",
+                                          "'a':\\x"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         struct buffer odd = {0};
         buffer_format(&odd, "{~'ph':'X',~'name':'odd',~'args':{%s,~'step':3},~'ts':7,~'dur':2~}",
@@ -144,10 +159,17 @@ TEST(malformed_structure_is_mended)
 
 TEST(hopeless_records_are_counted_where_they_begin)
 {
-    static const char *const records[] = {
-        "garbage", "null", "Traceback (most recent call last):  File 'x.py'", "'ph':'X',~'args':{'a':1}}",
-        "{~'name':'no phase',~'ts':1}", "{~'ph':'?',~'ts':1}", "{~'ph':'X',~'dur':1}", "{~'ph':'X',~'ts':'soon',~'dur':1}",
-        "{~'ph':'X',~'ts':1}", "{~'ph':'X',~'name':'torn in a str", "{~'ph':'X',~'na"};
+    static const char *const records[] = {"garbage",
+                                          "null",
+                                          "Traceback (most recent call last):  File 'x.py'",
+                                          "'ph':'X',~'args':{'a':1}}",
+                                          "{~'name':'no phase',~'ts':1}",
+                                          "{~'ph':'?',~'ts':1}",
+                                          "{~'ph':'X',~'dur':1}",
+                                          "{~'ph':'X',~'ts':'soon',~'dur':1}",
+                                          "{~'ph':'X',~'ts':1}",
+                                          "{~'ph':'X',~'name':'torn in a str",
+                                          "{~'ph':'X',~'na"};
     for (size_t i = 0; i < COUNT_OF(records); i++) {
         check_odd_record(records[i], NULL, "bad_record");
     }
@@ -163,7 +185,10 @@ TEST(a_record_torn_at_any_byte_costs_only_itself)
         size_t offset = 0;
         struct buffer trace = make_trace(lines, 1, torn, &offset);
         char *text = chrome_text_describe(&trace, (struct chrome_setting){0});
-        assert_has(text, "span r0 1000+10000\nspan r2 3000+10000\nspan r3 4000+10000\nspan r4 5000+10000\nproblem ", &trace);
+        assert_has(text,
+                   "span r0 1000+10000\nspan r2 3000+10000\nspan r3 4000+10000\nspan r4 "
+                   "5000+10000\nproblem ",
+                   &trace);
         free(text);
         free(torn);
         buffer_free(&trace);
@@ -183,7 +208,8 @@ TEST(a_file_cut_at_any_byte_keeps_the_records_before)
         for (size_t length = trace.length; length > 0; length--) {
             buffer_cut(&trace, length);
             size_t whole = count_of(trace.bytes, closing.bytes);
-            bool is_cut = strchr(layout->head, '{') != NULL || count_of(trace.bytes, "\"ph") > whole;
+            bool is_cut =
+                strchr(layout->head, '{') != NULL || count_of(trace.bytes, "\"ph") > whole;
             for (size_t zeros = i % 2 * 40; zeros > 0; zeros--) {
                 buffer_add_char(&trace, '\0');
             }
@@ -221,7 +247,8 @@ TEST(damage_around_the_records_loses_none)
     assert_reads("{'traceEvents':[" EVENT "]," EVENT "]}," EVENT "]}", SPAN SPAN SPAN);
     assert_reads("{'traceEvents':[" EVENT "]}{'traceEvents':[" EVENT "]}",
                  "thread\n" SPAN "problem bad_header\n");
-    assert_reads("{'baseTimeNanoseconds':'x','traceEvents':[" EVENT "]}", SPAN "problem bad_header");
+    assert_reads("{'baseTimeNanoseconds':'x','traceEvents':[" EVENT "]}",
+                 SPAN "problem bad_header");
     assert_reads("{'traceEvents':[]}", "error t: holds no trace events");
 }
 

@@ -30,7 +30,8 @@ static void add_member(struct buffer *out, uint64_t *seed, int member, int index
         buffer_format(out, "\"dur\":%d", (int)unit_random_below(seed, 2000));
         break;
     default:
-        chrome_text_add(out, index % 2 == 0 ? "'args':{'ts':0,'x':" : "'args': {'a rather long key, of 32 bytes+':");
+        chrome_text_add(out, index % 2 == 0 ? "'args':{'ts':0,'x':"
+                                            : "'args': {'a rather long key, of 32 bytes+':");
         random_json_value(out, seed);
         buffer_format(out, ",\"step\":%d}", (int)unit_random_below(seed, 5));
     }
@@ -42,7 +43,8 @@ static struct buffer random_trace(uint64_t *seed, int events)
     const char *separator = separators[unit_random_below(seed, COUNT_OF(separators))];
     const int members = 6;
     struct buffer out = {0};
-    chrome_text_add(&out, "{'devices':[{'ph':'X'},{'ph':'X','ts':1,'dur':1},{'a':1}],'traceEvents':[");
+    chrome_text_add(&out,
+                    "{'devices':[{'ph':'X'},{'ph':'X','ts':1,'dur':1},{'a':1}],'traceEvents':[");
     for (int i = 0; i < events; i++) {
         int first = unit_random_below(seed, 4) == 0 ? (int)unit_random_below(seed, members) : 0;
         buffer_format(&out, "%s{", i > 0 ? separator : "");
@@ -142,7 +144,8 @@ TEST(records_that_never_repeat_a_shape_are_all_read)
     }
     struct recording recording = {0};
     struct error error;
-    assert_true(chrome_text_read(&trace, (struct chrome_setting){.threads = 2}, &recording, &error));
+    assert_true(
+        chrome_text_read(&trace, (struct chrome_setting){.threads = 2}, &recording, &error));
     const struct spans *spans = &recording.ranks.at[0]->detail->tracks.at[0].spans;
     assert_int_equal(spans->count, count);
     for (int i = 0; i < count; i++) {

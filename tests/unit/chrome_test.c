@@ -19,8 +19,8 @@ static void check(const char *written, const char *expected)
 
 TEST(headers_count_before_or_after_the_events)
 {
-#define HEADER                                                                          \
-    "'baseTimeNanoseconds':1711964646000000000,'host_name':'n1','distributedInfo':{"    \
+#define HEADER                                                                       \
+    "'baseTimeNanoseconds':1711964646000000000,'host_name':'n1','distributedInfo':{" \
     "'rank':3,'world_size':8,'pg_config':[{'pg_name':'1','pg_desc':'pp','ranks':[3,7]}]}"
 #define EVENTS "'traceEvents':[{'ph':'X','name':'a','tid':1,'ts':4458676388068.751,'dur':0.001}]"
     const char *expected = "rank rank=3 world=8 host=n1 group=pp,3,7\nthread: thread 1\n"
@@ -50,20 +50,21 @@ TEST(a_kineto_file_is_one_rank_with_roles)
 TEST(arguments_give_facts)
 {
 #define CALL "{'ph':'X','ts':1,'dur':1,'name':"
-    check("[" CALL "'a','args':{'Collective name':'allreduce','In msg nelems':4,'Out msg nelems':8,"
-          "'dtype':'BFloat16','Seq':5,'Process Group Name':'2','Process Group Ranks':'[0, 1]'}}," CALL
-          "'b','args':{'Collective name':'send','Dst Rank':6,'Process Group Ranks':'[2, 6]'}}," CALL
-          "'c','args':{'Collective name':'recv','Src Rank':400,'Dst Rank':0,"
-          "'Process Group Ranks':'[0, 8, ..., 504]'}}," CALL
-          "'c10d::recv_','args':{'Concrete Inputs':['','','3','0']}}," CALL
-          "'aten::add','args':{'Concrete Inputs':['','','3']}}," CALL
-          "'gloo:send','args':{'Input type':['float'],'Input Dims':[[8,16]]}}," CALL
-          "'d','args':{'step':0,'mb_id':-1,'model_chunk':1,'stage':'warmup'}}]",
-          PLAIN "span a 1000+1000 op=allreduce bytes=16 seq=5 group=[0, 1] group_name=2\n"
-                "span b 1000+1000 op=send peer=1 group=[2, 6]\n"
-                "span c 1000+1000 op=recv peer=50 group=[0, 8, ..., 504]\n"
-                "span c10d::recv_ 1000+1000 peer=3\nspan aten::add 1000+1000\n"
-                "span gloo:send 1000+1000 bytes=512\nspan d 1000+1000 step=0 chunk=1\n");
+    check(
+        "[" CALL "'a','args':{'Collective name':'allreduce','In msg nelems':4,'Out msg nelems':8,"
+        "'dtype':'BFloat16','Seq':5,'Process Group Name':'2','Process Group Ranks':'[0, 1]'}}," CALL
+        "'b','args':{'Collective name':'send','Dst Rank':6,'Process Group Ranks':'[2, 6]'}}," CALL
+        "'c','args':{'Collective name':'recv','Src Rank':400,'Dst Rank':0,"
+        "'Process Group Ranks':'[0, 8, ..., 504]'}}," CALL
+        "'c10d::recv_','args':{'Concrete Inputs':['','','3','0']}}," CALL
+        "'aten::add','args':{'Concrete Inputs':['','','3']}}," CALL
+        "'gloo:send','args':{'Input type':['float'],'Input Dims':[[8,16]]}}," CALL
+        "'d','args':{'step':0,'mb_id':-1,'model_chunk':1,'stage':'warmup'}}]",
+        PLAIN "span a 1000+1000 op=allreduce bytes=16 seq=5 group=[0, 1] group_name=2\n"
+              "span b 1000+1000 op=send peer=1 group=[2, 6]\n"
+              "span c 1000+1000 op=recv peer=50 group=[0, 8, ..., 504]\n"
+              "span c10d::recv_ 1000+1000 peer=3\nspan aten::add 1000+1000\n"
+              "span gloo:send 1000+1000 bytes=512\nspan d 1000+1000 step=0 chunk=1\n");
 }
 
 #define B(name, time) "{'ph':'B','name':'" name "','ts':" #time "}"
@@ -130,12 +131,13 @@ TEST(a_plain_trace_has_a_row_for_each_process)
 
 TEST(thread_names_part_a_file_into_ranks)
 {
-    check(ON(5, 1, "'a'") ON(5, 2, "'b'") NAMED("process", 5, 0, "DP rank [1]")
-              NAMED("thread", 5, 1, "PP rank 1, TP rank 2, compute")
-                  NAMED("thread", 5, 2, "PP rank 0, TP rank 2, compute")
-                      NAMED("thread", 5, 3, "PP rank 2, TP rank 2, misc"),
-          "rank pp=0 dp=1 tp=2 stages=3\nthread: PP rank 0, TP rank 2, compute\nspan b 1000+1000\n"
-          "rank pp=1 dp=1 tp=2 stages=3\nthread: PP rank 1, TP rank 2, compute\nspan a 1000+1000\n");
+    check(
+        ON(5, 1, "'a'") ON(5, 2, "'b'") NAMED("process", 5, 0, "DP rank [1]")
+            NAMED("thread", 5, 1, "PP rank 1, TP rank 2, compute")
+                NAMED("thread", 5, 2, "PP rank 0, TP rank 2, compute")
+                    NAMED("thread", 5, 3, "PP rank 2, TP rank 2, misc"),
+        "rank pp=0 dp=1 tp=2 stages=3\nthread: PP rank 0, TP rank 2, compute\nspan b 1000+1000\n"
+        "rank pp=1 dp=1 tp=2 stages=3\nthread: PP rank 1, TP rank 2, compute\nspan a 1000+1000\n");
     check(ON(0, 30, "'a'") ON(0, 31, "'b'") NAMED("process", 0, 0, "dp rank[0]")
               NAMED("thread", 0, 30, "rank[3] main") NAMED("thread", 0, 31, "rank[3] send"),
           "rank rank=3 dp=0\nthread: rank[3] main\nspan a 1000+1000\n"
@@ -156,8 +158,15 @@ TEST(thread_ids_are_stages_for_pippy_and_paddle)
 
 TEST(areal_ranks_have_their_own_clocks)
 {
-    check("{'ph':'X','cat':'compute','name':'f','pid':77,'tid':1,'ts':1,'dur':1,'args':{'rank':3}}\n",
-          "rank rank=3 own clock\nthread: thread 1\nspan f 1000+1000\n");
+    check(
+        "{'ph':'X','cat':'compute','name':'f','pid':77,'tid':1,'ts':1,'dur':1,'args':{'rank':3}}\n",
+        "rank rank=3 own clock\nthread: thread 1\nspan f 1000+1000\n");
+}
+
+TEST(areal_names_its_communication)
+{
+    check(ON(7, 1, "'sync','cat':'comm','args':{'rank':0}"),
+          "rank rank=0 own clock\nthread: thread 1\nspan sync 1000+1000 comm\n");
 }
 
 TEST(monarch_tags_give_work)
@@ -185,12 +194,14 @@ TEST(ascend_processes_give_roles)
 TEST(ids_are_given_when_asked_for)
 {
     struct buffer trace = {0};
-    chrome_text_add(&trace, "[" X(1, 1) "," ON(1, 1, "'a','cat':'cpu_op','args':{'external id':4,"
-                                                     "'Record function id':5,'Ev Idx':6}") "]");
+    chrome_text_add(&trace, "[" X(1, 1) "," ON(1, 1,
+                                               "'a','cat':'cpu_op','args':{'external id':4,"
+                                               "'Record function id':5,'Ev Idx':6}") "]");
     struct chrome_ids ids = {0};
     struct recording recording = {0};
     struct error error;
-    assert_true(chrome_text_read(&trace, (struct chrome_setting){.options.ids = &ids}, &recording, &error));
+    assert_true(
+        chrome_text_read(&trace, (struct chrome_setting){.options.ids = &ids}, &recording, &error));
     const struct chrome_id *id = chrome_ids_find(&ids, sizeof X(1, 1) + 1);
     assert_non_null(id);
     const int64_t found[] = {id->external_id, id->record_function_id, id->event_index, id->stream};
@@ -259,6 +270,7 @@ int main(void)
         cmocka_unit_test(thread_names_part_a_file_into_ranks),
         cmocka_unit_test(thread_ids_are_stages_for_pippy_and_paddle),
         cmocka_unit_test(areal_ranks_have_their_own_clocks),
+        cmocka_unit_test(areal_names_its_communication),
         cmocka_unit_test(monarch_tags_give_work),
         cmocka_unit_test(ascend_processes_give_roles),
         cmocka_unit_test(ids_are_given_when_asked_for),

@@ -90,9 +90,9 @@ TEST(every_prefix_of_an_array_is_unfinished)
 
 TEST(malformed_text_is_absent)
 {
-    static const char *const texts[] = {"",      "[1,]",     "[1 2]",  "{\"a\"}", "{\"a\":1,}",
-                                        "{a:1}", "\"\\x\"",  "\"\n\"", "1.",      "\"\\u12g4\"",
-                                        "-",     "nul",      "[}",     "1 2",     "[,1]"};
+    static const char *const texts[] = {"",      "[1,]",    "[1 2]",  "{\"a\"}", "{\"a\":1,}",
+                                        "{a:1}", "\"\\x\"", "\"\n\"", "1.",      "\"\\u12g4\"",
+                                        "-",     "nul",     "[}",     "1 2",     "[,1]"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         assert_int_equal(json_type(parse(texts[i])), JSON_ABSENT);
     }
