@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "base/text.h"
 #include "view/row_paint.h"
 #include "view/strip.h"
 
@@ -21,7 +20,7 @@
 struct metered_band {
     struct band band;
     bool is_rank;
-    int64_t bytes;
+    int64_t bytes; /* 0 until it has been painted */
 };
 
 struct bands {
@@ -143,6 +142,40 @@ static const struct metered_band *dearest(const struct bands *bands)
     return found;
 }
 
+/* The least that a band can cost while each kind has its colour. */
+static int64_t fewest_bytes(const struct band *band, const struct theme *theme)
+{
+    int64_t bytes = band->area.width;
+    for (int column = 1; column < band->area.width; column++) {
+        const enum ink ink = band->cells[column].main.ink;
+        if (ink != band->cells[column - 1].main.ink) {
+            bytes += colour_bytes(theme->inks[ink].at[0].background);
+        }
+    }
+    return bytes * band->area.height;
+}
+
+/* Saves trying every finish on bands that will end in the last. */
+static void give_up_early(struct bands *bands, const struct theme *theme, int64_t budget)
+{
+    int64_t bytes = 0;
+    int64_t rank_bytes = 0;
+    int64_t lines = 0;
+    for (size_t i = 0; i < bands->count; i++) {
+        const int64_t least = fewest_bytes(&bands->at[i].band, theme);
+        bytes += least;
+        rank_bytes += bands->at[i].is_rank ? least : 0;
+        lines += bands->at[i].band.area.height;
+    }
+    for (size_t i = 0; i < bands->count && bytes > budget; i++) {
+        struct band *band = &bands->at[i].band;
+        if (bands->at[i].is_rank ? rank_bytes > budget
+                                 : fewest_bytes(band, theme) * lines > budget * band->area.height) {
+            band->finish = FINISH_STEADY;
+        }
+    }
+}
+
 /* Ranks are compared with one another, so their rows give up the same things together. */
 static void keep_to_budget(struct bands *bands, const struct scene *scene, struct rect plot,
                            struct canvas *canvas)
@@ -150,6 +183,7 @@ static void keep_to_budget(struct bands *bands, const struct scene *scene, struc
     const int64_t budget = BUDGET_BYTES *
                            quantity_max((int64_t)canvas->width * canvas->height, BUDGET_CELLS) /
                            BUDGET_CELLS;
+    give_up_early(bands, scene->theme, budget);
     for (size_t i = 0; i < bands->count; i++) {
         meter(&bands->at[i], scene, canvas);
     }
@@ -169,6 +203,15 @@ static void keep_to_budget(struct bands *bands, const struct scene *scene, struc
     }
 }
 
+static bool has_highlights(const struct band *band)
+{
+    unsigned flags = 0;
+    for (int column = 0; column < band->area.width; column++) {
+        flags |= band->cells[column].main.flags | band->cells[column].other.flags;
+    }
+    return flags != 0;
+}
+
 bool bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
                  struct canvas *canvas)
 {
@@ -185,7 +228,9 @@ bool bands_paint(struct timeline *timeline, const struct scene *scene, struct re
     bool mixed = false;
     for (size_t i = 0; i < bands.count; i++) {
         mixed |= row_paint_is_mixed(&bands.at[i].band);
-        row_paint(&bands.at[i].band, scene->theme, true, canvas);
+        if (bands.at[i].bytes == 0 || has_highlights(&bands.at[i].band)) {
+            row_paint(&bands.at[i].band, scene->theme, true, canvas);
+        }
         free(bands.at[i].band.cells);
     }
     VECTOR_FREE(&bands);

@@ -176,7 +176,8 @@ static struct interval range_time(const struct probe *probe, size_t first, size_
                                                         entry_time(probe->source, end - 1).end_ns});
 }
 
-/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row. */
+/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row.
+ */
 static int64_t pause_length(const struct probe *probe, const struct piece *piece)
 {
     const struct span_index *index = probe->source->index;
@@ -191,11 +192,12 @@ static int64_t pause_length(const struct probe *probe, const struct piece *piece
                         index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
 }
 
-static bool is_trifle(const struct probe *probe, const struct piece *pause, const struct piece *work,
-                      int64_t longest_ns)
+static bool is_trifle(const struct probe *probe, const struct piece *pause,
+                      const struct piece *work, int64_t longest_ns)
 {
     const struct row_source *source = probe->source;
-    if (!row_cells_is_quiet(source, pause->part.ink) || row_cells_is_quiet(source, work->part.ink)) {
+    if (!row_cells_is_quiet(source, pause->part.ink) ||
+        row_cells_is_quiet(source, work->part.ink)) {
         return false;
     }
     const struct work_item *item = row_source_item(source, work->part.entry);
@@ -211,7 +213,9 @@ static void absorb_trifles(const struct probe *probe, struct pieces *pieces)
     for (size_t i = 0; i < pieces->count; i++) {
         const struct piece piece = pieces->at[i];
         struct piece *last = kept > 0 ? &pieces->at[kept - 1] : NULL;
-        struct piece *work = last != NULL ? last : i + 1 < pieces->count ? &pieces->at[i + 1] : NULL;
+        struct piece *work = last != NULL            ? last
+                             : i + 1 < pieces->count ? &pieces->at[i + 1]
+                                                     : NULL;
         if (work != NULL && is_trifle(probe, &piece, work, probe->cell_ns / CELL_EIGHTHS)) {
             work->length_ns += piece.length_ns;
         } else if (last != NULL && is_same(probe->source, last->part, piece.part)) {
@@ -233,7 +237,8 @@ static void set_edge(const struct probe *probe, const struct piece *left, const 
     cell->eighths = cell->main_is_right ? CELL_EIGHTHS - eighths : eighths;
     cell->main = flagged(probe->source, cell->main_is_right ? right : left);
     cell->other = flagged(probe->source, cell->main_is_right ? left : right);
-    cell->trifling = is_trifle(probe, cell->main_is_right ? left : right, cell->main_is_right ? right : left, probe->cell_ns / 4);
+    cell->trifling = is_trifle(probe, cell->main_is_right ? left : right,
+                               cell->main_is_right ? right : left, probe->cell_ns / 4);
 }
 
 /* A cell has two colours, so what lies between two others moves to one side. */

@@ -127,8 +127,9 @@ static void fill_column(const struct painter *painter, int column, uint32_t char
                         struct style style)
 {
     const struct rect area = painter->area;
-    canvas_fill(painter->canvas, (struct rect){area.x + column, area.y, 1, area.height}, character,
-                style);
+    for (int y = area.y; y < area.y + area.height; y++) {
+        canvas_put(painter->canvas, area.x + column, y, character, style);
+    }
 }
 
 static int label_line(const struct painter *painter)
@@ -233,7 +234,7 @@ static void paint_steady(const struct painter *painter, int column)
     const bool faded = (cell->main.flags & painter->flag_mask & PART_FADED) != 0;
     const struct style ink = faded ? theme->faded.at[0] : painter->steady_style;
     const struct style style = blend((struct look){ink, ' ', theme_is_textured(theme, ink)},
-                                     look_of(painter, (struct part){NO_ENTRY, INK_IDLE, 0}));
+                                     (struct look){theme->inks[INK_IDLE].at[0], ' ', true});
     const bool whole = cell->shape == SHAPE_WHOLE;
     if (cell->shape == SHAPE_MARK) {
         fill_column(painter, column, theme->glyphs[GLYPH_MARK], style);
@@ -270,8 +271,10 @@ static void paint_cell(const struct painter *painter, int column)
         const bool thin = cell->main.ink == INK_WAIT && look.textured;
         fill_column(painter, column, thin ? theme_swatch(painter->theme, INK_IDLE).character : fill,
                     look.style);
-        canvas_put(painter->canvas, painter->area.x + column, label_line(painter), fill,
-                   look.style);
+        if (thin) {
+            canvas_put(painter->canvas, painter->area.x + column, label_line(painter), fill,
+                       look.style);
+        }
     }
 }
 

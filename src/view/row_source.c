@@ -295,11 +295,12 @@ static struct entry_label label_of_work(const struct work *work)
     struct entry_label label = {0};
     const struct work_label plain = work_label(work);
     const int primes = work->chunk > 1 && work->chunk <= MOST_PRIMES ? work->chunk : 0;
-    snprintf(label.forms[0], sizeof label.forms[0], "%s%.*s", plain.text, primes, "'''");
-    snprintf(label.forms[1], sizeof label.forms[1], "%s", plain.text);
-    if (work->microbatch != UNKNOWN) {
-        snprintf(label.forms[2], sizeof label.forms[2], "%d", work->microbatch);
-    }
+    const size_t length = strlen(plain.text);
+    memcpy(label.forms[0], plain.text, length);
+    memset(label.forms[0] + length, '\'', (size_t)primes);
+    memcpy(label.forms[1], plain.text, length);
+    const char *number = plain.text + strcspn(plain.text, "0123456789");
+    memcpy(label.forms[2], number, strspn(number, "0123456789"));
     return label;
 }
 

@@ -62,6 +62,7 @@ static void lay_under(struct span_index *strip, struct span_index layer)
         return;
     }
     struct span_index both = {0};
+    VECTOR_RESERVE(&both.entries, strip->entries.count + layer.entries.count);
     size_t below = 0;
     for (size_t above = 0; above <= strip->entries.count; above++) {
         const bool last = above == strip->entries.count;
@@ -103,12 +104,17 @@ static struct span_entry entry_of_item(const struct rank *rank, size_t index)
 static struct span_index layer_of_items(const struct rank *rank, const struct intervals *within)
 {
     struct span_index layer = {0};
+    VECTOR_RESERVE(&layer.entries, rank->items.count);
     int64_t reached_ns = INT64_MIN;
+    size_t first = 0;
     for (size_t i = 0; i < rank->items.count; i++) {
         struct span_entry entry = entry_of_item(rank, i);
         const int64_t start_ns = quantity_max(entry.start_ns, reached_ns);
-        for (size_t at = intervals_find(within, start_ns);
-             at < within->count && within->at[at].start_ns < entry.end_ns; at++) {
+        while (first < within->count && within->at[first].end_ns <= start_ns) {
+            first++;
+        }
+        for (size_t at = first; at < within->count && within->at[at].start_ns < entry.end_ns;
+             at++) {
             entry.start_ns = quantity_max(start_ns, within->at[at].start_ns);
             add_rest(&layer, entry, within->at[at].end_ns);
         }
@@ -174,7 +180,9 @@ struct span_index strip_of_rank(const struct rank *rank)
     const bool kernels = strip_shows_kernels(rank);
     struct intervals busy = busy_time(rank);
     struct span_index strip = layer_of_items(rank, &busy);
-    lay_under(&strip, layer_of_set(&busy, kernels ? INK_COMPUTE : INK_NAMED));
+    if (rank->busy_from < BUSY_INFERRED) {
+        lay_under(&strip, layer_of_set(&busy, kernels ? INK_COMPUTE : INK_NAMED));
+    }
     VECTOR_FREE(&busy);
     if (kernels) {
         lay_traffic_under(&strip, rank);
