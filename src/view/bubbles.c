@@ -77,7 +77,9 @@ void bubbles_move(struct viewer *viewer, int direction)
         list_bubbles(viewer);
     }
     if (bubbles->largest.count == 0) {
-        state_remark(viewer, "no rank is idle here");
+        state_remark(viewer, state_job(viewer)->busy_from == BUSY_NONE
+                                 ? "nothing here has a duration, so idle time is not known"
+                                 : "no rank is idle here");
         return;
     }
     const size_t next = first ? 0 : bubbles->current + (size_t)direction;

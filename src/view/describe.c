@@ -75,12 +75,19 @@ static void add_item(struct buffer *out, const struct viewer *viewer, const stru
     const bool numbered = work->microbatch != UNKNOWN;
     buffer_add_text(out, numbered ? work_label(work).text
                                   : timeline_ink_name(viewer->position.selection.pick.ink));
-    add_numbers(out, work->stage, work->microbatch);
+    add_numbers(out, job_has_pipeline(state_job(viewer)) ? work->stage : UNKNOWN, work->microbatch);
     if (work->kind == WORK_OVERLAPPED && work->backward_microbatch != UNKNOWN) {
         buffer_add_text(out, ", with backward");
         add_numbers(out, work->backward_stage, work->backward_microbatch);
     }
     buffer_add_text(out, job_caveat(state_job(viewer)));
+}
+
+static void add_stretch(struct buffer *out, const struct viewer *viewer)
+{
+    const struct call *call = selection_call(viewer);
+    buffer_add_text(out, call != NULL ? names_text(&selection_rank(viewer)->names, call->name)
+                                      : timeline_ink_name(viewer->position.selection.pick.ink));
 }
 
 static const char *gap_name(const struct viewer *viewer)
@@ -105,7 +112,7 @@ void describe_selection_name(struct buffer *out, const struct viewer *viewer,
         add_item(out, viewer, &selection_item(viewer)->work);
         break;
     case PICK_STRETCH:
-        buffer_add_text(out, timeline_ink_name(pick->ink));
+        add_stretch(out, viewer);
         break;
     case PICK_GAP:
         buffer_add_text(out, gap_name(viewer));

@@ -62,7 +62,8 @@ static void put_place(struct sheet *sheet)
         buffer_format(&sheet->text, " (%s)", names_text(&rank->names, rank->label));
     }
     for (size_t i = 0; i < sizeof axes / sizeof *axes && !rank->is_process; i++) {
-        if (axes[i].number > 0 || (axes[i].number == 0 && i < 2)) {
+        if (axes[i].number > 0 ||
+            (axes[i].number == 0 && i < 2 && job_has_pipeline(state_job(sheet->viewer)))) {
             buffer_format(&sheet->text, ", %s %d", axes[i].word, axes[i].number);
         }
     }
@@ -162,6 +163,10 @@ static void put_call(struct sheet *sheet, const struct call *call)
         buffer_format(&sheet->text, ", number %" PRId64, call->sequence);
     }
     put_field(sheet, "call");
+    /* Without durations there is no telling who came last, or what was transfer. */
+    if (rank->timeless || call->kind == CALL_WAIT) {
+        return;
+    }
     if (!call->matched) {
         buffer_add_text(&sheet->text, "none found, so transfer cannot be told from wait");
     } else if (call->partner.rank != UNKNOWN) {
@@ -175,7 +180,7 @@ static void put_call(struct sheet *sheet, const struct call *call)
         }
     }
     put_field(sheet, "partner");
-    if (call->matched && !rank->timeless) {
+    if (call->matched) {
         buffer_add_text(&sheet->text, quantity_time(call->transfer_ns).text);
         put_field(sheet, "transfer");
         buffer_add_text(&sheet->text,

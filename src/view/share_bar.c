@@ -18,7 +18,8 @@ struct bar {
     const struct theme *theme;
     struct canvas *canvas;
     struct rect area;
-    double filled; /* share of the width */
+    int16_t background; /* of the line */
+    double filled;      /* share of the width */
 };
 
 /* NAN for a cell that is missing or null. */
@@ -48,8 +49,7 @@ static void fill_to(struct bar *bar, double share, enum ink ink)
     if (canvas_is_blank(&swatch) && swatch.style.background != COLOUR_DEFAULT &&
         !bar->theme->ascii) {
         swatch.character = LOWER_THREE_QUARTERS_BLOCK;
-        swatch.style =
-            (struct style){swatch.style.background, bar->theme->styles[THEME_TEXT].background, 0};
+        swatch.style = (struct style){swatch.style.background, bar->background, 0};
     }
     canvas_fill(bar->canvas, (struct rect){bar->area.x + from, bar->area.y, until - from, 1},
                 swatch.character, swatch.style);
@@ -89,7 +89,11 @@ void share_bar_paint(const struct table *table, size_t row, const struct theme *
                                          {"p2p_ns", INK_P2P},
                                          {"memory_ns", INK_MEMORY},
                                          {"misc_ns", INK_MISC}};
-    struct bar bar = {table, row, theme, canvas, area, 0};
+    const struct canvas_cell *first = canvas_at(canvas, area.x, area.y);
+    if (first == NULL) {
+        return;
+    }
+    struct bar bar = {table, row, theme, canvas, area, first->style.background, 0};
     const double window_ns = value_of(&bar, "window_ns");
     const double busy_share = 1 - value_of(&bar, "bubble");
     if (!isnan(busy_share)) {

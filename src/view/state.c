@@ -49,8 +49,10 @@ static void start_on_job(struct viewer *viewer)
 {
     const struct job *job = state_job(viewer);
     const bool plain = job->busy_from <= BUSY_SPANS;
+    /* One row of kernels would leave the screen nearly empty. */
+    const bool alone = job->ranks.count == 1 && !job_has_pipeline(job);
     for (size_t i = 0; i < job->ranks.count; i++) {
-        viewer->subject->views[i].open = plain;
+        viewer->subject->views[i].open = plain || alone;
     }
     viewer->arrangement.folded = rows_start_folded(job);
     if (plain) {

@@ -53,8 +53,12 @@ static void add_selection_hints(struct hints *hints, const struct viewer *viewer
     add_pair(hints, ACTION_ZOOM_IN, ACTION_ZOOM_OUT, "zoom");
     add_pair(hints, ACTION_PAN_LEFT, ACTION_PAN_RIGHT, "pan");
     add_hint(hints, ACTION_SEARCH, "search");
-    add_hint(hints, ACTION_NEXT_BUBBLE, job_has_pipeline(state_job(viewer)) ? "bubbles" : "gaps");
-    add_hint(hints, ACTION_OPEN, "lanes");
+    if (state_job(viewer)->busy_from != BUSY_NONE) {
+        add_hint(hints, ACTION_NEXT_BUBBLE,
+                 job_has_pipeline(state_job(viewer)) ? "bubbles" : "gaps");
+    }
+    const bool open = viewer->subject->views[viewer->position.selection.rank_index].open;
+    add_hint(hints, ACTION_OPEN, open ? "close" : "lanes");
 }
 
 static struct hints choose_hints(const struct viewer *viewer)

@@ -171,7 +171,9 @@ TEST(lanes_are_given_up_to_stay_within_the_budget)
         assert_in_range(subject->held_bytes, 1, BUDGET_BYTES);
     }
     viewing_type(&viewing, "/hay{Enter}n");
-    viewing_expect_status(&viewing, "2/20,000  hay");
+    assert_int_equal(viewing.viewer->search.matches.total, (RANKS - 1) * SPANS);
+    assert_true(search_is_at_match(viewing.viewer));
+    assert_in_range(subject->held_bytes, 1, BUDGET_BYTES);
     viewing_close(&viewing);
     scratch_remove(&scratch);
 }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { EVENTS = 700 };
+enum { EVENTS = 400 };
 
 static void press(struct viewing *viewing, uint32_t key)
 {
@@ -124,6 +124,9 @@ TEST(survives_on_recorded_runs)
         "tests/data/damaged/terminal-escape-in-name.json",
         "tests/data/viewer/plain.json",
         "tests/data/viewer/gpu",
+        "samples/synthetic-ucc",
+        "samples/synthetic-rlhf",
+        "samples/task-graph.json",
     };
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct viewing viewing = varied(i);

@@ -149,6 +149,19 @@ TEST(a_folded_row_gives_way_to_the_rank_that_is_asked_for)
     viewing_close(&viewing);
 }
 
+TEST(a_trace_without_durations_has_waits_but_no_idle_time)
+{
+    struct viewing viewing;
+    viewing_type(open_wide(&viewing, "samples/synthetic-ucc"), "b");
+    viewing_expect_status(&viewing, "idle time is not known");
+    viewing_type(&viewing, "6/broadcast{Enter}x");
+    viewing_expect_status(&viewing, "wait: at");
+    viewing_type(&viewing, "x");
+    viewing_expect_status(&viewing, "BROADCAST: at");
+    viewing_expect_absent(&viewing, "last to arrive");
+    viewing_close(&viewing);
+}
+
 TEST(a_plain_trace_opens_into_lanes_and_ops)
 {
     struct viewing viewing = VIEWING_DEFAULTS;
@@ -261,6 +274,7 @@ int main(void)
         cmocka_unit_test(labels_what_is_not_simply_measured),
         cmocka_unit_test(goes_between_a_receive_its_send_and_their_launches),
         cmocka_unit_test(a_folded_row_gives_way_to_the_rank_that_is_asked_for),
+        cmocka_unit_test(a_trace_without_durations_has_waits_but_no_idle_time),
         cmocka_unit_test(a_plain_trace_opens_into_lanes_and_ops),
         cmocka_unit_test(searches_in_time_order_and_goes_round),
         cmocka_unit_test(a_search_that_cannot_succeed_says_why),
