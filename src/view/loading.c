@@ -218,15 +218,20 @@ bool loading_cancel(struct viewer *viewer)
     return true;
 }
 
-/* What has been taken from standard input is gone. */
-static bool can_retry(const struct loading *loading)
+static bool reads_standard_input(const struct loading *loading)
 {
     for (size_t i = 0; i < loading->request.path_count; i++) {
         if (strcmp(loading->request.paths[i], "-") == 0) {
-            return false;
+            return true;
         }
     }
-    return loading->request.path_count > 0;
+    return false;
+}
+
+/* What has been taken from standard input is gone. */
+static bool can_retry(const struct loading *loading)
+{
+    return loading->request.path_count > 0 && !reads_standard_input(loading);
 }
 
 void loading_retry(struct viewer *viewer)
@@ -255,9 +260,12 @@ double loading_describe(struct buffer *out, const struct viewer *viewer)
         buffer_add_text(out, "loading: matching the ranks");
         return 1;
     }
-    buffer_add_text(out, discovered || viewer->loading.request.path_count == 0
-                             ? "loading"
-                             : "looking for traces");
+    if (discovered || viewer->loading.request.path_count == 0) {
+        buffer_add_text(out, "loading");
+    } else {
+        buffer_add_text(out, reads_standard_input(&viewer->loading) ? "reading standard input"
+                                                                    : "looking for traces");
+    }
     const bool sized = discovered && bytes_total > 0;
     const double share = sized ? fmin((double)bytes_done / (double)bytes_total, 1) : -1;
     if (sized) {
