@@ -3,26 +3,6 @@
 #include "cli/meter.h"
 #include "model/missing_stages.h"
 
-/* torchtitan's iteration_10 holds ProfilerStep#9, and people ask for it by either number. */
-static void take_steps_as_folders(struct settings *settings, const struct run *run, struct job *job)
-{
-    struct scope *scope = &settings->question.scope;
-    size_t count = run->step_folders.count;
-    if (count == 0 || !scope_has_step(scope, run->step_folders.at[0]) ||
-        !scope_has_step(scope, run->step_folders.at[count - 1])) {
-        return;
-    }
-    for (size_t i = 0; i < job->steps.count; i++) {
-        if (scope_has_step(scope, job->steps.at[i])) {
-            return;
-        }
-    }
-    scope->first_step = INT64_MIN;
-    scope->last_step = INT64_MAX;
-    problems_note(&job->problems, "no step has the number that --step gives, so the steps in the "
-                                  "folder of that number are taken");
-}
-
 bool session_open(struct session *session, struct settings *settings)
 {
     struct error error;
@@ -36,7 +16,9 @@ bool session_open(struct session *session, struct settings *settings)
     if (discovery != NULL && session->job != NULL) {
         const struct run *run = &discovery->runs.at[0];
         problems_merge(&session->job->problems, &settings->notes);
-        take_steps_as_folders(settings, run, session->job);
+        struct number_range steps = load_steps_meant(run, session->job, settings->request.steps);
+        settings->question.scope.first_step = steps.first;
+        settings->question.scope.last_step = steps.last;
         if (command_takes(settings->arguments.command, OPTION_OUTPUT)) {
             run_add_paths(run, &session->inputs);
         }

@@ -95,6 +95,11 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
                      struct number_range step_folders, struct progress *progress,
                      struct error *error);
 
+/* The steps that the user meant, of a job just loaded from `run`: `steps`, unless those are only
+ * the numbers of its folders. Then it is all that were loaded, and the job gets a note. */
+struct number_range load_steps_meant(const struct run *run, struct job *job,
+                                     struct number_range steps);
+
 /* Discovers and reads. Several runs are an error that lists them. */
 struct job *load_job(const struct load_request *request, struct progress *progress,
                      struct error *error);

@@ -30,3 +30,21 @@ struct number_range step_folders_for(const struct trace_files *files, struct num
     }
     return (struct number_range){quantity_min(steps.first, highest), next};
 }
+
+/* torchtitan's iteration_10 holds ProfilerStep#9, and people ask for it by either number. */
+struct number_range load_steps_meant(const struct run *run, struct job *job,
+                                     struct number_range steps)
+{
+    if (run->step_folders.count == 0 || !number_range_has(steps, run->step_folders.at[0]) ||
+        !number_range_has(steps, VECTOR_LAST(&run->step_folders))) {
+        return steps;
+    }
+    for (size_t i = 0; i < job->steps.count; i++) {
+        if (number_range_has(steps, job->steps.at[i])) {
+            return steps;
+        }
+    }
+    problems_note(&job->problems, "no step has the number that --step gives, so the steps in the "
+                                  "folder of that number are taken");
+    return NUMBER_RANGE_ALL;
+}
