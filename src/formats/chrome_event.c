@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "base/text.h"
 #include "formats/chrome_facts.h"
 #include "formats/exported.h"
 #include "io/json_stream.h"
@@ -40,7 +41,7 @@ static const struct {
     {"Runtime", ROLE_LAUNCH, SIGN_KINETO},
     {"kernel", ROLE_KERNEL, SIGN_DEVICE},
     {"Kernel", ROLE_KERNEL, SIGN_DEVICE},
-    {"mtia_ccp_events", ROLE_KERNEL, SIGN_KINETO | SIGN_DEVICE},
+    {"mtia_ccp_events", ROLE_KERNEL, SIGN_KINETO | SIGN_DEVICE | SIGN_MTIA},
     {"gpu_memcpy", ROLE_DEVICE_MEMORY, SIGN_KINETO | SIGN_DEVICE},
     {"gpu_memset", ROLE_DEVICE_MEMORY, SIGN_KINETO | SIGN_DEVICE},
     {"Memcpy", ROLE_DEVICE_MEMORY, SIGN_DEVICE},
@@ -212,6 +213,19 @@ static void set_async_key(struct event_batch *batch, const struct json_fields *f
     event->thread = category;
 }
 
+/* For the categories that do not settle a span's role alone. */
+static enum span_role refine_role(const struct event_batch *batch, const struct event *event)
+{
+    if ((event->signs & SIGN_AREAL_COMM) != 0) {
+        return event->rank != UNKNOWN ? ROLE_COMMUNICATION : ROLE_PLAIN;
+    }
+    const char *name = names_text(&batch->names, event->name);
+    if (text_starts_with(name, "dma_")) {
+        return ROLE_DEVICE_MEMORY;
+    }
+    return text_starts_with(name, "event_") ? ROLE_DEVICE_NOTE : ROLE_KERNEL;
+}
+
 /* Completes an event, and returns whether it is to be kept as it is. */
 static inline bool read_timed(struct event_batch *batch, const struct json_fields *fields,
                               struct event *event)
@@ -220,10 +234,6 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
     struct category category = look_up_category(batch, category_name);
     event->role = category.role;
     event->signs = category.signs;
-    if ((event->signs & SIGN_AREAL_COMM) != 0 && event->rank != UNKNOWN &&
-        event->kind == EVENT_SPAN) {
-        event->role = ROLE_COMMUNICATION;
-    }
     const struct event_fault *fault = read_times(fields, event);
     if (fault != NULL) {
         event->kind = EVENT_FAULTY;
@@ -237,6 +247,9 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         event->signs |= SIGN_MONARCH | SIGN_TAG_ARRAY;
     } else {
         event->name = event_batch_intern(batch, fields, FIELD_NAME);
+    }
+    if ((event->signs & (SIGN_AREAL_COMM | SIGN_MTIA)) != 0 && event->kind == EVENT_SPAN) {
+        event->role = (uint8_t)refine_role(batch, event);
     }
     if (event->kind == EVENT_SAMPLE) {
         add_samples(batch, fields, *event);

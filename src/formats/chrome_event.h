@@ -83,6 +83,7 @@ enum event_sign {
     SIGN_COMPUTE = 1 << 6,    /* the one that Monarch also uses */
     SIGN_MONARCH = 1 << 7,    /* it is named by Monarch's tags */
     SIGN_TAG_ARRAY = 1 << 8,  /* and they are an array, as only Monarch's simulator writes */
+    SIGN_MTIA = 1 << 9,       /* the one category of all that an MTIA device does */
 };
 
 struct event_fault {

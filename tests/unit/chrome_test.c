@@ -191,6 +191,14 @@ TEST(ascend_processes_give_roles)
           "stream: Overlap Analysis: stream 0\nspan Free 1000+1000 note\n");
 }
 
+TEST(mtia_waits_and_copies_are_not_kernels)
+{
+#define MTIA(name) ON(1, 1, "'" name "','cat':'mtia_ccp_events'")
+    check(MTIA("pe_exe") MTIA("event_wait") MTIA("dma_request"),
+          "rank\nstream: stream 1\nspan pe_exe 1000+1000 kernel\nspan event_wait 1000+1000 note\n"
+          "span dma_request 1000+1000 memory\n");
+}
+
 TEST(ids_are_given_when_asked_for)
 {
     struct buffer trace = {0};
@@ -273,6 +281,7 @@ int main(void)
         cmocka_unit_test(areal_names_its_communication),
         cmocka_unit_test(monarch_tags_give_work),
         cmocka_unit_test(ascend_processes_give_roles),
+        cmocka_unit_test(mtia_waits_and_copies_are_not_kernels),
         cmocka_unit_test(ids_are_given_when_asked_for),
         cmocka_unit_test(tracks_and_ranks_have_limits),
         cmocka_unit_test(only_traces_are_taken_for_traces),

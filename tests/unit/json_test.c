@@ -126,6 +126,7 @@ TEST(short_cuts_agree_with_the_long_way)
     uint64_t seed = 3;
     struct json_memo *memo = memory_alloc(1, sizeof *memo);
     struct names names = {0};
+    names_intern_text(&names, "already there");
     struct buffer scratch = {0};
     for (int round = 0; round < 100000; round++) {
         struct buffer text = {0};
