@@ -35,10 +35,11 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
     }
     const int top = rows->list.at[row].top - rows->list.at[scene->first_row].top;
     int height = rows->list.at[row].height;
-    /* Without colours, rows that touch run together. */
+    height -= height >= SPACED_ROW_LINES;
+    /* Without colours, a label reads as part of its bar only in the middle of it. */
     const bool plain_rank =
         scene->theme->depth == COLOURS_NONE && rows->list.at[row].kind == ROW_RANK;
-    height -= height >= SPACED_ROW_LINES || (height > 1 && plain_rank);
+    height -= plain_rank && height % 2 == 0;
     *place = (struct rect){plot.x, plot.y + top, plot.width,
                            (int)quantity_min(height, plot.height - top)};
     return place->height > 0;

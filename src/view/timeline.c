@@ -183,22 +183,30 @@ static void paint_line_at(const struct scene *scene, struct rect area, int64_t t
     }
 }
 
+static void paint_step_lines(const struct scene *scene, struct rect plot, struct canvas *canvas)
+{
+    for (size_t i = 0; i < scene->steps->steps.count; i++) {
+        const int64_t start_ns = scene->steps->steps.at[i].window.start_ns;
+        const int column = viewport_column(&scene->viewport, start_ns);
+        if (column <= 0 || column == plot.width) {
+            continue;
+        }
+        struct rect place;
+        for (size_t row = scene->first_row; bands_place(scene, plot, row, &place); row++) {
+            if (scene->rows->list.at[row].kind == ROW_RANK) {
+                paint_line_at(scene, place, start_ns, GLYPH_BOUNDARY,
+                              scene->theme->inks[INK_IDLE].at[0], canvas);
+            }
+        }
+    }
+}
+
 /* The cursor shows in the selected row alone, so that moving it costs few bytes. */
 static void paint_guides(const struct scene *scene, struct rect plot, struct canvas *canvas)
 {
     const struct theme *theme = scene->theme;
     if (axis_shows_steps(scene->steps, scene->viewport.cell_ns, AXIS_STEP_LINE_COLUMNS)) {
-        struct rect ranks;
-        for (size_t row = scene->first_row; bands_place(scene, plot, row, &ranks); row++) {
-            for (size_t i = 0;
-                 scene->rows->list.at[row].kind == ROW_RANK && i < scene->steps->steps.count; i++) {
-                const int64_t start_ns = scene->steps->steps.at[i].window.start_ns;
-                if (viewport_column(&scene->viewport, start_ns) > 0) {
-                    paint_line_at(scene, ranks, start_ns, GLYPH_BOUNDARY,
-                                  theme->inks[INK_IDLE].at[0], canvas);
-                }
-            }
-        }
+        paint_step_lines(scene, plot, canvas);
     }
     struct rect selected;
     if (bands_place(scene, plot, scene->highlights.row, &selected)) {

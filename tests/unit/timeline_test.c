@@ -217,12 +217,12 @@ TEST(kernel_rows_go_by_priority_and_show_overlap_when_tall)
     intervals_add(&rank->device[CLASS_COLLECTIVE], (struct interval){200, 600});
     intervals_add(&rank->device[CLASS_MEMORY], (struct interval){500, 800});
     struct drawing drawing;
-    drawing_open(&drawing, job, COLOURS_NONE, true, 20, 2, 100);
+    drawing_open(&drawing, job, COLOURS_NONE, true, 20, 3, 100);
     drawing_paint(&drawing);
     assert_string_equal(drawing_line(&drawing, 0), "####@@$$............");
-    drawing.request.lines = 3;
+    drawing.request.lines = 4;
     drawing_paint(&drawing);
-    assert_string_equal(drawing_line(&drawing, 1), "..@@@@$$............");
+    assert_string_equal(drawing_line(&drawing, 2), "..@@@@$$............");
     drawing_close(&drawing);
 }
 
