@@ -208,7 +208,8 @@ static void paint_partial(const struct painter *painter, int column)
         }
     }
     if (theme->ascii || (front.textured && !height_tells_all)) {
-        fill_column(painter, column, partial_texture(theme, cell), blend(front, back));
+        fill_column(painter, column, partial_texture(theme, cell),
+                    cell->share >= 0.5 ? front.style : blend(front, back));
     } else {
         paint_bar(painter->canvas, column_area(painter, column), cell->share, front, back);
     }
