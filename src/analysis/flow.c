@@ -98,7 +98,10 @@ struct item_ref flow_follow(const struct job *job, struct item_ref from, int32_t
 static struct item_ref find_last_input(const struct job *job, struct item_ref waiting,
                                        struct work *input)
 {
-    const struct pieces inputs = pipeline_inputs(&item_at(job, waiting)->work, INT32_MAX);
+    /* A weight gradient needs the same gradient as its other half, which may have no item. */
+    struct work work = item_at(job, waiting)->work;
+    work.kind = work.kind == WORK_WEIGHT_GRAD ? WORK_BACKWARD : work.kind;
+    const struct pieces inputs = pipeline_inputs(&work, INT32_MAX);
     struct item_ref last = ITEM_NONE;
     struct tour tour = begin_tour(job, waiting);
     for (const struct work_item *item = NULL; (item = next_of_tour(&tour)) != NULL;) {

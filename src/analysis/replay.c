@@ -115,6 +115,25 @@ bool replay_open(struct replay *replay, const struct job *job, const struct scop
     return true;
 }
 
+/* Of items that start together, one without length ran first, though it is sorted last. */
+static void settle_tie(struct replay *replay)
+{
+    const uint32_t last = (uint32_t)replay->items.count - 1;
+    if (last == 0 || replay->items.at[last].rank != replay->items.at[last - 1].rank) {
+        return;
+    }
+    const struct work_item *item = replay_item(replay, last);
+    const struct work_item *before = replay_item(replay, last - 1);
+    if (item->start_ns == before->start_ns && item->end_ns < before->end_ns) {
+        const struct task task = replay->graph.tasks.at[last];
+        const struct item_ref reference = replay->items.at[last];
+        replay->graph.tasks.at[last] = replay->graph.tasks.at[last - 1];
+        replay->items.at[last] = replay->items.at[last - 1];
+        replay->graph.tasks.at[last - 1] = task;
+        replay->items.at[last - 1] = reference;
+    }
+}
+
 static bool add_tasks(struct replay *replay, size_t rank_index, struct error *error)
 {
     const struct rank *rank = replay->job->ranks.at[rank_index];
@@ -131,6 +150,7 @@ static bool add_tasks(struct replay *replay, size_t rank_index, struct error *er
                                                         .work = item->work});
         VECTOR_PUSH(&replay->items,
                     (struct item_ref){(int32_t)rank_index, (int32_t)(item - rank->items.at)});
+        settle_tie(replay);
     }
     return true;
 }

@@ -14,10 +14,32 @@ static bool same_turn(const struct work *planned, const struct work *run, bool b
            (kind != WORK_OVERLAPPED || planned->backward_stage == run->backward_stage);
 }
 
+/* Steps `*next` over one rank's tasks for as long as they keep to its order. */
+static bool rank_follows(const struct works *order, const struct task_graph *graph, size_t *next,
+                         bool b_is_input_grad)
+{
+    const size_t first = *next;
+    for (size_t i = 0; i < order->count; i++) {
+        const struct work *planned = &order->at[i];
+        if (*next < graph->tasks.count &&
+            graph->tasks.at[*next].worker == graph->tasks.at[first].worker &&
+            same_turn(planned, &graph->tasks.at[*next].work, b_is_input_grad)) {
+            ++*next;
+        } else if (planned->kind != WORK_INPUT_GRAD || planned->stage > 0) {
+            /* The first stage's input gradients are empty, and so may have left no item. */
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool follows(const struct schedule *schedule, struct schedule_size size,
                     const struct task_graph *graph)
 {
     struct error error;
+    if (!schedule_settle_size(schedule, &size, &error)) {
+        return false;
+    }
     size_t counts[WORK_KIND_COUNT] = {0};
     for (size_t i = 0; i < graph->tasks.count; i++) {
         counts[graph->tasks.at[i].work.kind]++;
@@ -25,18 +47,12 @@ static bool follows(const struct schedule *schedule, struct schedule_size size,
     /* Some frameworks say B for the input gradient, and then W follows every B. */
     const bool b_is_input_grad = counts[WORK_WEIGHT_GRAD] > 0 && counts[WORK_INPUT_GRAD] == 0;
     struct works order = {0};
-    bool same = schedule_settle_size(schedule, &size, &error);
+    bool same = true;
     size_t next = 0;
     for (int32_t rank = 0; same && rank < size.ranks; rank++) {
         order.count = 0;
         schedule->order(size, rank, &order);
-        same = order.count <= graph->tasks.count - next;
-        for (size_t i = 0; same && i < order.count; i++) {
-            const struct task *task = &graph->tasks.at[next + i];
-            same = task->worker == graph->tasks.at[next].worker &&
-                   same_turn(&order.at[i], &task->work, b_is_input_grad);
-        }
-        next += order.count;
+        same = rank_follows(&order, graph, &next, b_is_input_grad);
     }
     VECTOR_FREE(&order);
     return same && next == graph->tasks.count;

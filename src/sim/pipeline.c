@@ -160,7 +160,12 @@ static size_t add_edges(struct task_graph *graph, const struct makers *makers, i
     size_t missing = 0;
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
-        const struct pieces inputs = pipeline_inputs(&task->work, stages);
+        struct pieces inputs = pipeline_inputs(&task->work, stages);
+        /* The first stage has no input gradient to work out, so a trace may hold only its W. */
+        if (task->work.kind == WORK_WEIGHT_GRAD && task->work.stage == 0 &&
+            find_maker(makers, replicas[task->worker], &inputs.at[0]) == MAP_ABSENT) {
+            inputs = pipeline_inputs(&inputs.at[0], stages);
+        }
         for (size_t j = 0; j < inputs.count; j++) {
             const size_t maker = find_maker(makers, replicas[task->worker], &inputs.at[j]);
             missing += maker == MAP_ABSENT;

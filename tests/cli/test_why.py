@@ -115,6 +115,21 @@ class Why(harness.Case):
             self.assertRegex(done.stderr, "has no (stage|microbatch) numbers")
         self.assertIsNone(self.report("stats", self.scratch / "bare")["summary"]["schedule"])
 
+    def test_work_without_length_keeps_its_place_in_the_order(self):
+        for costs in (("--weight-grad", "2ms"), ("--weight-grad", "0"), ("--forward", "0")):
+            summary = self.report("simulate", "zb-h1", *costs)["summary"]
+            self.assertEqual(summary["schedule"], "zb-h1")
+            self.assertAlmostEqual(summary["schedule_bubble"], summary["bubble"])
+
+    def test_the_first_stage_may_have_no_input_gradients(self):
+        for path in recorded("zbv").iterdir():
+            trace = json.loads(gzip.decompress(path.read_bytes()))
+            trace["traceEvents"] = [event for event in trace["traceEvents"]
+                                    if not event.get("name", "").startswith("PP:0I")]
+            self.write(f"run/{path.stem}", trace)
+        self.assert_blames(self.why(self.scratch / "run"), "schedule", None, None)
+        self.assertEqual(self.report("stats", self.scratch / "run")["summary"]["schedule"], "zb-v")
+
     def test_a_range_takes_the_whole_steps_that_it_touches(self):
         run = write_run(self, lambda item: 1 + item.step, steps=3)
         report = self.why(run, "--from", "50ms", "--until", "60ms")
