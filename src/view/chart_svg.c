@@ -150,7 +150,7 @@ static int height_eighths(const struct row_cell *cell)
     if (cell->shape != SHAPE_PARTIAL) {
         return CELL_EIGHTHS;
     }
-    return (int)quantity_max(1, quantity_min((int)(cell->share * CELL_EIGHTHS + 0.5), 7));
+    return (int)quantity_max(1, quantity_min(lround(cell->share * CELL_EIGHTHS), 7));
 }
 
 static void write_cells(const struct picture *picture, const struct row_source *source,

@@ -12,8 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-bool config_add_folder(struct buffer *out);
-
 #define MOST_ANCESTORS 8
 #define SUFFIX ".json"
 
@@ -95,7 +93,7 @@ static char *find_file(const struct lineage *lineage, const char *name)
     return NULL;
 }
 
-static bool refuse_name(const struct lineage *lineage, const char *name, struct error *error)
+static void describe_unknown(const struct lineage *lineage, const char *name, struct error *error)
 {
     struct names names = {0};
     struct buffer known = {0};
@@ -106,8 +104,9 @@ static bool refuse_name(const struct lineage *lineage, const char *name, struct 
     error_format(error, "no theme is called \"%s\"; there are %s", name, buffer_text(&known));
     buffer_free(&known);
     names_free(&names);
-    return lineage->count > 0 &&
-           error_set(error, "%s: %s", lineage->files[lineage->count - 1], error->message);
+    if (lineage->count > 0) {
+        error_format(error, "%s: %s", lineage->files[lineage->count - 1], error->message);
+    }
 }
 
 static bool add_ancestor(struct lineage *lineage, const char *name, struct error *error)
@@ -119,13 +118,14 @@ static bool add_ancestor(struct lineage *lineage, const char *name, struct error
     char *file = find_file(lineage, name);
     const struct built_in *built_in = find_built_in(name);
     if (file == NULL && built_in == NULL) {
-        return refuse_name(lineage, name, error);
+        describe_unknown(lineage, name, error);
+        return false;
     }
     lineage->built_in = file == NULL;
     cJSON *document = file != NULL
                           ? document_load(file, error)
                           : document_parse(built_in->text, strlen(built_in->text), name, error);
-    lineage->files[lineage->count] = file != NULL ? file : memory_copy_text(name);
+    lineage->files[lineage->count] = file != NULL ? file : memory_copy_bytes(name, strlen(name));
     lineage->documents[lineage->count++] = document;
     return document != NULL;
 }
