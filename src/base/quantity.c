@@ -127,30 +127,50 @@ bool quantity_parse_size(const char *text, uint64_t *bytes)
     return true;
 }
 
+/* Writes `scaled` / 10^`decimals` and a suffix. printf would be most of the cost of a long table.
+ */
+static struct quantity_text write_fixed(int64_t scaled, int decimals, const char *suffix)
+{
+    char digits[24];
+    char *first = digits + sizeof digits;
+    uint64_t rest = scaled < 0 ? -(uint64_t)scaled : (uint64_t)scaled;
+    for (int place = 0; rest > 0 || place <= decimals; place++, rest /= 10) {
+        if (place == decimals && place > 0) {
+            *--first = '.';
+        }
+        *--first = (char)('0' + rest % 10);
+    }
+    struct quantity_text result = {"-"};
+    char *const number = result.text + (scaled < 0);
+    const size_t length = (size_t)(digits + sizeof digits - first);
+    memcpy(number, first, length);
+    memcpy(number + length, suffix, strlen(suffix) + 1);
+    return result;
+}
+
 /* Writes `value` to three digits in the first unit that keeps it under a thousand. */
 static struct quantity_text scale_to_unit(double value, double base, const char *const *units,
                                           size_t unit_count)
 {
+    static const double scales[] = {1, 10, 100};
     size_t unit = 0;
     for (; fabs(value) >= 999.5 && unit + 1 < unit_count; unit++) {
         value /= base;
     }
     const int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    struct quantity_text result;
-    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[unit]);
-    return result;
+    return write_fixed(llround(value * scales[decimals]), decimals, units[unit]);
 }
 
 struct quantity_text quantity_time(int64_t time_ns)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
+    static const char *const units[] = {" ns", " us", " ms", " s"};
     return time_ns == 0 ? (struct quantity_text){"0"}
                         : scale_to_unit((double)time_ns, 1000, units, COUNT_OF(units));
 }
 
 struct quantity_text quantity_size(uint64_t bytes)
 {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    static const char *const units[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB"};
     return scale_to_unit((double)bytes, 1024, units, COUNT_OF(units));
 }
 
@@ -171,10 +191,7 @@ struct quantity_text quantity_count(int64_t count)
 
 struct quantity_text quantity_share(double share)
 {
-    struct quantity_text result = {"-"};
-    if (isfinite(share)) {
-        /* A sliver below zero would print as "-0.0%". */
-        snprintf(result.text, sizeof result.text, "%.1f%%", fabs(share) < 0.0005 ? 0 : 100 * share);
-    }
-    return result;
+    /* False for NAN too. */
+    const bool printable = fabs(share) < 1e15;
+    return printable ? write_fixed(llround(1000 * share), 1, "%") : (struct quantity_text){"-"};
 }

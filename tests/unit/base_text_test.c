@@ -6,6 +6,7 @@
 #include "support/unit.h"
 
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,6 +68,17 @@ TEST(quantities_print_with_three_digits)
     assert_string_equal(quantity_size(1536).text, "1.50 KiB");
     assert_string_equal(quantity_count(-112312).text, "-112,312");
     assert_string_equal(quantity_share(-1e-9).text, "0.0%");
+}
+
+TEST(shares_print_as_printf_would)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 10000; round++) {
+        const int64_t thousandths = unit_random_below(&seed, 30000) - 15000;
+        char expected[32];
+        snprintf(expected, sizeof expected, "%.1f%%", (double)thousandths / 10);
+        assert_string_equal(quantity_share((double)thousandths / 1000).text, expected);
+    }
 }
 
 static void assert_clipped(const char *text, size_t columns, bool ascii, const char *expected)
@@ -141,6 +153,7 @@ int main(void)
         cmocka_unit_test(decimals_keep_every_digit),
         cmocka_unit_test(times_and_sizes_take_units),
         cmocka_unit_test(quantities_print_with_three_digits),
+        cmocka_unit_test(shares_print_as_printf_would),
         cmocka_unit_test(nothing_that_a_terminal_obeys_gets_through),
         cmocka_unit_test(clipping_never_halves_a_wide_character),
         cmocka_unit_test(natural_order_compares_numbers),
