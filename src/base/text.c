@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include "base/memory.h"
 #include "base/vector.h"
 
 #include <string.h>
@@ -109,6 +110,41 @@ size_t text_add_clipped(struct buffer *out, const char *text, size_t columns, bo
     const size_t used = walk_safe(out, text, columns - ellipsis_columns, ascii);
     buffer_add_text(out, ascii ? ".." : "\u2026");
     return used + ellipsis_columns;
+}
+
+static bool begins_with_unit(const char *text)
+{
+    static const char *const units[] = {"ns",  "us",  "ms",  "s",   "B",   "KiB",
+                                        "MiB", "GiB", "TiB", "PiB", "EiB", "TFLOP/s"};
+    const size_t length = strcspn(text, " ,.;:)");
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strlen(units[i]) == length && memcmp(units[i], text, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *text_next_line(const char *text, size_t columns)
+{
+    const char *next_word = NULL;
+    const char *at = text;
+    size_t used = 0;
+    while (*at != '\0') {
+        const char *const start = at;
+        if (*at == ' ') {
+            at += strspn(at, " ");
+            used += (size_t)(at - start);
+            const bool after_number = start > text && start[-1] >= '0' && start[-1] <= '9';
+            next_word = after_number && begins_with_unit(at) ? next_word : at;
+            continue;
+        }
+        used += (size_t)text_character_width(text_decode(&at, at + strnlen(at, 4)));
+        if (used > columns && start > text) {
+            return next_word != NULL ? next_word : start;
+        }
+    }
+    return at;
 }
 
 static size_t count_digits(const char *text)

@@ -33,6 +33,11 @@ void text_add_safe(struct buffer *out, const char *text, bool ascii);
 /* Appends `text` made safe and cut, with an ellipsis, to `columns`. Returns the columns used. */
 size_t text_add_clipped(struct buffer *out, const char *text, size_t columns, bool ascii);
 
+/* Where the next line begins when safe `text` is wrapped to `columns`: after the last blank that
+ * fits, but not between a number and its unit. A word that is too long is cut. The line includes
+ * the blanks that end it, which may lie past the edge. Never `text` itself, unless it is empty. */
+const char *text_next_line(const char *text, size_t columns);
+
 /* Orders runs of digits by value, so that rank2 comes before rank10. */
 int text_compare_natural(const char *a, const char *b);
 

@@ -1,31 +1,25 @@
 #include "cli/help.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/suggest.h"
 #include "sim/schedule.h"
 
 #include <string.h>
 
-#define HELP_COLUMNS 80
+#define HELP_COLUMNS 79
 #define HELP_INDENT 29
 
-/* Writes words from column `at` on, and goes on at `indent` when a line is full. */
-static void write_wrapped(FILE *stream, const char *text, size_t at, size_t indent)
+/* Begins where the line is, which is at column `indent`, and goes on there when a line is full. */
+static void write_wrapped(FILE *stream, const char *text, size_t indent)
 {
-    for (bool first = true; *text != '\0'; first = false) {
-        size_t length = strcspn(text, " ");
-        if (!first && at + 1 + length >= HELP_COLUMNS) {
-            fprintf(stream, "\n%*s", (int)indent, "");
-            at = indent;
-        } else if (!first) {
-            fputc(' ', stream);
-            at++;
-        }
-        fwrite(text, 1, length, stream);
-        at += length;
-        text += length + strspn(text + length, " ");
+    while (*text != '\0') {
+        const char *const next = text_next_line(text, HELP_COLUMNS - indent);
+        const bool more = *next != '\0';
+        fprintf(stream, "%.*s\n%*s", (int)(next - text) - (next[-1] == ' '), text,
+                more ? (int)indent : 0, "");
+        text = next;
     }
-    fputc('\n', stream);
 }
 
 static void write_row(FILE *stream, const char *term, const char *meaning, size_t indent)
@@ -35,7 +29,7 @@ static void write_row(FILE *stream, const char *term, const char *meaning, size_
     } else {
         fprintf(stream, "  %-*s", (int)indent - 2, term);
     }
-    write_wrapped(stream, meaning, indent, indent);
+    write_wrapped(stream, meaning, indent);
 }
 
 static void write_option(FILE *stream, const struct option_entry *entry)
@@ -85,7 +79,7 @@ void help_write_overview(FILE *stream)
     write_wrapped(stream,
                   "Shows the timeline of a distributed training run, with its pipeline bubble and "
                   "what causes it. A PATH is a folder of traces, a file, or - for standard input.",
-                  0, 0);
+                  0);
     fputs("\nCommands:\n", stream);
     for (size_t i = 0; i < command_count(); i++) {
         write_row(stream, command_at(i)->name, command_at(i)->summary, strlen("  completion  "));
@@ -99,14 +93,14 @@ void help_write_overview(FILE *stream)
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
         fprintf(stream, "  rankline %s\n", shown[i]->example);
     }
-    fputs("\n'rankline COMMAND --help' lists all options of a command; see also 'man rankline'.\n",
+    fputs("\n'rankline COMMAND --help' lists a command's options; see also 'man rankline'.\n",
           stream);
 }
 
 void help_write_command(FILE *stream, const struct command *command)
 {
     fprintf(stream, "Usage: rankline %s [OPTION...] %s\n\n", command->name, command->operands);
-    write_wrapped(stream, command->description, 0, 0);
+    write_wrapped(stream, command->description, 0);
     if (command->operand_values == VALUES_SCHEDULE) {
         fputs("\nSchedules:\n", stream);
         for (size_t i = 0; i < schedule_count(); i++) {

@@ -5,7 +5,6 @@
 #include "report/report.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define ANSI_BOLD "\033[1m"
 #define ANSI_RESET "\033[m"
@@ -26,26 +25,16 @@ static void put_line(FILE *stream, struct buffer *line, bool bold)
 static void put_sentence(FILE *stream, const char *text, const struct report_style *style,
                          bool bold)
 {
+    struct buffer safe = {0};
     struct buffer line = {0};
-    struct buffer word = {0};
-    size_t used = 0;
-    while (*text != '\0') {
-        const size_t length = strcspn(text, " ");
-        const size_t blanks = strspn(text + length, " ");
-        buffer_cut(&word, 0);
-        buffer_add(&word, text, length);
-        const size_t width = text_width(word.bytes, style->ascii);
-        if (style->columns > 0 && used > 0 && used + width > style->columns) {
-            put_line(stream, &line, bold && style->colour);
-            used = 0;
-        }
-        text_add_safe(&line, word.bytes, style->ascii);
-        buffer_repeat(&line, " ", blanks);
-        used += width + blanks;
-        text += length + blanks;
+    text_add_safe(&safe, text, style->ascii);
+    for (const char *at = buffer_text(&safe); *at != '\0';) {
+        const char *const next = text_next_line(at, style->columns > 0 ? style->columns : SIZE_MAX);
+        buffer_add(&line, at, (size_t)(next - at));
+        put_line(stream, &line, bold && style->colour);
+        at = next;
     }
-    put_line(stream, &line, bold && style->colour);
-    buffer_free(&word);
+    buffer_free(&safe);
     buffer_free(&line);
 }
 

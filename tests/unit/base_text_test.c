@@ -105,6 +105,28 @@ TEST(clipping_never_halves_a_wide_character)
     assert_clipped("forward", 5, true, "for..");
 }
 
+TEST(wrapping_keeps_a_number_with_its_unit)
+{
+    const struct {
+        const char *text;
+        size_t columns;
+        const char *rest;
+    } cases[] = {
+        {"takes 4.41 s now", 10, "4.41 s now"},
+        {"takes 4.41 s now", 12, "now"},
+        {"of (25 MiB).", 8, "(25 MiB)."},
+        {"takes 4 steps", 8, "steps"},
+        {"just fits", 9, ""},
+        {"unbroken", 3, "roken"},
+        {"\u00e9\u00e9\u00e9", 2, "\u00e9"},
+        {"ab", 0, "b"},
+        {"", 5, ""},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        assert_string_equal(text_next_line(cases[i].text, cases[i].columns), cases[i].rest);
+    }
+}
+
 TEST(natural_order_compares_numbers)
 {
     static const char *const rising[] = {"", "rank", "rank02", "rank2", "rank2a", "rank10", "s"};
@@ -156,6 +178,7 @@ int main(void)
         cmocka_unit_test(shares_print_as_printf_would),
         cmocka_unit_test(nothing_that_a_terminal_obeys_gets_through),
         cmocka_unit_test(clipping_never_halves_a_wide_character),
+        cmocka_unit_test(wrapping_keeps_a_number_with_its_unit),
         cmocka_unit_test(natural_order_compares_numbers),
         cmocka_unit_test(patterns_give_groups_and_stop_when_too_costly),
         cmocka_unit_test(the_tightest_cgroup_limit_counts),
