@@ -92,6 +92,7 @@ struct name_total {
     int64_t min_ns;
     int64_t max_ns;
     bool is_kernel; /* so its name may be shortened */
+    bool is_step;   /* a step marker */
 };
 
 /* Every span of a rank belongs to exactly one of its steps; a trace without steps has one, 0. */

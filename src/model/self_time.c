@@ -125,6 +125,7 @@ static void tally_span(struct tally *tally, const struct span *span, int64_t sel
     }
     struct name_total *total = &tally->totals.at[tally->rows[span->name] - 1];
     total->is_kernel |= span->role == ROLE_KERNEL;
+    total->is_step |= span->span_class == CLASS_STEP;
     self_time_count(total, interval_length(interval_clip(span_interval(span), tally->within)),
                     self_ns);
 }

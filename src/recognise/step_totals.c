@@ -64,7 +64,8 @@ static void count_host_span(void *context, size_t index, struct nesting nesting)
         return;
     }
     size_t step_index = steps_index(counter->map, span, span->start_ns);
-    count_name(counter, span, step_index, nesting.self_ns);
+    count_name(counter, span, step_index, nesting.self_ns)->is_step |=
+        span->span_class == CLASS_STEP;
 
     /* A frame of the main program can last through every step. */
     struct interval own = span_interval(span);
