@@ -1,6 +1,29 @@
 #include "recognise/clock_evidence.h"
 
-#include "base/hash.h"
+#include "base/memory.h"
+
+/* How far along a pipeline to look past ranks that are not loaded. */
+enum { MOST_STAGES_APART = 64 };
+
+#define ONE_STAGE (INT64_C(1) << 31)
+
+/* One microbatch going through one stage in one direction. */
+struct passage {
+    int64_t step;
+    int64_t place;    /* its stage times ONE_STAGE, plus its microbatch */
+    int64_t due_ns;   /* when it surely had its input */
+    int64_t ready_ns; /* the earliest that its output can have left */
+};
+
+struct passages {
+    VECTOR_FIELDS(struct passage); /* by step, then place */
+};
+
+struct traffic {
+    size_t rank_index;
+    struct passages forwards;
+    struct passages backwards;
+};
 
 static struct clock_tie *tie_of(struct clock_ties *ties, size_t one, size_t other, bool guessed)
 {
@@ -38,71 +61,117 @@ static void sample(struct clock_tie *tie, size_t rank_index, const struct call *
     tie->from_hosts |= !own->on_device || !other->on_device;
 }
 
-static uint64_t delivery_key(const struct work_item *item, const struct parcel *parcel)
+static int compare_passages(const void *a, const void *b)
 {
-    return hash_mix(hash_mix(0, (uint64_t)item->step), parcel_key(parcel));
+    const struct passage *left = a;
+    const struct passage *right = b;
+    return left->step != right->step ? COMPARE(left->step, right->step)
+                                     : COMPARE(left->place, right->place);
 }
 
-/* The earliest item that makes each of a rank's outputs. */
-static struct map index_outputs(const struct pipelines *pipelines, const struct rank *rank)
+static void list_passages(const struct job *job, size_t index, struct traffic *traffic)
 {
-    struct map makers = {0};
-    for (size_t i = rank->items.count; i-- > 0;) {
-        struct parcel parcels[2];
-        const size_t count = pipelines_outputs(pipelines, &rank->items.at[i].work, parcels);
-        for (size_t j = 0; j < count; j++) {
-            if (parcels[j].microbatch != UNKNOWN) {
-                map_put(&makers, delivery_key(&rank->items.at[i], &parcels[j]), i);
+    const struct rank *rank = job->ranks.at[index];
+    traffic->rank_index = index;
+    traffic->forwards.count = traffic->backwards.count = 0;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *item = &rank->items.at[i];
+        /* Either half of an overlapped pair may be done, and sent, long before the pair is. */
+        const int64_t ready_ns = item->work.kind == WORK_OVERLAPPED ? item->start_ns : item->end_ns;
+        struct parcel halves[2];
+        for (size_t j = pipelines_halves(&item->work, halves); j-- > 0;) {
+            const struct parcel *half = &halves[j];
+            struct passages *list =
+                half->direction == WORK_FORWARD ? &traffic->forwards : &traffic->backwards;
+            if (half->from_stage != UNKNOWN && half->microbatch != UNKNOWN) {
+                VECTOR_PUSH(list, (struct passage){item->step,
+                                                   half->from_stage * ONE_STAGE + half->microbatch,
+                                                   pipelines_inputs_due(item), ready_ns});
             }
         }
     }
-    return makers;
+    VECTOR_SORT(&traffic->forwards, compare_passages);
+    VECTOR_SORT(&traffic->backwards, compare_passages);
 }
 
-static void bound_by_items(struct clock_ties *ties, const struct pipelines *pipelines,
-                           size_t maker_index, const struct map *makers, size_t user_index)
+/* Bounds two clocks by each microbatch that goes from one rank to the other, `stages` further on,
+ * which is negative for backwards. */
+static void bound_by_passages(struct clock_ties *ties, const struct traffic *from,
+                              const struct traffic *to, int32_t stages)
 {
-    const struct rank *maker = pipelines->job->ranks.at[maker_index];
-    const struct rank *user = pipelines->job->ranks.at[user_index];
+    const struct passages *made = stages > 0 ? &from->forwards : &from->backwards;
+    const struct passages *used = stages > 0 ? &to->forwards : &to->backwards;
     struct clock_tie *tie = NULL;
-    for (size_t i = 0; i < user->items.count; i++) {
-        const struct work_item *item = &user->items.at[i];
-        struct parcel parcels[2];
-        const size_t count = pipelines_inputs(pipelines, &item->work, parcels);
-        for (size_t j = 0; j < count; j++) {
-            const size_t found = map_get(makers, delivery_key(item, &parcels[j]));
-            if (found == MAP_ABSENT) {
-                continue;
-            }
-            /* Either half of an overlapped pair may be done, and sent, long before the pair is. */
-            const struct work_item *made = &maker->items.at[found];
-            const int64_t ready_ns =
-                made->work.kind == WORK_OVERLAPPED ? made->start_ns : made->end_ns;
-            tie = tie != NULL ? tie : tie_of(ties, maker_index, user_index, false);
-            bound(tie, maker_index, ready_ns, pipelines_inputs_due(item));
+    for (size_t i = 0, j = 0; i < made->count && j < used->count;) {
+        struct passage arriving = made->at[i];
+        arriving.place += stages * ONE_STAGE;
+        const int order = compare_passages(&arriving, &used->at[j]);
+        if (order == 0) {
+            tie = tie != NULL ? tie : tie_of(ties, from->rank_index, to->rank_index, false);
+            bound(tie, from->rank_index, arriving.ready_ns, used->at[j].due_ns);
         }
+        i += order < 0;
+        j += order >= 0;
     }
 }
 
-/* However stages are dealt, a rank hands its outputs to its two neighbours in the ring. */
-static void gather_items(struct clock_ties *ties, const struct pipelines *pipelines, size_t index)
+/* The next rank of a pipeline that is loaded, or SIZE_MAX, and how many stages on it is. However
+ * several stages are dealt to each rank, work passes between neighbours in a ring. */
+static size_t find_next(const struct pipelines *pipelines, size_t index, int32_t *stages)
+{
+    const struct rank *rank = pipelines->job->ranks.at[index];
+    const int32_t size = pipelines->job->pp_size > 0 ? pipelines->job->pp_size : INT32_MAX;
+    const int32_t at = rank->place.pp_rank;
+    *stages = 1;
+    if (at == UNKNOWN || rank->timeless) {
+        return SIZE_MAX;
+    }
+    if (rank->chunks > 1) {
+        return pipelines_member(pipelines, index, (at + 1) % size);
+    }
+    for (; *stages <= MOST_STAGES_APART && at + *stages < size; ++*stages) {
+        const size_t next = pipelines_member(pipelines, index, at + *stages);
+        if (next != SIZE_MAX) {
+            return next;
+        }
+    }
+    return SIZE_MAX;
+}
+
+/* Follows each pipeline from rank to rank, so that a rank's passages are listed about once. */
+static void gather_items(struct clock_ties *ties, const struct pipelines *pipelines)
 {
     const struct job *job = pipelines->job;
-    const struct rank *rank = job->ranks.at[index];
-    const int32_t size = job->pp_size > 0 && rank->chunks > 1 ? job->pp_size : INT32_MAX;
-    const int32_t at = rank->place.pp_rank;
-    if (at == UNKNOWN || rank->timeless) {
-        return;
-    }
-    struct map makers = index_outputs(pipelines, rank);
-    const int32_t neighbours[] = {at + 1 < size ? at + 1 : 0, at > 0 ? at - 1 : size - 1};
-    for (size_t i = 0; i < 2; i++) {
-        const size_t user = pipelines_member(pipelines, index, neighbours[i]);
-        if (user != SIZE_MAX && user != index) {
-            bound_by_items(ties, pipelines, index, &makers, user);
+    bool *done = memory_alloc(job->ranks.count, sizeof *done);
+    struct traffic pair[2] = {0};
+    for (size_t first = 0; first < job->ranks.count; first++) {
+        for (size_t index = first, turn = 0; !done[index]; turn++) {
+            done[index] = true;
+            int32_t stages;
+            const size_t next = find_next(pipelines, index, &stages);
+            if (next == SIZE_MAX || next == index) {
+                break;
+            }
+            struct traffic *own = &pair[turn % 2];
+            struct traffic *other = &pair[1 - turn % 2];
+            if (turn == 0) {
+                list_passages(job, index, own);
+            }
+            list_passages(job, next, other);
+            bound_by_passages(ties, own, other, stages);
+            bound_by_passages(ties, other, own, -stages);
+            if (job->ranks.at[index]->chunks > 1) {
+                bound_by_passages(ties, other, own, stages);
+                bound_by_passages(ties, own, other, -stages);
+            }
+            index = next;
         }
     }
-    map_free(&makers);
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        VECTOR_FREE(&pair[i].forwards);
+        VECTOR_FREE(&pair[i].backwards);
+    }
+    free(done);
 }
 
 static void gather_transfer(struct clock_ties *ties, const struct meetings *meetings,
@@ -176,8 +245,8 @@ struct clock_ties clock_evidence_gather(const struct meetings *meetings,
                                         const struct pipelines *pipelines)
 {
     struct clock_ties ties = {0};
-    for (size_t i = 0; meetings->job->pp_size != 1 && i < meetings->job->ranks.count; i++) {
-        gather_items(&ties, pipelines, i);
+    if (meetings->job->pp_size != 1) {
+        gather_items(&ties, pipelines);
     }
     for (size_t i = 0; i < meetings->list.count; i++) {
         const struct meeting *meeting = &meetings->list.at[i];

@@ -53,8 +53,7 @@ size_t pipelines_holder(const struct pipelines *pipelines, size_t rank_index, in
     return map_get(&pipelines->holders, key_beside(pipelines->job->ranks.at[rank_index], stage));
 }
 
-/* The directions in which a piece of work runs, each with the stage that runs it. */
-static size_t halves_of(const struct work *work, struct parcel halves[static 2])
+size_t pipelines_halves(const struct work *work, struct parcel halves[static 2])
 {
     size_t count = 0;
     if (work->kind == WORK_FORWARD || work->kind == WORK_OVERLAPPED) {
@@ -74,7 +73,7 @@ static size_t parcels_of(const struct pipelines *pipelines, const struct work *w
                          struct parcel parcels[static 2])
 {
     struct parcel halves[2];
-    const size_t half_count = halves_of(work, halves);
+    const size_t half_count = pipelines_halves(work, halves);
     size_t count = 0;
     for (size_t i = 0; i < half_count; i++) {
         struct parcel parcel = halves[i];

@@ -27,6 +27,10 @@ void pipelines_free(struct pipelines *pipelines);
 size_t pipelines_member(const struct pipelines *pipelines, size_t rank_index, int32_t pp_rank);
 size_t pipelines_holder(const struct pipelines *pipelines, size_t rank_index, int32_t stage);
 
+/* The directions in which a piece of work runs, each with the stage that runs it. Returns how many.
+ */
+size_t pipelines_halves(const struct work *work, struct parcel halves[static 2]);
+
 /* What a piece of work makes, or needs, for another stage. Each returns how many there are. */
 size_t pipelines_outputs(const struct pipelines *pipelines, const struct work *work,
                          struct parcel parcels[static 2]);
