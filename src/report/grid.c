@@ -92,7 +92,7 @@ static void place_columns(struct grid *grid)
     grid->width = 0;
     for (size_t i = 0; i < grid->columns.count; i++) {
         struct grid_column *column = &grid->columns.at[i];
-        column->left = i > 0 ? grid->width + GRID_GAP_COLUMNS : 0;
+        column->left = i > 0 ? grid->width + grid->gap : 0;
         grid->width = column->left + column->width;
     }
 }
@@ -121,7 +121,7 @@ static void narrow_text(struct grid *grid, size_t most_columns)
 
 struct grid grid_fit(const struct table *table, size_t most_columns, bool ascii)
 {
-    struct grid grid = {.table = table, .ascii = ascii};
+    struct grid grid = {.table = table, .gap = GRID_GAP_COLUMNS, .ascii = ascii};
     for (size_t i = 0; i < table->columns.count; i++) {
         if (is_shown(table, i)) {
             VECTOR_PUSH(&grid.columns, (struct grid_column){i, 0, natural_width(table, i, ascii)});
@@ -130,6 +130,11 @@ struct grid grid_fit(const struct table *table, size_t most_columns, bool ascii)
     place_columns(&grid);
     if (most_columns > 0) {
         narrow_text(&grid, most_columns);
+    }
+    if (most_columns > 0 && grid.width > most_columns &&
+        grid.width - (grid.columns.count - 1) * (grid.gap - 1) <= most_columns) {
+        grid.gap = 1;
+        place_columns(&grid);
     }
     return grid;
 }
@@ -159,19 +164,16 @@ void grid_add_cell(struct buffer *out, const struct grid *grid, size_t row, size
     add_field(out, grid, column, format_cell(grid->table, row, column->index, &scratch));
 }
 
-void grid_add_heading(struct buffer *out, const struct grid *grid)
+void grid_add_title(struct buffer *out, const struct grid *grid, size_t shown_column)
 {
-    for (size_t i = 0; i < grid->columns.count; i++) {
-        const struct grid_column *column = &grid->columns.at[i];
-        buffer_repeat(out, " ", i > 0 ? GRID_GAP_COLUMNS : 0);
-        add_field(out, grid, column, grid->table->columns.at[column->index].title);
-    }
+    const struct grid_column *column = &grid->columns.at[shown_column];
+    add_field(out, grid, column, grid->table->columns.at[column->index].title);
 }
 
 void grid_add_row(struct buffer *out, const struct grid *grid, size_t row)
 {
     for (size_t i = 0; i < grid->columns.count; i++) {
-        buffer_repeat(out, " ", i > 0 ? GRID_GAP_COLUMNS : 0);
+        buffer_repeat(out, " ", i > 0 ? grid->gap : 0);
         grid_add_cell(out, grid, row, i);
     }
 }

@@ -18,16 +18,17 @@ struct grid {
     const struct table *table;
     VECTOR(struct grid_column) columns; /* the ones shown */
     size_t width;
+    size_t gap; /* between columns */
     bool ascii;
 };
 
 /* Chooses columns and widths in one pass over the cells. To fit `most_columns` (0 for no limit) it
- * narrows text; the result is wider only if the numbers need it. */
+ * narrows text, and then the gaps if that is enough; else the result is wider. */
 struct grid grid_fit(const struct table *table, size_t most_columns, bool ascii);
 void grid_free(struct grid *grid);
 
-/* Each appends safe text, padded to the width of the grid or of the cell's column. */
-void grid_add_heading(struct buffer *out, const struct grid *grid);
+/* Each appends safe text, padded to the width of the column. */
+void grid_add_title(struct buffer *out, const struct grid *grid, size_t shown_column);
 void grid_add_row(struct buffer *out, const struct grid *grid, size_t row);
 void grid_add_cell(struct buffer *out, const struct grid *grid, size_t row, size_t shown_column);
 

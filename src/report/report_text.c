@@ -47,15 +47,39 @@ static const char *heat_colours(const struct column *column, const struct cell *
     return cell->real < HEAT_HOT ? "\033[30;43m" : "\033[1;37;41m";
 }
 
-static void put_row(FILE *stream, const struct grid *grid, size_t row, bool colour)
+/* Some of a grid's columns, from `first` to before `end`, led by the one that names the rows. */
+struct block {
+    const struct grid *grid;
+    size_t first;
+    size_t end;
+};
+
+static size_t next_column(const struct block *block, size_t column)
+{
+    return column == 0 ? block->first : column + 1;
+}
+
+static void put_heading(FILE *stream, const struct block *block, bool colour)
 {
     struct buffer line = {0};
-    for (size_t i = 0; i < grid->columns.count; i++) {
+    for (size_t i = 0; i < block->end; i = next_column(block, i)) {
+        buffer_repeat(&line, " ", i > 0 ? block->grid->gap : 0);
+        grid_add_title(&line, block->grid, i);
+    }
+    put_line(stream, &line, colour);
+    buffer_free(&line);
+}
+
+static void put_row(FILE *stream, const struct block *block, size_t row, bool colour)
+{
+    const struct grid *grid = block->grid;
+    struct buffer line = {0};
+    for (size_t i = 0; i < block->end; i = next_column(block, i)) {
         const size_t index = grid->columns.at[i].index;
         const char *colours = colour ? heat_colours(&grid->table->columns.at[index],
                                                     table_cell(grid->table, row, index))
                                      : NULL;
-        buffer_repeat(&line, " ", i > 0 ? GRID_GAP_COLUMNS : 0);
+        buffer_repeat(&line, " ", i > 0 ? grid->gap : 0);
         buffer_add_text(&line, colours != NULL ? colours : "");
         grid_add_cell(&line, grid, row, i);
         buffer_add_text(&line, colours != NULL ? ANSI_RESET : "");
@@ -64,19 +88,35 @@ static void put_row(FILE *stream, const struct grid *grid, size_t row, bool colo
     buffer_free(&line);
 }
 
+/* As many columns from `first` on as fit, and at least one if there is any. */
+static struct block fit_block(const struct grid *grid, size_t first, size_t most_columns)
+{
+    struct block block = {grid, first, first};
+    for (size_t width = grid->columns.at[0].width; block.end < grid->columns.count; block.end++) {
+        width += grid->gap + grid->columns.at[block.end].width;
+        if (most_columns > 0 && width > most_columns && block.end > first) {
+            break;
+        }
+    }
+    return block;
+}
+
+/* Columns that do not fit follow below, since a terminal would break every row in two. */
 static void put_table(FILE *stream, const struct table *table, const struct report_style *style)
 {
     if (table->title != NULL) {
         put_sentence(stream, table->title, style, false);
     }
     struct grid grid = grid_fit(table, style->columns, style->ascii);
-    struct buffer heading = {0};
-    grid_add_heading(&heading, &grid);
-    put_line(stream, &heading, style->colour);
-    for (size_t row = 0; row < table_row_count(table); row++) {
-        put_row(stream, &grid, row, style->colour);
-    }
-    buffer_free(&heading);
+    struct block block = {.end = 1};
+    do {
+        block = fit_block(&grid, block.end, style->columns);
+        fputs(block.first > 1 ? "\n" : "", stream);
+        put_heading(stream, &block, style->colour);
+        for (size_t row = 0; row < table_row_count(table); row++) {
+            put_row(stream, &block, row, style->colour);
+        }
+    } while (block.end < grid.columns.count);
     grid_free(&grid);
 }
 
