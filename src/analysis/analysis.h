@@ -7,6 +7,9 @@
 #include "model/job.h"
 #include "model/table.h"
 
+/* A smaller share prints as 0.0%, so sentences call it no change. */
+#define SHARE_UNSEEN 0.0005
+
 enum window_mode {
     WINDOW_WORK,  /* each step's first to last busy instant over all ranks */
     WINDOW_TRACE, /* the whole recording, with the optimizer counted busy */

@@ -1,6 +1,7 @@
 #include "analysis/changes.h"
 
 #include "base/quantity.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <strings.h>
@@ -130,6 +131,10 @@ void changes_describe(const struct changes *changes, struct buffer *out)
     }
     if (changes->schedule != NULL) {
         buffer_format(next_clause(out, start), "the %s schedule", changes->schedule->title);
+    }
+    if (changes->chunks > 0) {
+        buffer_format(next_clause(out, start), "%d stage%s on each rank", changes->chunks,
+                      text_plural((size_t)changes->chunks));
     }
     if (changes->microbatches > 0) {
         buffer_format(next_clause(out, start), "%d microbatch%s", changes->microbatches,

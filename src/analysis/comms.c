@@ -227,7 +227,10 @@ static void say_totals(struct answer *answer, const struct survey *survey)
         buffer_format(&line, ", %s%s", all->sized < all->count && all->timed > 0 ? "at least " : "",
                       quantity_size((uint64_t)all->bytes).text);
     }
-    if (all->timed > 0) {
+    if (all->timed > 0 && all->unmatched == all->count) {
+        buffer_format(&line, "; %s spends %s in them", ranks > 1 ? "the average rank" : "it",
+                      quantity_time(all->transfer_ns / ranks).text);
+    } else if (all->timed > 0) {
         buffer_format(&line, "; %s spends %s in transfer and %s waiting",
                       ranks > 1 ? "the average rank" : "it",
                       quantity_time(all->transfer_ns / ranks).text,
@@ -250,8 +253,7 @@ static void say_totals(struct answer *answer, const struct survey *survey)
     }
     if (survey->open_ended && all->timed > 0) {
         answer_say(answer,
-                   "sends and receives stay open while other work runs; only time that holds "
-                   "the receiver up is counted");
+                   "transfers overlap other work; only time that holds up the receiver is a wait");
     }
 }
 

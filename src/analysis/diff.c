@@ -35,9 +35,20 @@ static struct cell time_cell(double time_ns)
     return fabs(time_ns) < (double)TIME_LIMIT_NS ? cell_integer(llround(time_ns)) : cell_null();
 }
 
-static double per_step(const struct side *side, const char *key)
+static double mean_window(const struct side *side)
 {
-    return number_at(&side->stats.summary, 0, key, false) / side->steps;
+    return number_at(&side->stats.summary, 0, "window_ns", false) / side->steps;
+}
+
+/* The last step's is often not known, so this is no mean over all steps. */
+static double mean_between(const struct side *side)
+{
+    const struct table *steps = answer_find_table(&side->stats, "steps");
+    double known = 0;
+    for (size_t row = 0; row < table_row_count(steps); row++) {
+        known += table_find(steps, row, "between_ns")->known;
+    }
+    return number_at(&side->stats.summary, 0, "between_ns", false) / known;
 }
 
 static double job_bubble(const struct side *side)
@@ -47,38 +58,52 @@ static double job_bubble(const struct side *side)
 
 static void say_change(struct answer *answer, const char *what, double before_ns, double after_ns)
 {
-    if (time_cell(before_ns).known && time_cell(after_ns).known && before_ns > 0) {
-        const double change = after_ns / before_ns - 1;
+    if (!time_cell(before_ns).known || !time_cell(after_ns).known || before_ns <= 0) {
+        return;
+    }
+    const double change = after_ns / before_ns - 1;
+    if (fabs(change) < SHARE_UNSEEN) {
+        answer_say(answer, "%s stayed at %s", what, quantity_time(llround(after_ns)).text);
+    } else {
         answer_say(answer, "%s went from %s to %s: %s %s", what,
                    quantity_time(llround(before_ns)).text, quantity_time(llround(after_ns)).text,
                    quantity_share(fabs(change)).text, change > 0 ? "longer" : "shorter");
     }
 }
 
-static void add_summary(struct answer *answer, const struct side sides[SIDE_COUNT])
+static void say_bubbles(struct answer *answer, const struct side *before, const struct side *after)
 {
-    const struct side *before = &sides[BEFORE];
-    const struct side *after = &sides[AFTER];
-    const double before_ns = per_step(before, "window_ns");
-    const double after_ns = per_step(after, "window_ns");
-    answer_put(answer, "before", COLUMN_TEXT, cell_text(before->job->title));
-    answer_put(answer, "after", COLUMN_TEXT, cell_text(after->job->title));
-    answer_put(answer, "before_window_ns", COLUMN_TIME, time_cell(before_ns));
-    answer_put(answer, "after_window_ns", COLUMN_TIME, time_cell(after_ns));
-    answer_put(answer, "window_change", COLUMN_SHARE, cell_real(after_ns / before_ns - 1));
-    answer_put(answer, "before_between_ns", COLUMN_TIME, time_cell(per_step(before, "between_ns")));
-    answer_put(answer, "after_between_ns", COLUMN_TIME, time_cell(per_step(after, "between_ns")));
-    answer_put(answer, "before_bubble", COLUMN_SHARE, cell_real(job_bubble(before)));
-    answer_put(answer, "after_bubble", COLUMN_SHARE, cell_real(job_bubble(after)));
-
-    say_change(answer, "a step's window", before_ns, after_ns);
+    if (isnan(job_bubble(before)) || isnan(job_bubble(after))) {
+        answer_say(answer, "no bubbles to compare: %s has no busy time",
+                   (isnan(job_bubble(before)) ? before : after)->job->title);
+        return;
+    }
     answer_say(answer, "%s went from %s%s%s to %s%s%s",
                job_has_pipeline(before->job) ? "the bubble" : "idle time",
                before->job->complete ? "" : "at least ", quantity_share(job_bubble(before)).text,
                job_caveat(before->job), after->job->complete ? "" : "at least ",
                quantity_share(job_bubble(after)).text, job_caveat(after->job));
-    say_change(answer, "the time between windows", per_step(before, "between_ns"),
-               per_step(after, "between_ns"));
+}
+
+static void add_summary(struct answer *answer, const struct side sides[SIDE_COUNT])
+{
+    const struct side *before = &sides[BEFORE];
+    const struct side *after = &sides[AFTER];
+    const double before_ns = mean_window(before);
+    const double after_ns = mean_window(after);
+    answer_put(answer, "before", COLUMN_TEXT, cell_text(before->job->title));
+    answer_put(answer, "after", COLUMN_TEXT, cell_text(after->job->title));
+    answer_put(answer, "before_window_ns", COLUMN_TIME, time_cell(before_ns));
+    answer_put(answer, "after_window_ns", COLUMN_TIME, time_cell(after_ns));
+    answer_put(answer, "window_change", COLUMN_SHARE, cell_real(after_ns / before_ns - 1));
+    answer_put(answer, "before_between_ns", COLUMN_TIME, time_cell(mean_between(before)));
+    answer_put(answer, "after_between_ns", COLUMN_TIME, time_cell(mean_between(after)));
+    answer_put(answer, "before_bubble", COLUMN_SHARE, cell_real(job_bubble(before)));
+    answer_put(answer, "after_bubble", COLUMN_SHARE, cell_real(job_bubble(after)));
+
+    say_change(answer, "a step's window", before_ns, after_ns);
+    say_bubbles(answer, before, after);
+    say_change(answer, "the time between windows", mean_between(before), mean_between(after));
     if (before->job->busy_from != after->job->busy_from) {
         problems_note(&answer->problems, "busy time rests on %s before and on %s after",
                       busy_source_name(before->job->busy_from),
@@ -93,7 +118,8 @@ static void add_bubbles(struct answer *answer, const struct side sides[SIDE_COUN
                                               answer_find_table(&sides[AFTER].stats, key)};
     const struct column columns[] = {
         tables[BEFORE]->columns.at[0],
-        {"before_bubble", "bubble before", COLUMN_SHARE, SHOWN_ALWAYS},
+        {"before_bubble", job_has_pipeline(sides[BEFORE].job) ? "bubble before" : "idle before",
+         COLUMN_SHARE, SHOWN_ALWAYS},
         {"after_bubble", "after", COLUMN_SHARE, SHOWN_ALWAYS},
         {"bubble_change", "change", COLUMN_SHARE, SHOWN_ALWAYS},
     };
@@ -184,8 +210,8 @@ static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT]
         {"change_ns", "change", COLUMN_TIME, SHOWN_ALWAYS},
     };
     struct table *table =
-        answer_add_table(answer, kernels ? "kernels" : "ops",
-                         "changed most, per step and rank:", columns, COUNT_OF(columns));
+        answer_add_table(answer, kernels ? "kernels" : "ops", "changed most, per step and rank",
+                         columns, COUNT_OF(columns));
     for (size_t i = 0; i < changes.count && i < MOST_NAMES; i++) {
         const struct change *change = &changes.at[i];
         struct buffer short_name = {0};

@@ -13,8 +13,8 @@ static const struct column columns[] = {
     {"start_ns", "start", COLUMN_TIME, SHOWN_ALWAYS},
     {"end_ns", "end", COLUMN_TIME, SHOWN_ALWAYS},
     {"busy_ns", "busy", COLUMN_TIME, SHOWN_ALWAYS},
-    {"backward_stage", "backward stage", COLUMN_NUMBER, SHOWN_IF_USED},
-    {"backward_microbatch", "backward microbatch", COLUMN_NUMBER, SHOWN_IF_USED},
+    {"backward_stage", "B stage", COLUMN_NUMBER, SHOWN_IF_USED},
+    {"backward_microbatch", "B batch", COLUMN_NUMBER, SHOWN_IF_USED},
     {"chunk", "chunk", COLUMN_NUMBER, SHOWN_IF_USED},
     {"label", "label", COLUMN_TEXT, SHOWN_NEVER},
 };
@@ -65,9 +65,12 @@ bool items_answer(const struct job *job, const struct question *question, struct
     if (count > 0) {
         answer_say(answer, "%s work item%s%s", quantity_count((int64_t)count).text,
                    text_plural(count), job_caveat(job));
+    } else if (job->busy_from == BUSY_NONE) {
+        answer_say(answer, "no work items: nothing here has a duration");
+    } else if (job_has_pipeline(job)) {
+        answer_say(answer, "no work items fall in the chosen part");
     } else {
-        answer_say(answer, "no work items; --rule tells rankline which names are forward and "
-                           "backward");
+        answer_say(answer, "no work items; --rule says which names are forward and backward");
     }
     return true;
 }

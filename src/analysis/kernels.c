@@ -5,7 +5,6 @@
 #include "base/quantity.h"
 
 #include <math.h>
-#include <string.h>
 
 #define TOP_KERNELS 15
 
@@ -189,20 +188,25 @@ static int64_t mean_ns(const struct job_breakdown *sum, double total_ns)
     return llround(fmin(total_ns / (double)sum->ranks, (double)TIME_LIMIT_NS));
 }
 
+static struct cell mean_cell(const struct job_breakdown *sum, double total_ns)
+{
+    return sum->ranks > 0 ? cell_integer(mean_ns(sum, total_ns)) : cell_null();
+}
+
 static void summarise(struct answer *answer, const struct scope *scope,
                       const struct job_breakdown *sum)
 {
     answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)sum->ranks));
     answer_put(answer, "window", COLUMN_TEXT, cell_text(window_mode_name(scope->window)));
-    answer_put(answer, "window_ns", COLUMN_TIME, cell_integer(mean_ns(sum, sum->window_ns)));
+    answer_put(answer, "window_ns", COLUMN_TIME, mean_cell(sum, sum->window_ns));
     for (size_t i = 0; i < SHARE_COUNT; i++) {
         answer_put(answer, rank_columns[FIRST_SHARE_COLUMN + i].key, COLUMN_TIME,
-                   cell_integer(mean_ns(sum, sum->share_ns[i])));
+                   mean_cell(sum, sum->share_ns[i]));
     }
     answer_put(answer, "overlap", COLUMN_SHARE,
                sum->communication_ns > 0 ? cell_real(sum->hidden_ns / sum->communication_ns)
                                          : cell_null());
-    answer_put(answer, "p2p_wait_ns", COLUMN_TIME, cell_integer(mean_ns(sum, sum->waiting_ns)));
+    answer_put(answer, "p2p_wait_ns", COLUMN_TIME, mean_cell(sum, sum->waiting_ns));
     answer_put(answer, "unmatched", COLUMN_COUNT, cell_integer(sum->unmatched));
 }
 
@@ -243,36 +247,28 @@ static void say_shares(struct answer *answer, const struct job *job, const struc
     }
 }
 
-struct ranked_kernel {
-    const struct name_total *total;
-    const char *name;
-};
-
-static int compare_kernels(const void *a, const void *b)
+static void say_nothing_ran(struct answer *answer, const struct job *job)
 {
-    const struct ranked_kernel *left = a;
-    const struct ranked_kernel *right = b;
-    const int by_time = COMPARE(right->total->total_ns, left->total->total_ns);
-    return by_time != 0 ? by_time : strcmp(left->name, right->name);
+    bool any = false;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        any |= has_device_time(job->ranks.at[i]);
+    }
+    answer_say(answer, any ? "no GPU kernel runs in the chosen part"
+                           : "no GPU kernels were recorded here; ops gives the time by span name");
 }
 
 static void add_top_kernels(struct answer *answer, const struct totals *totals, double whole_ns)
 {
-    VECTOR(struct ranked_kernel) ranked = {0};
-    for (size_t i = 0; i < totals->rows.count; i++) {
-        const struct name_total *total = &totals->rows.at[i];
-        if (total->is_kernel && total->count > 0) {
-            VECTOR_PUSH(&ranked,
-                        (struct ranked_kernel){total, names_text(&totals->names, total->name)});
-        }
-    }
-    VECTOR_SORT(&ranked, compare_kernels);
+    struct named_totals ranked = totals_longest_first(totals);
     struct table *table =
         answer_add_table(answer, "kernels", "top kernels, over all ranks and with any waiting",
                          kernel_columns, COUNT_OF(kernel_columns));
     struct buffer short_name = {0};
-    for (size_t i = 0; i < ranked.count && i < TOP_KERNELS; i++) {
+    for (size_t i = 0; i < ranked.count && table_row_count(table) < TOP_KERNELS; i++) {
         const struct name_total *total = ranked.at[i].total;
+        if (!total->is_kernel) {
+            continue;
+        }
         buffer_cut(&short_name, 0);
         totals_add_short_name(&short_name, totals, total->name);
         const struct cell cells[COUNT_OF(kernel_columns)] = {
@@ -324,24 +320,19 @@ bool kernels_answer(const struct job *job, const struct question *question, stru
     if (progress_cancelled(question->progress)) {
         return error_set(error, "cancelled");
     }
-    if (sum.ranks == 0) {
-        bool any = false;
-        for (size_t i = 0; i < job->ranks.count; i++) {
-            any |= has_device_time(job->ranks.at[i]);
-        }
-        return error_set(error, "%s: %s", job->title,
-                         any ? "no GPU kernel runs in the chosen steps and range"
-                             : "holds no GPU kernels; ops gives the time by span name");
-    }
     summarise(answer, &question->scope, &sum);
-    say_shares(answer, job, &question->scope, &sum);
-    if (sum.ranks < job->ranks.count) {
+    if (sum.ranks > 0) {
+        say_shares(answer, job, &question->scope, &sum);
+    } else {
+        say_nothing_ran(answer, job);
+    }
+    if (sum.ranks > 0 && sum.ranks < job->ranks.count) {
         problems_note(&answer->problems, "%zu rank%s left out for lack of GPU kernels",
                       job->ranks.count - sum.ranks,
                       job->ranks.count - sum.ranks == 1 ? " is" : "s are");
     }
     struct totals totals = {0};
-    const bool done = totals_add_job(&totals, job, question, error);
+    const bool done = sum.ranks == 0 || totals_add_job(&totals, job, question, error);
     add_top_kernels(answer, &totals, sum.window_ns);
     totals_free(&totals);
     return done;

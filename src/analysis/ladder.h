@@ -12,9 +12,9 @@
 
 /* X(constant, name in reports, what it means), from the lowest rung up. */
 #define CAUSES(X)                                                                  \
-    X(SCHEDULE, "schedule", "the work itself, and the schedule's own bubble")      \
+    X(SCHEDULE, "schedule", "the work, and the schedule's own bubble")             \
     X(STAGE_IMBALANCE, "stage_imbalance", "some stages take longer than others")   \
-    X(SLOW_RANK, "slow_rank", "a rank is slower than others doing the same work")  \
+    X(SLOW_RANK, "slow_rank", "a rank is slower than its replicas")                \
     X(UNEVEN_MICROBATCHES, "uneven_microbatches", "microbatches differ in length") \
     X(COMMUNICATION, "communication", "transfers, and delays in launching work")
 

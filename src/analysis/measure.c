@@ -278,6 +278,15 @@ void measure_free(struct measure *measure)
     VECTOR_FREE(&measure->ranks);
 }
 
+int64_t measure_mean_between(const struct measure *measure)
+{
+    int64_t known = 0;
+    for (size_t i = 0; i < measure->steps.count; i++) {
+        known += measure->steps.at[i].between_ns != UNKNOWN;
+    }
+    return known > 0 ? measure->between_ns / known : UNKNOWN;
+}
+
 bool measure_check_scope(const struct job *job, const struct scope *scope, struct error *error)
 {
     bool any_step = job->steps.count == 0;

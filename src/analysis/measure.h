@@ -19,8 +19,7 @@ struct rank_measure {
     int64_t fill_ns;
     int64_t steady_ns;
     int64_t drain_ns;
-    int64_t
-        unrecorded_ns; /* left out of its window: kernels were launched there, but are missing */
+    int64_t unrecorded_ns; /* left out of its window: launched kernels are missing there */
     int64_t kind_ns[WORK_KIND_COUNT];
     int64_t exposed_ns;
     int64_t peak_in_flight; /* or UNKNOWN */
@@ -39,6 +38,9 @@ struct measure {
 /* Costs a pass over the chosen steps' items and busy time. */
 struct measure measure_job(const struct job *job, const struct scope *scope);
 void measure_free(struct measure *measure);
+
+/* The mean time between windows, over the steps for which it is known; else UNKNOWN. */
+int64_t measure_mean_between(const struct measure *measure);
 
 /* A step's first to last busy instant over all ranks, or INTERVAL_NOTHING. */
 struct interval measure_step_window(const struct job *job, int64_t number);

@@ -5,8 +5,6 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-#include <string.h>
-
 /* The first two are only for --by-rank. */
 enum { RANK_COLUMN_COUNT = 2 };
 
@@ -24,19 +22,6 @@ static const struct column columns[] = {
     {"share", "share", COLUMN_SHARE, SHOWN_ALWAYS},
 };
 
-struct ranked_total {
-    const struct name_total *total;
-    const char *name;
-};
-
-static int compare_longest_first(const void *left, const void *right)
-{
-    const struct ranked_total *a = left;
-    const struct ranked_total *b = right;
-    const int order = COMPARE(b->total->total_ns, a->total->total_ns);
-    return order != 0 ? order : strcmp(a->name, b->name);
-}
-
 static struct cell time_cell(const struct job *job, int64_t time_ns)
 {
     return job->busy_from != BUSY_NONE || time_ns > 0 ? cell_integer(time_ns) : cell_null();
@@ -46,16 +31,7 @@ static struct cell time_cell(const struct job *job, int64_t time_ns)
 static void add_rows(struct table *table, const struct job *job, int32_t rank_index,
                      const struct totals *totals, double whole_ns)
 {
-    VECTOR(struct ranked_total) ranked = {0};
-    for (size_t i = 0; i < totals->rows.count; i++) {
-        const struct name_total *total = &totals->rows.at[i];
-        if (total->count > 0) {
-            VECTOR_PUSH(&ranked,
-                        (struct ranked_total){total, names_text(&totals->names, total->name)});
-        }
-    }
-    VECTOR_SORT(&ranked, compare_longest_first);
-
+    struct named_totals ranked = totals_longest_first(totals);
     const struct rank *rank = rank_index != UNKNOWN ? job->ranks.at[rank_index] : NULL;
     const bool labelled = rank != NULL && rank->label != NAME_EMPTY;
     struct buffer short_name = {0};
@@ -108,9 +84,15 @@ bool ops_answer(const struct job *job, const struct question *question, struct a
         totals_free(&totals);
     }
     answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)ranks));
-    answer_put(answer, "window_ns", COLUMN_TIME, cell_integer(window_ns));
-    answer_say(answer, "time by name on %s rank%s%s; a share is the total over %s of each rank",
-               quantity_count((int64_t)ranks).text, text_plural(ranks),
-               job->nature != JOB_MEASURED ? job_caveat(job) : "", quantity_time(window_ns).text);
+    const bool timed = job->busy_from != BUSY_NONE;
+    answer_put(answer, "window_ns", COLUMN_TIME, cell_if_known(timed ? window_ns : UNKNOWN));
+    if (timed) {
+        answer_say(answer, "time by name on %s rank%s%s; share is the total as a part of %s%s",
+                   quantity_count((int64_t)ranks).text, text_plural(ranks),
+                   job->nature != JOB_MEASURED ? job_caveat(job) : "",
+                   quantity_time(window_ns).text, ranks > 1 ? " per rank" : "");
+    } else {
+        answer_say(answer, "counts by name; nothing here has a duration");
+    }
     return done;
 }

@@ -197,7 +197,7 @@ static void note_assumptions(const struct reorder *reorder, const struct pace *p
         problems_note(notes, "assumed: microbatches keep their size, so the batch changes with "
                              "their number; they take the measured ones' times in turn");
     }
-    if (reorder->schedule != match->schedule) {
+    if (reorder->schedule != match->schedule || size.chunks != match->chunks) {
         problems_note(notes,
                       "assumed: every rank keeps the work it has, %s %d stage%s, and has "
                       "the memory for the new order",
@@ -232,17 +232,18 @@ bool reorder_plan(struct reorder *reorder, const struct replay *replay, const st
     const struct schedule *schedule = changes->schedule ? changes->schedule : match->schedule;
     if (schedule == NULL) {
         return error_set(error, "its order of work is no known schedule, so name one with "
-                                "--schedule to change the microbatches");
+                                "--schedule to change its size");
     }
     if (job->pp_size < 1 || match->microbatches < 1 || pace_backward_ns(pace) == 0) {
         return error_set(error, "another order takes a pipeline of known size that runs backwards");
     }
     const bool one_way = !schedule->two_way && !(match->schedule && match->schedule->two_way);
     const bool keeps = one_way && schedule->any_chunks && match->chunks > 1;
+    const int32_t chunks = keeps ? match->chunks : 0;
     *reorder = (struct reorder){
         .schedule = schedule,
         .size = {job->pp_size, changes->microbatches ? changes->microbatches : match->microbatches,
-                 keeps ? match->chunks : 0},
+                 changes->chunks ? changes->chunks : chunks},
     };
     if (!schedule_settle_size(schedule, &reorder->size, error)) {
         return false;

@@ -101,16 +101,6 @@ static void say_headline(const struct stats *stats)
     buffer_free(&line);
 }
 
-/* The mean over the steps for which it is known of the time between windows; else UNKNOWN. */
-static int64_t mean_between(const struct measure *measure)
-{
-    int64_t known = 0;
-    for (size_t i = 0; i < measure->steps.count; i++) {
-        known += measure->steps.at[i].between_ns != UNKNOWN;
-    }
-    return known > 0 ? measure->between_ns / known : UNKNOWN;
-}
-
 /* The mean time from one step's start to the next's, as far as it is known. */
 static int64_t mean_iteration(const struct measure *measure)
 {
@@ -119,7 +109,7 @@ static int64_t mean_iteration(const struct measure *measure)
         windows_ns = quantity_add(windows_ns, interval_length(measure->steps.at[i].window));
     }
     return quantity_add(windows_ns / quantity_max((int64_t)measure->steps.count, 1),
-                        quantity_max(mean_between(measure), 0));
+                        quantity_max(measure_mean_between(measure), 0));
 }
 
 static void say_iteration(const struct stats *stats)
@@ -132,7 +122,7 @@ static void say_iteration(const struct stats *stats)
     if (measure->between_ns != UNKNOWN) {
         buffer_format(&line, "iteration %s, with %s between windows; ",
                       quantity_time(mean_iteration(measure)).text,
-                      quantity_time(mean_between(measure)).text);
+                      quantity_time(measure_mean_between(measure)).text);
     }
     answer_say(stats->answer, "%sidle / busy %s", buffer_text(&line),
                quantity_share(idle_over_busy(measure)).text);

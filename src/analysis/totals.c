@@ -3,6 +3,8 @@
 #include "base/quantity.h"
 #include "model/kernel_name.h"
 
+#include <string.h>
+
 static void add_total(struct totals *totals, const struct names *names,
                       const struct name_total *added)
 {
@@ -72,6 +74,28 @@ bool totals_add_job(struct totals *totals, const struct job *job, const struct q
         }
     }
     return true;
+}
+
+static int compare_longest_first(const void *left, const void *right)
+{
+    const struct named_total *a = left;
+    const struct named_total *b = right;
+    const int order = COMPARE(b->total->total_ns, a->total->total_ns);
+    return order != 0 ? order : strcmp(a->name, b->name);
+}
+
+struct named_totals totals_longest_first(const struct totals *totals)
+{
+    struct named_totals ranked = {0};
+    for (size_t i = 0; i < totals->rows.count; i++) {
+        const struct name_total *total = &totals->rows.at[i];
+        if (total->count > 0) {
+            VECTOR_PUSH(&ranked,
+                        (struct named_total){total, names_text(&totals->names, total->name)});
+        }
+    }
+    VECTOR_SORT(&ranked, compare_longest_first);
+    return ranked;
 }
 
 void totals_add_short_name(struct buffer *out, const struct totals *totals, name_id name)

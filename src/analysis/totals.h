@@ -21,6 +21,18 @@ bool totals_add_rank(struct totals *totals, const struct job *job, size_t rank_i
 bool totals_add_job(struct totals *totals, const struct job *job, const struct question *question,
                     struct error *error);
 
+struct named_total {
+    const struct name_total *total;
+    const char *name;
+};
+
+struct named_totals {
+    VECTOR_FIELDS(struct named_total);
+};
+
+/* The rows that count any span, longest first. They point into `totals`; free with VECTOR_FREE. */
+struct named_totals totals_longest_first(const struct totals *totals);
+
 /* Appends a row's name as people should see it. */
 void totals_add_short_name(struct buffer *out, const struct totals *totals, name_id name);
 

@@ -131,8 +131,8 @@ static void note_assumptions(const struct whatif *whatif, bool has_peers, struct
 {
     const struct changes *changes = whatif->changes;
     problems_note(notes,
-                  "assumed: a transfer between ranks takes %s%s and a rank pauses %s between "
-                  "items, as is typical of the run; the time between windows stays as it is",
+                  "assumed: as is typical of the run, a transfer takes %s%s and a rank pauses %s "
+                  "between items; the time between windows stays",
                   quantity_time(whatif->latency_ns).text,
                   changes->has_latency ? " before the change" : "",
                   quantity_time(whatif->pause_ns).text);
@@ -151,7 +151,7 @@ static bool predict(struct whatif *whatif, struct problems *notes, struct error 
     const struct changes *changes = whatif->changes;
     struct rescale rescale = rescale_open(whatif->job, changes, &whatif->pace);
     note_assumptions(whatif, rescale.has_peers, notes);
-    bool done = (changes->schedule == NULL && changes->microbatches == 0) ||
+    bool done = (changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0) ||
                 reorder_plan(&whatif->reorder, &whatif->replay, &whatif->pace, &whatif->match,
                              changes, notes, error);
     whatif->predicted = prediction_new(whatif->job);
@@ -196,9 +196,14 @@ static void say_fidelity(const struct whatif *whatif, struct answer *answer)
 {
     const double ratio = (double)whatif->replayed_ns / (double)whatif->measured_ns;
     struct buffer line = {0};
-    add_difference(&line, ratio, "under", "over");
-    answer_say(answer, "Replayed unchanged, it takes %s, which is %s the measured %s.%s",
+    if (fabs(ratio - 1) < SHARE_UNSEEN) {
+        buffer_add_text(&line, "the same as");
+    } else {
+        add_difference(&line, ratio, "under", "over");
+    }
+    answer_say(answer, "Replayed unchanged, it takes %s, %s the %s %s.%s",
                quantity_time(whatif->replayed_ns / whatif->steps).text, line.bytes,
+               whatif->job->nature == JOB_MEASURED ? "measured" : "simulated",
                quantity_time(whatif->measured_ns / whatif->steps).text,
                fabs(ratio - 1) > TRUSTED_MISS
                    ? " The replay misses something in this run, so treat the prediction as rough."

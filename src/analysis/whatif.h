@@ -19,6 +19,7 @@ struct changes {
     bool even_microbatches; /* every item takes its rank's mean for its stage and kind */
     VECTOR(struct scale) scales;
     int32_t microbatches;            /* 0 keeps them */
+    int32_t chunks;                  /* stages on each rank; 0 leaves it to the schedule */
     const struct schedule *schedule; /* NULL keeps the measured order */
     bool has_latency;
     int64_t latency_ns;

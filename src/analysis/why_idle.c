@@ -181,7 +181,7 @@ static void explain(struct answer *answer, const struct job *job, const struct s
                   division.waiting_ns, window_ns, steps, verdict.culprit.rank_index);
     why_add_cause(causes, cause_name(CAUSE_COMMUNICATION), "collectives that no compute hides",
                   division.transfer_ns, window_ns, steps, UNKNOWN);
-    why_add_cause(causes, "other_idle", "the host, copies, and ranks that start late or end early",
+    why_add_cause(causes, "other_idle", "the host, copies, late starts, early ends",
                   window_ns - division.work_ns - verdict.exposed_ns, window_ns, steps, UNKNOWN);
     verdict.cause = say_causes(answer, job, measure, &division, &verdict.culprit);
     why_say_outside(answer, measure, verdict.exposed_ns);

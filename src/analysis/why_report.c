@@ -52,18 +52,14 @@ void why_add_cause(struct table *table, const char *name, const char *meaning, i
 
 void why_say_outside(struct answer *answer, const struct measure *measure, int64_t exposed_ns)
 {
-    int64_t timed_steps = 0;
-    for (size_t i = 0; i < measure->steps.count; i++) {
-        timed_steps += measure->steps.at[i].between_ns != UNKNOWN;
-    }
-    if (timed_steps > 0) {
-        const int64_t between_ns = measure->between_ns / timed_steps;
+    const int64_t between_ns = measure_mean_between(measure);
+    if (between_ns != UNKNOWN) {
         const double window_ns = (double)measure->window_ns / (double)measure->steps.count;
-        answer_say(answer,
-                   "Between windows (optimizer, gradient exchange, data) lie another %s, or %s of "
-                   "an iteration.",
-                   quantity_time(between_ns).text,
-                   quantity_share((double)between_ns / ((double)between_ns + window_ns)).text);
+        answer_say(
+            answer,
+            "Optimizer, gradient exchange and data add %s between windows, %s of an iteration.",
+            quantity_time(between_ns).text,
+            quantity_share((double)between_ns / ((double)between_ns + window_ns)).text);
     }
     if (exposed_ns > 0 && measure->steps.count > 0) {
         answer_say(answer, "Collectives that no compute hides take %s of a rank's step, or %s.",
@@ -76,7 +72,8 @@ void why_say_worst_step(struct answer *answer, int64_t step, int64_t step_ns, in
                         int64_t steps)
 {
     if (steps > 1) {
-        answer_say(answer, "The worst step is %" PRId64 ", at %s; the mean of %" PRId64 " is %s.",
-                   step, quantity_time(step_ns).text, steps, quantity_time(window_ns / steps).text);
+        answer_say(answer,
+                   "The worst of %" PRId64 " steps is step %" PRId64 ", at %s; the mean is %s.",
+                   steps, step, quantity_time(step_ns).text, quantity_time(window_ns / steps).text);
     }
 }

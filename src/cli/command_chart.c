@@ -29,6 +29,6 @@ const struct command command_chart = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS,
-    .options = TAKES(WIDTH) | TAKES(UNFOLD),
+    .options = TAKES(UNFOLD),
     .run = run,
 };

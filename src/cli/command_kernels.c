@@ -15,5 +15,6 @@ const struct command command_kernels = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS,
+    .options = TAKES(BY_RANK),
     .run = run,
 };

@@ -40,17 +40,19 @@ static bool find_long(const struct command_line *arguments, const char *name, en
 {
     size_t count = 0;
     struct buffer list = {0};
+    enum option exact = OPTION_COUNT;
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         const char *whole = option_entry(option)->name;
-        if (strcmp(whole, name) == 0) {
-            *found = option;
-            count = 1;
-            break;
-        }
+        exact = strcmp(whole, name) == 0 ? option : exact;
         if (name[0] != '\0' && text_starts_with(whole, name) && may_take(arguments, option)) {
             *found = option;
             buffer_format(&list, "%s--%s", count++ > 0 ? " or " : "", whole);
         }
+    }
+    /* Another command's option does not hide one of this command's that is cut short. */
+    if (exact != OPTION_COUNT && (count != 1 || may_take(arguments, exact))) {
+        *found = exact;
+        count = 1;
     }
     if (count > 1) {
         error_format(error, "--%s could mean %s", name, list.bytes);

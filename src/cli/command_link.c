@@ -36,8 +36,8 @@ const struct command command_link = {
                    "folder, it links every pair in it into the folder OUT.",
     .example = "link traces/ -o linked/",
     .operand_values = VALUES_FILE,
+    .groups = TAKES_GROUP(SHOWING),
     .options = TRACE_OPTIONS | KINETO_OPTIONS | TAKES(OUTPUT) | TAKES(OUTPUT_FILE) | TAKES(RANK) |
-               TAKES(LOG_LEVEL) | TAKES(PATTERN) | TAKES(JOBS) | TAKES(STRICT) | TAKES(JSON) |
-               TAKES(CSV) | TAKES(ASCII) | TAKES(COLOR),
+               TAKES(LOG_LEVEL) | TAKES(PATTERN) | TAKES(JOBS) | TAKES(MEMORY) | TAKES(STRICT),
     .run = run,
 };

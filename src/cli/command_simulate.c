@@ -30,11 +30,8 @@ static enum status deliver(struct settings *settings, struct session *session)
 
 static enum status simulate_files(struct settings *settings)
 {
-    struct error error;
-    if (!command_line_refuse(&settings->arguments, options_in_groups(TAKES_GROUP(SIZING)),
-                             "sizes a named schedule; a file has its own size", &error)) {
-        return console_fail(settings, STATUS_USAGE, "%s", error.message);
-    }
+    settings_note_ignored(settings, options_in_groups(TAKES_GROUP(SIZING)),
+                          "a file has its own size", &settings->notes);
     struct session session = {0};
     enum status status = STATUS_FAILED;
     if (session_open(&session, settings)) {
@@ -65,9 +62,11 @@ static enum status show_one(struct settings *settings, const struct schedule *sc
 {
     struct error error;
     struct session session = {.job = simulate_one(settings, schedule, settings->size, &error)};
-    enum status status = session.job != NULL
-                             ? deliver(settings, &session)
-                             : console_fail(settings, STATUS_USAGE, "%s", error.message);
+    if (session.job == NULL) {
+        return console_fail(settings, STATUS_USAGE, "%s", error.message);
+    }
+    problems_merge(&session.job->problems, &settings->notes);
+    enum status status = deliver(settings, &session);
     session_close(&session);
     return status;
 }
@@ -75,13 +74,13 @@ static enum status show_one(struct settings *settings, const struct schedule *sc
 static enum status compare(const struct settings *settings, const struct schedules *schedules)
 {
     struct error error;
-    if (!command_line_refuse(&settings->arguments,
-                             TAKES(OUTPUT) | TAKES(MAX_BUBBLE) | TAKES(WIDTH) | TAKES(UNFOLD),
+    if (!command_line_refuse(&settings->arguments, TAKES(OUTPUT) | TAKES(MAX_BUBBLE),
                              "goes with one schedule, not with several", &error)) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
     VECTOR(struct job *) jobs = {0};
     struct problems notes = {0};
+    problems_merge(&notes, &settings->notes);
     for (size_t i = 0; i < schedules->count; i++) {
         struct schedule_size size = settings->size;
         size.chunks = schedules->at[i]->any_chunks ? size.chunks : 0;
@@ -144,13 +143,8 @@ static bool read_operands(const struct command_line *arguments, struct schedules
             file_count++;
         }
     }
-    if (file_count > 0 && schedules->count > 0) {
-        return error_set(error, "simulate takes schedules or files, but not both at once");
-    }
-    return file_count > 0 ||
-           command_line_refuse(arguments,
-                               TAKES(PATTERN) | TAKES(RUN) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS),
-                               "goes with a file, not with a named schedule", error);
+    return file_count == 0 || schedules->count == 0 ||
+           error_set(error, "simulate takes schedules or files, but not both at once");
 }
 
 static enum status run(struct settings *settings)
@@ -167,6 +161,9 @@ static enum status run(struct settings *settings)
     } else if (schedules.count == 0) {
         status = simulate_files(settings);
     } else {
+        settings_note_ignored(settings,
+                              TAKES(PATTERN) | TAKES(RUN) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS),
+                              "it goes with a file, not with a named schedule", &settings->notes);
         status = schedules.count == 1 ? show_one(settings, schedules.at[0])
                                       : compare(settings, &schedules);
     }
@@ -185,8 +182,8 @@ const struct command command_simulate = {
     .operand_values = VALUES_SCHEDULE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(SIZING) | TAKES_GROUP(COUNTING),
-    .options = TAKES(OUTPUT) | TAKES(WIDTH) | TAKES(UNFOLD) | TAKES(MAX_BUBBLE),
+    .options = TAKES(OUTPUT) | TAKES(UNFOLD) | TAKES(MAX_BUBBLE),
     .except = TAKES(DATA_DIR) | TAKES(PP_SIZE) | TAKES(VPP_SIZE) | TAKES(PORT) | TAKES(ONLY) |
-              TAKES(PAIR) | TAKES(ALIGN),
+              TAKES(PAIR),
     .run = run,
 };

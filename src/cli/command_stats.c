@@ -15,6 +15,6 @@ const struct command command_stats = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(COUNTING),
-    .options = TAKES(MAX_BUBBLE),
+    .options = TAKES(MAX_BUBBLE) | TAKES(BY_RANK),
     .run = run,
 };

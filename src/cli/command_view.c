@@ -5,11 +5,8 @@ static enum status run(struct settings *settings)
     if (showing_wants_viewer(settings)) {
         return showing_run_viewer(settings, NULL);
     }
-    struct error error;
-    if (!command_line_refuse(&settings->arguments,
-                             options_in_groups(TAKES_GROUP(CHANGING)) | TAKES(MICROBATCHES),
-                             "needs the viewer; rankline whatif prints a prediction", &error)) {
-        return console_fail(settings, STATUS_USAGE, "%s", error.message);
+    if (settings_have(settings, settings_changing_options() & ~TAKES(LATENCY))) {
+        return command_whatif.run(settings);
     }
     struct session session = {0};
     enum status status = session_open(&session, settings)
@@ -30,6 +27,6 @@ const struct command command_view = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(COUNTING) | TAKES_GROUP(CHANGING),
-    .options = TAKES(MICROBATCHES) | TAKES(WIDTH) | TAKES(UNFOLD),
+    .options = TAKES(MICROBATCHES) | TAKES(CHUNKS) | TAKES(MAX_BUBBLE) | TAKES(UNFOLD),
     .run = run,
 };

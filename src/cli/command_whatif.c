@@ -4,6 +4,7 @@ static enum status run(struct settings *settings)
 {
     /* Here --latency is the change, so a schedule read from a file is first simulated without. */
     settings->costs.latency_ns = 0;
+    settings->request.read_once = true;
     struct session session = {0};
     struct answer answer = {0};
     struct error error;
@@ -11,7 +12,7 @@ static enum status run(struct settings *settings)
     if (session_open(&session, settings)) {
         status = whatif_answer(session.job, &settings->question, settings_changes(settings),
                                &answer, NULL, &error)
-                     ? session_print(settings, &answer, &session.job->problems)
+                     ? session_deliver(settings, session.job, &answer)
                      : session_fail(settings, session.job, &error);
     }
     answer_free(&answer);
@@ -30,6 +31,6 @@ const struct command command_whatif = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(CHANGING),
-    .options = TAKES(MICROBATCHES),
+    .options = TAKES(MICROBATCHES) | TAKES(CHUNKS) | TAKES(MAX_BUBBLE),
     .run = run,
 };

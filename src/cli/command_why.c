@@ -16,5 +16,6 @@ const struct command command_why = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS,
+    .options = TAKES(MAX_BUBBLE),
     .run = run,
 };

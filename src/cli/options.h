@@ -9,11 +9,11 @@
     X(COMMAND, "Options")                 \
     X(CHANGING, "Changes to predict")     \
     X(SIZING, "Size of a schedule")       \
-    X(COSTING, "Costs of simulated work") \
-    X(COUNTING, "Operations of a step")   \
     X(CHOOSING, "Choosing")               \
     X(READING, "Reading")                 \
     X(SHOWING, "Showing")                 \
+    X(COUNTING, "Operations of a step")   \
+    X(COSTING, "Costs of simulated work") \
     X(GENERAL, "General")
 
 /* What a value can be completed to. */
@@ -34,7 +34,6 @@ enum option_values {
     X(MAX_BUBBLE, "max-bubble", 0, "PERCENT", ANY, COMMAND, \
       "exit with 3 if the bubble is larger") \
     X(BY_RANK, "by-rank", 0, NULL, ANY, COMMAND, "give each rank rows of its own") \
-    X(WIDTH, "width", 0, "N", ANY, COMMAND, "columns of a chart printed as text") \
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
     X(LEVEL, "level", 0, "full|pipeline", LISTED, COMMAND, \
@@ -99,6 +98,7 @@ enum option_values {
     X(STRICT, "strict", 0, NULL, ANY, READING, "exit with 1 on any problem") \
     X(JSON, "json", 0, NULL, ANY, SHOWING, "print one JSON object") \
     X(CSV, "csv", 0, NULL, ANY, SHOWING, "print the main table as CSV") \
+    X(WIDTH, "width", 0, "N", ANY, SHOWING, "columns to print in") \
     X(THEME, "theme", 0, "NAME|FILE", THEME, SHOWING, "colours and glyphs") \
     X(ASCII, "ascii", 0, NULL, ANY, SHOWING, "use no other characters") \
     X(COLOR, "color", 0, "auto|always|never", LISTED, SHOWING, "whether to use colour") \

@@ -3,6 +3,16 @@
 #include "cli/meter.h"
 #include "model/missing_stages.h"
 
+static void note_unused_costs(const struct settings *settings, struct job *job)
+{
+    option_set costs = options_in_groups(TAKES_GROUP(COSTING));
+    if (command_takes(settings->arguments.command, OPTION_BALANCE)) {
+        costs &= ~settings_changing_options();
+    }
+    settings_note_ignored(settings, job->nature == JOB_MEASURED ? costs : 0,
+                          "this run has measured times", &job->problems);
+}
+
 bool session_open(struct session *session, struct settings *settings)
 {
     struct error error;
@@ -16,6 +26,7 @@ bool session_open(struct session *session, struct settings *settings)
     if (discovery != NULL && session->job != NULL) {
         const struct run *run = &discovery->runs.at[0];
         problems_merge(&session->job->problems, &settings->notes);
+        note_unused_costs(settings, session->job);
         struct number_range steps = load_steps_meant(run, session->job, settings->request.steps);
         settings->question.scope.first_step = steps.first;
         settings->question.scope.last_step = steps.last;
@@ -98,25 +109,30 @@ static enum status check_bubble(const struct settings *settings, const struct jo
     return STATUS_DONE;
 }
 
+enum status session_deliver(const struct settings *settings, const struct job *job,
+                            const struct answer *answer)
+{
+    enum status status = session_print(settings, answer, &job->problems);
+    return status == STATUS_DONE && settings_have(settings, TAKES(MAX_BUBBLE))
+               ? check_bubble(settings, job, answer)
+               : status;
+}
+
 enum status session_answer(const struct settings *settings, const struct job *job,
                            analysis_function *analysis)
 {
     struct answer answer = {0};
     struct error error;
     enum status status = analysis(job, &settings->question, &answer, &error)
-                             ? session_print(settings, &answer, &job->problems)
+                             ? session_deliver(settings, job, &answer)
                              : session_fail(settings, job, &error);
-    if (status == STATUS_DONE && settings_have(settings, TAKES(MAX_BUBBLE))) {
-        status = check_bubble(settings, job, &answer);
-    }
     answer_free(&answer);
     return status;
 }
 
 enum status session_run(struct settings *settings, analysis_function *analysis)
 {
-    /* Summaries know steps but not times, so only a range can send an analysis back to the spans.
-     */
+    /* Summaries know steps but not times, so only a range needs the spans again. */
     settings->request.read_once = !scope_has_range(&settings->question.scope);
     struct session session = {0};
     enum status status = session_open(&session, settings)

@@ -27,7 +27,11 @@ enum status session_print(const struct settings *settings, const struct answer *
 enum status session_fail(const struct settings *settings, const struct job *job,
                          const struct error *error);
 
-/* Runs an analysis, prints its answer and holds it to --max-bubble. */
+/* Prints an answer about the job, and holds its bubble to --max-bubble. */
+enum status session_deliver(const struct settings *settings, const struct job *job,
+                            const struct answer *answer);
+
+/* Runs an analysis and delivers its answer. */
 enum status session_answer(const struct settings *settings, const struct job *job,
                            analysis_function *analysis);
 

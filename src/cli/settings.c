@@ -65,9 +65,6 @@ static bool read_choosing(struct settings *settings, enum option option, const c
         return value_small(text, 1, &request->pp_size, error);
     case OPTION_VPP_SIZE:
         return value_small(text, 1, &request->vpp_size, error);
-    case OPTION_PORT:
-        problems_note(&settings->notes, "--port is ignored: rankline draws in the terminal");
-        return true;
     default:
         return true;
     }
@@ -249,6 +246,7 @@ static void connect_parts(struct settings *settings)
 
     settings->changes.balance = settings_have(settings, TAKES(BALANCE));
     settings->changes.microbatches = settings->size.microbatches;
+    settings->changes.chunks = settings->size.chunks;
     settings->changes.has_latency = settings_have(settings, TAKES(LATENCY));
     settings->changes.latency_ns = settings->costs.latency_ns;
 }
@@ -308,14 +306,30 @@ enum status settings_read(struct settings *settings, struct error *error)
         return STATUS_USAGE;
     }
     connect_parts(settings);
+    settings_note_ignored(settings, TAKES(PORT), "rankline draws in the terminal",
+                          &settings->notes);
     return choose_theme(settings, error);
+}
+
+void settings_note_ignored(const struct settings *settings, option_set options, const char *why,
+                           struct problems *notes)
+{
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        if (settings_have(settings, options & OPTION_BIT(option))) {
+            problems_note(notes, "--%s is ignored: %s", option_entry(option)->name, why);
+        }
+    }
+}
+
+option_set settings_changing_options(void)
+{
+    return options_in_groups(TAKES_GROUP(CHANGING)) | TAKES(MICROBATCHES) | TAKES(CHUNKS) |
+           TAKES(LATENCY);
 }
 
 const struct changes *settings_changes(const struct settings *settings)
 {
-    option_set changing =
-        options_in_groups(TAKES_GROUP(CHANGING)) | TAKES(MICROBATCHES) | TAKES(LATENCY);
-    return settings_have(settings, changing) ? &settings->changes : NULL;
+    return settings_have(settings, settings_changing_options()) ? &settings->changes : NULL;
 }
 
 void settings_free(struct settings *settings)

@@ -62,6 +62,13 @@ static inline bool settings_have(const struct settings *settings, option_set opt
     return command_line_have(&settings->arguments, options);
 }
 
+/* Notes, for each of these options that was given, that it is ignored and why. */
+void settings_note_ignored(const struct settings *settings, option_set options, const char *why,
+                           struct problems *notes);
+
+/* The options that ask for a prediction. */
+option_set settings_changing_options(void);
+
 /* NULL if no change was asked for. */
 const struct changes *settings_changes(const struct settings *settings);
 

@@ -1,5 +1,6 @@
 """Usage, exit statuses, output and completion."""
 
+import json
 import os
 import re
 import shutil
@@ -27,9 +28,9 @@ class Usage(harness.Case):
             (["stast", RUN], "did you mean stats?"), (["frobnicate", RUN], "neither a command"),
             (["stats", RUN, "--jsno"], "did you mean --json?"),
             (["stats", RUN, "-json"], "did you mean --json?"),
-            (["stats", RUN, "--rank", "1"], "did you mean --ranks?"),
+            (["--rank", "1", RUN], "did you mean --ranks?"),
             (["stats", RUN, "--r", "1"], "could mean"),
-            (["items", RUN, "--width", "80"], "does not apply to items"),
+            (["items", RUN, "--balance"], "does not apply to items"),
             (["stats", RUN, "--window", "wrok"], "did you mean work?"),
             (["stats", RUN, "--theme", "drak"], "did you mean dark?"),
             (["simulate", "1f1c"], "did you mean 1f1b?"),
@@ -45,7 +46,7 @@ class Usage(harness.Case):
             (["link", "--kineto-file", "k.json", "-o", "x"], "--pytorch-et-file"),
             (["simulate", "dualpipe", "-p", "3"], "even"),
             (["simulate", "all", "-o", "x.json"], "one schedule"),
-            (["simulate", RUN, "-p", "3"], "its own size"),
+            (["export", RUN, "--to", "svg", "-o", "-", "--json"], "standard output"),
         ]
         for arguments, advice in cases:
             with self.subTest(arguments):
@@ -63,8 +64,30 @@ class Usage(harness.Case):
 
     def test_options_go_anywhere_and_may_be_cut_short(self):
         expected = self.rankline("stats", RUN, "--step", "2", "--json").stdout
-        self.assertEqual(self.rankline("--json", "stats", "--ste=2", "-j1", "--", RUN).stdout,
-                         expected)
+        self.assertEqual(self.rankline("--json", "stats", "--ste=2", "-j1", "--rank", "0-3", "--",
+                                       RUN).stdout, expected)
+
+    def test_every_report_takes_the_common_options(self):
+        common = ["--ranks", "0-3", "--from", "0", "--until", "9s", "--align", "none", "--window",
+                  "work", "--jobs", "1", "--memory", "1G", "--theme", "mono", "--ascii", "--color",
+                  "never", "--width", "80", "--rule", "other=^nothing$", "--json"]
+        commands = [[name, RUN] for name in ("view", "chart", "stats", "items", "ops", "kernels",
+                                             "comms", "why", "whatif")]
+        for command in (*commands, ["diff", RUN, RUN], ["simulate", "1f1b"], ["simulate", "all"],
+                        ["export", RUN, "-o", "x.json"], ["export", RUN, "-o", "x.svg"]):
+            with self.subTest(command):
+                report = json.loads(self.rankline(*command, *common, cwd=self.scratch).stdout)
+                self.assertEqual((report["format_version"], report["problems"]), (1, []))
+
+    def test_an_option_without_effect_gets_a_note(self):
+        graph = harness.SAMPLES / "task-graph.json"
+        for arguments, option in ((["stats", RUN, "--latency", "1ms"], "--latency"),
+                                  (["whatif", RUN, "--forward", "1ms"], "--forward"),
+                                  (["simulate", graph, "-p", "3"], "--pipeline"),
+                                  (["simulate", "1f1b", "--tflops", "3"], "--tflops"),
+                                  (["simulate", "all", "--tflops", "3"], "--tflops")):
+            self.assertIn(f"{option} is ignored", " ".join(self.report(*arguments)["notes"]))
+        self.assertNotIn("ignored", self.rankline("whatif", RUN, "--latency", "1ms").stderr)
 
 
 class Output(harness.Case):
@@ -72,6 +95,23 @@ class Output(harness.Case):
         chart, stats = (self.rankline(command, RUN).stdout for command in ("chart", "stats"))
         self.assertEqual(self.rankline(RUN).stdout, f"{chart}\n{stats}")
         self.assertEqual(self.report(RUN), self.report("stats", RUN))
+
+    def test_without_a_terminal_view_prints_a_prediction(self):
+        self.assertEqual(self.report(RUN, "--balance"), self.report("whatif", RUN, "--balance"))
+
+    def test_text_fits_the_width_and_loses_no_figure(self):
+        gpu, _ = self.gpu_pipeline("--dp", 2, "--tp", 2, "--kernels", 4)
+        for command in ("stats", "items", "ops", "kernels", "comms", "why", "whatif"):
+            figures = set(re.findall(r"[\d.]+ [mun]?s\b", self.rankline(command, gpu).stdout))
+            for width in (80, 47):
+                text = self.rankline(command, gpu, "--width", width).stdout
+                self.assertLessEqual(max(map(len, text.splitlines())), width, text)
+                self.assertEqual(set(re.findall(r"[\d.]+ [mun]?s\b", text)), figures)
+
+    def test_a_range_exports_the_steps_that_it_touches(self):
+        path = self.scratch / "part.json"
+        self.assertIn("whole steps", self.rankline("export", RUN, "--from", "4s", "-o", path).stderr)
+        self.assertEqual([row["step"] for row in self.report("stats", path)["steps"]], [3])
 
     def test_colour_only_when_asked_for(self):
         self.env["NO_COLOR"] = "1"
@@ -87,6 +127,8 @@ class Output(harness.Case):
         done = self.rankline("stats", RUN, "--max-bubble", "25", status=3)
         self.assertIn("bubble", done.stdout)
         self.assertIn("25%", done.stderr)
+        self.rankline(RUN, "--max-bubble", "25", status=3)
+        self.rankline("whatif", RUN, "--schedule", "zb-h1", "--max-bubble", "25")
         self.rankline("simulate", "gpipe", "-p2", "-m3", "--max-bubble", "25")
         done = self.rankline("stats", harness.recorded("wallclock-1f1b") / "megatron", "--ranks",
                              "3", "--max-bubble", "30", status=1)

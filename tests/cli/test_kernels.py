@@ -59,7 +59,9 @@ class Kernels(harness.Case):
             self.assertIn(NAMES[2], [row["short_name"] for row in report["kernels"]])
 
     def test_a_trace_without_kernels_says_so(self):
-        self.assertIn("no GPU kernels", self.rankline("kernels", recorded("1f1b"), status=1).stderr)
+        self.assertIn("no GPU kernels", self.rankline("kernels", recorded("1f1b")).stdout)
+        report = self.report("kernels", recorded("1f1b"))
+        self.assertEqual((report["summary"]["window_ns"], report["ranks"]), (None, []))
 
     def test_dlrm(self):
         report = self.report("kernels", harness.public("param/dlrm_kineto"), "--window", "own")

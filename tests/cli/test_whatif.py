@@ -85,6 +85,10 @@ class WhatIf(harness.Case):
                 self.assertEqual(report["summary"]["predicted_ns"], window_ms * MS)
                 self.assertEqual({row["busy_ns"] for row in report["ranks"]}, {24 * MS})
 
+    def test_chunks_can_be_chosen(self):
+        predicted = self.predicted(write_run(self), "--schedule", "interleaved", "-v", 4)
+        self.assertEqual(predicted, (24 + 9 / 4) * MS)
+
     def test_without_a_change_it_meets_the_cause(self):
         for factor, change, window_ms in [
             (lambda item: 1, "the ZB-H1 schedule", 27),
