@@ -13,7 +13,7 @@ enum {
     FEWEST_LINES_FOR_LEGEND = 10, /* of the timeline's room */
     TIMELINE_LINES_BESIDE_LARGE_PANE = 5,
     /* In percent of the body: what rows may grow to for looks, and what many rows may take. */
-    GROWN_ROWS_SHARE = 45,
+    GROWN_ROWS_SHARE = 55,
     MANY_ROWS_SHARE = 62,
 };
 

@@ -85,72 +85,71 @@ struct rect axis_columns(const struct viewport *viewport, struct rect area, stru
     return (struct rect){area.x + first, area.y, last + 1 - first, area.height};
 }
 
-/* Writes a tick and its label, if they fit and keep clear of what is there. */
-static void add_label(struct canvas *canvas, struct rect line, int column, uint32_t tick,
-                      struct style style, const char *text)
+/* The line of the axis. `cursor` is a column of it, or lies outside. */
+struct ruler {
+    const struct scene *scene;
+    struct canvas *canvas;
+    struct rect line;
+    int cursor;
+};
+
+/* Writes a tick and its label, if they fit and keep clear of the cursor and of what is there. */
+static void add_label(const struct ruler *ruler, int64_t time_ns, enum theme_role role,
+                      const char *text)
 {
+    const struct rect line = ruler->line;
+    const int column = viewport_column(&ruler->scene->viewport, time_ns);
     const int end = column + 1 + (int)strlen(text);
-    if (column < 0 || end > line.width) {
+    if (column < 0 || end > line.width || (ruler->cursor > column && ruler->cursor < end)) {
         return;
     }
     for (int x = column > 0 ? column - 1 : 0; x <= end && x < line.width; x++) {
-        const struct canvas_cell *cell = canvas_at(canvas, line.x + x, line.y);
+        const struct canvas_cell *cell = canvas_at(ruler->canvas, line.x + x, line.y);
         if (cell == NULL || cell->character != ' ') {
             return;
         }
     }
-    canvas_put(canvas, line.x + column, line.y, tick, style);
-    canvas_text(canvas, line.x + column + 1, line.y, end - column - 1, style, text);
+    const struct theme *theme = ruler->scene->theme;
+    canvas_put(ruler->canvas, line.x + column, line.y, theme->glyphs[GLYPH_TICK],
+               theme->styles[role]);
+    canvas_text(ruler->canvas, line.x + column + 1, line.y, end - column - 1, theme->styles[role],
+                text);
 }
 
-static void add_steps(const struct scene *scene, struct rect line, struct canvas *canvas)
+static void add_steps(const struct ruler *ruler, struct interval shown)
 {
-    const struct measure *steps = scene->steps;
+    const struct measure *steps = ruler->scene->steps;
     for (size_t i = 0; i < steps->steps.count; i++) {
-        const int column = viewport_column(&scene->viewport, steps->steps.at[i].window.start_ns);
-        if (column >= 0 && column < line.width) {
+        const int64_t start_ns = steps->steps.at[i].window.start_ns;
+        if (start_ns >= shown.start_ns && start_ns < shown.end_ns) {
             char text[32];
             snprintf(text, sizeof text, "step %" PRId64, steps->steps.at[i].number);
-            add_label(canvas, line, column, scene->theme->glyphs[GLYPH_TICK],
-                      scene->theme->styles[THEME_ACCENT], text);
+            add_label(ruler, start_ns, THEME_ACCENT, text);
         }
-    }
-}
-
-static void add_highlights(const struct scene *scene, struct rect line, struct canvas *canvas)
-{
-    const struct highlights *highlights = &scene->highlights;
-    const struct rect range = axis_columns(&scene->viewport, line, highlights->range);
-    canvas_restyle(canvas, range, scene->theme->styles[THEME_RANGE]);
-
-    const int column = viewport_column(&scene->viewport, highlights->cursor_ns);
-    struct canvas_cell *cell = canvas_at(canvas, line.x + column, line.y);
-    if (column < 0 || column >= line.width || cell == NULL) {
-        return;
-    }
-    cell->style = scene->theme->styles[THEME_CURSOR];
-    if (cell->character == ' ' || cell->character == scene->theme->glyphs[GLYPH_TICK]) {
-        cell->character = scene->theme->glyphs[GLYPH_OPENED];
-    } else {
-        cell->style.attributes |= STYLE_UNDERLINE;
     }
 }
 
 void axis_paint(const struct scene *scene, struct rect plot, struct canvas *canvas)
 {
-    const struct rect line = {plot.x, plot.y - 1, plot.width, 1};
     const struct viewport *viewport = &scene->viewport;
+    const struct theme *theme = scene->theme;
     const struct interval shown = viewport_time(viewport);
+    const struct rect line = {plot.x, plot.y - 1, plot.width, 1};
+    const struct ruler ruler = {scene, canvas, line,
+                                viewport_column(viewport, scene->highlights.cursor_ns)};
     if (axis_shows_steps(scene->steps, viewport->cell_ns, AXIS_STEP_NAME_COLUMNS)) {
-        add_steps(scene, line, canvas);
+        add_steps(&ruler, shown);
     }
     const struct axis axis =
         axis_choose(shown, viewport->cell_ns, axis_is_ordinal(scene->rows->job));
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {
-        add_label(canvas, line, viewport_column(viewport, time_ns),
-                  scene->theme->glyphs[GLYPH_TICK], scene->theme->styles[THEME_AXIS],
-                  axis_label(&axis, time_ns).text);
+        add_label(&ruler, time_ns, THEME_AXIS, axis_label(&axis, time_ns).text);
     }
-    add_highlights(scene, line, canvas);
+    canvas_restyle(canvas, axis_columns(viewport, line, scene->highlights.range),
+                   theme->styles[THEME_RANGE]);
+    if (ruler.cursor >= 0 && ruler.cursor < line.width) {
+        canvas_put(canvas, line.x + ruler.cursor, line.y, theme->glyphs[GLYPH_OPENED],
+                   theme->styles[THEME_CURSOR]);
+    }
 }

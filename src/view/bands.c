@@ -14,9 +14,6 @@
 #define MOVE_BYTES 8
 #define ATTRIBUTE_BYTES 10
 
-/* A row at least this tall leaves its last line empty. */
-#define SPACED_ROW_LINES 3
-
 struct metered_band {
     struct band band;
     bool is_rank;
@@ -35,11 +32,8 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
     }
     const int top = rows->list.at[row].top - rows->list.at[scene->first_row].top;
     int height = rows->list.at[row].height;
-    height -= height >= SPACED_ROW_LINES;
-    /* Without colours, a label reads as part of its bar only in the middle of it. */
-    const bool plain_rank =
-        scene->theme->depth == COLOURS_NONE && rows->list.at[row].kind == ROW_RANK;
-    height -= plain_rank && height % 2 == 0;
+    /* A rank with lines to spare leaves its last one empty. */
+    height -= rows->list.at[row].kind == ROW_RANK && height > 1;
     *place = (struct rect){plot.x, plot.y + top, plot.width,
                            (int)quantity_min(height, plot.height - top)};
     return place->height > 0;
@@ -48,7 +42,7 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
 /* A tall row of kernels gives its last line to communication, so that overlap shows. */
 static bool is_split(const struct scene *scene, const struct row *row, struct rect place)
 {
-    return row->kind == ROW_RANK && row->height >= SPACED_ROW_LINES && place.height > 1 &&
+    return row->kind == ROW_RANK && place.height > 1 &&
            strip_shows_kernels(scene->rows->job->ranks.at[row->rank_index]);
 }
 

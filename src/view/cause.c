@@ -4,6 +4,7 @@
 #include "view/arrange.h"
 #include "view/state.h"
 
+#include <ctype.h>
 #include <string.h>
 
 struct asking {
@@ -48,6 +49,15 @@ void cause_ask(struct viewer *viewer)
     background_start(&viewer->background, SLOT_CAUSE, &kind, viewer->subject, asking);
 }
 
+static void add_of_whole_run(struct buffer *out, const char *sentence)
+{
+    buffer_add_text(out, "Whole run: ");
+    if (isupper((unsigned char)sentence[0]) && islower((unsigned char)sentence[1])) {
+        buffer_add_char(out, (char)tolower((unsigned char)*sentence++));
+    }
+    buffer_add_text(out, sentence);
+}
+
 void cause_add_to_stats(const struct viewer *viewer, struct page *page)
 {
     const struct answer *answer =
@@ -57,8 +67,8 @@ void cause_add_to_stats(const struct viewer *viewer, struct page *page)
     if (background_busy(&viewer->background, SLOT_CAUSE)) {
         aside = (struct page_aside){"looking for the cause...", THEME_DIM, 1};
     } else if (answer->lines.count > 0) {
-        buffer_format(&sentence, "%s%s",
-                      arrange_measures_all(viewer) ? "" : "Whole run: ", answer->lines.at[0]);
+        (arrange_measures_all(viewer) ? buffer_add_text : add_of_whole_run)(&sentence,
+                                                                            answer->lines.at[0]);
         aside.text = sentence.bytes;
     }
     page_set_sentences(page, aside.text != NULL ? &aside : NULL);
@@ -80,8 +90,8 @@ void cause_add_to_why(const struct viewer *viewer, struct page *page)
         return;
     }
     struct buffer sentence = {0};
-    buffer_format(&sentence, "Whole run: %s The part in view, taken alone, reads differently:",
-                  whole->lines.at[0]);
+    add_of_whole_run(&sentence, whole->lines.at[0]);
+    buffer_add_text(&sentence, " The part in view, taken alone, reads differently:");
     page_set_sentences(page, &(struct page_aside){sentence.bytes, THEME_ACCENT, 0});
     buffer_free(&sentence);
 }

@@ -1,5 +1,6 @@
 #include "view/chart_plan.h"
 
+#include "analysis/schedule_match.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -45,7 +46,8 @@ static void add_steps(struct buffer *out, const struct job *job, const struct me
     }
 }
 
-static void write_caption(struct chart_plan *plan, const struct job *job, bool folded)
+static void write_caption(struct chart_plan *plan, const struct job *job, const struct scope *scope,
+                          bool folded)
 {
     struct buffer *out = &plan->caption;
     const size_t count = job->ranks.count;
@@ -55,6 +57,10 @@ static void write_caption(struct chart_plan *plan, const struct job *job, bool f
         buffer_format(out, "%zu rank%s", count, text_plural(count));
     }
     buffer_add_text(out, folded ? " (the busiest of each stage)" : "");
+    const struct schedule *schedule = schedule_match_job(job, scope).schedule;
+    if (schedule != NULL) {
+        buffer_format(out, ", %s", schedule->title);
+    }
     add_steps(out, job, &plan->measure);
     if (!isnan(plan->measure.bubble)) {
         const bool pipeline = job_has_pipeline(job);
@@ -75,7 +81,7 @@ void chart_plan_make(struct chart_plan *plan, const struct chart_request *reques
     rows_build(&plan->rows,
                &(struct rows_request){
                    .job = job, .measure = &plan->measure, .folded = folded, .sealed = true});
-    write_caption(plan, job, folded);
+    write_caption(plan, job, &request->scope, folded);
 }
 
 void chart_plan_free(struct chart_plan *plan)

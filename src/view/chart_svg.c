@@ -40,6 +40,7 @@ struct picture {
     int pitch;
     int bar_height;
     int bottom;
+    bool drawn[INK_COUNT];
 };
 
 struct box {
@@ -144,16 +145,17 @@ static void write_label(const struct picture *picture, const struct row_source *
     }
 }
 
-/* Heights go in eighths, so that neighbours can share a rectangle. */
+/* Heights go in eighths, so that neighbours can share a rectangle. A lone pause of less than a
+ * pixel gets none: it would be a notch, and the hairline between its items stands for it. */
 static int height_eighths(const struct row_cell *cell)
 {
-    if (cell->shape != SHAPE_PARTIAL) {
+    if (cell->shape != SHAPE_PARTIAL || (!cell->crowded && cell->share >= 0.5)) {
         return CELL_EIGHTHS;
     }
     return (int)quantity_max(1, quantity_min(lround(cell->share * CELL_EIGHTHS), 7));
 }
 
-static void write_cells(const struct picture *picture, const struct row_source *source,
+static void write_cells(struct picture *picture, const struct row_source *source,
                         const struct row_cell *cells, int top)
 {
     const int count = picture->viewport.columns;
@@ -165,6 +167,7 @@ static void write_cells(const struct picture *picture, const struct row_source *
         while (end < run_end && height_eighths(&cells[end]) == height_eighths(cell)) {
             end++;
         }
+        picture->drawn[cell->main.ink] = true;
         if (cell->main.ink == INK_IDLE) {
             continue;
         }
@@ -178,13 +181,13 @@ static void write_cells(const struct picture *picture, const struct row_source *
             write_box(picture, (struct box){box.x + box.width - 1, box.y, 1, box.height},
                       " opacity=\"0.45\"", paper_rgb(picture->theme->styles[THEME_TEXT]));
         }
-        if (cell->shape == SHAPE_WHOLE && cell->main.entry != NO_ENTRY) {
+        if (height_eighths(cell) == CELL_EIGHTHS && cell->main.entry != NO_ENTRY) {
             write_label(picture, source, cell->main, box);
         }
     }
 }
 
-static void write_row(const struct picture *picture, size_t index, struct row_cell *cells)
+static void write_row(struct picture *picture, size_t index, struct row_cell *cells)
 {
     const struct rows *rows = &picture->plan->rows;
     const struct row *row = &rows->list.at[index];
@@ -226,8 +229,7 @@ static void write_axis(const struct picture *picture)
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {
         const int x = picture->left + viewport_column(&picture->viewport, time_ns);
-        write_box(picture, (struct box){x, PLOT_TOP - 7, 1, picture->bottom - PLOT_TOP + 7},
-                  " opacity=\"0.35\"", rgb);
+        write_box(picture, (struct box){x, PLOT_TOP - 7, 1, 5}, " opacity=\"0.6\"", rgb);
         write_text(picture, x, PLOT_TOP - 12, " text-anchor=\"middle\"", rgb,
                    axis_label(&axis, time_ns).text, SIZE_MAX);
     }
@@ -245,6 +247,9 @@ static void write_legend(const struct picture *picture)
     int x = picture->left;
     for (size_t i = 0; i < legend->count; i++) {
         const struct legend_entry *entry = &legend->at[i];
+        if (!picture->drawn[entry->ink]) {
+            continue;
+        }
         const int shades = ink_is_work(entry->ink) ? SWATCH_SHADES : 1;
         for (int shade = 0; shade < shades; shade++) {
             const double width = (double)SWATCH_WIDTH / shades;
@@ -289,6 +294,10 @@ void chart_write_svg(FILE *stream, const struct chart_request *request)
                               .bar_height = tall ? TALL_PITCH - 4 : SHORT_PITCH - 1};
     picture.bottom = PLOT_TOP + (int)plan.rows.list.count * picture.pitch;
     picture.viewport = viewport_fit(plan.time, WIDTH - MARGIN - FIGURE_WIDTH - picture.left);
+    /* Fitting rounds up, which would let in a sliver of the next step. */
+    if (request->job->busy_from != BUSY_NONE && interval_length(plan.time) > WIDTH) {
+        picture.viewport.columns = viewport_column(&picture.viewport, plan.time.end_ns);
+    }
     write_head(&picture);
     write_axis(&picture);
     struct row_cell *cells = memory_alloc((size_t)picture.viewport.columns, sizeof *cells);

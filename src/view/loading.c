@@ -20,6 +20,7 @@ struct discovering {
 struct reading {
     const struct discovery *discovery; /* NULL if the job came finished */
     struct portion portion;
+    struct number_range asked; /* steps, or the numbers of step folders */
     struct scope scope;
     struct job *job;
     struct subject *subject;
@@ -59,6 +60,12 @@ static bool read_job(void *work, const struct job *none, struct progress *progre
             folders.last = folders.first;
         }
         reading->job = load_run(reading->discovery, portion.run, folders, progress, error);
+        if (reading->job != NULL) {
+            const struct number_range steps = load_steps_meant(
+                &reading->discovery->runs.at[portion.run], reading->job, reading->asked);
+            reading->scope.first_step = steps.first;
+            reading->scope.last_step = steps.last;
+        }
     }
     if (reading->job == NULL || !measure_check_scope(reading->job, &reading->scope, error)) {
         return false;
@@ -79,6 +86,7 @@ static void finish_reading(struct viewer *viewer, void *work, const struct error
         viewer->subject != NULL && viewer->loading.shown.run == reading->portion.run;
     const enum pane pane = viewer->panes.current;
     viewer->loading.shown = reading->portion;
+    viewer->options.question.scope = reading->scope;
     state_set_job(viewer, subject_keep(reading->subject));
     if (same_run) {
         viewer->panes.current = pane;
@@ -97,8 +105,9 @@ static void start_reading(struct viewer *viewer, struct portion portion, struct 
 {
     static const struct chore_kind kind = {read_job, finish_reading, release_reading};
     struct reading *reading = memory_alloc(1, sizeof *reading);
-    *reading = (struct reading){viewer->loading.discovery, portion, viewer->options.question.scope,
-                                job, NULL};
+    *reading =
+        (struct reading){viewer->loading.discovery,      portion, viewer->loading.request.steps,
+                         viewer->options.question.scope, job,     NULL};
     viewer->loading.wanted = portion;
     background_start(&viewer->background, SLOT_LOAD, &kind, NULL, reading);
 }
@@ -112,8 +121,9 @@ void loading_choose_run(struct viewer *viewer, size_t run)
 {
     const size_t folders = viewer->loading.discovery->runs.at[run].step_folders.count;
     const struct scope *scope = &viewer->options.question.scope;
+    const struct number_range asked = viewer->loading.request.steps;
     const bool narrowed =
-        scope->first_step != INT64_MIN || scope->last_step != INT64_MAX || scope_has_range(scope);
+        asked.first != INT64_MIN || asked.last != INT64_MAX || scope_has_range(scope);
     const size_t folder = folders > 1 && !narrowed ? folders - 1 : LOADING_ALL_FOLDERS;
     start_reading(viewer, (struct portion){run, folder}, NULL);
 }

@@ -40,25 +40,6 @@ void page_free(struct page *page)
     free(page);
 }
 
-/* Where the first line of safe text ends: after the last space that fits, if there is one. */
-static const char *find_break(const char *text, const char *end, int columns)
-{
-    const char *after_space = NULL;
-    int used = 0;
-    for (const char *at = text; at < end;) {
-        const char *const start = at;
-        const uint32_t character = text_decode(&at, end);
-        used += text_character_width(character);
-        if (character == ' ') {
-            after_space = at;
-        }
-        if (used > columns && start > text) {
-            return after_space != NULL ? after_space : start;
-        }
-    }
-    return end;
-}
-
 /* `line` gives the first line's label and the look of all. */
 static void wrap(const struct page *page, struct page_lines *lines, struct page_line line,
                  const char *text)
@@ -68,7 +49,7 @@ static void wrap(const struct page *page, struct page_lines *lines, struct page_
     const char *at = buffer_text(&safe);
     const char *const end = at + safe.length;
     do {
-        const char *const next = find_break(at, end, page->columns - line.indent);
+        const char *const next = text_next_line(at, (size_t)(page->columns - line.indent));
         line.text = memory_copy_bytes(at, (size_t)(next - at));
         VECTOR_PUSH(lines, line);
         line.role = line.label != NULL ? THEME_TEXT : line.role;

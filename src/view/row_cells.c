@@ -7,13 +7,6 @@
 #define MOST_LISTED_ENTRIES 5
 #define MOST_PIECES (3 * MOST_LISTED_ENTRIES + 1)
 
-/* A crowded cell is full if it lacks less than this share, as kernels run back to back do. */
-#define NEGLIGIBLE_SHARE (1.0 / 32)
-
-/* Between any two items of a real run lies a moment's pause, which is no bubble to speak of. It may
- * go unshown if the work beside it is this many times as long, and the cell four times. */
-#define TRIFLE_RATIO 16
-
 /* A stretch of one cell with one thing in it. */
 struct piece {
     struct part part;
@@ -118,17 +111,40 @@ static int to_eighths(const struct probe *probe, int64_t length_ns)
     return (int)((double)length_ns * CELL_EIGHTHS / (double)probe->cell_ns + 0.5);
 }
 
+/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row.
+ */
+static int64_t pause_length(const struct probe *probe, const struct piece *piece)
+{
+    const struct span_index *index = probe->source->index;
+    if (piece->part.entry != NO_ENTRY) {
+        return interval_length(entry_time(probe->source, piece->part.entry));
+    }
+    const size_t next = span_index_find(index, probe->spans.first, piece->time.end_ns);
+    if (next == 0 || next == index->entries.count) {
+        return INT64_MAX;
+    }
+    return quantity_max(piece->length_ns,
+                        index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
+}
+
+/* Whether a piece is part of a pause that must show, though no cell has an eighth of it. */
+static bool is_brief_pause(const struct probe *probe, const struct piece *piece)
+{
+    return piece->length_ns > 0 && probe->source->pauses_add_up &&
+           row_cells_is_quiet(probe->source, piece->part.ink) &&
+           pause_length(probe, piece) <= probe->cell_ns / CELL_EIGHTHS;
+}
+
 /* Adds the stretch from `*reached_ns` to `until_ns`, unless it is too slight to show. */
 static void add_piece(const struct probe *probe, struct pieces *pieces, struct part part,
                       int64_t *reached_ns, int64_t until_ns)
 {
     const struct interval time = {*reached_ns, quantity_min(until_ns, probe->time.end_ns)};
-    const int64_t length_ns = interval_length(time);
-    *reached_ns += length_ns;
-    if (to_eighths(probe, length_ns) == 0) {
-        return;
+    const struct piece piece = {part, time, interval_length(time)};
+    *reached_ns += piece.length_ns;
+    if (to_eighths(probe, piece.length_ns) > 0 || is_brief_pause(probe, &piece)) {
+        pieces->at[pieces->count++] = piece;
     }
-    pieces->at[pieces->count++] = (struct piece){part, time, length_ns};
 }
 
 static void list_pieces(const struct probe *probe, struct pieces *pieces)
@@ -176,34 +192,18 @@ static struct interval range_time(const struct probe *probe, size_t first, size_
                                                         entry_time(probe->source, end - 1).end_ns});
 }
 
-/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row.
- */
-static int64_t pause_length(const struct probe *probe, const struct piece *piece)
-{
-    const struct span_index *index = probe->source->index;
-    if (piece->part.entry != NO_ENTRY) {
-        return interval_length(entry_time(probe->source, piece->part.entry));
-    }
-    const size_t next = span_index_find(index, probe->spans.first, piece->time.end_ns);
-    if (next == 0 || next == index->entries.count) {
-        return INT64_MAX;
-    }
-    return quantity_max(piece->length_ns,
-                        index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
-}
-
 static bool is_trifle(const struct probe *probe, const struct piece *pause,
                       const struct piece *work, int64_t longest_ns)
 {
     const struct row_source *source = probe->source;
-    if (!row_cells_is_quiet(source, pause->part.ink) ||
+    if (source->pauses_add_up || !row_cells_is_quiet(source, pause->part.ink) ||
         row_cells_is_quiet(source, work->part.ink)) {
         return false;
     }
     const struct work_item *item = row_source_item(source, work->part.entry);
     const int64_t work_ns =
         item != NULL ? item->busy_ns : interval_length(entry_time(source, work->part.entry));
-    return pause_length(probe, pause) < quantity_min(longest_ns, work_ns / TRIFLE_RATIO);
+    return pause_length(probe, pause) < quantity_min(longest_ns, work_ns / STRIP_TRIFLE_RATIO);
 }
 
 /* Gives trifles of less than an eighth to the work beside them, and joins what then meets. */
@@ -356,7 +356,7 @@ static void sample_crowded(const struct probe *probe, struct row_cell *cell)
         cell->main = (struct part){NO_ENTRY, backdrop, flags & ~(unsigned)PART_LIT};
         return;
     }
-    cell->shape = cell->share > 1 - NEGLIGIBLE_SHARE ? SHAPE_WHOLE : SHAPE_PARTIAL;
+    cell->shape = cell->share > 1 - STRIP_NEGLIGIBLE_SHARE ? SHAPE_WHOLE : SHAPE_PARTIAL;
     cell->main = (struct part){prevailing_entry(probe, dominant), dominant, flags};
 }
 

@@ -1,6 +1,6 @@
 /* What each column of a row holds, before it has any colours or glyphs. Two promises are kept here:
- * a cell that is busy throughout never shows a gap, and a gap of a quarter of a cell, or of any
- * weight beside the work around it, always shows. */
+ * a cell that is busy throughout never shows a gap, and what goes unshown of a rank's bubble
+ * is under a quarter of a cell in any one place, and a negligible share of its work in all. */
 #ifndef RANKLINE_VIEW_ROW_CELLS_H
 #define RANKLINE_VIEW_ROW_CELLS_H
 
@@ -35,7 +35,7 @@ struct row_cell {
     int eighths;        /* of an edge, those of `main`: at least half */
     bool main_is_right; /* of an edge */
     double share;       /* of a partial cell, between 0 and 1 */
-    bool trifling; /* of an edge: `other` is a pause that is tiny beside the work around it */
+    bool trifling;      /* of an edge: `other` is a pause that is tiny beside the work around it */
     bool crowded;       /* it holds more than it can show side by side */
     bool linked;        /* between a call and its wait */
 };

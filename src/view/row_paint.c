@@ -142,8 +142,12 @@ static void paint_edge(const struct painter *painter, int column)
     const struct row_cell *cell = &painter->cells[column];
     const struct look left = look_of(painter, cell->main_is_right ? cell->other : cell->main);
     const struct look right = look_of(painter, cell->main_is_right ? cell->main : cell->other);
-    const int eighths = cell->main_is_right ? CELL_EIGHTHS - cell->eighths : cell->eighths;
-    /* Many fonts leave a seam above their blocks, so the less of the cell is glyph the better. */
+    int eighths = cell->main_is_right ? CELL_EIGHTHS - cell->eighths : cell->eighths;
+    /* Many fonts leave a seam above their blocks, so the less of the cell is glyph the better. In a
+     * tall bar the seams are notches, and worth an eighth to keep short. */
+    if (painter->area.height > 1 && eighths > CELL_EIGHTHS / 2) {
+        eighths = eighths == CELL_EIGHTHS / 2 + 1 ? CELL_EIGHTHS / 2 : CELL_EIGHTHS - 1;
+    }
     const bool from_right = eighths == CELL_EIGHTHS - 1;
     const int16_t glyph = (from_right ? right : left).style.background;
     const int16_t rest = (from_right ? left : right).style.background;
@@ -323,6 +327,13 @@ static void write_label(const struct painter *painter, struct run room, struct l
                 look.style, text);
 }
 
+static bool follows_digit(const struct painter *painter, struct run run)
+{
+    const struct canvas_cell *before =
+        canvas_at(painter->canvas, painter->area.x + run.first - 1, label_line(painter));
+    return run.first > 0 && before != NULL && before->character >= '0' && before->character <= '9';
+}
+
 static void label_run(const struct painter *painter, struct run run, struct look look)
 {
     const struct run rooms[] = {find_room(painter, run, false), find_room(painter, run, true)};
@@ -338,8 +349,8 @@ static void label_run(const struct painter *painter, struct run run, struct look
         }
         return;
     }
-    /* Without colour a bare number would not say what kind of work it is. */
-    const size_t forms = COUNT_OF(label.forms) - look.textured;
+    /* A bare number needs colour to tell its kind, and must not run on from the label before. */
+    const size_t forms = COUNT_OF(label.forms) - (look.textured || follows_digit(painter, run));
     for (size_t form = 0; form < forms; form++) {
         /* The longest form is a luxury, and must leave some of the item to be seen. */
         const int needed = (int)strlen(label.forms[form]) + (form == 0);
@@ -473,6 +484,8 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
     const struct painter painter = {.source = source, .theme = theme, .flag_mask = ~0U};
     const struct look back = look_of(&painter, (struct part){NO_ENTRY, INK_IDLE, 0});
     const double floor = fmin(0, lane->lowest);
+    /* An eighth of a line parts a peak from the lane above. */
+    const double top = theme->ascii ? 1 : 1 - 1.0 / (CELL_EIGHTHS * area.height);
     const int64_t end_ns =
         quantity_max(source->rank->extent.end_ns,
                      VECTOR_LAST(&source->lanes->detail->tracks.at[lane->track].samples).time_ns);
@@ -488,6 +501,6 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
         const double share = (value - floor) / (lane->highest - floor);
         const struct part part = {NO_ENTRY, INK_COUNTER, picked ? PART_PICKED : 0};
         paint_bar(canvas, (struct rect){area.x + column, area.y, 1, area.height},
-                  share > 0 ? fmin(share, 1) : 0, look_of(&painter, part), back);
+                  share > 0 ? fmin(share, 1) * top : 0, look_of(&painter, part), back);
     }
 }

@@ -11,6 +11,11 @@
 
 #define MOST_PRIMES 3
 
+/* A screen of strips smaller than the first takes less than a frame to index. The second bounds the
+ * memory spent on rows that may never be seen. */
+#define FEWEST_PREPARED_ENTRIES 2000
+#define MOST_PREPARED_ENTRIES 8000000
+
 /* Positions, and what they were looked for with. */
 struct finding {
     bool valid;
@@ -28,6 +33,7 @@ struct lane_cache {
  * known of its lanes by position stays true. */
 struct rank_cache {
     struct span_index strip;
+    bool pauses_add_up;
     bool has_traffic;
     struct span_index traffic;
     struct finding matches;
@@ -119,10 +125,31 @@ struct legend *row_source_legend(struct timeline *timeline)
 static struct rank_cache *rank_cache_of(struct timeline *timeline, size_t rank_index)
 {
     if (timeline->ranks[rank_index] == NULL) {
-        timeline->ranks[rank_index] = memory_alloc(1, sizeof(struct rank_cache));
-        timeline->ranks[rank_index]->strip = strip_of_rank(timeline->job->ranks.at[rank_index]);
+        struct rank_cache *cache = memory_alloc(1, sizeof *cache);
+        cache->strip = strip_of_rank(timeline->job->ranks.at[rank_index]);
+        cache->pauses_add_up = strip_pauses_add_up(&cache->strip);
+        timeline->ranks[rank_index] = cache;
     }
     return timeline->ranks[rank_index];
+}
+
+void timeline_prepare(struct timeline *timeline)
+{
+    size_t entries = 0;
+    row_source_legend(timeline);
+    for (size_t i = 0; i < timeline->rank_count && entries < MOST_PREPARED_ENTRIES; i++) {
+        const struct rank *rank = timeline->job->ranks.at[i];
+        size_t size = rank->items.count + rank->calls.count;
+        for (size_t step = 0; step < rank->steps.count; step++) {
+            size += rank->steps.at[step].busy.count;
+        }
+        if (size >= FEWEST_PREPARED_ENTRIES) {
+            struct row_source source;
+            row_source_of_traffic(timeline, &(struct row){.kind = ROW_RANK, .rank_index = i},
+                                  &source);
+            entries += timeline->ranks[i]->strip.entries.count + source.index->entries.count;
+        }
+    }
 }
 
 static bool communicates(uint8_t span_class)
@@ -188,9 +215,11 @@ static struct lane_cache *lane_cache_of(struct timeline *timeline, const struct 
 struct row_source row_source_of(struct timeline *timeline, const struct row *row)
 {
     const struct rank *rank = timeline->job->ranks.at[row->rank_index];
+    const struct rank_cache *cache = rank_cache_of(timeline, row->rank_index);
     struct row_source source = {.timeline = timeline,
                                 .rank = rank,
-                                .index = &rank_cache_of(timeline, row->rank_index)->strip,
+                                .index = &cache->strip,
+                                .pauses_add_up = row->kind == ROW_RANK && cache->pauses_add_up,
                                 .shift_ns = -job_time(timeline->job, rank, 0),
                                 .picked = INTERVAL_NOTHING};
     for (uint8_t group = 0; group < SPAN_INDEX_GROUPS; group++) {

@@ -23,6 +23,8 @@ struct row_source {
     uint8_t inks[SPAN_INDEX_GROUPS]; /* of each group */
     int64_t shift_ns;                /* from job time to stored time */
 
+    bool pauses_add_up; /* so that none is a trifle */
+
     /* Set by row_source_highlight. */
     const struct positions *matches;  /* NULL without a search */
     const struct positions *followed; /* the lit microbatch; NULL if none is or this is a lane */

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #define COUNTER_LINES 2
+#define TALLEST_ROW_LINES 4
 
 #define LABEL_MOST_COLUMNS 24
 
@@ -156,9 +157,13 @@ static int rank_row_height(const struct rows_request *request, const struct cand
         return 1;
     }
     const size_t share = (size_t)request->lines / candidates->count;
-    /* Less the line between rows, the tall ones have a middle line for labels. */
-    static const int heights[] = {1, 1, 2, 3, 4, 4, 6};
-    return heights[share < COUNT_OF(heights) ? share : COUNT_OF(heights) - 1];
+    /* Less the line between rows, a bar needs a middle line for its labels. Kernels need one more,
+     * for communication. */
+    const bool kernels = request->job->busy_from == BUSY_KERNELS;
+    return share >= TALLEST_ROW_LINES ? TALLEST_ROW_LINES
+           : share == 3 && kernels    ? 3
+           : share >= 2               ? 2
+                                      : 1;
 }
 
 static void add_rank_name(struct buffer *out, const struct rank *rank)

@@ -72,6 +72,7 @@ void state_set_job(struct viewer *viewer, struct subject *subject)
     viewer->arrangement.filtered = false;
     viewer->following.microbatch = UNKNOWN;
     viewer->panes.focused = false;
+    viewer->touched = false;
     viewer->prompt.kind = PROMPT_NONE;
     if (subject != NULL) {
         start_on_job(viewer);
@@ -106,8 +107,9 @@ struct scene state_scene(const struct viewer *viewer)
         .steps = &viewer->subject->steps,
         .highlights = {.row = viewer->arrangement.selected_row,
                        .focused = !viewer->panes.focused,
-                       .picked = pick->kind != PICK_NOTHING ? pick->time : INTERVAL_NOTHING,
-                       .cursor_ns = position->cursor_ns,
+                       .picked = viewer->touched && pick->kind != PICK_NOTHING ? pick->time
+                                                                               : INTERVAL_NOTHING,
+                       .cursor_ns = viewer->touched ? position->cursor_ns : TIMELINE_NO_CURSOR,
                        .microbatch = viewer->following.microbatch,
                        .step = viewer->following.step,
                        .search = viewer->search.lit ? viewer->search.regex : NULL,

@@ -92,6 +92,7 @@ struct viewer {
     struct arrangement arrangement;
     struct position position;
     VECTOR(struct position) history;
+    bool touched; /* there was input since the job was shown; until then nothing is highlighted */
     bool gliding; /* the last move was a pan or zoom, and further ones belong with it */
     struct explanation explanation;
     struct marking marking;

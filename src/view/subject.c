@@ -37,6 +37,7 @@ struct subject *subject_new(struct job *job, const struct scope *scope)
         .views = memory_alloc(job->ranks.count, sizeof *subject->views),
         .held = memory_alloc(job->ranks.count, sizeof *subject->held),
     };
+    timeline_prepare(subject->timeline);
     subject->bounds = interval_cover(find_bounds(job, scope), subject->steps.extent);
     for (size_t i = 0; i < job->ranks.count; i++) {
         subject->clocks_shifted |= job->ranks.at[i]->clock_offset_ns != 0;

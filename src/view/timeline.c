@@ -24,7 +24,7 @@ struct rect timeline_plot(const struct rows *rows, struct rect area)
     const int left = area.width < NARROWEST_WITH_NAMES
                          ? 0
                          : (int)quantity_min(wanted + margin, area.width * 2 / 5);
-    const int right = area.width < NARROWEST_WITH_BUBBLES ? 0 : BUBBLE_COLUMNS;
+    const int right = area.width < NARROWEST_WITH_BUBBLES ? 0 : BUBBLE_COLUMNS + !rows->sealed;
     return (struct rect){area.x + left, area.y + TIMELINE_AXIS_LINES,
                          (int)quantity_max(1, area.width - left - right),
                          (int)quantity_max(0, area.height - TIMELINE_AXIS_LINES)};
@@ -114,7 +114,7 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
     const struct rect area = scene->area;
     const int name_columns = plot.x - area.x - 1;
     const int figure_x = plot.x + plot.width;
-    const int figure_columns = area.x + area.width - figure_x;
+    const int figure_columns = (int)quantity_min(area.x + area.width - figure_x, BUBBLE_COLUMNS);
     size_t index = scene->first_row;
     for (struct rect place; bands_place(scene, plot, index, &place); index++) {
         const struct row *row = &rows->list.at[index];

@@ -20,6 +20,9 @@ struct timeline;
 struct timeline *timeline_new(const struct job *job);
 void timeline_free(struct timeline *timeline);
 
+/* Makes now the indices that would hold up a frame. */
+void timeline_prepare(struct timeline *timeline);
+
 /* Nothing in it is owned. Start from HIGHLIGHTS_NONE. */
 struct highlights {
     size_t row; /* the selected one, or SIZE_MAX */

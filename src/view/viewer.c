@@ -137,6 +137,7 @@ void viewer_input(struct viewer *viewer, struct input input)
     if (input.kind != INPUT_DRAG && input.kind != INPUT_RELEASE) {
         buffer_cut(&viewer->remark.text, 0);
     }
+    viewer->touched = true;
     arrange_refresh(viewer);
     if (input.kind == INPUT_KEY) {
         press_key(viewer, input.key);

@@ -99,7 +99,7 @@ class Screens(harness.Case):
         tmux.until_text("B6, stage")
         for columns, lines in ((1, 1), (3, 50), (200, 2), (90, 30)):
             tmux.run("resize-window", "-x", columns, "-y", lines)
-        tmux.until(lambda screen: any(len(line) == 90 and line.endswith("28.1%")
+        tmux.until(lambda screen: any(len(line) == 89 and line.endswith("28.1%")
                                       for line in screen.splitlines()))
         self.assertFalse(tmux.is_restored())
         tmux.keys("q")
@@ -132,7 +132,7 @@ class Screens(harness.Case):
         rows = [line for line in tmux.screen().splitlines() if line.endswith(" 0.0%")]
         widths = [len(row) + len(re.findall("[\u4e00-\u9fff]", row)) - row.count("\u0301")
                   for row in rows[:3]]
-        self.assertEqual(widths, [80, 80, 80])
+        self.assertEqual(widths, [79, 79, 79])
 
 
 if __name__ == "__main__":

@@ -151,6 +151,40 @@ TEST(short_pauses_show_once_they_add_up)
     }
 }
 
+TEST(a_bubble_made_of_brief_pauses_shows_at_every_zoom)
+{
+    for (int64_t cell_ns = 50; cell_ns < 40000; cell_ns += cell_ns / 7) {
+        for (int plain = 0; plain < 2; plain++) {
+            struct job *job = drawing_job(1);
+            for (int64_t start_ns = 0; start_ns < 61 * cell_ns; start_ns += 1000) {
+                drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, start_ns, start_ns + 955);
+            }
+            struct drawing drawing;
+            drawing_open(&drawing, job, plain ? COLOURS_NONE : COLOURS_256, plain, 60, 1, cell_ns);
+            drawing_paint(&drawing);
+            int gaps = 0;
+            for (int column = 0; column < 60; column++) {
+                gaps += shows_gap(&drawing, column);
+            }
+            assert_in_range(gaps, cell_ns < 1000 ? 30 * cell_ns / 1000 : 30, 60);
+            drawing_close(&drawing);
+        }
+    }
+}
+
+TEST(a_bare_number_never_runs_on_from_another_label)
+{
+    struct job *job = drawing_job(1);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 1, 0, 200);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 2, 200, 300);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 3, 300, 400);
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 100);
+    drawing_paint(&drawing);
+    assert_memory_equal(drawing_line(&drawing, 0), "F1 3 ", 5);
+    drawing_close(&drawing);
+}
+
 TEST(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is)
 {
     struct job *job = drawing_job(1);
@@ -212,7 +246,7 @@ TEST(kernel_rows_go_by_priority_and_show_overlap_when_tall)
 {
     struct job *job = drawing_job(1);
     struct rank *rank = job->ranks.at[0];
-    rank->busy_from = BUSY_KERNELS;
+    job->busy_from = rank->busy_from = BUSY_KERNELS;
     intervals_add(&rank_ensure_step(rank, 0)->busy, (struct interval){0, 400});
     intervals_add(&rank->device[CLASS_COLLECTIVE], (struct interval){200, 600});
     intervals_add(&rank->device[CLASS_MEMORY], (struct interval){500, 800});
@@ -310,6 +344,8 @@ int main(void)
         cmocka_unit_test(edges_fall_on_eighths),
         cmocka_unit_test(a_bubble_is_never_hidden_and_never_invented),
         cmocka_unit_test(short_pauses_show_once_they_add_up),
+        cmocka_unit_test(a_bubble_made_of_brief_pauses_shows_at_every_zoom),
+        cmocka_unit_test(a_bare_number_never_runs_on_from_another_label),
         cmocka_unit_test(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is),
         cmocka_unit_test(highlights_show_however_small_their_item),
         cmocka_unit_test(the_critical_path_keeps_its_colours),

@@ -145,6 +145,23 @@ TEST(opens_the_last_step_folder_and_others_when_asked)
     scratch_remove(&scratch);
 }
 
+TEST(a_step_may_be_chosen_by_the_number_of_its_folder)
+{
+    struct scratch scratch = scratch_new();
+    assert_int_equal(mkdir(scratch_path(&scratch, "iteration_10"), 0700), 0);
+    write_trace(scratch_path(&scratch, "iteration_10/rank0_trace.json"), 0, 9, "work", 3);
+    assert_int_equal(mkdir(scratch_path(&scratch, "iteration_20"), 0700), 0);
+    write_trace(scratch_path(&scratch, "iteration_20/rank0_trace.json"), 0, 19, "work", 4);
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing.request.steps = (struct number_range){10, 10};
+    viewing.options.question.scope.first_step = viewing.options.question.scope.last_step = 10;
+    viewing_open(&viewing, scratch.folder);
+    viewing_expect(&viewing, "step 9");
+    viewing_expect(&viewing, "150 us");
+    viewing_close(&viewing);
+    scratch_remove(&scratch);
+}
+
 TEST(lanes_are_given_up_to_stay_within_the_budget)
 {
     enum { RANKS = 6, SPANS = 4000, BUDGET_BYTES = 800000 };
@@ -208,6 +225,7 @@ int main(void)
         cmocka_unit_test(closing_does_not_wait_for_a_silent_pipe),
         cmocka_unit_test(offers_a_choice_of_runs),
         cmocka_unit_test(opens_the_last_step_folder_and_others_when_asked),
+        cmocka_unit_test(a_step_may_be_chosen_by_the_number_of_its_folder),
         cmocka_unit_test(lanes_are_given_up_to_stay_within_the_budget),
         cmocka_unit_test(a_file_that_has_changed_is_reported_and_not_believed),
     };

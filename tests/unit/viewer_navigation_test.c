@@ -1,7 +1,9 @@
 /* Moving about, on simulated schedules: a forward takes 1 ms and a backward 2 ms. */
+#include "base/memory.h"
 #include "support/unit.h"
 #include "support/viewing.h"
 #include "view/describe.h"
+#include "view/state.h"
 
 #include <string.h>
 
@@ -27,13 +29,38 @@ TEST(the_first_screen_is_the_answer)
     viewing_close(&viewing);
 }
 
+static bool shows_selection(struct viewing *viewing)
+{
+    viewing_screen(viewing);
+    const struct style picked = state_style(viewing->viewer, THEME_PICKED);
+    bool found = false;
+    for (int at = 0; at < viewing->columns * viewing->lines; at++) {
+        found |= style_equal(viewing->canvas.cells[at].style, picked);
+    }
+    return found;
+}
+
+TEST(the_selection_hides_no_colour_until_the_first_key)
+{
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing.options.depth = COLOURS_256;
+    viewing_simulate(&viewing, "1f1b", 4, 0);
+    assert_false(shows_selection(&viewing));
+    viewing_type(&viewing, ".");
+    assert_true(shows_selection(&viewing));
+    viewing_close(&viewing);
+}
+
 TEST(going_back_undoes_a_run_of_zooms_and_pans)
 {
     struct viewing viewing;
-    viewing_type(simulate(&viewing, 4), "wwdd");
+    viewing_type(simulate(&viewing, 4), "{Esc}");
+    char *before = memory_copy_text(viewing_screen(&viewing));
+    viewing_type(&viewing, "wwdd");
     viewing_expect_screen(&viewing, "zoomed");
     viewing_type(&viewing, "u");
-    viewing_expect_screen(&viewing, "first-80x24");
+    assert_string_equal(viewing_screen(&viewing), before);
+    free(before);
     viewing_type(&viewing, "u");
     viewing_expect_status(&viewing, "no earlier view");
     viewing_close(&viewing);
@@ -266,6 +293,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_screen_is_the_answer),
+        cmocka_unit_test(the_selection_hides_no_colour_until_the_first_key),
         cmocka_unit_test(going_back_undoes_a_run_of_zooms_and_pans),
         cmocka_unit_test(steps_through_a_row),
         cmocka_unit_test(follows_a_microbatch_there_and_back),

@@ -51,7 +51,7 @@ TEST(the_steps_in_view_are_the_ones_measured)
     struct viewing viewing;
     viewing_type(open_wide(&viewing, "samples/straggler"), "<");
     viewing_expect_status(&viewing, "no earlier step");
-    viewing_expect(&viewing, "Whole run: Stage 2");
+    viewing_expect(&viewing, "Whole run: stage 2");
     viewing_type(&viewing, "D");
     viewing_expect(&viewing, "step 3 (2 of 2)");
     viewing_type(&viewing, "0");
@@ -68,7 +68,7 @@ TEST(one_step_does_not_decide_the_cause)
 {
     struct viewing viewing;
     viewing_expect(open_wide(&viewing, "tests/data/viewer/alternating.json"),
-                   "Whole run: Microbatches are uneven");
+                   "Whole run: microbatches are uneven");
     viewing_type(&viewing, "2");
     viewing_expect(&viewing, "taken alone, reads differently");
     viewing_type(&viewing, "0");

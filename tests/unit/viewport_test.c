@@ -56,8 +56,8 @@ TEST(extremes_do_not_overflow)
             for (int direction = -1; direction <= 1; direction += 2) {
                 struct viewport view = viewport_fit(times[i], columns);
                 viewport_zoom(&view, 100 * direction, INT64_MAX);
-                viewport_pan(&view, INT32_MAX * direction);
-                viewport_centre(&view, INT64_MAX * direction);
+                viewport_pan(&view, direction < 0 ? -INT32_MAX : INT32_MAX);
+                viewport_centre(&view, direction < 0 ? -INT64_MAX : INT64_MAX);
                 assert_true(view.cell_ns >= 1 && interval_length(viewport_time(&view)) > 0);
                 assert_true(axis_choose(viewport_time(&view), view.cell_ns, false).step_ns > 0);
                 viewport_confine(&view, times[i]);
