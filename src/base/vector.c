@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <string.h>
 
 void *vector_grow(void *at, size_t *capacity, size_t wanted, size_t size)
@@ -17,6 +18,16 @@ void vector_append(void *at, size_t *count, const void *elements, size_t added, 
         memcpy((char *)at + *count * size, elements, added * size);
         *count += added;
     }
+}
+
+int vector_compare_int32(const void *a, const void *b)
+{
+    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+int vector_compare_int64(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 struct sorter {

@@ -41,6 +41,10 @@
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For sorting plain numbers into rising order. */
+int vector_compare_int32(const void *a, const void *b);
+int vector_compare_int64(const void *a, const void *b);
+
 void *vector_grow(void *at, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
 void vector_append(void *at, size_t *count, const void *elements, size_t added, size_t size);

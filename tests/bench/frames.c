@@ -37,11 +37,6 @@ static void press(struct stopwatch *watch, const char *keys)
     }
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static void measure(struct stopwatch *watch)
 {
     viewer_resize(watch->viewer, COLUMNS, LINES);
@@ -54,7 +49,7 @@ static void measure(struct stopwatch *watch)
     for (int i = 0; i < ZOOM_STEPS; i++) {
         press(watch, "sDA");
     }
-    VECTOR_SORT(&watch->frames_ns, compare_times);
+    VECTOR_SORT(&watch->frames_ns, vector_compare_int64);
     const size_t count = watch->frames_ns.count;
     const int64_t median_ns = watch->frames_ns.at[count / 2];
     const int64_t slow_ns = watch->frames_ns.at[count * 99 / 100];
