@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence, Union
 
+import terminal
 from inputs import Inputs
 
 Command = Sequence[Union[str, Path]]
@@ -40,7 +41,8 @@ def run_once(command: Command, folder: Path) -> Cost:
 
 def judge(what: str, value: float, bound: str, target: float) -> None:
     met = value >= target if bound == "at least" else value <= target
-    print(f"  {'met   ' if met else 'MISSED'} {what}: {value:.3g} ({bound} {target:g})", flush=True)
+    figure = f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+    print(f"  {'met   ' if met else 'MISSED'} {what}: {figure} ({bound} {target:,})", flush=True)
 
 
 class Bench:
@@ -120,6 +122,11 @@ class Bench:
               f"{count} frames, median {median} ms")
         judge("99th percentile, ms", float(slow), "at most", 10)
 
+    def terminal(self) -> None:
+        """The viewer through a pseudo-terminal"""
+        for what, value, target in terminal.measure(self.rankline, self.inputs.kineto(1, 2000)[0]):
+            judge(what, value, "at most", target)
+
     def engine(self) -> None:
         """A simulation of a million tasks, with its report"""
         ours, = self.race({"rankline": [self.rankline, "simulate", "1f1b", "-p64", "-m8192",
@@ -127,7 +134,8 @@ class Bench:
         judge("seconds", ours.seconds, "at most", 1)
 
 
-PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.frames, Bench.engine)
+PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.frames,
+         Bench.terminal, Bench.engine)
 
 
 def main() -> None:
