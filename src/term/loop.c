@@ -5,6 +5,7 @@
 #include "term/decoder.h"
 #include "term/screen.h"
 #include "term/signals.h"
+#include "view/background.h"
 #include "view/viewer.h"
 
 #include <errno.h>
@@ -43,13 +44,6 @@ struct loop {
     int ending_signal;
 };
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
-}
-
 static void end_by(struct loop *loop, int signal_number)
 {
     loop->done = true;
@@ -73,7 +67,7 @@ static void feed_keys(struct loop *loop, bool final)
     loop->typed_length -= at;
     memmove(loop->typed, loop->typed + at, loop->typed_length);
     const int delay_ms = loop->typed_length > 2 ? SEQUENCE_DELAY_MS : loop->escape_delay_ms;
-    loop->typed_until_ms = loop->typed_length > 0 ? now_ms() + delay_ms : NEVER;
+    loop->typed_until_ms = loop->typed_length > 0 ? background_now_ms() + delay_ms : NEVER;
 }
 
 /* After a hang-up every read returns at once, so carrying on would burn a core. */
@@ -109,7 +103,7 @@ static bool wants_frame(const struct loop *loop)
 
 static void draw_if_due(struct loop *loop)
 {
-    if (!wants_frame(loop) || now_ms() < loop->next_frame_ms) {
+    if (!wants_frame(loop) || background_now_ms() < loop->next_frame_ms) {
         return;
     }
     if (!is_backed_up()) {
@@ -117,7 +111,7 @@ static void draw_if_due(struct loop *loop)
         screen_show(loop->screen, &loop->canvas);
         loop->repaint = false;
     }
-    loop->next_frame_ms = now_ms() + FRAME_GAP_MS;
+    loop->next_frame_ms = background_now_ms() + FRAME_GAP_MS;
 }
 
 static void wait_for_news(struct loop *loop)
@@ -125,7 +119,7 @@ static void wait_for_news(struct loop *loop)
     struct pollfd watches[] = {{.fd = loop->keyboard, .events = POLLIN},
                                {.fd = viewer_wake_descriptor(loop->viewer), .events = POLLIN},
                                {.fd = STDOUT_FILENO}};
-    const int64_t start_ms = now_ms();
+    const int64_t start_ms = background_now_ms();
     /* A frame that is due waits for the terminal, and not for the viewer. */
     const int viewer_ms = wants_frame(loop) ? -1 : viewer_timeout_ms(loop->viewer);
     int64_t until_ms =
@@ -144,7 +138,7 @@ static void wait_for_news(struct loop *loop)
         end_by(loop, SIGHUP);
     } else if (watches[0].revents != 0) {
         read_keys(loop);
-    } else if (now_ms() >= loop->typed_until_ms) {
+    } else if (background_now_ms() >= loop->typed_until_ms) {
         feed_keys(loop, true);
     }
 }

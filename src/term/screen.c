@@ -139,7 +139,7 @@ void screen_enter(struct screen_state *screen)
     }
     screen->entered = true;
     send_text(screen, screen->mouse ? MOUSE_ON : "");
-    screen_forget(screen);
+    screen->stale = true;
 }
 
 static int choose_length(unsigned short reported, int usual, int most)
@@ -157,13 +157,8 @@ struct rect screen_measure(struct screen_state *screen)
     if (resize_term(area.height, area.width) != OK) {
         memory_exhausted();
     }
-    screen_forget(screen);
-    return area;
-}
-
-void screen_forget(struct screen_state *screen)
-{
     screen->stale = true;
+    return area;
 }
 
 /* With direct colour a number is red, green and blue, but the lowest still index a palette. */

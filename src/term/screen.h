@@ -19,9 +19,6 @@ void screen_enter(struct screen_state *screen);
 /* Takes on the terminal's present size, and gives it. */
 struct rect screen_measure(struct screen_state *screen);
 
-/* Makes the next frame a whole one. */
-void screen_forget(struct screen_state *screen);
-
 /* Sends what differs from the last frame. */
 void screen_show(struct screen_state *screen, const struct canvas *canvas);
 

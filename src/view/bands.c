@@ -73,7 +73,7 @@ static void add_row(struct timeline *timeline, const struct scene *scene, size_t
     }
     source = row_source_of(timeline, row);
     row_source_highlight(&source, row, &scene->highlights, index == scene->highlights.row);
-    if (row->kind == ROW_LANE && row->lanes->list.at[row->lane].kind == LANE_COUNTER) {
+    if (row_is_counter(row)) {
         row_paint_counter(&source, &scene->viewport, scene->theme, place, canvas);
     } else {
         add_band(bands, scene, row, &source, place);

@@ -174,3 +174,12 @@ int canvas_text_width(const struct canvas *canvas, const char *text)
     const size_t width = text_width(text, canvas->ascii);
     return (int)(width < most ? width : most);
 }
+
+const char *canvas_text_tail(const struct canvas *canvas, const char *text, int columns)
+{
+    const char *const end = text + strlen(text);
+    for (int excess = canvas_text_width(canvas, text) - columns; excess > 0 && text < end;) {
+        excess -= text_character_width(text_safe_character(text_decode(&text, end), canvas->ascii));
+    }
+    return text;
+}

@@ -71,6 +71,9 @@ int canvas_text_right(struct canvas *canvas, int x, int y, int columns, struct s
 int canvas_format(struct canvas *canvas, int x, int y, int columns, struct style style,
                   const char *format, ...) __attribute__((format(printf, 6, 7)));
 
+/* The longest end of `text` that fits in `columns`. */
+const char *canvas_text_tail(const struct canvas *canvas, const char *text, int columns);
+
 /* The columns that `text` takes on this canvas. */
 int canvas_text_width(const struct canvas *canvas, const char *text);
 

@@ -201,14 +201,8 @@ static void write_row(struct picture *picture, size_t index, struct row_cell *ce
     buffer_cut(&text, text.length - text_ends_with(text.bytes, " "));
     write_text(picture, MARGIN, baseline, "", role_rgb(picture, THEME_TEXT), buffer_text(&text),
                (size_t)rows->label_columns + 1);
-    if (!isnan(row->bubble)) {
-        buffer_cut(&text, 0);
-        buffer_format(&text, "%s%s",
-                      !rows->job->complete && job_has_pipeline(rows->job) ? "\u2265" : "",
-                      quantity_share(row->bubble).text);
-        write_text(picture, WIDTH - MARGIN, baseline, " text-anchor=\"end\"",
-                   role_rgb(picture, THEME_TEXT), buffer_text(&text), SIZE_MAX);
-    }
+    write_text(picture, WIDTH - MARGIN, baseline, " text-anchor=\"end\"",
+               role_rgb(picture, THEME_TEXT), rows_bubble_text(rows, row, false).text, SIZE_MAX);
     buffer_free(&text);
 
     write_box(picture,

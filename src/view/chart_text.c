@@ -3,6 +3,8 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
+#include <string.h>
+
 /* Rows are painted this many at a time, so that memory does not grow with the job. */
 #define PAGE_ROWS 64
 
@@ -70,7 +72,7 @@ static void write_title(FILE *stream, const struct chart_plan *plan, size_t colu
 }
 
 static void write_legend(FILE *stream, const struct chart_plan *plan, const struct theme *theme,
-                         struct rect plot, struct canvas *canvas)
+                         const char *partial_glyphs, struct rect plot, struct canvas *canvas)
 {
     const int columns = canvas->width;
     const int left = columns - plot.x < CHART_FEWEST_COLUMNS ? 0 : plot.x;
@@ -79,6 +81,33 @@ static void write_legend(FILE *stream, const struct chart_plan *plan, const stru
         legend_paint(&plan->legend, &next, theme, canvas,
                      (struct rect){left, 0, columns - left, 1});
         write_canvas(stream, canvas, 0, theme);
+    }
+    if (partial_glyphs[0] != '\0') {
+        canvas_reset(canvas, columns, 1, theme->ascii);
+        canvas_format(canvas, left, 0, columns - left, STYLE_PLAIN, "%s partly idle",
+                      partial_glyphs);
+        write_canvas(stream, canvas, 0, theme);
+    }
+}
+
+/* Adds to `found` the glyphs of partly busy cells that a plot has. */
+static void find_partial_glyphs(const struct chart_plan *plan, const struct theme *theme,
+                                const struct canvas *canvas, struct rect plot, struct buffer *found)
+{
+    for (size_t i = 0; i <= plan->legend.count; i++) {
+        const bool faint = i == plan->legend.count;
+        const uint32_t glyph =
+            faint ? THEME_FAINT_TEXTURE : theme->textures[plan->legend.at[i].ink][TEXTURE_PARTIAL];
+        bool seek = (faint || glyph != theme->textures[plan->legend.at[i].ink][TEXTURE_FIRST]) &&
+                    strchr(buffer_text(found), (int)glyph) == NULL;
+        for (int y = plot.y; seek && y < canvas->height; y++) {
+            for (int x = plot.x; seek && x < plot.x + plot.width; x++) {
+                seek = canvas_at(canvas, x, y)->character != glyph;
+            }
+            if (!seek) {
+                buffer_add_char(found, (char)glyph);
+            }
+        }
     }
 }
 
@@ -100,16 +129,21 @@ void chart_write_text(FILE *stream, const struct chart_request *request)
     const struct rect plot = timeline_plot(&plan.rows, scene.area);
     scene.viewport = viewport_fit(plan.time, plot.width);
     struct canvas canvas = {0};
+    struct buffer partial = {0};
     for (; scene.first_row < plan.rows.list.count; scene.first_row += PAGE_ROWS) {
         const size_t rest = plan.rows.list.count - scene.first_row;
         scene.area.height = TIMELINE_AXIS_LINES + (int)(rest < PAGE_ROWS ? rest : PAGE_ROWS);
         canvas_reset(&canvas, columns, scene.area.height, theme.ascii);
         timeline_paint(plan.timeline, &scene, &canvas);
+        if (theme.depth == COLOURS_NONE && !plan.legend.marks) {
+            find_partial_glyphs(&plan, &theme, &canvas, plot, &partial);
+        }
         write_canvas(stream, &canvas, scene.first_row == 0 ? 0 : TIMELINE_AXIS_LINES, &theme);
     }
     if (canvas.width > 0) {
-        write_legend(stream, &plan, &theme, plot, &canvas);
+        write_legend(stream, &plan, &theme, buffer_text(&partial), plot, &canvas);
     }
+    buffer_free(&partial);
     canvas_free(&canvas);
     chart_plan_free(&plan);
 }

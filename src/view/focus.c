@@ -191,7 +191,7 @@ static void go_to_target(struct viewer *viewer, const struct row_target *target)
     if (timed) {
         (ranked ? navigate_frame : navigate_fit)(viewer, target->time);
         navigate_follow_steps(viewer);
-        navigate_to_time(viewer, target->time.start_ns + interval_length(target->time) / 2);
+        navigate_to_time(viewer, middle_of(target->time));
     }
 }
 

@@ -41,6 +41,9 @@ enum named_key {
 
 #define INPUT_KEY_CONTROL(letter) ((uint32_t)(letter)&0x1fU)
 
+/* Of text, for each notch. */
+#define INPUT_WHEEL_LINES 3
+
 enum input_kind {
     INPUT_KEY,
     INPUT_PRESS, /* these three are the left button */

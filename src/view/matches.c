@@ -1,12 +1,12 @@
 #include "view/matches.h"
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "model/kernel_name.h"
+
+#include "view/name_match.h"
 
 #include <string.h>
 
-enum verdict { VERDICT_UNTRIED, VERDICT_NO, VERDICT_YES, VERDICT_YES_AS_ITEM };
+enum { VERDICT_YES_AS_ITEM = VERDICT_COUNT };
 
 /* The matches nearest to the anchor on one side of it. */
 struct side {
@@ -20,17 +20,15 @@ struct side {
 struct finder {
     const struct job *job;
     const struct match_request *request;
-    const struct progress *progress;
-    struct regex_match *scratch;
+    struct name_matcher matcher;
     struct side before;
     struct side after;
-    bool too_costly;
-    struct names labels; /* of items, with a verdict for each */
-    VECTOR(uint8_t) label_verdicts;
 };
 
-int match_compare(const struct match *a, const struct match *b)
+static int match_compare(const void *left, const void *right)
 {
+    const struct match *a = left;
+    const struct match *b = right;
     const int orders[] = {COMPARE(a->start_ns, b->start_ns), COMPARE(a->rank_index, b->rank_index),
                           COMPARE(a->kind, b->kind), COMPARE(a->track, b->track),
                           COMPARE(a->index, b->index)};
@@ -41,15 +39,10 @@ int match_compare(const struct match *a, const struct match *b)
     return orders[i];
 }
 
-static int compare_for_sorting(const void *a, const void *b)
-{
-    return match_compare(a, b);
-}
-
 static void keep_nearest(struct side *side, size_t most)
 {
     struct match_list *list = &side->list;
-    VECTOR_SORT(list, compare_for_sorting);
+    VECTOR_SORT(list, match_compare);
     if (list->count <= most) {
         return;
     }
@@ -79,48 +72,6 @@ static void add_match(struct finder *finder, struct match match, int64_t end_ns)
     }
 }
 
-static bool text_matches(struct finder *finder, const char *text)
-{
-    if (finder->too_costly || progress_cancelled(finder->progress)) {
-        return false;
-    }
-    const enum regex_result result =
-        regex_search(finder->request->regex, text, strlen(text), finder->scratch);
-    finder->too_costly = result == REGEX_TOO_COSTLY;
-    return result == REGEX_MATCH;
-}
-
-/* People search for a kernel by the name that they are shown. */
-static bool name_matches(struct finder *finder, const char *name)
-{
-    bool found = name[0] != '\0' && text_matches(finder, name);
-    if (!found && (text_starts_with(name, "_Z") || strpbrk(name, "<(") != NULL)) {
-        struct buffer shown = {0};
-        kernel_name_add_short(&shown, name);
-        found = text_matches(finder, buffer_text(&shown));
-        buffer_free(&shown);
-    }
-    return found;
-}
-
-static uint8_t judge(struct finder *finder, uint8_t *verdicts, const struct names *names,
-                     name_id id)
-{
-    if (verdicts[id] == VERDICT_UNTRIED) {
-        verdicts[id] = name_matches(finder, names_text(names, id)) ? VERDICT_YES : VERDICT_NO;
-    }
-    return verdicts[id];
-}
-
-static bool label_matches(struct finder *finder, const struct work *work)
-{
-    const name_id id = names_intern_text(&finder->labels, work_label(work).text);
-    while (finder->label_verdicts.count <= id) {
-        VECTOR_PUSH(&finder->label_verdicts, VERDICT_UNTRIED);
-    }
-    return judge(finder, finder->label_verdicts.at, &finder->labels, id) == VERDICT_YES;
-}
-
 /* Marks, in `span_verdicts`, the names of the detail's spans that a matching item stands for.
  * `detail` may be NULL. */
 static void search_items(struct finder *finder, uint32_t rank_index, const struct detail *detail,
@@ -131,8 +82,8 @@ static void search_items(struct finder *finder, uint32_t rank_index, const struc
     uint8_t *verdicts = memory_alloc(names_count(names), sizeof *verdicts);
     for (uint32_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
-        if (judge(finder, verdicts, names, item->name) == VERDICT_YES ||
-            label_matches(finder, &item->work)) {
+        if (name_matcher_judge(&finder->matcher, verdicts, names, item->name) == VERDICT_YES ||
+            name_matcher_has_label(&finder->matcher, &item->work)) {
             const int64_t start_ns = job_time(finder->job, rank, item->start_ns);
             add_match(finder, (struct match){start_ns, rank_index, MATCH_ITEM, 0, i},
                       job_time(finder->job, rank, item->end_ns));
@@ -156,7 +107,8 @@ static void search_spans(struct finder *finder, const struct detail *detail, uin
     const struct spans *spans = match.kind == MATCH_MARK ? &track->marks : &track->spans;
     for (match.index = 0; match.index < spans->count; match.index++) {
         const struct span *span = &spans->at[match.index];
-        const uint8_t verdict = judge(finder, verdicts, &detail->names, span->name);
+        const uint8_t verdict =
+            name_matcher_judge(&finder->matcher, verdicts, &detail->names, span->name);
         const bool labels_item =
             span->span_class >= CLASS_FORWARD && span->span_class <= CLASS_OVERLAPPED;
         if (verdict == VERDICT_YES || (verdict == VERDICT_YES_AS_ITEM && !labels_item)) {
@@ -193,13 +145,12 @@ bool matches_find(const struct job *job, const struct match_request *request,
 {
     struct finder finder = {.job = job,
                             .request = request,
-                            .progress = progress,
-                            .scratch = regex_match_new(),
+                            .matcher = name_matcher_make(request->regex, progress),
                             .before.direction = -1,
                             .after.direction = 1};
     progress->files_total = job->ranks.count;
     for (uint32_t i = 0;
-         i < job->ranks.count && !finder.too_costly && !progress_cancelled(progress); i++) {
+         i < job->ranks.count && !finder.matcher.too_costly && !progress_cancelled(progress); i++) {
         if (request->rank_index == MATCHES_ANY_RANK || request->rank_index == i) {
             search_rank(&finder, i, matches);
         }
@@ -212,10 +163,8 @@ bool matches_find(const struct job *job, const struct match_request *request,
     matches->total = finder.before.seen + finder.after.seen;
     VECTOR_APPEND(&matches->kept, finder.after.list.at, finder.after.list.count);
     VECTOR_FREE(&finder.after.list);
-    VECTOR_FREE(&finder.label_verdicts);
-    names_free(&finder.labels);
-    regex_match_free(finder.scratch);
-    if (finder.too_costly) {
+    name_matcher_free(&finder.matcher);
+    if (finder.matcher.too_costly) {
         return error_set(error, "the pattern takes too much effort to match; try a simpler one");
     }
     return !progress_cancelled(progress) || error_set(error, "cancelled");

@@ -48,8 +48,6 @@ struct matches {
 bool matches_find(const struct job *job, const struct match_request *request,
                   struct progress *progress, struct matches *matches, struct error *error);
 
-int match_compare(const struct match *a, const struct match *b);
-
 /* How many of the kept ones come before `place`. */
 size_t matches_count_before(const struct matches *matches, const struct match *place);
 

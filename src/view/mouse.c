@@ -6,29 +6,22 @@
 #include "view/state.h"
 #include "view/tabs.h"
 
-enum { WHEEL_LINES = 3 };
-
 static struct hit hit_at(const struct viewer *viewer, struct input input)
 {
     const struct scene scene = state_scene(viewer);
-    return timeline_hit(viewer->subject->timeline, &scene, input.column, input.row);
-}
-
-static int64_t time_of(struct hit hit)
-{
-    return hit.time.start_ns + interval_length(hit.time) / 2;
+    return timeline_hit(&scene, input.column, input.row);
 }
 
 static void turn_wheel(struct viewer *viewer, struct input input)
 {
     const int direction = input.kind == INPUT_WHEEL_DOWN ? 1 : -1;
     if (input.row >= viewer->screen.tabs.y && viewer->screen.tabs.height > 0) {
-        focus_scroll_pane(viewer, direction * WHEEL_LINES);
+        focus_scroll_pane(viewer, direction * INPUT_WHEEL_LINES);
         return;
     }
     const struct hit hit = hit_at(viewer, input);
     if (hit.part == HIT_CELL || hit.part == HIT_AXIS) {
-        navigate_zoom_about(viewer, -direction, time_of(hit));
+        navigate_zoom_about(viewer, -direction, middle_of(hit.time));
     } else {
         focus_move_in_timeline(viewer, direction);
     }
@@ -61,7 +54,7 @@ static void click_timeline(struct viewer *viewer, struct hit hit)
         selection_take_row(viewer, hit.row);
     }
     if (hit.part == HIT_CELL || hit.part == HIT_AXIS) {
-        navigate_to_time(viewer, time_of(hit));
+        navigate_to_time(viewer, middle_of(hit.time));
     } else if (hit.part == HIT_NAME &&
                arrangement->rows.list.at[arrangement->selected_row].kind == ROW_RANK) {
         open_ranks_toggle(viewer);
@@ -97,7 +90,7 @@ static void drag_to(struct viewer *viewer, struct input input)
     } else {
         const struct input on_axis = {.column = column, .row = viewer->screen.timeline.y};
         viewer->marking = (struct marking){drag->pressed.time, INTERVAL_NOTHING};
-        navigate_to_time(viewer, time_of(hit_at(viewer, on_axis)));
+        navigate_to_time(viewer, middle_of(hit_at(viewer, on_axis).time));
     }
     drag->column = column;
     drag->moved = true;

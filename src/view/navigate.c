@@ -14,11 +14,6 @@ enum {
     FITTING_MARGIN_DIVISOR = 20,
 };
 
-static int64_t middle_of(struct interval time)
-{
-    return time.start_ns + interval_length(time) / 2;
-}
-
 static void keep_cursor_in_view(struct position *position)
 {
     const struct interval seen = viewport_time(&position->viewport);

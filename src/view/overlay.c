@@ -5,7 +5,7 @@
 #include "view/help.h"
 #include "view/state.h"
 
-enum { PADDING_COLUMNS = 2, RUN_FACTS_COLUMNS = 46, SHORTEST_RUN_NAME = 24, WHEEL_LINES = 3 };
+enum { PADDING_COLUMNS = 2, RUN_FACTS_COLUMNS = 46, SHORTEST_RUN_NAME = 24 };
 
 struct box {
     struct rect inside;
@@ -120,7 +120,7 @@ void overlay_act(struct viewer *viewer, enum action action)
 void overlay_mouse(struct viewer *viewer, struct input input)
 {
     const struct box box = place_box(viewer);
-    const int lines = viewer->overlay.kind == OVERLAY_HELP ? WHEEL_LINES : 1;
+    const int lines = viewer->overlay.kind == OVERLAY_HELP ? INPUT_WHEEL_LINES : 1;
     if (input.kind == INPUT_WHEEL_UP || input.kind == INPUT_WHEEL_DOWN) {
         move_line(viewer, input.kind == INPUT_WHEEL_UP ? -lines : lines);
     } else if (input.kind != INPUT_PRESS) {

@@ -156,13 +156,7 @@ void prompt_paint(const struct viewer *viewer, struct canvas *canvas, struct rec
     x += 1 + canvas_text(canvas, x, line.y, right - x, state_style(viewer, THEME_BAR_KEY),
                          kinds[prompt->kind].label);
 
-    const char *shown = buffer_text(&prompt->before);
-    const char *const end = shown + prompt->before.length;
-    for (int excess = canvas_text_width(canvas, shown) - (right - x - 1);
-         excess > 0 && shown < end;) {
-        excess -=
-            text_character_width(text_safe_character(text_decode(&shown, end), canvas->ascii));
-    }
+    const char *shown = canvas_text_tail(canvas, buffer_text(&prompt->before), right - x - 1);
     x += canvas_text(canvas, x, line.y, right - x, style, shown);
     struct style caret = style;
     caret.attributes ^= STYLE_REVERSE;

@@ -12,9 +12,10 @@
 #define BOTTOM_BLOCKS 0x2580U
 #define LEFT_BLOCKS 0x2590U
 #define RIGHT_EIGHTH 0x2595U
+#define FULL_BLOCK 0x2588U
+#define DARK_SHADE 0x2593U
 
 #define FEWEST_NAME_COLUMNS 3
-#define FAINT_TEXTURE '_'
 
 struct look {
     struct style style;
@@ -55,7 +56,10 @@ static struct style pick_shade(const struct shades *shades, const struct row_sou
                                struct part part)
 {
     const bool shaded = part.entry != NO_ENTRY && shades->count > 1;
-    return shades->at[shaded ? row_source_shade(source, part.entry) % shades->count : 0];
+    /* The first of the named shades is a rank's own, which its lanes must stand out from. */
+    const size_t first = part.ink == INK_NAMED && source->lanes != NULL && shades->count > 2;
+    return shades
+        ->at[shaded ? first + row_source_shade(source, part.entry) % (shades->count - first) : 0];
 }
 
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
@@ -173,7 +177,7 @@ static void paint_bar(struct canvas *canvas, struct rect column, double share, s
         } else if (level >= CELL_EIGHTHS) {
             canvas_put(canvas, column.x, y, front.fill, front.style);
         } else if (canvas->ascii) {
-            canvas_put(canvas, column.x, y, level > CELL_EIGHTHS / 2 ? ':' : FAINT_TEXTURE,
+            canvas_put(canvas, column.x, y, level > CELL_EIGHTHS / 2 ? ':' : THEME_FAINT_TEXTURE,
                        blend(front, back));
         } else {
             canvas_put(canvas, column.x, y, BOTTOM_BLOCKS + (uint32_t)level, blend(front, back));
@@ -183,7 +187,8 @@ static void paint_bar(struct canvas *canvas, struct rect column, double share, s
 
 static uint32_t partial_texture(const struct theme *theme, const struct row_cell *cell)
 {
-    return cell->share >= 0.5 ? theme->textures[cell->main.ink][TEXTURE_PARTIAL] : FAINT_TEXTURE;
+    return cell->share >= 0.5 ? theme->textures[cell->main.ink][TEXTURE_PARTIAL]
+                              : THEME_FAINT_TEXTURE;
 }
 
 static struct rect column_area(const struct painter *painter, int column)
@@ -315,7 +320,10 @@ static void write_label(const struct painter *painter, struct run room, struct l
                         const char *text)
 {
     const int spare = room.end - room.first - canvas_text_width(painter->canvas, text);
-    const int left = room.first + (spare > 0 && !look.textured ? (spare + 1) / 2 : 0);
+    /* In a bar of solid glyphs, plain text would be a hole. */
+    const bool solid = look.fill == FULL_BLOCK || look.fill == DARK_SHADE;
+    look.style.attributes |= solid ? STYLE_REVERSE : 0;
+    const int left = room.first + (spare > 0 && (solid || !look.textured) ? (spare + 1) / 2 : 0);
     for (int column = left; column < room.end - (spare > 0 ? spare - (left - room.first) : 0);
          column++) {
         if (painter->cells[column].shape == SHAPE_EDGE) {
@@ -337,14 +345,13 @@ static bool follows_digit(const struct painter *painter, struct run run)
 static void label_run(const struct painter *painter, struct run run, struct look look)
 {
     const struct run rooms[] = {find_room(painter, run, false), find_room(painter, run, true)};
-    const int least = painter->source->lanes != NULL ? FEWEST_NAME_COLUMNS : 1;
-    if (rooms[1].end - rooms[1].first < least) {
+    if (rooms[1].end == rooms[1].first) {
         return;
     }
     const struct entry_label label =
         row_source_label(painter->source, painter->cells[run.first].main.entry);
     if (label.name != NULL) {
-        if (rooms[0].end - rooms[0].first >= FEWEST_NAME_COLUMNS) {
+        if (rooms[0].end - rooms[0].first >= (int)strnlen(label.name, FEWEST_NAME_COLUMNS)) {
             write_label(painter, rooms[0], look, label.name);
         }
         return;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "model/kernel_name.h"
+#include "view/name_match.h"
 #include "view/strip.h"
 
 #include <stdio.h>
@@ -42,15 +43,14 @@ struct rank_cache {
     VECTOR(struct lane_cache *) lanes;
 };
 
-enum verdict { VERDICT_OPEN, VERDICT_NO, VERDICT_YES };
-
 struct timeline {
     const struct job *job;
     struct rank_cache **ranks; /* NULL until first needed */
     size_t rank_count;
     struct legend legend; /* empty until first needed */
-    struct regex_match *match;
-    const struct names *judged; /* the table whose names have `verdicts` in this frame */
+    /* These last for a frame. */
+    struct name_matcher matcher; /* zeroed until it is needed */
+    const struct names *judged;  /* the table whose names have `verdicts` */
     uint8_t *verdicts;
     struct names kernels; /* whole names, and for each id less one its id in `short_names` */
     VECTOR(name_id) shortened;
@@ -63,7 +63,7 @@ struct timeline *timeline_new(const struct job *job)
     timeline->job = job;
     timeline->rank_count = job->ranks.count;
     timeline->ranks = memory_alloc(job->ranks.count, sizeof *timeline->ranks);
-    timeline->match = regex_match_new();
+
     return timeline;
 }
 
@@ -94,7 +94,7 @@ void timeline_free(struct timeline *timeline)
         }
     }
     free(timeline->ranks);
-    regex_match_free(timeline->match);
+
     row_source_end_frame(timeline);
     names_free(&timeline->kernels);
     VECTOR_FREE(&timeline->shortened);
@@ -104,6 +104,10 @@ void timeline_free(struct timeline *timeline)
 
 void row_source_end_frame(struct timeline *timeline)
 {
+    if (timeline->matcher.regex != NULL) {
+        name_matcher_free(&timeline->matcher);
+        timeline->matcher = (struct name_matcher){0};
+    }
     free(timeline->verdicts);
     timeline->verdicts = NULL;
     timeline->judged = NULL;
@@ -355,41 +359,30 @@ struct entry_label row_source_label(const struct row_source *source, size_t entr
     return label;
 }
 
-static bool text_matches(struct timeline *timeline, const struct regex *search, const char *text)
-{
-    return text[0] != '\0' &&
-           regex_search(search, text, strlen(text), timeline->match) == REGEX_MATCH;
-}
-
-static bool name_matches(struct timeline *timeline, const struct regex *search,
-                         const struct names *names, name_id name)
+static bool name_matches(struct timeline *timeline, const struct names *names, name_id name)
 {
     if (timeline->judged != names) {
-        row_source_end_frame(timeline);
+        free(timeline->verdicts);
         timeline->judged = names;
         timeline->verdicts = memory_alloc(names_count(names), sizeof *timeline->verdicts);
     }
-    if (timeline->verdicts[name] == VERDICT_OPEN) {
-        timeline->verdicts[name] =
-            text_matches(timeline, search, names_text(names, name)) ? VERDICT_YES : VERDICT_NO;
-    }
-    return timeline->verdicts[name] == VERDICT_YES;
+    return name_matcher_judge(&timeline->matcher, timeline->verdicts, names, name) == VERDICT_YES;
 }
 
 static bool entry_matches(const struct row_source *source, const struct highlights *highlights,
                           size_t entry)
 {
     struct timeline *timeline = source->timeline;
+    if (timeline->matcher.regex == NULL) {
+        timeline->matcher = name_matcher_make(highlights->search, NULL);
+    }
     if (source->lanes != NULL) {
-        return name_matches(timeline, highlights->search, &source->lanes->detail->names,
+        return name_matches(timeline, &source->lanes->detail->names,
                             lanes_span(source->lanes, source->lane, entry)->name);
     }
     const struct work_item *item = row_source_item(source, entry);
-    if (item == NULL) {
-        return false;
-    }
-    return name_matches(timeline, highlights->search, &source->rank->names, item->name) ||
-           text_matches(timeline, highlights->search, work_label(&item->work).text);
+    return item != NULL && (name_matches(timeline, &source->rank->names, item->name) ||
+                            name_matcher_has_label(&timeline->matcher, &item->work));
 }
 
 static bool entry_is_followed(const struct row_source *source, const struct highlights *highlights,

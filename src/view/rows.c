@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #define COUNTER_LINES 2
 #define TALLEST_ROW_LINES 4
@@ -141,7 +142,7 @@ static void add_lane_rows(struct rows *rows, size_t rank_index, const struct ran
     row.kind = ROW_LANE;
     row.lanes = view->lanes;
     for (row.lane = 0; row.lane < view->lanes->list.count; row.lane++) {
-        row.height = view->lanes->list.at[row.lane].kind == LANE_COUNTER ? COUNTER_LINES : 1;
+        row.height = row_is_counter(&row) ? COUNTER_LINES : 1;
         add_row(rows, row);
     }
 }
@@ -345,4 +346,16 @@ void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row)
     } else if (tagged->kind == ROW_RANK && rows->stage_tags && place->pp_rank != UNKNOWN) {
         buffer_format(out, "pp%d", place->pp_rank);
     }
+}
+
+struct quantity_text rows_bubble_text(const struct rows *rows, const struct row *row, bool ascii)
+{
+    struct quantity_text text = {""};
+    if (!isnan(row->bubble)) {
+        const bool lower_bound = !rows->job->complete && job_has_pipeline(rows->job);
+        const char *at_least = ascii ? ">" : "\u2265";
+        snprintf(text.text, sizeof text.text, "%s%.16s", lower_bound ? at_least : "",
+                 quantity_share(row->bubble).text);
+    }
+    return text;
 }

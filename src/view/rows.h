@@ -5,6 +5,7 @@
 
 #include "analysis/measure.h"
 #include "base/buffer.h"
+#include "base/quantity.h"
 #include "model/lanes.h"
 
 /* A job with more ranks than this starts folded, if it has stages to fold by. */
@@ -52,6 +53,11 @@ struct row {
     int height;
 };
 
+static inline bool row_is_counter(const struct row *row)
+{
+    return row->kind == ROW_LANE && row->lanes->list.at[row->lane].kind == LANE_COUNTER;
+}
+
 /* Borrows the job, lanes and messages of its request. Zeroed is empty. */
 struct rows {
     const struct job *job;
@@ -82,6 +88,9 @@ size_t rows_at_line(const struct rows *rows, int line);
 /* The first row to draw so that `row` shows in `lines`, as near to `first_row` as can be and with
  * no room wasted below. With SIZE_MAX for `row`, only the latter. */
 size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int lines);
+
+/* A rank row's bubble, marked if it is a lower bound; empty if it is not known. */
+struct quantity_text rows_bubble_text(const struct rows *rows, const struct row *row, bool ascii);
 
 /* Appends what goes beside the name: a rank's stage ("pp2"), or a stage's rank ("r17"). */
 void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row);

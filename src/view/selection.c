@@ -61,7 +61,7 @@ void selection_choose(struct viewer *viewer, struct pick pick)
     position->selection.pick = pick;
     position->selection.chosen = true;
     if (seen.start_ns <= seen.end_ns) {
-        position->cursor_ns = seen.start_ns + interval_length(seen) / 2;
+        position->cursor_ns = middle_of(seen);
     }
 }
 
@@ -202,8 +202,7 @@ struct bubble_cause selection_bubble_cause(const struct viewer *viewer)
     if (selection_equal(selection, &viewer->explanation.bubble)) {
         return viewer->explanation.cause;
     }
-    return flow_bubble_cause(state_job(viewer), selection->rank_index,
-                             time.start_ns + interval_length(time) / 2);
+    return flow_bubble_cause(state_job(viewer), selection->rank_index, middle_of(time));
 }
 
 void selection_explain(struct viewer *viewer)

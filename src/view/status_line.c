@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { GAP_COLUMNS = 2, SHORTEST_NAME = 20, MOST_HINTS = 8, MOST_LINES = 3 };
+enum { GAP_COLUMNS = 2, SHORTEST_NAME = 20, MOST_HINTS = 9, MOST_LINES = 3 };
 
 struct hint {
     enum action first;
@@ -49,6 +49,9 @@ static void add_selection_hints(struct hints *hints, const struct viewer *viewer
         add_hint(hints, ACTION_PARTNER, "cause");
     } else if (span != NULL && viewer->panes.current != PANE_DETAILS) {
         add_hint(hints, ACTION_DETAILS, "details");
+    }
+    if (viewer->arrangement.folded) {
+        add_hint(hints, ACTION_FOLD, "unfold");
     }
     add_pair(hints, ACTION_ZOOM_IN, ACTION_ZOOM_OUT, "zoom");
     add_pair(hints, ACTION_PAN_LEFT, ACTION_PAN_RIGHT, "pan");
@@ -138,7 +141,8 @@ static void describe_position(struct message *message, const struct viewer *view
     }
     describe_selection_name(&message->name, viewer, DESCRIBE_BRIEF);
     describe_selection_time(&message->rest, viewer);
-    message->wraps = selection_is_bubble(viewer);
+    /* A bubble that the cursor only passes over must not make the line grow and shrink. */
+    message->wraps = viewer->position.selection.chosen && selection_is_bubble(viewer);
 }
 
 static struct message compose(const struct viewer *viewer)

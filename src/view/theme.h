@@ -20,7 +20,6 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(ACCENT, "accent")                                                          \
     X(GOOD, "good")                                                              \
     X(WARNING, "warning")                                                        \
-    X(ERROR, "error")                                                            \
     X(BAR, "bar") /* the title and status bars, and the next four within them */ \
     X(BAR_NAME, "bar_name")                                                      \
     X(BAR_DIM, "bar_dim")                                                        \
@@ -62,6 +61,9 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508")              \
     X(UNRECORDED, "unrecorded", "not recorded", "???", "???")         \
     X(COUNTER, "counter", "counter", "##:", "\u2588\u2588\u2584")
+
+/* In a cell that is mostly idle, whatever its ink. */
+#define THEME_FAINT_TEXTURE '_'
 
 enum texture { TEXTURE_FIRST, TEXTURE_LATER, TEXTURE_PARTIAL, TEXTURE_COUNT };
 

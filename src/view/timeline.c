@@ -90,20 +90,13 @@ static struct quantity_text abbreviate(double value)
 static void paint_figure(const struct scene *scene, const struct row *row, struct rect line,
                          struct canvas *canvas)
 {
-    const struct job *job = scene->rows->job;
     const struct style *styles = scene->theme->styles;
-    if (row->kind == ROW_LANE && row->lanes->list.at[row->lane].kind == LANE_COUNTER) {
+    if (row_is_counter(row)) {
         canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_DIM],
                           abbreviate(row->lanes->list.at[row->lane].highest).text);
-    } else if (row->kind == ROW_RANK && !isnan(row->bubble)) {
-        const bool lower_bound = !job->complete && job_has_pipeline(job);
-        char text[48];
-        snprintf(text, sizeof text, "%s%s",
-                 !lower_bound    ? ""
-                 : canvas->ascii ? ">"
-                                 : "\u2265",
-                 quantity_share(row->bubble).text);
-        canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_TEXT], text);
+    } else {
+        canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_TEXT],
+                          rows_bubble_text(scene->rows, row, canvas->ascii).text);
     }
 }
 

@@ -104,11 +104,10 @@ struct hit {
     enum hit_part part;
     size_t row;           /* or SIZE_MAX */
     struct interval time; /* of the nearest column */
-    struct pick pick;     /* for HIT_CELL */
 };
 
 /* What is painted at a place on the canvas. */
-struct hit timeline_hit(struct timeline *timeline, const struct scene *scene, int x, int y);
+struct hit timeline_hit(const struct scene *scene, int x, int y);
 
 /* What an ink is called: "forward", "collective". */
 const char *timeline_ink_name(enum ink ink);

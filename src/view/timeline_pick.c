@@ -7,11 +7,6 @@
 
 #define NO_PICK ((struct pick){.kind = PICK_NOTHING, .time = {INT64_MAX, INT64_MIN}})
 
-static bool is_counter(const struct row *row)
-{
-    return row->kind == ROW_LANE && row->lanes->list.at[row->lane].kind == LANE_COUNTER;
-}
-
 static const struct track *track_of(const struct row_source *source)
 {
     return &source->lanes->detail->tracks.at[source->lanes->list.at[source->lane].track];
@@ -93,7 +88,7 @@ struct pick timeline_pick(struct timeline *timeline, const struct row *row, stru
     const struct row_source source = row_source_of(timeline, row);
     time = row_source_stored(&source, time);
     time.end_ns = quantity_max(time.end_ns, quantity_add(time.start_ns, 1));
-    if (is_counter(row)) {
+    if (row_is_counter(row)) {
         return pick_sample(&source,
                            lanes_samples_until(row->lanes, row->lane, time.end_ns - 1) - 1);
     }
@@ -121,7 +116,7 @@ struct pick timeline_pick_index(struct timeline *timeline, const struct row *row
         return NO_PICK;
     }
     const struct row_source source = row_source_of(timeline, row);
-    if (is_counter(row)) {
+    if (row_is_counter(row)) {
         return pick_sample(&source, index);
     }
     return row->kind == ROW_LANE ? pick_entry(&source, index) : pick_item(&source, index);
@@ -144,7 +139,7 @@ struct pick timeline_neighbour(struct timeline *timeline, const struct row *row,
     const size_t beside = direction < 0 ? from.index - 1 : from.index + 1;
     const struct interval time = {quantity_add(from.time.start_ns, source.shift_ns),
                                   quantity_add(from.time.end_ns, source.shift_ns)};
-    if (is_counter(row)) {
+    if (row_is_counter(row)) {
         const size_t until = lanes_samples_until(row->lanes, row->lane, time.start_ns);
         return pick_sample(&source, from.kind == PICK_SAMPLE ? beside : until - (direction < 0));
     }
@@ -161,12 +156,12 @@ struct pick timeline_neighbour(struct timeline *timeline, const struct row *row,
     return pick_entry(&source, pickable_from(&source, entry, direction));
 }
 
-struct hit timeline_hit(struct timeline *timeline, const struct scene *scene, int x, int y)
+struct hit timeline_hit(const struct scene *scene, int x, int y)
 {
     const struct rows *rows = scene->rows;
     const struct rect plot = timeline_plot(rows, scene->area);
     const int column = (int)quantity_max(0, quantity_min(x - plot.x, plot.width - 1));
-    struct hit hit = {HIT_NOTHING, SIZE_MAX, viewport_cell(&scene->viewport, column), NO_PICK};
+    struct hit hit = {HIT_NOTHING, SIZE_MAX, viewport_cell(&scene->viewport, column)};
     if (!rect_holds(scene->area, x, y)) {
         return hit;
     }
@@ -181,8 +176,6 @@ struct hit timeline_hit(struct timeline *timeline, const struct scene *scene, in
         return hit;
     }
     hit.part = x < plot.x ? HIT_NAME : x < plot.x + plot.width ? HIT_CELL : HIT_BUBBLE;
-    if (hit.part == HIT_CELL) {
-        hit.pick = timeline_pick(timeline, &rows->list.at[hit.row], hit.time);
-    }
+
     return hit;
 }

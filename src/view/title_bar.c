@@ -160,16 +160,11 @@ static int measure_pieces(const struct pieces *pieces, enum importance least)
 static int paint_title(struct canvas *canvas, struct rect room, struct style style,
                        const char *title)
 {
-    const char *const end = title + strlen(title);
-    int excess = canvas_text_width(canvas, title) - room.width;
     int used = 0;
-    if (excess > 0) {
+    if (canvas_text_width(canvas, title) > room.width) {
         used = canvas_text(canvas, room.x, room.y, room.width, style,
                            canvas->ascii ? "..." : "\u2026");
-        for (excess += used; excess > 0 && title < end;) {
-            excess -=
-                text_character_width(text_safe_character(text_decode(&title, end), canvas->ascii));
-        }
+        title = canvas_text_tail(canvas, title, room.width - used);
     }
     return used + canvas_text(canvas, room.x + used, room.y, room.width - used, style, title);
 }

@@ -85,11 +85,6 @@ bool viewer_close(struct viewer *viewer)
     return true;
 }
 
-enum colour_depth viewer_colour_depth(const struct viewer *viewer)
-{
-    return viewer->options.depth;
-}
-
 void viewer_limit_colours(struct viewer *viewer, enum colour_depth depth)
 {
     struct error error;

@@ -48,9 +48,6 @@ struct viewer *viewer_show(struct job *job, const struct viewer_options *options
  * the process without freeing what the request and the options point to. */
 bool viewer_close(struct viewer *viewer);
 
-/* What the options asked for. */
-enum colour_depth viewer_colour_depth(const struct viewer *viewer);
-
 /* Lowers what the options asked for to what the terminal turned out to have. */
 void viewer_limit_colours(struct viewer *viewer, enum colour_depth depth);
 

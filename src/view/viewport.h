@@ -11,6 +11,11 @@ struct viewport {
     int columns;     /* at least 1 */
 };
 
+static inline int64_t middle_of(struct interval time)
+{
+    return time.start_ns + interval_length(time) / 2;
+}
+
 /* The closest view that holds all of `time`. An empty interval gives a small view at its start,
  * and INTERVAL_NOTHING one at zero. */
 struct viewport viewport_fit(struct interval time, int columns);

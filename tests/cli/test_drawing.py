@@ -23,6 +23,15 @@ class Chart(harness.Case):
         self.assertRegex(rows[0], r"^rank 0 F0-*F1-*F2-*F3-*\.+B0=+F4-*B1=+F5.*B7=+ +28\.1%$")
         self.assertRegex(rows[3], r"^rank 3 \.+(F(\d)-*B\2=+){8}\.+ +28\.1%$")
 
+    def test_the_legend_explains_every_glyph(self):
+        for name in ("1f1b", "zbv", "dualpipev", "interleaved"):
+            for width in (40, 80, 200):
+                lines = self.rankline("chart", harness.SAMPLES / name, "--width", width).stdout
+                rows = re.findall(r"^rank \d (\S+)", lines, re.MULTILINE)
+                legend = lines.split(rows[-1])[-1].partition("\n")[2]
+                glyphs = set(re.sub(r"[A-Z\d'|]|optimizer", "", "".join(rows)))
+                self.assertLessEqual(glyphs - set("#*&"), set(legend), lines)
+
     def test_no_line_is_wider_than_asked(self):
         for width in (20, 39, 40, 81, 300):
             lines = self.rankline("chart", SAMPLE, "--width", width).stdout.splitlines()

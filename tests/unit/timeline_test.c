@@ -230,6 +230,24 @@ TEST(highlights_show_however_small_their_item)
     drawing_close(&drawing);
 }
 
+TEST(a_kernel_is_lit_by_the_name_that_is_shown)
+{
+    struct job *job = small_pipeline();
+    struct detail *detail = job->ranks.at[0]->detail;
+    const size_t stream = detail_add_track(detail, TRACK_THREAD, "stream", NULL);
+    drawing_add_span(detail, stream, "void at::gemm<float>(int)", 0, 1000)->role = ROLE_KERNEL;
+    struct drawing drawing;
+    struct error error;
+    drawing_open(&drawing, job, COLOURS_256, false, 26, 2, 100);
+    drawing_open_lanes(&drawing);
+    struct regex *search = regex_compile("^gemm$", REGEX_EXACT_CASE, &error);
+    drawing.scene.highlights.search = search;
+    drawing_paint(&drawing);
+    assert_true(style_equal(drawing_cell(&drawing, 0, 1).style, drawing.theme.styles[THEME_MATCH]));
+    regex_free(search);
+    drawing_close(&drawing);
+}
+
 TEST(the_critical_path_keeps_its_colours)
 {
     struct drawing drawing;
@@ -297,18 +315,20 @@ TEST(picks_follow_what_is_drawn_whatever_the_clock)
     drawing_paint(&drawing);
     const int x = drawing.plot.x + (int)strcspn(drawing_line(&drawing, 0), "B");
     const struct row *row = &drawing.rows.list.at[0];
-    const struct pick item = timeline_hit(drawing.timeline, &drawing.scene, x, 1).pick;
+    const struct pick item =
+        timeline_pick(drawing.timeline, row, timeline_hit(&drawing.scene, x, 1).time);
     assert_true(item.kind == PICK_ITEM && item.index == 2);
     assert_int_equal(item.time.start_ns, job_time(job, job->ranks.at[0], 1200));
-    const struct pick gap = timeline_hit(drawing.timeline, &drawing.scene, x - 1, 1).pick;
+    const struct pick gap =
+        timeline_pick(drawing.timeline, row, timeline_hit(&drawing.scene, x - 1, 1).time);
     assert_true(gap.kind == PICK_GAP && interval_length(gap.time) == 400);
     assert_int_equal(timeline_neighbour(drawing.timeline, row, gap, 1).index, 2);
     assert_int_equal(timeline_neighbour(drawing.timeline, row, gap, -1).index, 1);
     const struct pick first = timeline_pick_index(drawing.timeline, row, 0);
     assert_int_equal(timeline_neighbour(drawing.timeline, row, first, -1).kind, PICK_NOTHING);
-    assert_int_equal(timeline_hit(drawing.timeline, &drawing.scene, 0, 1).part, HIT_NAME);
-    assert_int_equal(timeline_hit(drawing.timeline, &drawing.scene, x, 0).part, HIT_AXIS);
-    assert_int_equal(timeline_hit(drawing.timeline, &drawing.scene, x, 2).part, HIT_NOTHING);
+    assert_int_equal(timeline_hit(&drawing.scene, 0, 1).part, HIT_NAME);
+    assert_int_equal(timeline_hit(&drawing.scene, x, 0).part, HIT_AXIS);
+    assert_int_equal(timeline_hit(&drawing.scene, x, 2).part, HIT_NOTHING);
     drawing_close(&drawing);
 }
 
@@ -348,6 +368,7 @@ int main(void)
         cmocka_unit_test(a_bare_number_never_runs_on_from_another_label),
         cmocka_unit_test(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is),
         cmocka_unit_test(highlights_show_however_small_their_item),
+        cmocka_unit_test(a_kernel_is_lit_by_the_name_that_is_shown),
         cmocka_unit_test(the_critical_path_keeps_its_colours),
         cmocka_unit_test(kernel_rows_go_by_priority_and_show_overlap_when_tall),
         cmocka_unit_test(lanes_show_nesting_waits_calls_and_counters),
