@@ -125,6 +125,7 @@ struct rank {
     /* The summary, set by recognition of this rank alone. */
     enum busy_source busy_from;
     enum numbering numbering;
+    bool only_launched; /* a device ran its work, and the trace shows only when that was launched */
     int64_t span_count;
     struct interval extent;         /* of every span kept */
     VECTOR(struct work_item) items; /* by start */

@@ -94,6 +94,7 @@ void rank_absorb(struct rank *rank, struct rank *later)
     }
     rank->busy_from = busy_source_weaker(rank->busy_from, later->busy_from);
     rank->numbering = later->numbering > rank->numbering ? later->numbering : rank->numbering;
+    rank->only_launched |= later->only_launched;
     rank->span_count += later->span_count;
     rank->extent = interval_cover(rank->extent, later->extent);
     detail_free(rank->detail);

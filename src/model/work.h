@@ -8,6 +8,12 @@
 /* A rank, stage, microbatch, step, size or the like that is not known. Reports print null. */
 #define UNKNOWN (-1)
 
+/* Whether two such numbers are both known, and not the same. */
+static inline bool known_to_differ(int32_t a, int32_t b)
+{
+    return a != UNKNOWN && b != UNKNOWN && a != b;
+}
+
 enum work_kind {
     WORK_NONE,
     WORK_FORWARD,

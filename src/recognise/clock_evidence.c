@@ -74,7 +74,7 @@ static void list_passages(const struct job *job, size_t index, struct traffic *t
     const struct rank *rank = job->ranks.at[index];
     traffic->rank_index = index;
     traffic->forwards.count = traffic->backwards.count = 0;
-    for (size_t i = 0; i < rank->items.count; i++) {
+    for (size_t i = 0; i < rank->items.count && !rank->only_launched; i++) {
         const struct work_item *item = &rank->items.at[i];
         /* Either half of an overlapped pair may be done, and sent, long before the pair is. */
         const int64_t ready_ns = item->work.kind == WORK_OVERLAPPED ? item->start_ns : item->end_ns;
@@ -233,7 +233,8 @@ static bool is_telling(const struct meetings *meetings, const struct meeting *me
         return false;
     }
     if (meeting->is_transfer) {
-        return !rank->timeless;
+        const struct call_ref receiver = meetings->members.at[meeting->first + 1];
+        return !rank->timeless && !meetings->job->ranks.at[receiver.rank]->only_launched;
     }
     const struct rank_step *step = rank_find_step(rank, call->step);
     const bool amid_work = meetings->job->pp_size != 1 && step != NULL && step->busy.count > 0 &&

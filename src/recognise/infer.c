@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "recognise/activity.h"
+#include "recognise/launches.h"
 
 enum {
     /* A run under a fiftieth of the median backward is no forward. */
@@ -61,6 +62,14 @@ static void find_transfers(struct inference *inference, const struct call_list *
         /* A receive may be posted long before; it ends when the host stops to wait for it. */
         if (call->kind == CALL_RECEIVE && call->open_ended) {
             VECTOR_PUSH(&inference->transfers, call->end_ns);
+        }
+    }
+    /* A transfer whose kernel is lost is no call, but it still parts two items. */
+    const struct survey *survey = inference->survey;
+    for (size_t i = 0; i < survey->communication.count; i++) {
+        const struct span *span = survey->communication.at[i].span;
+        if (span->span_class == CLASS_P2P && launches_lost_in(survey, span_interval(span))) {
+            VECTOR_PUSH(&inference->transfers, span->start_ns);
         }
     }
     VECTOR_SORT(&inference->transfers, compare_times);
@@ -267,6 +276,22 @@ static void add_iteration(const struct inference *inference, struct run *runs, s
     }
 }
 
+static void note_surplus(struct survey *survey, const struct drafts *drafts)
+{
+    size_t backwards = 0;
+    for (size_t i = 0; i < drafts->count; i++) {
+        backwards += drafts->at[i].work.kind == WORK_BACKWARD;
+    }
+    /* A recording that is cut short, or has lost kernels, leaves a few too many. */
+    if (backwards > 0 && survey->launches.count == 0 &&
+        drafts->count > 2 * backwards + backwards / 4) {
+        problems_note(survey->problems,
+                      "there are more forwards than backwards: weight gradients computed outside "
+                      "autograd, as in zero-bubble schedules, count as forward, or not at all "
+                      "after a step's last backward; --rule can name them");
+    }
+}
+
 struct drafts infer_items(struct survey *survey, const struct activities *activities,
                           const struct call_list *calls)
 {
@@ -298,6 +323,7 @@ struct drafts infer_items(struct survey *survey, const struct activities *activi
     if (drafts.count < 2 || drafts.count > calls->transfer_count * MOST_ITEMS_PER_TRANSFER) {
         drafts.count = 0;
     }
+    note_surplus(survey, &drafts);
     VECTOR_FREE(&runs);
     VECTOR_FREE(&optimizer);
     VECTOR_FREE(&inference.work);

@@ -109,6 +109,23 @@ struct interval item_time_of_kernels(const struct survey *survey, struct interva
     return time;
 }
 
+/* An item's first kernel may run early, on a stream of its own. While that item then waits for its
+ * input, the one before may still be computing. */
+static void spare_computing(const struct survey *survey, struct intervals *waits)
+{
+    struct intervals computing = {0};
+    for (size_t i = 0; i < survey->kernels.count && waits->count > 0; i++) {
+        if (activity_is_linked_compute(&survey->kernels.at[i])) {
+            intervals_add(&computing, span_interval(survey->kernels.at[i].span));
+        }
+    }
+    intervals_merge(&computing);
+    struct intervals rest = intervals_subtract(waits, &computing);
+    VECTOR_FREE(waits);
+    VECTOR_FREE(&computing);
+    *waits = rest;
+}
+
 void item_time_on_device(struct survey *survey, struct drafts *drafts,
                          const struct call_list *calls, bool keep_empty)
 {
@@ -131,6 +148,7 @@ void item_time_on_device(struct survey *survey, struct drafts *drafts,
         }
     }
     cut_items(&cutter, drafts, &survey->kernels);
+    spare_computing(survey, &survey->rank->waits);
 }
 
 /* In a timeline without operators, a receive on a lane of its own runs beside the computing. */

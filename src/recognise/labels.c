@@ -67,15 +67,10 @@ static struct census take_census(const struct drafts *all)
     return census;
 }
 
-static bool differ(int32_t a, int32_t b)
-{
-    return a != UNKNOWN && b != UNKNOWN && a != b;
-}
-
 static bool may_be_same(const struct work *a, const struct work *b)
 {
-    return a->kind == b->kind && !differ(a->stage, b->stage) && !differ(a->chunk, b->chunk) &&
-           !differ(a->microbatch, b->microbatch);
+    return a->kind == b->kind && !known_to_differ(a->stage, b->stage) &&
+           !known_to_differ(a->chunk, b->chunk) && !known_to_differ(a->microbatch, b->microbatch);
 }
 
 /* On another thread, or where facts make it an item, a label may run at the same time by chance. */
@@ -164,6 +159,61 @@ static void join_tagged(struct survey *survey, struct drafts *drafts)
     map_free(&seen);
 }
 
+static bool has_only_microbatch(const struct draft *draft)
+{
+    const struct work *work = &draft->work;
+    return work->microbatch != UNKNOWN && work->stage == UNKNOWN && work->chunk == UNKNOWN &&
+           (work->kind == WORK_FORWARD || work->kind == WORK_BACKWARD) && !draft->is_stated &&
+           !(draft->traits & TRAIT_SERIAL);
+}
+
+/* Gives each draft the number of its microbatch's forwards that it finds unanswered. False unless
+ * every microbatch goes equally deep, more than once, and comes all the way back. */
+static bool find_depths(const struct drafts *drafts, int32_t *depths)
+{
+    struct map latest = {0};
+    int32_t deepest = UNKNOWN;
+    size_t unanswered = 0;
+    bool fits = true;
+    for (size_t i = 0; i < drafts->count && fits; i++) {
+        const struct work *work = &drafts->at[i].work;
+        const size_t last = map_get(&latest, (uint32_t)work->microbatch);
+        const bool was_forward = last != MAP_ABSENT && drafts->at[last].work.kind == WORK_FORWARD;
+        const int32_t open = last == MAP_ABSENT ? 0 : depths[last] + was_forward;
+        if (work->kind == WORK_FORWARD) {
+            depths[i] = open;
+            unanswered++;
+            fits = was_forward || open == 0;
+        } else {
+            depths[i] = open - 1;
+            unanswered--;
+            deepest = deepest == UNKNOWN ? depths[i] : deepest;
+            fits = open > 0 && deepest > 0 && (!was_forward || depths[i] == deepest);
+        }
+        fits &= has_only_microbatch(&drafts->at[i]);
+        map_put(&latest, (uint32_t)work->microbatch, i);
+    }
+    map_free(&latest);
+    return fits && unanswered == 0;
+}
+
+/* "Forward 3" twice before "Backward 3" twice is one microbatch going through two chunks. */
+static void find_chunks(struct survey *survey, struct drafts *drafts)
+{
+    if (drafts->count == 0 || !has_only_microbatch(&drafts->at[0])) {
+        return;
+    }
+    int32_t *depths = memory_alloc(drafts->count, sizeof *depths);
+    if (find_depths(drafts, depths)) {
+        for (size_t i = 0; i < drafts->count; i++) {
+            drafts->at[i].work.chunk = depths[i];
+        }
+        problems_note(survey->problems, "each microbatch passes through a rank more than once, so "
+                                        "chunks are told apart by their order");
+    }
+    free(depths);
+}
+
 struct drafts labels_find_items(struct survey *survey)
 {
     struct drafts drafts = {0};
@@ -206,5 +256,6 @@ struct drafts labels_find_items(struct survey *survey)
     if (is_tagged) {
         join_tagged(survey, &drafts);
     }
+    find_chunks(survey, &drafts);
     return drafts;
 }

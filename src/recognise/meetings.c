@@ -212,7 +212,9 @@ static void report_unmatched(const struct meetings *meetings)
                     "a %s of rank %d in step %lld lacks a partner, and counts whole",
                     names_text(&rank->names, call->name), rank->place.rank, (long long)call->step);
             } else {
-                alone += !call->matched && call->kind != CALL_WAIT && !rank->timeless;
+                /* A timer's marker may name a collective with ranks that no file shows. */
+                alone += !call->matched && call->kind != CALL_WAIT && !rank->timeless &&
+                         (call->marker == NAME_EMPTY || job->world_size != UNKNOWN);
             }
         }
     }

@@ -12,19 +12,14 @@ static int compare_ranks(const void *a, const void *b)
     return COMPARE((*left)->place.rank, (*right)->place.rank);
 }
 
-static bool differ(int32_t a, int32_t b)
-{
-    return a != UNKNOWN && b != UNKNOWN && a != b;
-}
-
 /* Whether two claimants of one number are plainly not the same process. */
 static bool are_distinct(const struct rank *a, const struct rank *b)
 {
-    return a->is_process || b->is_process || differ(a->place.pp_rank, b->place.pp_rank) ||
-           differ(a->place.dp_rank, b->place.dp_rank) ||
-           differ(a->place.tp_rank, b->place.tp_rank) ||
-           differ(a->place.cp_rank, b->place.cp_rank) ||
-           differ(shape_lowest_stage(a), shape_lowest_stage(b));
+    return a->is_process || b->is_process || known_to_differ(a->place.pp_rank, b->place.pp_rank) ||
+           known_to_differ(a->place.dp_rank, b->place.dp_rank) ||
+           known_to_differ(a->place.tp_rank, b->place.tp_rank) ||
+           known_to_differ(a->place.cp_rank, b->place.cp_rank) ||
+           known_to_differ(shape_lowest_stage(a), shape_lowest_stage(b));
 }
 
 /* Frees each rank that repeats an earlier one. True if distinct ranks share a number. */

@@ -42,7 +42,23 @@ static bool apply_layout(struct job *job, const struct layout *layout, struct er
         rank->place = layout_place(layout, rank->place.rank);
     }
     job->world_size = size;
+    job->pp_size = layout_axis_size(layout, AXIS_PP);
     return true;
+}
+
+/* The order of the axes is easy to get wrong, and then clocks are moved to fit it. */
+static void check_layout(struct job *job, const struct shape *shapes)
+{
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct place *place = &job->ranks.at[i]->place;
+        if (shapes[i].is_first == (place->pp_rank == 0 ? VERDICT_NO : VERDICT_YES)) {
+            problems_note(&job->problems,
+                          "--layout puts rank %d on stage %d, but it receives %s before its first "
+                          "forward; the fastest-varying axis comes first",
+                          place->rank, place->pp_rank, place->pp_rank == 0 ? "input" : "nothing");
+            return;
+        }
+    }
 }
 
 static void fill(int32_t *coordinate, const struct process_group *group, const struct rank *rank)
@@ -62,11 +78,8 @@ static int32_t read_groups(struct job *job)
         size = larger(size, pipeline != NULL ? (int64_t)pipeline->members.count : rank->pp_size);
         fill(&rank->place.pp_rank, pipeline, rank);
         fill(&rank->place.dp_rank, process_groups_described(rank, AXIS_DP), rank);
-        fill(&rank->place.cp_rank, process_groups_described(rank, AXIS_CP), rank);
-        fill(&rank->place.tp_rank, process_groups_described(rank, AXIS_TP), rank);
-        if (rank->place.tp_rank == UNKNOWN) {
-            fill(&rank->place.tp_rank, process_groups_used(rank, AXIS_TP), rank);
-        }
+        fill(&rank->place.cp_rank, process_groups_along(rank, AXIS_CP), rank);
+        fill(&rank->place.tp_rank, process_groups_along(rank, AXIS_TP), rank);
         if (rank->place.pp_rank >= LAYOUT_MOST_STAGES) {
             rank->place.pp_rank = UNKNOWN;
         }
@@ -115,7 +128,8 @@ static void settle_size(struct job *job, const struct shape *shapes, int32_t siz
             goes_on =
                 shapes[i].is_last == VERDICT_NO ||
                 (shapes[i].is_last == VERDICT_UNKNOWN && shapes[i].is_first != VERDICT_UNKNOWN &&
-                 job->world_size != UNKNOWN && job->world_size % (highest + 1) != 0);
+                 (highest == 0 ||
+                  (job->world_size != UNKNOWN && job->world_size % (highest + 1) != 0)));
         }
     }
     const bool whole = (int64_t)job->ranks.count == job->world_size;
@@ -123,11 +137,14 @@ static void settle_size(struct job *job, const struct shape *shapes, int32_t siz
         job->pp_size = UNKNOWN;
         bool has_first = false;
         bool has_last = false;
+        int32_t deepest = 0;
         for (size_t i = 0; i < job->ranks.count; i++) {
             has_first |= shapes[i].is_first != VERDICT_NO;
             has_last |= shapes[i].is_last != VERDICT_NO && shape_stages_left(&shapes[i]) <= 1;
+            deepest = larger(deepest, shape_stages_left(&shapes[i]));
         }
-        job->complete = whole || (unplaced && has_first && has_last && job->ranks.count > 1);
+        job->complete = whole || (unplaced && has_first && has_last &&
+                                  (int64_t)job->ranks.count >= larger(deepest, 2));
         return;
     }
     job->pp_size = larger(larger(job->pp_size, size), quantity_max((int64_t)highest + 1, 1));
@@ -147,9 +164,8 @@ static bool number_replicas(struct job *job, bool slowest)
     }
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
-        const struct process_group *tensor = process_groups_described(rank, AXIS_TP);
-        const struct process_group *context = process_groups_described(rank, AXIS_CP);
-        tensor = tensor != NULL ? tensor : process_groups_used(rank, AXIS_TP);
+        const struct process_group *tensor = process_groups_along(rank, AXIS_TP);
+        const struct process_group *context = process_groups_along(rank, AXIS_CP);
         const size_t peers = (tensor != NULL ? tensor->members.count : 1) *
                              (context != NULL ? context->members.count : 1);
         const int32_t within = slowest ? rank->place.rank % width : rank->place.rank / job->pp_size;
@@ -237,8 +253,12 @@ static void find_missing_stages(struct job *job)
 static void note_partial_job(struct job *job)
 {
     struct buffer text = {0};
-    if (job->world_size > (int64_t)job->ranks.count) {
-        buffer_format(&text, "%zu of %d ranks %s loaded", job->ranks.count, job->world_size,
+    const struct rank *highest = VECTOR_LAST(&job->ranks);
+    const bool is_estimate = job->world_size == UNKNOWN && highest->busy_from >= BUSY_INFERRED;
+    const int64_t size = is_estimate ? (int64_t)highest->place.rank + 1 : job->world_size;
+    if (size > (int64_t)job->ranks.count) {
+        buffer_format(&text, "%zu of %s%lld ranks %s loaded", job->ranks.count,
+                      is_estimate ? "at least " : "", (long long)size,
                       job->ranks.count == 1 ? "is" : "are");
     }
     if (!job->complete) {
@@ -252,26 +272,31 @@ static void note_partial_job(struct job *job)
     buffer_free(&text);
 }
 
+static void work_out_places(struct job *job, const struct shape *shapes)
+{
+    /* The workers of a task graph have no stages unless it gives them. */
+    const struct rank *first = job->ranks.at[0];
+    int32_t size = first->is_worker && first->place.pp_rank == UNKNOWN ? 1 : read_groups(job);
+    const int32_t labelled_size = stages_place_ranks(job);
+    size = size != UNKNOWN ? size : labelled_size;
+    size = size != UNKNOWN ? size : read_transfer_groups(job, shapes);
+    settle_size(job, shapes, stage_guess(job, shapes, size));
+    settle_replicas(job);
+}
+
 bool places_settle(struct job *job, const struct layout *layout, struct error *error)
 {
     settle_world(job);
-    if (layout->count > 0) {
-        job->pp_size = layout_axis_size(layout, AXIS_PP);
-        if (!apply_layout(job, layout, error)) {
-            return false;
-        }
-    } else {
-        struct shape *shapes = shape_of_ranks(job);
-        /* The workers of a task graph have no stages unless it gives them. */
-        const struct rank *first = job->ranks.at[0];
-        int32_t size = first->is_worker && first->place.pp_rank == UNKNOWN ? 1 : read_groups(job);
-        const int32_t labelled_size = stages_place_ranks(job);
-        size = size != UNKNOWN ? size : labelled_size;
-        size = size != UNKNOWN ? size : read_transfer_groups(job, shapes);
-        settle_size(job, shapes, stage_guess(job, shapes, size));
-        settle_replicas(job);
-        free(shapes);
+    if (layout->count > 0 && !apply_layout(job, layout, error)) {
+        return false;
     }
+    struct shape *shapes = shape_of_ranks(job);
+    if (layout->count > 0) {
+        check_layout(job, shapes);
+    } else {
+        work_out_places(job, shapes);
+    }
+    free(shapes);
     find_missing_stages(job);
     note_partial_job(job);
     return true;

@@ -1,6 +1,7 @@
 #include "recognise/process_groups.h"
 
 #include "base/memory.h"
+#include "recognise/operation.h"
 
 #include <string.h>
 #include <strings.h>
@@ -50,14 +51,19 @@ const struct process_group *process_groups_of_call(const struct rank *rank, cons
     return group->members.count > 0 ? group : NULL;
 }
 
-/* The one group that all the rank's transfers use, if there is one. */
-static const struct process_group *transfer_group(const struct rank *rank)
+/* The one group that all the rank's transfers use, if there is one; or all its exchanges within a
+ * layer, which count as collectives. */
+static const struct process_group *exchange_group(const struct rank *rank, bool within_layer)
 {
     const struct process_group *found = NULL;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         const struct process_group *group = process_groups_of_call(rank, call);
-        if (group == NULL || call->kind == CALL_COLLECTIVE || call->kind == CALL_WAIT) {
+        const bool counts = within_layer ? call->kind == CALL_COLLECTIVE &&
+                                               strcmp(names_text(&rank->names, call->name),
+                                                      operation_name(OPERATION_SEND_RECEIVE)) == 0
+                                         : call_kind_is_transfer(call->kind);
+        if (group == NULL || !counts) {
             continue;
         }
         if (found != NULL && found != group) {
@@ -113,13 +119,26 @@ static const struct process_group *forward_reduction_group(const struct rank *ra
 
 const struct process_group *process_groups_used(const struct rank *rank, enum layout_axis axis)
 {
-    if (rank->groups.count == 0 || rank->items.count == 0) {
+    if (rank->groups.count == 0 || rank->items.count == 0 || axis == AXIS_DP) {
         return NULL;
     }
     if (axis == AXIS_PP) {
-        return transfer_group(rank);
+        return exchange_group(rank, false);
     }
-    return axis == AXIS_TP ? forward_reduction_group(rank) : NULL;
+    if (axis == AXIS_TP) {
+        return forward_reduction_group(rank);
+    }
+    /* Tensor peers too may pass a layer's pieces round a ring. */
+    const struct process_group *ring = exchange_group(rank, true);
+    const bool is_tensor = ring != NULL && (ring == process_groups_described(rank, AXIS_TP) ||
+                                            ring == forward_reduction_group(rank));
+    return is_tensor ? NULL : ring;
+}
+
+const struct process_group *process_groups_along(const struct rank *rank, enum layout_axis axis)
+{
+    const struct process_group *group = process_groups_described(rank, axis);
+    return group != NULL ? group : process_groups_used(rank, axis);
 }
 
 int32_t process_groups_position(const struct process_group *group, int32_t rank)

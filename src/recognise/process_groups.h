@@ -4,11 +4,13 @@
 
 #include "recognise/recognise.h"
 
-/* The rank's group along an axis, or NULL. A group without a telling description counts if its use
- * gives it away: transfers run in the pipeline's, and forwards reduce in the tensor group. */
+/* The rank's group along an axis, or NULL: by its description, by its use, or by the first of those
+ * that tells. Transfers run in the pipeline's group, forwards reduce in the tensor group, and ring
+ * attention runs in the context group. */
 const struct process_group *process_groups_described(const struct rank *rank,
                                                      enum layout_axis axis);
 const struct process_group *process_groups_used(const struct rank *rank, enum layout_axis axis);
+const struct process_group *process_groups_along(const struct rank *rank, enum layout_axis axis);
 
 /* The position of a global rank in a group, which may be NULL; or UNKNOWN. */
 int32_t process_groups_position(const struct process_group *group, int32_t rank);

@@ -278,6 +278,7 @@ static void summarise(struct recognition *recognition)
     const struct call_list *calls = &recognition->calls;
 
     struct step_map steps = steps_find(survey, drafts, calls, rests_on_items(rank));
+    rank->only_launched = calls->lacks_kernels && survey->kernels.count == 0;
     if (rests_on_items(rank) && calls->lacks_kernels && !recognition->on_device) {
         problems_note(survey->problems,
                       "the job ran on GPUs, but the trace has no GPU activity: work items show "

@@ -110,7 +110,10 @@ static void read_transfers(const struct rank *rank, const struct landmarks *mark
         if (call->kind != CALL_COLLECTIVE && call->kind != CALL_WAIT) {
             any = true;
             batched |= call->kind == CALL_BATCH;
-            upstream |= brings_first_input(call, marks);
+            if (brings_first_input(call, marks)) {
+                upstream = true;
+                shape->source = call->peer;
+            }
             downstream |= reaches_next_stage(call, marks);
         }
     }
@@ -129,7 +132,7 @@ struct shape *shape_of_ranks(const struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         struct shape *shape = &shapes[i];
-        shape->depth = UNKNOWN;
+        shape->depth = shape->source = UNKNOWN;
         if (rank->busy_from < BUSY_INFERRED) {
             continue;
         }

@@ -19,6 +19,8 @@ struct shape {
     int32_t depth;
     enum verdict is_first; /* these two rest on transfers */
     enum verdict is_last;
+    int32_t
+        source; /* the peer that its first input came from, as the call numbers it; or UNKNOWN */
 };
 
 /* The shape of each of the job's ranks, in the step with most work. The caller frees them. */

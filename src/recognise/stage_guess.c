@@ -18,6 +18,14 @@ struct guess {
     int32_t size;
 };
 
+/* Ways to read the rank numbers of a partial job, likeliest first. */
+enum reading {
+    READ_USUAL,       /* the pipeline is the slowest-varying axis */
+    READ_INTERLEAVED, /* the same, with several stages to a rank */
+    READ_FASTEST,
+    READING_COUNT
+};
+
 enum order_key { BY_FIRST_FORWARD, BY_SPAN, BY_NUMBER, BY_DEPTH };
 
 static int compare_members(const void *a, const void *b)
@@ -94,7 +102,9 @@ static int32_t size_from_depth(const struct guess *guess)
         const struct member *member = &guess->members.at[i];
         const int32_t left = shape_stages_left(member->shape);
         int32_t stage = member->rank->place.pp_rank;
-        if (stage == UNKNOWN && member->shape->is_first == VERDICT_YES) {
+        /* However ranks are numbered, rank 0 is on the first stage. */
+        if (stage == UNKNOWN && !contradicts(member->shape->is_first, true) &&
+            (member->shape->is_first == VERDICT_YES || member->rank->place.rank == 0)) {
             stage = 0;
         }
         if (stage == UNKNOWN || left == UNKNOWN) {
@@ -218,20 +228,57 @@ static bool place_by_order(struct guess *guess)
     return false;
 }
 
-/* Whether the ranks fit a pipeline of this size that is the slowest-varying axis. */
-static bool size_fits(const struct guess *guess, int32_t size)
+/* Where a rank's number puts it in a pipeline of this size. */
+static int32_t stage_by_number(const struct guess *guess, const struct member *member, int32_t size,
+                               enum reading reading)
 {
-    const int32_t width = guess->job->world_size / size;
+    const int32_t number = member->rank->place.rank;
+    return reading == READ_FASTEST ? number % size : number / (guess->job->world_size / size);
+}
+
+/* An interleaved rank runs two more forwards ahead for each stage after it, and a round of the
+ * pipeline for each chunk past its first. */
+static bool warms_up_interleaved(const struct shape *shape, int32_t stage, int32_t size)
+{
+    const int64_t rounds = (int64_t)shape->depth - 1 - 2 * ((int64_t)size - stage - 1);
+    return shape->depth < shape->forwards && rounds > 0 && rounds % size == 0 &&
+           shape->forwards % (rounds / size + 1) == 0;
+}
+
+static bool size_fits(const struct guess *guess, int32_t size, enum reading reading)
+{
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
-        const int32_t stage = member->rank->place.rank / width;
+        const int32_t stage = stage_by_number(guess, member, size, reading);
         const int32_t left = shape_stages_left(member->shape);
-        if (stage >= size || !could_be(member, stage, size) ||
-            (left != UNKNOWN && left != size - stage)) {
+        const bool fits =
+            reading == READ_INTERLEAVED
+                ? could_be(member, stage, size + 1) &&
+                      (member->rank->numbering == NUMBERING_INTERLEAVED ||
+                       warms_up_interleaved(member->shape, stage, size))
+                : could_be(member, stage, size) && (left == UNKNOWN || left == size - stage);
+        if (!fits) {
             return false;
         }
     }
     return true;
+}
+
+/* Whether receives name their peers, and each is the stage before or that stage's rank. */
+static bool sources_fit(const struct guess *guess, int32_t size, enum reading reading)
+{
+    const int32_t stride = reading == READ_FASTEST ? 1 : guess->job->world_size / size;
+    bool any = false;
+    for (size_t i = 0; i < guess->members.count; i++) {
+        const struct member *member = &guess->members.at[i];
+        const int32_t source = member->shape->source;
+        if (source != UNKNOWN && source != stage_by_number(guess, member, size, reading) - 1 &&
+            source != member->rank->place.rank - stride) {
+            return false;
+        }
+        any |= source != UNKNOWN;
+    }
+    return any;
 }
 
 /* Whether groups are known, and each lies within one stage or runs from the first to the last. */
@@ -256,30 +303,51 @@ static bool groups_fit(const struct guess *guess, int32_t size)
     return any;
 }
 
-/* For a partial job: tries each size that divides the job's. */
-static void place_by_number(struct guess *guess)
+/* Tries each size that divides the job's, and returns how many fit. `chosen` is the only one, or
+ * the only one that peers bear out, or the largest that groups do; else UNKNOWN. */
+static size_t try_sizes(const struct guess *guess, enum reading reading, int32_t *chosen)
 {
     const int32_t world = guess->job->world_size;
-    VECTOR(int32_t) sizes = {0};
-    int32_t chosen = UNKNOWN;
+    size_t fitting = 0;
+    size_t borne_out = 0;
+    int32_t last = UNKNOWN;
+    int32_t by_sources = UNKNOWN;
+    int32_t by_groups = UNKNOWN;
     for (int32_t size = 2; size <= world && size <= LAYOUT_MOST_STAGES; size++) {
-        if (world % size == 0 && (guess->size == UNKNOWN || guess->size == size) &&
-            size_fits(guess, size)) {
-            VECTOR_PUSH(&sizes, size);
-            chosen = groups_fit(guess, size) ? size : chosen;
+        if (world % size != 0 || (guess->size != UNKNOWN && guess->size != size) ||
+            !size_fits(guess, size, reading)) {
+            continue;
         }
+        fitting++;
+        last = size;
+        if (sources_fit(guess, size, reading)) {
+            borne_out++;
+            by_sources = size;
+        }
+        by_groups = reading != READ_FASTEST && groups_fit(guess, size) ? size : by_groups;
     }
-    if (sizes.count == 1) {
-        chosen = sizes.at[0];
+    *chosen = borne_out == 1 ? by_sources : by_groups;
+    *chosen = fitting == 1 ? last : *chosen;
+    return fitting;
+}
+
+/* For a partial job. The first reading that any size fits is the one believed. */
+static void place_by_number(struct guess *guess)
+{
+    enum reading reading = 0;
+    int32_t chosen = UNKNOWN;
+    while (reading < READING_COUNT && try_sizes(guess, reading, &chosen) == 0) {
+        reading++;
     }
-    VECTOR_FREE(&sizes);
-    if (chosen == UNKNOWN) {
-        return;
-    }
-    guess->size = chosen;
+    guess->size = chosen != UNKNOWN ? chosen : guess->size;
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
-        place(member, member->rank->place.rank / (world / chosen));
+        if (chosen != UNKNOWN) {
+            place(member, stage_by_number(guess, member, chosen, reading));
+        }
+        if (reading == READ_INTERLEAVED && member->rank->numbering == NUMBERING_BY_ORDER) {
+            member->rank->numbering = NUMBERING_INTERLEAVED;
+        }
     }
 }
 
@@ -289,8 +357,9 @@ static bool looks_pipelined(const struct guess *guess)
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
         const struct shape *shape = member->shape;
+        const bool transfers = shape->is_first != VERDICT_UNKNOWN;
         if (member->rank->place.pp_rank > 0 || shape->is_first == VERDICT_NO ||
-            shape->is_last == VERDICT_NO || shape_stages_left(shape) > 1) {
+            (transfers && shape->is_last != VERDICT_YES) || shape_stages_left(shape) > 1) {
             return true;
         }
     }
@@ -331,7 +400,7 @@ static void place_in_turn(struct guess *guess, bool may_be_whole)
     }
     const size_t width = first_stage_width(guess);
     const int32_t size = width > 0 ? (int32_t)(guess->members.count / width) : 1;
-    if (guess->job->world_size % size == 0 && size_fits(guess, size)) {
+    if (guess->job->world_size % size == 0 && size_fits(guess, size, READ_USUAL)) {
         guess->size = size;
         place_by_number(guess);
     }

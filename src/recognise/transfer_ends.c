@@ -13,11 +13,13 @@ struct errand {
 /* A call that names neither peer nor cargo. */
 struct bare_call {
     const struct call *call;
+    const struct call *shapes; /* the batch that announced it, or NULL */
 };
 
 struct finder {
     const struct pipelines *pipelines;
     bool peers_are_stages; /* what peer numbers mean on calls that name no group */
+    bool shapes_go_first;  /* a batch that carries the shapes precedes each that carries data */
     struct transfer_ends ends;
     size_t index; /* of the rank at hand */
     const struct rank *rank;
@@ -96,6 +98,42 @@ static bool is_bare(const struct call *call)
            (is_single(call) && call->peer == UNKNOWN && call->carries.kind == WORK_NONE);
 }
 
+static int64_t middle_of(const struct work_item *item)
+{
+    return item->start_ns + (item->end_ns - item->start_ns) / 2;
+}
+
+/* Where sequences vary in length, Megatron makes every exchange twice, the shapes first. Then all
+ * of a job's bare calls come in twos between its items, which those of an end stage otherwise never
+ * do. */
+static bool shapes_go_first(const struct job *job)
+{
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        const struct call *first = NULL;
+        size_t item = 0;
+        for (size_t j = 0; j < rank->calls.count; j++) {
+            const struct call *call = &rank->calls.at[j];
+            if (!is_bare(call)) {
+                continue;
+            }
+            const size_t before = item;
+            while (item < rank->items.count && middle_of(&rank->items.at[item]) < call->end_ns) {
+                item++;
+            }
+            if (first != NULL &&
+                (item != before || call->kind != first->kind || call->start_ns < first->end_ns)) {
+                return false;
+            }
+            first = first == NULL ? call : NULL;
+        }
+        if (first != NULL) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void add_named_call(struct finder *finder, const struct call *call)
 {
     const struct job *job = finder->pipelines->job;
@@ -138,19 +176,17 @@ static void list_errands(struct finder *finder, bool sends)
     }
 }
 
-static void run_errand(struct finder *finder, const struct errand *errand, const struct call *call,
+static void run_errand(struct finder *finder, const struct errand *errand, struct bare_call bare,
                        bool sends, bool by_time)
 {
-    add_end(finder, call, errand->other,
-            (struct transfer_end){.sends = sends,
-                                  .doubtful = by_time && finder->rank->chunks > 1,
-                                  .step = finder->rank->items.at[errand->item].step,
-                                  .parcel = errand->parcel});
-}
-
-static int64_t middle_of(const struct work_item *item)
-{
-    return item->start_ns + (item->end_ns - item->start_ns) / 2;
+    const struct transfer_end end = {.sends = sends,
+                                     .doubtful = by_time && finder->rank->chunks > 1,
+                                     .step = finder->rank->items.at[errand->item].step,
+                                     .parcel = errand->parcel};
+    if (bare.shapes != NULL) {
+        add_end(finder, bare.shapes, errand->other, end);
+    }
+    add_end(finder, bare.call, errand->other, end);
 }
 
 /* How many items on from its own a parcel's call may lie. Interleaved schedules run a forward and a
@@ -176,7 +212,7 @@ static void place_outputs(struct finder *finder)
         const struct call *call = next < finder->bare.count ? finder->bare.at[next].call : NULL;
         if (call != NULL && call->step == item->step &&
             (limit >= rank->items.count || call->start_ns < middle_of(&rank->items.at[limit]))) {
-            run_errand(finder, errand, call, true, true);
+            run_errand(finder, errand, finder->bare.at[next], true, true);
             next += call->kind != CALL_BATCH;
         }
     }
@@ -197,7 +233,7 @@ static void place_inputs(struct finder *finder)
         const struct call *call = end > 0 ? finder->bare.at[end - 1].call : NULL;
         if (call != NULL &&
             (errand->item < reach_of(rank) || call->end_ns > middle_of(item - reach_of(rank)))) {
-            run_errand(finder, errand, call, false, true);
+            run_errand(finder, errand, finder->bare.at[end - 1], false, true);
             end -= call->kind != CALL_BATCH;
         }
     }
@@ -212,11 +248,18 @@ static int compare_starts(const void *a, const void *b)
 static void add_bare_calls(struct finder *finder, bool sends)
 {
     bool batched = false;
+    const struct call *shapes = NULL;
     finder->bare.count = 0;
     for (size_t i = 0; i < finder->rank->calls.count; i++) {
         const struct call *call = &finder->rank->calls.at[i];
-        if (is_bare(call) && call->kind != (sends ? CALL_RECEIVE : CALL_SEND)) {
-            VECTOR_PUSH(&finder->bare, (struct bare_call){call});
+        if (!is_bare(call) || call->kind == (sends ? CALL_RECEIVE : CALL_SEND)) {
+            continue;
+        }
+        if (finder->shapes_go_first && shapes == NULL) {
+            shapes = call;
+        } else {
+            VECTOR_PUSH(&finder->bare, (struct bare_call){call, shapes});
+            shapes = NULL;
             batched |= call->kind == CALL_BATCH;
         }
     }
@@ -227,7 +270,7 @@ static void add_bare_calls(struct finder *finder, bool sends)
     /* One call for each parcel: order pairs them, however early a receive was posted. */
     if (!batched && finder->bare.count == finder->errands.count) {
         for (size_t i = 0; i < finder->errands.count; i++) {
-            run_errand(finder, &finder->errands.at[i], finder->bare.at[i].call, sends, false);
+            run_errand(finder, &finder->errands.at[i], finder->bare.at[i], sends, false);
         }
         return;
     }
@@ -242,7 +285,9 @@ static void add_bare_calls(struct finder *finder, bool sends)
 struct transfer_ends transfer_ends_find(const struct pipelines *pipelines)
 {
     const struct job *job = pipelines->job;
-    struct finder finder = {.pipelines = pipelines, .peers_are_stages = peers_are_stages(job)};
+    struct finder finder = {.pipelines = pipelines,
+                            .peers_are_stages = peers_are_stages(job),
+                            .shapes_go_first = shapes_go_first(job)};
     for (finder.index = 0; finder.index < job->ranks.count; finder.index++) {
         finder.rank = job->ranks.at[finder.index];
         for (size_t i = 0; i < finder.rank->calls.count; i++) {

@@ -148,6 +148,18 @@ class Written(harness.Case):
         row, = self.ask("stats", gpu)["ranks"]
         self.assertEqual((row["busy_ns"], row["exposed_collective_ns"]), (3_300_000, 300_000))
 
+    def test_one_item_waiting_takes_nothing_from_another_that_computes(self):
+        def second():
+            gpu.device = 0
+            gpu.launch("copy_in", 10, stream=9)
+            gpu.communicate(6000, "nccl:recv 1<-0")
+            gpu.compute(2000)
+        gpu = Gpu()
+        gpu.inside("PP:1F0", lambda: gpu.compute(5000))
+        gpu.inside("PP:1F1", second)
+        row, = self.ask("stats", gpu)["ranks"]
+        self.assertEqual(row["busy_ns"], 7_000_000)
+
     def test_an_item_that_launches_nothing_takes_no_time(self):
         gpu = Gpu()
         start, end = gpu.inside("PP:1F0", lambda: gpu.compute(1000))
