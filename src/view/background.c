@@ -48,7 +48,9 @@ bool background_open(struct background *background, struct error *error)
 static void chore_free(struct chore *chore)
 {
     if (chore != NULL) {
-        chore->kind->release(chore->work, chore->job);
+        if (chore->kind->release != NULL) {
+            chore->kind->release(chore->work, chore->job);
+        }
         free(chore->work);
         subject_drop(chore->subject);
         free(chore);

@@ -14,6 +14,7 @@ enum slot {
     SLOT_CRITICAL_PATH,
     SLOT_FORECAST,
     SLOT_CAUSE,
+    SLOT_EXPLANATION,
     SLOT_PANES, /* one for each pane, from here on */
     SLOT_COUNT = SLOT_PANES + PANE_COUNT
 };
@@ -23,7 +24,8 @@ struct chore_kind {
     bool (*run)(void *work, const struct job *job, struct progress *progress, struct error *error);
     /* On the drawing thread, unless it was cancelled. `failure` is NULL after success. */
     void (*finish)(struct viewer *viewer, void *work, const struct error *failure);
-    /* On the drawing thread, always, while the job is still there: frees what `work` holds. */
+    /* On the drawing thread, always, while the job is still there: frees what `work` holds.
+     * May be NULL. */
     void (*release)(void *work, const struct job *job);
 };
 

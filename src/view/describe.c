@@ -150,8 +150,9 @@ void describe_selection_time(struct buffer *out, const struct viewer *viewer)
         !selection_rank(viewer)->is_process) {
         buffer_format(out, ", rank %d", selection_rank(viewer)->place.rank);
     }
-    if (selection_has_cause(viewer)) {
-        buffer_format(out, "; %s", selection_bubble_cause(viewer).text);
+    const struct bubble_cause *cause = explanation_known(viewer);
+    if (cause != NULL) {
+        buffer_format(out, "; %s", cause->text);
     }
 }
 

@@ -191,9 +191,9 @@ static void put_call(struct sheet *sheet, const struct call *call)
 
 static void put_cause(struct sheet *sheet)
 {
-    const struct bubble_cause cause = selection_bubble_cause(sheet->viewer);
-    buffer_add_text(&sheet->text, cause.text);
-    if (cause.awaited.rank != UNKNOWN) {
+    const struct bubble_cause *cause = explanation_known(sheet->viewer);
+    buffer_add_text(&sheet->text, cause != NULL ? cause->text : "looking for it...");
+    if (cause != NULL && cause->awaited.rank != UNKNOWN) {
         add_key_hint(sheet, ACTION_PARTNER);
     }
     put_field(sheet, "cause");

@@ -133,7 +133,7 @@ void follow_partner(struct viewer *viewer, int unused)
     const struct job *job = state_job(viewer);
     const struct position *position = &viewer->position;
     if (selection_has_cause(viewer)) {
-        const struct bubble_cause cause = selection_bubble_cause(viewer);
+        const struct bubble_cause cause = explanation_find(viewer);
         jump_to_item(viewer, cause.awaited);
         state_remark(viewer, "%s", cause.text);
     } else if (position->selection.pick.kind == PICK_ITEM) {

@@ -101,6 +101,19 @@ static void release_reading(void *work, const struct job *none)
     subject_drop(reading->subject);
 }
 
+/* The job that is shown stays while another is read, unless two like it would be over the budget.
+ */
+static void make_room_for_job(struct viewer *viewer)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; viewer->measured != NULL && i < viewer->measured->job->ranks.count; i++) {
+        bytes += subject_estimate_bytes(viewer->measured, i);
+    }
+    if (bytes > viewer->options.memory_bytes / 2) {
+        state_set_job(viewer, NULL);
+    }
+}
+
 static void start_reading(struct viewer *viewer, struct portion portion, struct job *job)
 {
     static const struct chore_kind kind = {read_job, finish_reading, release_reading};
@@ -109,6 +122,7 @@ static void start_reading(struct viewer *viewer, struct portion portion, struct 
         (struct reading){viewer->loading.discovery,      portion, viewer->loading.request.steps,
                          viewer->options.question.scope, job,     NULL};
     viewer->loading.wanted = portion;
+    make_room_for_job(viewer);
     background_start(&viewer->background, SLOT_LOAD, &kind, NULL, reading);
 }
 
@@ -254,7 +268,7 @@ void loading_retry(struct viewer *viewer)
     } else if (run_count(&viewer->loading) > 1) {
         overlay_open(viewer, OVERLAY_RUNS);
     } else {
-        loading_choose_run(viewer, 0);
+        start_reading(viewer, viewer->loading.wanted, NULL);
     }
 }
 

@@ -254,12 +254,6 @@ static bool lacks_lanes(const struct subject *subject, size_t rank_index)
            subject->held[rank_index].failure == NULL;
 }
 
-static size_t estimate_bytes(const struct viewer *viewer, size_t rank_index)
-{
-    return (size_t)state_job(viewer)->ranks.at[rank_index]->span_count *
-           (sizeof(struct span) + sizeof(struct span_entry));
-}
-
 /* Stamps the lanes on the screen as seen, and gives the open rank that most needs its own. */
 static size_t survey_screen(struct viewer *viewer)
 {
@@ -286,7 +280,7 @@ static size_t survey_screen(struct viewer *viewer)
 static bool fits_beside_screen(const struct viewer *viewer, size_t rank_index)
 {
     const struct subject *subject = viewer->subject;
-    size_t bytes = estimate_bytes(viewer, rank_index);
+    size_t bytes = subject_estimate_bytes(viewer->subject, rank_index);
     for (size_t i = 0; i < subject->job->ranks.count; i++) {
         bytes +=
             subject->held[i].last_used == viewer->open_ranks.clock ? subject->held[i].bytes : 0;
@@ -315,7 +309,7 @@ void open_ranks_update(struct viewer *viewer)
     if (wanted != SIZE_MAX) {
         struct building *building = memory_alloc(1, sizeof *building);
         building->rank_index = state->reading = wanted;
-        make_room(viewer, estimate_bytes(viewer, wanted), wanted);
+        make_room(viewer, subject_estimate_bytes(viewer->subject, wanted), wanted);
         background_start(&viewer->background, SLOT_LANES, &kind, viewer->subject, building);
     }
 }

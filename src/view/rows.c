@@ -208,13 +208,15 @@ static int label_columns(const struct job *job, bool stage_tags)
 
 void rows_build(struct rows *rows, const struct rows_request *request)
 {
-    rows->job = request->job;
+    if (rows->job != request->job) {
+        rows->job = request->job;
+        rows->stage_tags = has_stage_tags(request->job);
+        rows->label_columns = label_columns(request->job, rows->stage_tags);
+    }
     rows->list.count = 0;
     rows->lines = 0;
     rows->any_open = false;
     rows->sealed = request->sealed;
-    rows->stage_tags = has_stage_tags(request->job);
-    rows->label_columns = label_columns(request->job, rows->stage_tags);
     struct candidates candidates = gather(request);
     VECTOR_SORT(&candidates, orders[request->order].compare);
     const int height = rank_row_height(request, &candidates);

@@ -195,24 +195,6 @@ bool selection_has_cause(const struct viewer *viewer)
     return job_has_pipeline(state_job(viewer)) && selection_is_bubble(viewer);
 }
 
-struct bubble_cause selection_bubble_cause(const struct viewer *viewer)
-{
-    const struct selection *selection = &viewer->position.selection;
-    const struct interval time = selection->pick.time;
-    if (selection_equal(selection, &viewer->explanation.bubble)) {
-        return viewer->explanation.cause;
-    }
-    return flow_bubble_cause(state_job(viewer), selection->rank_index, middle_of(time));
-}
-
-void selection_explain(struct viewer *viewer)
-{
-    if (selection_has_cause(viewer)) {
-        viewer->explanation.cause = selection_bubble_cause(viewer);
-        viewer->explanation.bubble = viewer->position.selection;
-    }
-}
-
 bool selection_equal(const struct selection *a, const struct selection *b)
 {
     return a->rank_index == b->rank_index && a->lane == b->lane && a->pick.kind == b->pick.kind &&

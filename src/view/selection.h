@@ -2,7 +2,6 @@
 #ifndef RANKLINE_VIEW_SELECTION_H
 #define RANKLINE_VIEW_SELECTION_H
 
-#include "analysis/flow.h"
 #include "view/timeline.h"
 
 #define SELECTION_NO_LANE SIZE_MAX
@@ -14,13 +13,6 @@ struct selection {
     size_t lane; /* or SELECTION_NO_LANE for the rank's own row */
     struct pick pick;
     bool chosen; /* the user went to it, as against finding it under the cursor */
-};
-
-/* The cause of the last bubble that was selected, which would be too slow to find for each frame
- * of a very deep pipeline. */
-struct explanation {
-    struct selection bubble; /* PICK_NOTHING if there is none */
-    struct bubble_cause cause;
 };
 
 /* Selects a row, and what lies under the cursor there. */
@@ -57,10 +49,6 @@ bool selection_is_bubble(const struct viewer *viewer);
 
 /* The same, in a job with a pipeline, where a bubble has a cause. */
 bool selection_has_cause(const struct viewer *viewer);
-
-/* What such a bubble waited for. The second keeps that, for the first to give from then on. */
-struct bubble_cause selection_bubble_cause(const struct viewer *viewer);
-void selection_explain(struct viewer *viewer);
 
 bool selection_equal(const struct selection *a, const struct selection *b);
 

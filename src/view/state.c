@@ -39,7 +39,7 @@ void state_show(struct viewer *viewer, struct subject *subject)
     panes_forget(viewer);
     arrange_forget(viewer);
     VECTOR_FREE(&viewer->history);
-    viewer->explanation.bubble.pick.kind = PICK_NOTHING;
+    explanation_forget(viewer);
     viewer->marking = MARKING_NONE;
     viewer->drag.part = HIT_NOTHING;
     viewer->subject = subject;

@@ -7,6 +7,7 @@
 #include "view/bubbles.h"
 #include "view/cause.h"
 #include "view/critical_path.h"
+#include "view/explanation.h"
 #include "view/forecast.h"
 #include "view/loading.h"
 #include "view/marking.h"

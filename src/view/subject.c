@@ -53,6 +53,12 @@ struct subject *subject_keep(struct subject *subject)
     return subject;
 }
 
+size_t subject_estimate_bytes(const struct subject *subject, size_t rank_index)
+{
+    return (size_t)subject->job->ranks.at[rank_index]->span_count *
+           (sizeof(struct span) + sizeof(struct span_entry));
+}
+
 void subject_release_lanes(struct subject *subject, size_t rank_index)
 {
     struct held_lanes *held = &subject->held[rank_index];

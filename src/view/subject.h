@@ -36,6 +36,9 @@ struct subject *subject_new(struct job *job, const struct scope *scope);
 struct subject *subject_keep(struct subject *subject);
 void subject_drop(struct subject *subject);
 
+/* About what a rank's detail and lanes take when they are held. */
+size_t subject_estimate_bytes(const struct subject *subject, size_t rank_index);
+
 /* Frees a rank's lanes, which no chore reads, and gives its detail back. */
 void subject_release_lanes(struct subject *subject, size_t rank_index);
 

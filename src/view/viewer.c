@@ -180,7 +180,7 @@ static void catch_up(struct viewer *viewer)
     if (viewer->subject != NULL) {
         open_ranks_update(viewer);
         arrange_refresh(viewer);
-        selection_explain(viewer);
+        explanation_update(viewer);
         panes_update(viewer);
     }
     background_launch(&viewer->background);

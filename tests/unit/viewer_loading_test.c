@@ -162,6 +162,28 @@ TEST(a_step_may_be_chosen_by_the_number_of_its_folder)
     scratch_remove(&scratch);
 }
 
+TEST(two_step_folders_are_held_only_if_both_fit)
+{
+    struct scratch scratch = scratch_new();
+    assert_int_equal(mkdir(scratch_path(&scratch, "iteration_1"), 0700), 0);
+    write_trace(scratch_path(&scratch, "iteration_1/rank0_trace.json"), 0, 1, "work", 4000);
+    assert_int_equal(mkdir(scratch_path(&scratch, "iteration_2"), 0700), 0);
+    write_trace(scratch_path(&scratch, "iteration_2/rank0_trace.json"), 0, 2, "work", 4000);
+    for (int roomy = 0; roomy < 2; roomy++) {
+        struct viewing viewing = VIEWING_DEFAULTS;
+        viewing.options.memory_bytes = roomy ? 40000000 : 400000;
+        viewing_open(&viewing, scratch.folder);
+        viewer_input(viewing.viewer, (struct input){.kind = INPUT_KEY, .key = '<'});
+        assert_int_equal(viewing.viewer->subject != NULL, roomy);
+        viewer_settle(viewing.viewer);
+        viewing_expect(&viewing, "step 1  folder 1 of 2");
+        viewing_type(&viewing, ":step 2{Enter}");
+        viewing_expect(&viewing, "step 2  folder 2 of 2");
+        viewing_close(&viewing);
+    }
+    scratch_remove(&scratch);
+}
+
 TEST(lanes_are_given_up_to_stay_within_the_budget)
 {
     enum { RANKS = 6, SPANS = 4000, BUDGET_BYTES = 800000 };
@@ -226,6 +248,7 @@ int main(void)
         cmocka_unit_test(offers_a_choice_of_runs),
         cmocka_unit_test(opens_the_last_step_folder_and_others_when_asked),
         cmocka_unit_test(a_step_may_be_chosen_by_the_number_of_its_folder),
+        cmocka_unit_test(two_step_folders_are_held_only_if_both_fit),
         cmocka_unit_test(lanes_are_given_up_to_stay_within_the_budget),
         cmocka_unit_test(a_file_that_has_changed_is_reported_and_not_believed),
     };
