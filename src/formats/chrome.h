@@ -3,7 +3,8 @@
  *   chrome_trace                    events to tracks, in file order
  *   chrome_pairs, chrome_times      beginnings joined to ends; the time base and impossible times
  *   chrome_header                   what the file says of itself
- *   chrome_dialects, chrome_ranks   tracks to ranks */
+ *   chrome_dialects, chrome_merged  whose each track is
+ *   chrome_ranks                    tracks to ranks */
 #ifndef RANKLINE_FORMATS_CHROME_H
 #define RANKLINE_FORMATS_CHROME_H
 

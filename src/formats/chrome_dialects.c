@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "formats/chrome_merged.h"
 
 #include <string.h>
 
@@ -255,26 +256,27 @@ static bool is_ranked(const struct chrome_trace *trace)
     return !trace->has_kineto_header && owns_spans(trace, ranked_owner, true);
 }
 
-/* Kineto, and Ascend's profiler after it: the file is one rank, with a process for each device. */
+/* Kineto, and Ascend's profiler after it: the file is one rank, with a process for each device,
+ * unless it was merged from several. */
 
-static bool whole_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
+static bool kineto_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
 {
-    (void)trace;
-    (void)track;
-    (void)owner;
+    if (!trace->is_merged) {
+        return true;
+    }
+    owner->process = trace->threads.at[track].host;
+    if (owner->process == NULL) {
+        return false;
+    }
+    owner->place.rank = owner->process->rank;
+    owner->is_process = owner->place.rank == UNKNOWN;
     return true;
 }
 
 static bool is_kineto(const struct chrome_trace *trace)
 {
-    if (trace->has_kineto_header) {
-        return true;
-    }
-    size_t devices = count_processes_with(trace, SIGN_DEVICE);
-    if (count_processes_with(trace, SIGN_KINETO) == 0) {
-        return devices == 1;
-    }
-    return devices > 0 || count_processes_with(trace, SIGN_OPERATOR) <= 1;
+    return trace->has_kineto_header || count_processes_with(trace, SIGN_KINETO) > 0 ||
+           count_processes_with(trace, SIGN_DEVICE) == 1;
 }
 
 /* Ascend's spans have no category; the process says what they are. */
@@ -310,8 +312,13 @@ static void adjust_kineto(struct chrome_trace *trace)
         }
     }
     if (count_processes_with(trace, SIGN_OPERATOR) > 1) {
-        problems_note(&trace->recording->problems,
-                      "a Kineto file with operators in several processes is taken as one rank");
+        trace->is_merged = chrome_find_hosts(trace);
+        problems_note(
+            &trace->recording->problems,
+            trace->is_merged
+                ? "a Kineto file with operators in several processes is taken as a rank for each"
+                : "a Kineto file merges several processes whose GPU streams cannot be told apart, "
+                  "so it is taken as one rank; open the ranks' own files");
     }
 }
 
@@ -334,7 +341,7 @@ static const struct chrome_dialect dialects[] = {
     {is_areal, areal_owner, NULL},
     {is_monarch, monarch_owner, mark_simulated},
     {is_ranked, ranked_owner, NULL},
-    {is_kineto, whole_owner, adjust_kineto},
+    {is_kineto, kineto_owner, adjust_kineto},
 };
 
 const struct chrome_dialect *chrome_dialect_of(const struct chrome_trace *trace)

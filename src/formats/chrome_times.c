@@ -22,11 +22,6 @@ struct bounds {
     bool zero_is_unset;
 };
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static size_t time_count(const struct track *track, bool of_spans)
 {
     return of_spans ? track->spans.count : track->marks.count + track->samples.count;
@@ -71,7 +66,7 @@ static int64_t typical_time(const struct detail *detail)
     if (sample.count == 0) {
         take_sample(detail, false, &sample);
     }
-    VECTOR_SORT(&sample, compare_times);
+    VECTOR_SORT(&sample, vector_compare_int64);
     int64_t typical_ns = sample.count > 0 ? sample.at[(sample.count - 1) / 2] : 0;
     VECTOR_FREE(&sample);
     return typical_ns;

@@ -23,6 +23,7 @@ struct chrome_process {
 struct chrome_thread {
     uint32_t process;
     uint16_t signs;
+    const struct chrome_process *host; /* in a merged trace, of its rank; NULL if that is unknown */
 };
 
 /* A beginning or an end, waiting for the other. */
@@ -52,6 +53,7 @@ struct chrome_trace {
     int64_t base_ns;
     bool from_epoch;
     bool has_kineto_header;
+    bool is_merged;      /* from the Kineto traces of several ranks, which can be told apart */
     struct rank *header; /* what the top level says of the file's rank */
 };
 

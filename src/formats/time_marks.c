@@ -216,18 +216,13 @@ static void pair_series(struct builder *builder, struct endpoint *series, size_t
     }
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static int64_t middle_time(const struct mark_log *log)
 {
     VECTOR(int64_t) times = {0};
     for (size_t i = 0; i < log->marks.count; i++) {
         VECTOR_PUSH(&times, log->marks.at[i].time_ns);
     }
-    VECTOR_SORT(&times, compare_times);
+    VECTOR_SORT(&times, vector_compare_int64);
     const int64_t middle_ns = times.count > 0 ? times.at[times.count / 2] : 0;
     VECTOR_FREE(&times);
     return middle_ns;

@@ -3,6 +3,8 @@
 #include "io/source.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "io/gzip.h"
 #include "io/utf16.h"
 
@@ -211,12 +213,23 @@ static bool choose_layers(struct source *source, struct error *error)
     return !source->is_utf16 || recode_more(source, error);
 }
 
+static int open_path(const char *path)
+{
+    if (text_starts_with(path, SOURCE_DESCRIPTOR_PATH)) {
+        const char *digits = path + strlen(SOURCE_DESCRIPTOR_PATH);
+        int64_t number = 0;
+        if (quantity_parse_integer(digits, strlen(digits), &number) && number == (int)number) {
+            return fcntl((int)number, F_DUPFD_CLOEXEC, 0);
+        }
+    }
+    /* Without O_NONBLOCK, opening a pipe that has no writer yet could not be cancelled. */
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
 static bool open_descriptor(struct source *source, const char *path, struct error *error)
 {
     source->owns_descriptor = strcmp(path, "-") != 0;
-    /* Without O_NONBLOCK, opening a pipe that has no writer yet could not be cancelled. */
-    source->descriptor =
-        source->owns_descriptor ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : STDIN_FILENO;
+    source->descriptor = source->owns_descriptor ? open_path(path) : STDIN_FILENO;
     struct stat status;
     if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0) {
         return error_from_errno(error, source->name);

@@ -9,6 +9,9 @@
 /* The most that source_peek gives. */
 #define SOURCE_PEEK_BYTES 65536
 
+/* With a number after it, a path to that open descriptor, even where /dev and /proc are missing. */
+#define SOURCE_DESCRIPTOR_PATH "/dev/fd/"
+
 struct source;
 
 /* Opens `path`, or standard input for "-". Messages call it `name`, or the path if that is NULL.

@@ -10,11 +10,15 @@
 
 #define LINK_NO_PARTNER SIZE_MAX
 
-/* Pairs execution traces with Kineto traces by their paths, or failing that by the process
- * id at the head of each. `partners[i]` becomes the index
- * of the Kineto trace of `traces[i]`, or LINK_NO_PARTNER; no index is given twice. */
+/* Pairs execution traces with Kineto traces by their paths, or failing that by the process id at
+ * the head of each. `partners[i]` becomes the index of the Kineto trace of `traces[i]`, or
+ * LINK_NO_PARTNER; no index is given twice. */
 void link_pair_paths(const char *const *traces, size_t trace_count, const char *const *kinetos,
                      size_t kineto_count, size_t *partners);
+
+/* The execution trace at the path where a Kineto trace's partner is usually written, for when it
+ * was not among the files given. NULL if there is none; the caller frees it. */
+char *link_find_trace_beside(const char *kineto);
 
 /* Adds shapes, types and parents from the execution trace at `trace_path` to the spans that
  * `rank->detail` has from its partner at `kineto_path`, as `facts.extra`. Nodes that find no span

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "io/temporary.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,28 +10,14 @@
 #include <strings.h>
 #include <unistd.h>
 
-static const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
-}
-
-static bool spool_failed(const struct nodes *nodes, struct error *error)
-{
-    return error_set(error, "%s: cannot keep its nodes in %s (TMPDIR names another folder): %s",
-                     nodes->file, temporary_folder(), strerror(errno));
-}
-
 bool nodes_begin(struct nodes *nodes, const char *file, struct problems *problems,
                  struct error *error)
 {
     *nodes = (struct nodes){.file = file, .problems = problems};
-    buffer_format(&nodes->scratch, "%s/rankline-XXXXXX", temporary_folder());
-    const int descriptor = mkstemp(nodes->scratch.bytes);
+    const int descriptor = temporary_open();
     if (descriptor < 0) {
-        return spool_failed(nodes, error);
+        return temporary_failed(nodes->file, error);
     }
-    unlink(nodes->scratch.bytes);
     nodes->spool = fdopen(descriptor, "w");
     if (nodes->spool == NULL) {
         memory_exhausted();
@@ -89,7 +76,7 @@ static int compare_ids(const void *left, const void *right)
 bool nodes_finish(struct nodes *nodes, struct error *error)
 {
     if (ferror(nodes->spool) || fflush(nodes->spool) != 0) {
-        return spool_failed(nodes, error);
+        return temporary_failed(nodes->file, error);
     }
     VECTOR_SORT(&nodes->list, compare_ids);
     size_t kept = 0;
@@ -185,5 +172,5 @@ bool nodes_recall(struct nodes *nodes, size_t index, struct json *record, struct
     return (pread(fileno(nodes->spool), nodes->record.at, entry->length,
                   (off_t)entry->spool_offset) == (ssize_t)entry->length &&
             node_parse(*record, node, nodes->file, (uint64_t)entry->offset, nodes->problems)) ||
-           spool_failed(nodes, error);
+           temporary_failed(nodes->file, error);
 }

@@ -76,24 +76,30 @@ static void by_rank_and_step(struct buffer *key, const char *path)
     }
 }
 
-/* TensorBoard's file names hold no rank, but in both files the first "pid" is the process's. */
-static void by_process(struct buffer *key, const char *path)
+/* The glimpse is empty unless it is a regular file, since looking into a pipe would use it up. */
+static struct source *peek(const char *path, struct glimpse *glimpse)
 {
     struct stat status;
     struct error ignored;
     struct source *source = stat(path, &status) == 0 && S_ISREG(status.st_mode)
                                 ? source_open(path, NULL, NULL, &ignored)
                                 : NULL;
-    if (source == NULL) {
-        return;
+    *glimpse = (struct glimpse){.bytes = "", .path = path};
+    if (source != NULL) {
+        source_peek(source, &glimpse->bytes, &glimpse->length, &ignored);
     }
-    struct glimpse glimpse = {.path = path};
-    if (source_peek(source, &glimpse.bytes, &glimpse.length, &ignored)) {
-        struct key_walk walk = key_walk_start(&glimpse);
-        for (struct json name; key->length == 0 && key_walk_next(&walk, &name);) {
-            if (json_is(name, "pid")) {
-                json_add_text(key, key_walk_scalar(&walk));
-            }
+    return source;
+}
+
+/* TensorBoard's file names hold no rank, but in both files the first "pid" is the process's. */
+static void by_process(struct buffer *key, const char *path)
+{
+    struct glimpse glimpse;
+    struct source *source = peek(path, &glimpse);
+    struct key_walk walk = key_walk_start(&glimpse);
+    for (struct json name; key->length == 0 && key_walk_next(&walk, &name);) {
+        if (json_is(name, "pid")) {
+            json_add_text(key, key_walk_scalar(&walk));
         }
     }
     source_close(source);
@@ -164,4 +170,34 @@ void link_pair_paths(const char *const *traces, size_t trace_count, const char *
     }
     free(sides[0].paired);
     free(sides[1].paired);
+}
+
+static bool is_execution_trace(const char *path)
+{
+    struct glimpse glimpse;
+    struct source *source = peek(path, &glimpse);
+    bool found = format_execution_trace.sniff(&glimpse);
+    source_close(source);
+    return found;
+}
+
+char *link_find_trace_beside(const char *kineto)
+{
+    static const struct {
+        const char *theirs;
+        const char *ours;
+    } words[] = {{"kineto", "et"}, {"device", "host"}, {"torch_profile", "chakra"}};
+    struct buffer path = {0};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        for (const char *at = kineto; (at = strstr(at, words[i].theirs)) != NULL; at++) {
+            buffer_cut(&path, 0);
+            buffer_format(&path, "%.*s%s%s", (int)(at - kineto), kineto, words[i].ours,
+                          at + strlen(words[i].theirs));
+            if (is_execution_trace(path.bytes)) {
+                return buffer_take(&path);
+            }
+        }
+    }
+    buffer_free(&path);
+    return NULL;
 }

@@ -21,11 +21,6 @@ struct finder {
     struct names keys;
 };
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static struct run make_run(const struct finder *finder, const struct group *group)
 {
     struct run run = {.file_count = group->count, .files = memory_alloc(1, sizeof *run.files)};
@@ -45,7 +40,7 @@ static struct run make_run(const struct finder *finder, const struct group *grou
     run.rank_count = ranks.count;
     map_free(&ranks);
 
-    step_folders_settle(run.files);
+    run.only_step_folder = step_folders_settle(run.files);
     struct number_range allowed = step_folders_for(run.files, finder->discovery->request.steps);
     struct map steps = {0};
     for (size_t i = 0; i < run.files->count; i++) {
@@ -56,7 +51,7 @@ static struct run make_run(const struct finder *finder, const struct group *grou
             VECTOR_PUSH(&run.step_folders, step);
         }
     }
-    VECTOR_SORT(&run.step_folders, compare_numbers);
+    VECTOR_SORT(&run.step_folders, vector_compare_int64);
     map_free(&steps);
     return run;
 }

@@ -57,6 +57,7 @@ struct run {
     size_t rank_count;            /* as far as the files' names tell; 0 if they do not */
     uint64_t bytes;               /* of its files, as stored */
     VECTOR(int64_t) step_folders; /* the numbers of its iteration folders, rising; often none */
+    int32_t only_step_folder;     /* the number of a lone one, which is not listed; else UNKNOWN */
     struct trace_files *files;    /* private to loading */
 };
 

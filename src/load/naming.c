@@ -113,7 +113,7 @@ static void mark_group(struct namer *namer, const char *group, enum mark mark)
     size_t length = 0;
     if (regex_group(namer->match, group, &bytes, &length) && bytes >= namer->name &&
         bytes + length <= namer->name + namer->length) {
-        memset(namer->marks.bytes + (bytes - namer->name), mark, length);
+        memset(namer->marks.bytes + (bytes - namer->name), (int)mark, length);
     }
 }
 

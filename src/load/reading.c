@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "formats/stranger.h"
 #include "link/link.h"
 
 #include <string.h>
@@ -32,10 +33,7 @@ static bool read_source(const struct trace_file *file, const struct reading *rea
     }
     const struct format *format = choose_format(file, reading->request->format, glimpse);
     if (format == NULL) {
-        return error_set(error,
-                         "%s: is not a trace in any format that rankline reads (see "
-                         "rankline-formats(5), or name one with --input-format)",
-                         name);
+        return stranger_explain(glimpse, name, error);
     }
     struct read_options options = reading->request->read;
     options.threads = reading->threads;

@@ -1,7 +1,7 @@
 #include "load/spool.h"
 
-#include "base/buffer.h"
 #include "base/memory.h"
+#include "io/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,30 +11,6 @@
 
 #define SPOOL_BLOCK_BYTES ((size_t)256 << 10)
 #define CANCEL_CHECK_MS 50
-
-static const char *temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
-}
-
-static bool fail_to_keep(const struct trace_file *file, struct error *error)
-{
-    error_from_errno(error, temporary_folder());
-    return error_set(error, "%s: cannot keep a copy in %s; set TMPDIR to a folder with room",
-                     trace_file_name(file), error->message);
-}
-
-static bool make_spool(struct trace_file *file, struct error *error)
-{
-    struct buffer path = {0};
-    buffer_format(&path, "%s/rankline-XXXXXX", temporary_folder());
-    file->spool = mkostemp(path.bytes, O_CLOEXEC);
-    bool made = file->spool >= 0 ? unlink(path.bytes) == 0 || fail_to_keep(file, error)
-                                 : fail_to_keep(file, error);
-    buffer_free(&path);
-    return made;
-}
 
 static bool write_all(int descriptor, const char *bytes, size_t length)
 {
@@ -76,7 +52,7 @@ static bool copy_stream(int stream, struct trace_file *file, char *block, struct
             return error_set(error, "%s: holds zeros, not a trace", trace_file_name(file));
         }
         if (!write_all(file->spool, block, (size_t)length)) {
-            return fail_to_keep(file, error);
+            return temporary_failed(trace_file_name(file), error);
         }
         file->bytes += (uint64_t)length;
         progress_add_bytes(progress, (uint64_t)length);
@@ -93,7 +69,9 @@ bool spool_stream(struct trace_file *file, struct progress *progress, struct err
         return error_from_errno(error, file->path);
     }
     char *block = memory_alloc(SPOOL_BLOCK_BYTES, 1);
-    bool copied = make_spool(file, error) && copy_stream(stream, file, block, progress, error);
+    file->spool = temporary_open();
+    bool copied = file->spool >= 0 ? copy_stream(stream, file, block, progress, error)
+                                   : temporary_failed(trace_file_name(file), error);
     free(block);
     if (!standard) {
         close(stream);

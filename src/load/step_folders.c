@@ -2,19 +2,20 @@
 
 #include "base/quantity.h"
 
-void step_folders_settle(struct trace_files *files)
+int32_t step_folders_settle(struct trace_files *files)
 {
     int32_t seen = UNKNOWN;
     for (size_t i = 0; i < files->count; i++) {
         int32_t step = files->at[i].step;
         if (step != UNKNOWN && seen != UNKNOWN && step != seen) {
-            return;
+            return UNKNOWN;
         }
         seen = step != UNKNOWN ? step : seen;
     }
     for (size_t i = 0; i < files->count; i++) {
         files->at[i].step = UNKNOWN;
     }
+    return seen;
 }
 
 struct number_range step_folders_for(const struct trace_files *files, struct number_range steps)
@@ -35,8 +36,11 @@ struct number_range step_folders_for(const struct trace_files *files, struct num
 struct number_range load_steps_meant(const struct run *run, struct job *job,
                                      struct number_range steps)
 {
-    if (run->step_folders.count == 0 || !number_range_has(steps, run->step_folders.at[0]) ||
-        !number_range_has(steps, VECTOR_LAST(&run->step_folders))) {
+    bool several = run->step_folders.count > 0;
+    int64_t first = several ? run->step_folders.at[0] : run->only_step_folder;
+    int64_t last = several ? VECTOR_LAST(&run->step_folders) : first;
+    if (first == UNKNOWN || !number_range_has(steps, first) || !number_range_has(steps, last) ||
+        (steps.first == INT64_MIN && steps.last == INT64_MAX)) {
         return steps;
     }
     for (size_t i = 0; i < job->steps.count; i++) {

@@ -9,8 +9,9 @@ static inline bool number_range_has(struct number_range range, int64_t number)
     return number >= range.first && number <= range.last;
 }
 
-/* Forgets the step in the files' paths unless they differ in it. */
-void step_folders_settle(struct trace_files *files);
+/* Forgets the step in the files' paths unless they differ in it. Returns what it forgot, or
+ * UNKNOWN. */
+int32_t step_folders_settle(struct trace_files *files);
 
 /* The folders that hold these steps, given that a profiler names a folder after the step that it
  * has just recorded, or the next one. Never none. */

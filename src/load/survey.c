@@ -202,6 +202,17 @@ static void pair_companions(struct trace_files *files)
     }
 }
 
+/* Only details gain from an execution trace, so reports do not look further for one. */
+static void find_companions_beside(struct trace_files *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        struct trace_file *file = &files->at[i];
+        if (file->format == &format_chrome && !file->exported && file->companion == NULL) {
+            file->companion = link_find_trace_beside(file->path);
+        }
+    }
+}
+
 /* The names of the original traces, each after its folder; files that the user named have none. */
 struct originals {
     struct names paths;
@@ -290,19 +301,28 @@ static void drop_repeats(struct survey *survey, const struct names *keys, struct
     map_free(&joined_folders);
 }
 
-struct groups survey_files(struct trace_files *files, const struct load_request *request,
-                           const struct names *keys, const struct progress *progress,
-                           struct problems *problems)
+struct groups survey_families(const struct trace_files *files)
 {
-    struct survey survey = {.files = files, .request = request, .progress = progress};
+    struct groups families = {0};
     struct map index = {0};
     for (size_t i = 0; i < files->count; i++) {
         const struct trace_file *file = &files->at[i];
         uint64_t key =
             file->named ? map_key(UINT32_MAX, (uint32_t)i) : map_key(file->folder, file->family);
-        groups_add(&survey.families, &index, key, i);
+        groups_add(&families, &index, key, i);
     }
     map_free(&index);
+    return families;
+}
+
+struct groups survey_files(struct trace_files *files, const struct load_request *request,
+                           const struct names *keys, const struct progress *progress,
+                           struct problems *problems)
+{
+    struct survey survey = {.files = files,
+                            .request = request,
+                            .progress = progress,
+                            .families = survey_families(files)};
     survey.sources = memory_alloc(files->count, sizeof *survey.sources);
     pool_run(load_threads(request), survey.families.count, survey_family, &survey);
     if (request->format != NULL) {
@@ -310,6 +330,9 @@ struct groups survey_files(struct trace_files *files, const struct load_request 
     }
     pair_companions(files);
     drop_repeats(&survey, keys, problems);
+    if (request->keep_details) {
+        find_companions_beside(files);
+    }
     for (size_t i = 0; i < files->count; i++) {
         names_free(&survey.sources[i]);
     }

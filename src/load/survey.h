@@ -18,9 +18,11 @@ void groups_free(struct groups *groups);
 /* Adds `member` to the group that `index` has for `key`, or to a new one. */
 void groups_add(struct groups *groups, struct map *index, uint64_t key, size_t member);
 
-/* Sorts named files into families, whose names differ only in numbers, and sets the fields that
- * come from first bytes. One trace makes its whole family traces, so a damaged one among them is
- * reported when it is read and not passed over here. A file that the user named is a family alone.
+/* Files in one folder whose names differ only in numbers. One that the user named is alone. */
+struct groups survey_families(const struct trace_files *files);
+
+/* Sets the fields that come from first bytes, and returns the families. One trace makes its whole
+ * family traces, so a damaged one among them is reported when it is read and not passed over here.
  * Files that only repeat others here lose their format, with a note. */
 struct groups survey_files(struct trace_files *files, const struct load_request *request,
                            const struct names *keys, const struct progress *progress,

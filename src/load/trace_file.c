@@ -67,7 +67,7 @@ const char *trace_file_name(const struct trace_file *file)
 struct spool_path trace_file_spool_path(const struct trace_file *file)
 {
     struct spool_path path;
-    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", file->spool);
+    snprintf(path.text, sizeof path.text, SOURCE_DESCRIPTOR_PATH "%d", file->spool);
     return path;
 }
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import os
 import shutil
 import threading
@@ -250,6 +251,12 @@ class Steps(Finding):
         for step in ("19", "20", "15-19"):
             self.assertEqual(self.steps(self.scratch, "--step", step, "--strict"), [19])
 
+    def test_step_may_be_the_number_of_the_only_folder(self):
+        self.put("iteration_10/rank0.json", step=9)
+        for number in (9, 10):
+            self.assertEqual(self.steps(self.scratch, "--step", number), [9])
+        self.failure(self.scratch, "--step", 11)
+
     def test_steps_past_their_folders_number_are_found(self):
         self.iterations(lambda number: number + 1)
         self.assertEqual(self.steps(self.scratch, "--step", "11-21"), [11, 21])
@@ -282,6 +289,11 @@ class Trouble(Finding):
         cases = {self.scratch / "absent.json": "No such file",
                  self.write("empty.json", ""): "empty",
                  self.write("words.json", "hello\n"): "not a trace",
+                 self.write("a.xz", lzma.compress(b"[]")): "xzcat",
+                 self.write("a.gz", gzip.compress(gzip.compress(b"[]"))): "gzipped twice",
+                 shutil.make_archive(self.scratch / "a", "gztar", harness.DATA / "damaged"): "tar",
+                 self.write("lfs.json", "version https://git-lfs.github.com/spec/v1\n"): "LFS",
+                 self.write("late.json", f"Welcome\n\n{json.dumps(trace())}"): "on line 3",
                  self.write("a.nsys-rep", b"NVIDIA Tegra Profiler Report 1\n\0"): "Nsight"}
         for path, cause in cases.items():
             message = self.failure(path)

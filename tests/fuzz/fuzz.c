@@ -1,11 +1,15 @@
 /* The libFuzzer targets: one for each format, and one for each other parser. RANKLINE_FUZZ names
- * the target; without it the program lists them all. */
+ * the target; without it the program lists them all. An input is one file, or several with a line
+ * of two dashes between them. */
 #include "analysis/flops.h"
 #include "analysis/whatif.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "formats/arguments.h"
 #include "formats/chrome_export.h"
-#include "load/load.h"
+#include "link/link.h"
+#include "load/grouping.h"
+#include "load/naming.h"
 #include "recognise/layout.h"
 #include "recognise/rules.h"
 #include "report/report.h"
@@ -18,14 +22,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define NEXT_FILE "\n--\n"
+#define MOST_FILES 4
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
 struct fuzzer {
     const struct target *target;
     const struct format *format; /* for fuzz_trace; NULL tells it by content */
-    int descriptor;              /* of the input, as a file in memory */
-    char path[32];
-    const char *text; /* the input, terminated */
+    int descriptors[MOST_FILES]; /* of files in memory */
+    const char *paths[MOST_FILES];
+    size_t file_count;
+    char *text; /* the whole input, terminated */
     FILE *nowhere;
     struct rules *rules;
     struct theme theme;
@@ -65,8 +73,9 @@ static void use_job(const struct fuzzer *fuzzer, const struct job *job)
 static void fuzz_trace(const struct fuzzer *fuzzer)
 {
     struct load_request request = LOAD_REQUEST_DEFAULTS;
-    request.paths = (const char *[]){fuzzer->path};
-    request.path_count = request.threads = 1;
+    request.paths = fuzzer->paths;
+    request.path_count = fuzzer->file_count;
+    request.threads = 1;
     request.format = fuzzer->format;
     request.rules = fuzzer->rules;
     request.read.tflops = 1;
@@ -80,12 +89,75 @@ static void fuzz_trace(const struct fuzzer *fuzzer)
     job_free(job);
 }
 
+/* The first file is the execution trace. Without a second it is taken to be linked already. */
+static void fuzz_link(const struct fuzzer *fuzzer)
+{
+    const char *kineto = fuzzer->file_count > 1 ? fuzzer->paths[1] : NULL;
+    struct link_tasks tasks = {0};
+    link_add_task(&tasks, LINK_TO_CHAKRA, fuzzer->paths[0], kineto, "/dev/null", UNKNOWN);
+    if (kineto != NULL) {
+        link_add_task(&tasks, LINK_TO_JSON, fuzzer->paths[0], kineto, "/dev/null", UNKNOWN);
+    }
+    link_run(&tasks, 1, NULL);
+    link_tasks_free(&tasks);
+}
+
+/* A file may be rewritten after it is read, so an offset may lead anywhere. */
+static void fuzz_arguments(const struct fuzzer *fuzzer)
+{
+    struct arguments arguments = {0};
+    struct error error;
+    const char *brace = fuzzer->text;
+    for (int i = 0; i < 8 && (brace = strchr(brace, '{')) != NULL; i++, brace++) {
+        arguments_read(fuzzer->paths[0], (uint64_t)(brace - fuzzer->text), NULL, &arguments,
+                       &error);
+    }
+    arguments_read(fuzzer->paths[0], 1, NULL, &arguments, &error);
+    arguments_add_object(&arguments, fuzzer->text);
+    arguments_free(&arguments);
+}
+
+/* The first line is what --pattern gives, and each of the others a path that does not exist. */
+static void fuzz_file_names(const struct fuzzer *fuzzer)
+{
+    char *rest = fuzzer->text;
+    struct error error;
+    struct regex *pattern = regex_compile(strsep(&rest, "\n"), REGEX_EXACT_CASE, &error);
+    struct trace_files files = {0};
+    VECTOR(const char *) paths = {0};
+    while (rest != NULL) {
+        struct buffer path = {0};
+        buffer_format(&path, "/dev/null/%s", strsep(&rest, "\n"));
+        VECTOR_PUSH(&paths, path.bytes);
+        VECTOR_PUSH(&files, trace_file_new(buffer_take(&path), &(struct stat){.st_mode = S_IFREG}));
+        VECTOR_LAST(&files).format = &format_chrome;
+    }
+    struct names keys = {0};
+    naming_read(&files, pattern, &keys);
+    struct groups families = survey_families(&files);
+    struct load_request request = LOAD_REQUEST_DEFAULTS;
+    request.pattern = pattern;
+    struct groups runs = grouping_make_runs(&files, &families, &request, &keys);
+    size_t half = paths.count / 2;
+    size_t *partners = memory_alloc(half, sizeof *partners);
+    if (half > 0) {
+        link_pair_paths(paths.at, half, paths.at + half, paths.count - half, partners);
+    }
+    free(partners);
+    groups_free(&runs);
+    groups_free(&families);
+    names_free(&keys);
+    VECTOR_FREE(&paths);
+    trace_files_free(&files);
+    regex_free(pattern);
+}
+
 static void fuzz_theme(const struct fuzzer *fuzzer)
 {
     struct theme theme;
     struct error error;
     for (enum colour_depth depth = COLOURS_NONE; depth <= COLOURS_256; depth++) {
-        theme_load(&theme, fuzzer->path, depth, false, &error);
+        theme_load(&theme, fuzzer->paths[0], depth, false, &error);
     }
 }
 
@@ -93,7 +165,7 @@ static void fuzz_config(const struct fuzzer *fuzzer)
 {
     struct config config = {0};
     struct error error;
-    config_load_file(&config, fuzzer->path, &error);
+    config_load_file(&config, fuzzer->paths[0], &error);
     config_free(&config);
 }
 
@@ -113,7 +185,10 @@ static void fuzz_values(const struct fuzzer *fuzzer)
 }
 
 static const struct target targets[] = {
-    {"any", fuzz_trace}, {"theme", fuzz_theme}, {"config", fuzz_config}, {"values", fuzz_values}};
+    {"any", fuzz_trace},           {"link", fuzz_link},
+    {"arguments", fuzz_arguments}, {"file-names", fuzz_file_names},
+    {"theme", fuzz_theme},         {"config", fuzz_config},
+    {"values", fuzz_values}};
 
 static void list_targets(void)
 {
@@ -121,7 +196,7 @@ static void list_targets(void)
         puts(targets[i].name);
     }
     for (size_t i = 0; i < format_count(); i++) {
-        if (format_at(i)->use != FORMAT_FOREIGN) {
+        if (format_at(i)->use == FORMAT_TIMED || format_at(i)->use == FORMAT_GRAPH) {
             puts(format_at(i)->name);
         }
     }
@@ -142,13 +217,30 @@ static void set_up(struct fuzzer *fuzzer)
             fuzzer->target = &targets[i];
         }
     }
-    fuzzer->descriptor = memfd_create("input", 0);
-    snprintf(fuzzer->path, sizeof fuzzer->path, "/proc/self/fd/%d", fuzzer->descriptor);
+    for (size_t i = 0; i < MOST_FILES; i++) {
+        struct buffer path = {0};
+        fuzzer->descriptors[i] = memfd_create("input", 0);
+        buffer_format(&path, SOURCE_DESCRIPTOR_PATH "%d", fuzzer->descriptors[i]);
+        fuzzer->paths[i] = buffer_take(&path);
+    }
     fuzzer->nowhere = fopen("/dev/null", "w");
     fuzzer->rules = rules_new();
     struct error error;
     theme_load(&fuzzer->theme, NULL, COLOURS_256, false, &error);
-    assert(fuzzer->target != NULL && fuzzer->descriptor >= 0 && fuzzer->nowhere != NULL);
+    assert(fuzzer->target != NULL && fuzzer->nowhere != NULL);
+}
+
+static void write_files(struct fuzzer *fuzzer, const char *at, const char *end)
+{
+    for (fuzzer->file_count = 0; at != NULL && fuzzer->file_count < MOST_FILES;) {
+        const char *next = memmem(at, (size_t)(end - at), NEXT_FILE, strlen(NEXT_FILE));
+        ssize_t length = (next != NULL ? next : end) - at;
+        int descriptor = fuzzer->descriptors[fuzzer->file_count++];
+        if (ftruncate(descriptor, 0) != 0 || pwrite(descriptor, at, (size_t)length, 0) != length) {
+            abort();
+        }
+        at = next != NULL ? next + strlen(NEXT_FILE) : NULL;
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
@@ -157,14 +249,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     if (fuzzer.target == NULL) {
         set_up(&fuzzer);
     }
-    if (ftruncate(fuzzer.descriptor, 0) != 0 ||
-        pwrite(fuzzer.descriptor, bytes, length, 0) != (ssize_t)length) {
-        abort();
-    }
-    char *text = memory_copy_bytes((const char *)bytes, length);
-    fuzzer.text = text;
+    fuzzer.text = memory_copy_bytes((const char *)bytes, length);
+    write_files(&fuzzer, fuzzer.text, fuzzer.text + length);
     fuzzer.target->run(&fuzzer);
-    fuzzer.text = NULL;
-    free(text);
+    free(fuzzer.text);
     return 0;
 }

@@ -26,29 +26,21 @@ cd build/fuzz
 make -s built-sources >/dev/null
 make -s -j"$(nproc)" rankline tests/fuzz/fuzz >/dev/null
 
-# Short seeds keep the fuzzers fast, and the readers take files that are cut short.
 rm -rf seeds seeded
-mkdir seeds
-count=0
-add_seed() {
-    count=$((count + 1))
-    head -c 6000 >"seeds/$count"
-}
-while read -r file; do
-    add_seed < <(gzip -dcf "$file" 2>/dev/null)
-done < <(find "$top"/{samples,themes,tests/data,tests/fuzz/seeds} -type f | sort)
-add_seed < <(./rankline simulate 1f1b -p2 -m2 -o - 2>/dev/null)
-./rankline link "$top/samples/et-pair" -o linked >/dev/null 2>&1
-add_seed < <(cat linked/*0*)
+python3 -B "$top/tests/fuzz/make_seeds.py" ./rankline seeds
 
 targets=("$@")
 ((${#targets[@]} > 0)) || mapfile -t targets < <(tests/fuzz/fuzz 2>/dev/null)
-for target in "${targets[@]}"; do
+fuzz() {
+    local target=${*: -1}
     mkdir -p "$corpus/$target"
-    if ! RANKLINE_FUZZ=$target tests/fuzz/fuzz "${effort[@]}" -max_len=8192 -timeout=60 \
+    if ! RANKLINE_FUZZ=$target tests/fuzz/fuzz "${@:1:$#-1}" -max_len=16384 -timeout=60 \
         -artifact_prefix="found/$target-" "$corpus/$target" seeds >"$target.log" 2>&1; then
         tail -n 60 "$target.log"
-        exit 1
+        return 1
     fi
     echo "$target: $(tail -n 1 "$target.log")"
-done
+}
+export -f fuzz
+export corpus
+printf '%s\n' "${targets[@]}" | xargs -n 1 -P "$(nproc)" bash -c 'fuzz "$@"' fuzz "${effort[@]}"

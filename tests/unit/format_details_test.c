@@ -7,6 +7,8 @@
 #include "formats/dependencies.h"
 #include "formats/format.h"
 #include "link/link.h"
+#include "load/load.h"
+#include "recognise/rules.h"
 
 #include <string.h>
 
@@ -154,6 +156,26 @@ TEST(an_execution_trace_adds_shapes_types_and_parents)
     free(kineto);
 }
 
+TEST(an_execution_trace_is_found_beside_a_kineto_trace_that_is_named_alone)
+{
+    char *kineto = unit_source_path("samples/et-pair/pp_kineto_1.json.gz");
+    struct rules *rules = rules_new();
+    struct load_request request = LOAD_REQUEST_DEFAULTS;
+    request.paths = (const char *[]){kineto};
+    request.path_count = 1;
+    request.rules = rules;
+    request.keep_details = true;
+    struct error error;
+    struct job *job = load_job(&request, NULL, &error);
+    assert_non_null(job);
+    const struct detail *detail = job_acquire_detail(job, 0, &error);
+    assert_non_null(strstr(extra_of_first(detail, "aten::as_strided"), "output shapes"));
+    job_release_detail(job, 0, detail);
+    job_free(job);
+    rules_free(rules);
+    free(kineto);
+}
+
 TEST(the_order_of_an_acyclic_graph_respects_every_dependency)
 {
     enum { NODES = 40 };
@@ -192,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_call_shares_its_request_with_its_wait_alone),
         cmocka_unit_test(event_times_read_the_same_the_quick_way_and_through_the_scanner),
         cmocka_unit_test(an_execution_trace_adds_shapes_types_and_parents),
+        cmocka_unit_test(an_execution_trace_is_found_beside_a_kineto_trace_that_is_named_alone),
         cmocka_unit_test(the_order_of_an_acyclic_graph_respects_every_dependency),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

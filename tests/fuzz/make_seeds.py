@@ -1,0 +1,73 @@
+"""Write the fuzzers' first inputs, short so that they run fast.
+
+Usage: make_seeds.py RANKLINE FOLDER
+"""
+
+import gzip
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(TOP / "tests" / "cli"))
+import execution_traces  # noqa: E402 (found only through the line above)
+
+NEXT_FILE = b"\n--\n"  # as in fuzz.c
+HEAD_BYTES = 3000
+
+
+def content(path):
+    data = path.read_bytes()
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def kept():
+    """Files of the project. A folder of samples gives two of its ranks, cut short, as one run."""
+    for folder in ("samples", "themes", "tests/data/damaged", "tests/fuzz/seeds"):
+        yield from (path.read_bytes() for path in sorted((TOP / folder).iterdir())
+                    if path.is_file())
+    for folder in sorted({path.parent for path in (TOP / "samples").glob("*/**/*.*")}):
+        heads = [content(path)[:HEAD_BYTES] for path in sorted(folder.iterdir())[:2]]
+        yield heads[0]
+        yield NEXT_FILE.join(heads)
+
+
+def made(rankline, scratch):
+    def run(*command):
+        return subprocess.run(command, check=True, capture_output=True).stdout
+
+    for flat, ids in ((True, None), (False, "Record function id")):
+        trace = compact(execution_traces.execution_trace(flat))
+        kineto = compact(execution_traces.kineto(ids))
+        yield trace + NEXT_FILE + kineto
+        yield kineto
+    (scratch / "et.json").write_bytes(trace)
+    (scratch / "kineto.json").write_bytes(kineto)
+    yield run(rankline, "link", scratch, "-o", "-")
+    yield run(rankline, "export", scratch, "--to", "chakra", "-o", "-")
+    yield run(rankline, "simulate", "1f1b", "-p2", "-m2", "-o", "-")
+    yield gzip.compress(kineto, mtime=0)
+    yield kineto[:HEAD_BYTES].decode().encode("utf-16")
+    for style in ("runtime", "megatron"):
+        run(sys.executable, TOP / "tests" / "tools" / "make-gpu-pipeline", scratch / style,
+            f"--style={style}", "--pp=2", "--microbatches=1", "--steps=1", "--kernels=1")
+        yield NEXT_FILE.join(compact(json.loads(content(path)))
+                             for path in sorted((scratch / style).iterdir()))
+
+
+def main():
+    rankline, folder = sys.argv[1], Path(sys.argv[2])
+    folder.mkdir()
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, seed in enumerate((*kept(), *made(rankline, Path(scratch)))):
+            (folder / f"{number:03}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
