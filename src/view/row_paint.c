@@ -105,7 +105,10 @@ static struct look look_of(const struct painter *painter, struct part part)
     look.textured = theme_is_textured(theme, look.style);
     look.fill = theme_fill(theme, part.ink, look.style, later);
     if (role != THEME_ROLE_COUNT && quiet) {
-        look.fill = theme->textures[part.ink][TEXTURE_FIRST];
+        /* With few colours a lit gap has the style of lit work, and needs its glyphs. */
+        const bool tinted =
+            theme->depth == COLOURS_256 && role == THEME_PICKED_GAP && part.ink == INK_IDLE;
+        look.fill = tinted ? ' ' : theme->textures[part.ink][TEXTURE_FIRST];
     } else if ((look.style.attributes & STYLE_REVERSE) != 0 && look.textured && !theme->ascii) {
         /* In reverse a dark texture would pass for a light one. */
         look.fill = theme->glyphs[GLYPH_HORIZONTAL];
