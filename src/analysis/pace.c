@@ -4,25 +4,34 @@
 
 #include <math.h>
 
+static struct pace_seat *ensure_seat(struct pace *pace, size_t rank_index, int32_t stage)
+{
+    const uint64_t key = map_key((uint32_t)rank_index, (uint32_t)stage);
+    size_t index = map_get(&pace->seat_indices, key);
+    if (index >= pace->seats.count) {
+        index = pace->seats.count;
+        map_put(&pace->seat_indices, key, index);
+        VECTOR_PUSH(&pace->seats,
+                    (struct pace_seat){.rank_index = (int32_t)rank_index, .stage = stage});
+    }
+    return &pace->seats.at[index];
+}
+
 /* Sums the rank's items into `mean_ns`, which the caller then divides. */
 static void add_rank(struct pace *pace, const struct rank *rank, size_t rank_index,
                      const struct scope *scope)
 {
+    struct pace_seat *seat = NULL;
     for (size_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
         if (!scope_has_step(scope, item->step) || item->work.stage < 0) {
             continue;
         }
-        const uint64_t key = map_key((uint32_t)rank_index, (uint32_t)item->work.stage);
-        size_t index = map_get(&pace->seat_indices, key);
-        if (index >= pace->seats.count) {
-            index = pace->seats.count;
-            map_put(&pace->seat_indices, key, index);
-            VECTOR_PUSH(&pace->seats, (struct pace_seat){.rank_index = (int32_t)rank_index,
-                                                         .stage = item->work.stage});
+        if (seat == NULL || seat->stage != item->work.stage) {
+            seat = ensure_seat(pace, rank_index, item->work.stage);
         }
-        pace->seats.at[index].counts[item->work.kind]++;
-        pace->seats.at[index].mean_ns[item->work.kind] += (double)item->busy_ns;
+        seat->counts[item->work.kind]++;
+        seat->mean_ns[item->work.kind] += (double)item->busy_ns;
     }
 }
 
@@ -193,9 +202,13 @@ double pace_forward_share(const struct pace *pace)
 
 void pace_apply(const struct pace *pace, enum pace_level level, struct task_graph *graph)
 {
+    const struct pace_seat *seat = NULL;
     for (size_t i = 0; i < graph->tasks.count; i++) {
         struct task *task = &graph->tasks.at[i];
-        const struct pace_seat *seat = pace_seat_of(pace, task->worker, task->work.stage);
+        if (seat == NULL || seat->rank_index != (int32_t)task->worker ||
+            seat->stage != task->work.stage) {
+            seat = pace_seat_of(pace, task->worker, task->work.stage);
+        }
         task->duration_ns = pace_round(time_at(pace, seat, task->work.kind, level));
     }
 }

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "model/task_name.h"
 
-enum { MOST_FAULTS_NAMED = 3, PAGE_MICROBATCHES = 16 };
+enum { MOST_FAULTS_NAMED = 3, PAGE_MICROBATCHES = 16, BOOKMARKS = 16 };
 
 #define ANY_REPLICA UINT32_MAX
 
@@ -14,11 +14,19 @@ struct page {
     uint32_t tasks[PAGE_MICROBATCHES][3];
 };
 
-/* Finds the first task that does some work. */
+/* A page that was looked up lately, which spares the maps. */
+struct bookmark {
+    uint64_t seat_key;
+    uint32_t page_number;
+    uint32_t index_after; /* one past the page's index; 0 for none */
+};
+
+/* Finds the first task that does some work. Every maker is added before any is looked for. */
 struct makers {
     struct map seats;        /* a number for each replica and stage */
     struct map page_indices; /* by seat and microbatch */
     VECTOR(struct page) pages;
+    struct bookmark bookmarks[BOOKMARKS];
     size_t repeats;
 };
 
@@ -72,16 +80,9 @@ bool pipeline_makes(const struct work *work, const struct work *wanted)
     return false;
 }
 
-int32_t pipeline_stages_of(const struct work *work)
+static uint32_t page_number(const struct work *piece)
 {
-    const bool later_half = work->kind == WORK_OVERLAPPED && work->backward_stage > work->stage;
-    const int32_t highest = later_half ? work->backward_stage : work->stage;
-    return highest < INT32_MAX ? highest + 1 : highest;
-}
-
-static uint64_t page_key(size_t seat, const struct work *piece)
-{
-    return map_key((uint32_t)seat, (uint32_t)piece->microbatch / PAGE_MICROBATCHES);
+    return (uint32_t)piece->microbatch / PAGE_MICROBATCHES;
 }
 
 static uint32_t *entry_of(struct page *page, const struct work *piece)
@@ -90,17 +91,15 @@ static uint32_t *entry_of(struct page *page, const struct work *piece)
     return &page->tasks[(uint32_t)piece->microbatch % PAGE_MICROBATCHES][column];
 }
 
-static size_t find_maker(const struct makers *makers, uint32_t replica, const struct work *wanted)
+static size_t find_page(struct makers *makers, uint32_t replica, const struct work *wanted)
 {
     size_t seat = map_get(&makers->seats, map_key(replica, (uint32_t)wanted->stage));
     if (seat == MAP_ABSENT) {
         seat = map_get(&makers->seats, map_key(ANY_REPLICA, (uint32_t)wanted->stage));
     }
-    const size_t page =
-        seat != MAP_ABSENT ? map_get(&makers->page_indices, page_key(seat, wanted)) : MAP_ABSENT;
-    const uint32_t entry =
-        page < makers->pages.count ? *entry_of(&makers->pages.at[page], wanted) : 0;
-    return entry > 0 ? entry - 1 : MAP_ABSENT;
+    return seat != MAP_ABSENT
+               ? map_get(&makers->page_indices, map_key((uint32_t)seat, page_number(wanted)))
+               : MAP_ABSENT;
 }
 
 static size_t take_seat(struct makers *makers, uint32_t replica, int32_t stage)
@@ -116,17 +115,45 @@ static size_t take_seat(struct makers *makers, uint32_t replica, int32_t stage)
     return seat;
 }
 
-static void add_maker(struct makers *makers, uint32_t replica, const struct work *piece,
-                      uint32_t task)
+static size_t ensure_page(struct makers *makers, uint32_t replica, const struct work *piece)
 {
-    const uint64_t key = page_key(take_seat(makers, replica, piece->stage), piece);
+    const uint64_t key =
+        map_key((uint32_t)take_seat(makers, replica, piece->stage), page_number(piece));
     size_t page = map_get(&makers->page_indices, key);
-    if (page >= makers->pages.count) {
+    if (page == MAP_ABSENT) {
         page = makers->pages.count;
         map_put(&makers->page_indices, key, page);
         VECTOR_PUSH(&makers->pages, (struct page){0});
     }
-    uint32_t *entry = entry_of(&makers->pages.at[page], piece);
+    return page;
+}
+
+/* NULL if `look_up`, which is one of the two above, finds no page. */
+static inline uint32_t *
+reach_entry(struct makers *makers, uint32_t replica, const struct work *piece,
+            size_t (*look_up)(struct makers *, uint32_t, const struct work *))
+{
+    const uint64_t seat_key = map_key(replica, (uint32_t)piece->stage);
+    struct bookmark *mark =
+        &makers->bookmarks[(2 * seat_key + (piece->kind == WORK_FORWARD)) % BOOKMARKS];
+    if (mark->index_after == 0 || mark->seat_key != seat_key ||
+        mark->page_number != page_number(piece)) {
+        *mark = (struct bookmark){seat_key, page_number(piece),
+                                  (uint32_t)(look_up(makers, replica, piece) + 1)};
+    }
+    return mark->index_after > 0 ? entry_of(&makers->pages.at[mark->index_after - 1], piece) : NULL;
+}
+
+static size_t find_maker(struct makers *makers, uint32_t replica, const struct work *wanted)
+{
+    const uint32_t *entry = reach_entry(makers, replica, wanted, find_page);
+    return entry != NULL && *entry > 0 ? *entry - 1 : MAP_ABSENT;
+}
+
+static void add_maker(struct makers *makers, uint32_t replica, const struct work *piece,
+                      uint32_t task)
+{
+    uint32_t *entry = reach_entry(makers, replica, piece, ensure_page);
     if (*entry == 0) {
         *entry = task + 1;
     } else {
@@ -154,10 +181,11 @@ static void makers_free(struct makers *makers)
     VECTOR_FREE(&makers->pages);
 }
 
-static size_t add_edges(struct task_graph *graph, const struct makers *makers, int32_t stages,
+static size_t add_edges(struct task_graph *graph, struct makers *makers, int32_t stages,
                         const uint32_t *replicas)
 {
     size_t missing = 0;
+    VECTOR_RESERVE(&graph->edges, graph->tasks.count);
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
         struct pieces inputs = pipeline_inputs(&task->work, stages);
@@ -214,8 +242,8 @@ static bool begin_fault(struct faults *faults, uint32_t task)
     return true;
 }
 
-static void require(struct faults *faults, const struct makers *makers, uint32_t task,
-                    struct work wanted, const char *verb)
+static void require(struct faults *faults, struct makers *makers, uint32_t task, struct work wanted,
+                    const char *verb)
 {
     if (find_maker(makers, 0, &wanted) == MAP_ABSENT && begin_fault(faults, task)) {
         buffer_format(&faults->text, " %s ", verb);
@@ -224,7 +252,7 @@ static void require(struct faults *faults, const struct makers *makers, uint32_t
     }
 }
 
-static void find_missing_inputs(struct faults *faults, const struct makers *makers, int32_t stages)
+static void find_missing_inputs(struct faults *faults, struct makers *makers, int32_t stages)
 {
     for (uint32_t i = 0; i < faults->graph->tasks.count; i++) {
         const struct pieces inputs = pipeline_inputs(&faults->graph->tasks.at[i].work, stages);
@@ -235,7 +263,7 @@ static void find_missing_inputs(struct faults *faults, const struct makers *make
 }
 
 /* Finds work that is done twice, or begun and never finished, as in a file that was cut short. */
-static void find_loose_ends(struct faults *faults, const struct makers *makers, int32_t stages)
+static void find_loose_ends(struct faults *faults, struct makers *makers, int32_t stages)
 {
     const struct task_graph *graph = faults->graph;
     bool trains = false;
@@ -246,7 +274,7 @@ static void find_loose_ends(struct faults *faults, const struct makers *makers, 
         const struct pieces parts = pipeline_parts(&graph->tasks.at[i].work);
         for (size_t j = 0; j < parts.count; j++) {
             struct work next = parts.at[j];
-            const size_t first = find_maker(makers, 0, &next);
+            const size_t first = makers->repeats > 0 ? find_maker(makers, 0, &next) : i;
             if (first != i && begin_fault(faults, i)) {
                 buffer_add_text(&faults->text, " repeats ");
                 task_name_add(graph, (uint32_t)first, &faults->text);
@@ -265,7 +293,7 @@ static void find_loose_ends(struct faults *faults, const struct makers *makers, 
     }
 }
 
-static void give_durations(struct task_graph *graph, const struct makers *makers,
+static void give_durations(struct task_graph *graph, struct makers *makers,
                            const struct costs *costs)
 {
     for (size_t i = 0; i < graph->tasks.count; i++) {

@@ -20,7 +20,13 @@ struct pieces pipeline_inputs(const struct work *work, int32_t stages);
 bool pipeline_makes(const struct work *work, const struct work *wanted);
 
 /* One more than the highest stage that the work, or any task, names. */
-int32_t pipeline_stages_of(const struct work *work);
+static inline int32_t pipeline_stages_of(const struct work *work)
+{
+    const bool later_half = work->kind == WORK_OVERLAPPED && work->backward_stage > work->stage;
+    const int32_t highest = later_half ? work->backward_stage : work->stage;
+    return highest < INT32_MAX ? highest + 1 : highest;
+}
+
 int32_t pipeline_count_stages(const struct task_graph *graph);
 
 /* Adds the edges between tasks that all have a kind, stage and microbatch, without latency, and
