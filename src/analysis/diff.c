@@ -178,12 +178,7 @@ static bool find_self_time(const struct side *side, const char *name, double *se
     return true;
 }
 
-/* Every step's marker has a name of its own, so each would look new or gone. */
-static bool is_step_marker(const char *name)
-{
-    return strncmp(name, "ProfilerStep#", strlen("ProfilerStep#")) == 0;
-}
-
+/* Step markers are left out: each may have a name of its own, and would look new or gone. */
 static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT], bool kernels)
 {
     VECTOR(struct change) changes = {0};
@@ -195,7 +190,7 @@ static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT]
             const bool was_before = find_self_time(&sides[BEFORE], name, &change.self_ns[BEFORE]);
             find_self_time(&sides[AFTER], name, &change.self_ns[AFTER]);
             if (totals->rows.at[id].is_kernel == kernels && (i == BEFORE || !was_before) &&
-                change.self_ns[BEFORE] != change.self_ns[AFTER] && !is_step_marker(name)) {
+                change.self_ns[BEFORE] != change.self_ns[AFTER] && !totals->rows.at[id].is_step) {
                 VECTOR_PUSH(&changes, change);
             }
         }

@@ -30,9 +30,12 @@ static int64_t mean_ns(const struct mean *mean)
     return mean->count > 0 ? llround(fmin(mean_value(mean), (double)TIME_LIMIT_NS)) : 0;
 }
 
+/* Where all of a rank's kernels are missing, what is left of its window tells nothing. */
 static double bubble_of(const struct rank_measure *measure)
 {
-    return measure->window_ns > 0 ? 1 - (double)measure->busy_ns / (double)measure->window_ns : NAN;
+    const bool known =
+        measure->window_ns > 0 && (measure->busy_ns > 0 || measure->unrecorded_ns == 0);
+    return known ? 1 - (double)measure->busy_ns / (double)measure->window_ns : NAN;
 }
 
 /* Splits one window, in the rank's stored time, into busy time and the three kinds of bubble. */

@@ -20,6 +20,7 @@ static void add_total(struct totals *totals, const struct names *names,
     row->total_ns = quantity_add(row->total_ns, added->total_ns);
     row->self_ns = quantity_add(row->self_ns, added->self_ns);
     row->is_kernel |= added->is_kernel;
+    row->is_step |= added->is_step;
 }
 
 static bool add_range(struct totals *totals, const struct job *job, size_t rank_index,

@@ -41,15 +41,10 @@ struct times {
     VECTOR_FIELDS(int64_t);
 };
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* Frees the times. */
 static int64_t take_typical(struct times *times)
 {
-    VECTOR_SORT(times, compare_times);
+    VECTOR_SORT(times, vector_compare_int64);
     const int64_t median_ns = times->count > 0 ? times->at[times->count / 2] : 0;
     VECTOR_FREE(times);
     return quantity_max(median_ns, 0);

@@ -19,11 +19,6 @@ struct recorder {
     struct map carried;  /* a group's id in a rank's names, by rank number and group */
 };
 
-static int compare_ranks(const void *a, const void *b)
-{
-    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
-}
-
 static struct rank *add_rank(struct recording *recording, const char *file, int32_t number)
 {
     struct rank *rank = recording_add_rank(recording, file);
@@ -60,7 +55,7 @@ struct members {
 static name_id name_group(struct recorder *recorder, struct members *members)
 {
     struct buffer text = {0};
-    VECTOR_SORT(members, compare_ranks);
+    VECTOR_SORT(members, vector_compare_int32);
     for (size_t i = 0; i < members->count; i++) {
         buffer_format(&text, "%s%d", i == 0 ? "[" : ", ", members->at[i]);
     }

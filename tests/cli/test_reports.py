@@ -109,6 +109,17 @@ class Reports(harness.Case):
         self.assertEqual([self.pick(row, "name", "change_ns") for row in diff["ops"]],
                          [["aten::mm", 7500]])
 
+    def test_diff_leaves_out_step_markers_of_any_name(self):
+        before, after = (self.job([span(f"round {step}", 0, 10 * step), span("work", 1, step)],
+                                  name=f"run{step}") for step in (3, 5))
+        diff = self.report("diff", before, after, "--rule", r"step=^round (?<step>\d+)")
+        self.assertEqual([row["name"] for row in diff["ops"]], ["work"])
+
+    def test_diff_averages_only_the_known_times_between_windows(self):
+        job = self.job([span("Forward 0", 0, 10), span("Backward 0", 10, 30),
+                        span("Forward 0", 50, 60), span("Backward 0", 60, 80)])
+        self.assertEqual(self.report("diff", job, job)["summary"]["before_between_ns"], 20 * US)
+
     def test_flops_follow_the_formulas(self):
         layers, hidden, mlp, vocab, lengths = 3, 64, 160, 1000, [5, 9]
         tokens, batch = sum(lengths), len(lengths)
