@@ -374,7 +374,7 @@ static void step_after_document(struct step *step)
     } else if (byte == '{' && step->state.array_seen && step->state.last == ',') {
         enter_array(step);
     } else {
-        emit(step, JSON_ITEM_BAD_HEADER, "more follows the end of the document");
+        emit(step, JSON_ITEM_BAD_HEADER, "more follows the end of the document, and is not read");
         step->state.place = IGNORING;
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static bool is_input(const struct stat *target, const char *const *inputs, size_t input_count)
 {
@@ -34,6 +36,23 @@ static char *temporary_name(const char *path, unsigned attempt)
     return buffer_take(&name);
 }
 
+static ssize_t write_gzip(void *file, const char *bytes, size_t length)
+{
+    return (ssize_t)gzfwrite(bytes, 1, length, file);
+}
+
+static int close_gzip(void *file)
+{
+    return gzclose(file) == Z_OK ? 0 : EOF;
+}
+
+static FILE *open_gzip(int descriptor)
+{
+    gzFile file = gzdopen(descriptor, "wb");
+    const cookie_io_functions_t functions = {.write = write_gzip, .close = close_gzip};
+    return file != NULL ? fopencookie(file, "w", functions) : NULL;
+}
+
 /* Not mkstemp, whose files ignore the umask and could be read by nobody else. */
 static FILE *open_temporary(struct output *output, mode_t mode)
 {
@@ -42,7 +61,8 @@ static FILE *open_temporary(struct output *output, mode_t mode)
         const int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (descriptor >= 0) {
             output->temporary = name;
-            FILE *stream = fdopen(descriptor, "w");
+            FILE *stream = text_ends_with(output->path, ".gz") ? open_gzip(descriptor)
+                                                               : fdopen(descriptor, "w");
             if (stream == NULL) {
                 memory_exhausted();
             }

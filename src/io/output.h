@@ -13,7 +13,7 @@ struct output {
 };
 
 /* Opens a temporary file beside `path`, or standard output for "-". Refuses if `path` is the same
- * file as one of `inputs`. */
+ * file as one of `inputs`. A file whose name ends in ".gz" is gzipped. */
 bool output_open(struct output *output, const char *path, const char *const *inputs,
                  size_t input_count, struct error *error);
 

@@ -184,7 +184,8 @@ static bool is_folder(const char *path)
 static bool names_a_file(const char *output)
 {
     return strcmp(output, "-") == 0 || text_ends_with(output, ".json") ||
-           text_ends_with(output, ".et") || text_ends_with(output, ".chakra");
+           text_ends_with(output, ".gz") || text_ends_with(output, ".et") ||
+           text_ends_with(output, ".chakra");
 }
 
 static bool make_folder(const char *path, struct error *error)

@@ -336,7 +336,8 @@ static void join_runs(struct grouping *grouping, enum reach reach, enum fit fit)
 }
 
 /* A file of no known format joins its folder's run, to be reported when it is read, if it looks
- * like a trace that failed: JSON by its name, and empty, unreadable or named for a missing rank. */
+ * like a trace that failed: JSON by its name, and named for a missing rank, or else unreadable or
+ * empty. An empty one without a rank among files with ranks is rather the report being written. */
 static void adopt_strays(struct grouping *grouping)
 {
     struct map folders = {0};
@@ -354,7 +355,7 @@ static void adopt_strays(struct grouping *grouping)
         const struct trace_file *file = &grouping->files->at[i];
         size_t run = map_get(&folders, file->folder);
         if (file->format != NULL || file->named || file->exported || run >= grouping->runs.count ||
-            !(text_ends_with(file->path, ".json") || text_ends_with(file->path, ".json.gz"))) {
+            strstr(path_base_name(file->path), ".json") == NULL) {
             continue;
         }
         const struct trace_file *first = member(grouping, &grouping->runs.at[run], 0);
@@ -362,7 +363,9 @@ static void adopt_strays(struct grouping *grouping)
             file->hint == HINT_NAMED && first->hint == HINT_NAMED &&
             strncmp(path_base_name(file->path), path_base_name(first->path), 3) == 0 &&
             map_get(&ranks, map_key(file->folder, (uint32_t)identity(file))) == MAP_ABSENT;
-        if (file->bytes == 0 || file->unreadable || missing) {
+        bool json = text_ends_with(file->path, ".json") || text_ends_with(file->path, ".json.gz");
+        bool empty = file->bytes == 0 && (file->hint != HINT_NONE || first->hint == HINT_NONE);
+        if (missing || (json && (empty || file->unreadable))) {
             VECTOR_PUSH(&grouping->runs.at[run], i);
         }
     }

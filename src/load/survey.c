@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "link/link.h"
+#include "load/repeats.h"
 
 #include <assert.h>
 #include <string.h>
@@ -213,94 +214,6 @@ static void find_companions_beside(struct trace_files *files)
     }
 }
 
-/* The names of the original traces, each after its folder; files that the user named have none. */
-struct originals {
-    struct names paths;
-    struct buffer key;
-};
-
-static const char *original_key(struct originals *originals, const char *folder,
-                                size_t folder_length, const char *name)
-{
-    buffer_cut(&originals->key, 0);
-    buffer_add(&originals->key, folder, folder_length);
-    buffer_add_text(&originals->key, name);
-    return buffer_text(&originals->key);
-}
-
-static bool has_original(struct originals *originals, const char *folder, size_t folder_length,
-                         const char *name)
-{
-    const char *key = original_key(originals, folder, folder_length, name);
-    name_id id = NAME_EMPTY;
-    return names_find(&originals->paths, key, strlen(key), &id);
-}
-
-/* Whether all that a file was exported from is in its folder, or in the one above. */
-static bool repeats_sources(struct originals *originals, const char *folder,
-                            const struct names *sources)
-{
-    size_t length = strlen(folder);
-    size_t above = length > 0 ? length - 1 : 0;
-    while (above > 0 && folder[above - 1] != '/') {
-        above--;
-    }
-    for (name_id id = 1; id < names_count(sources); id++) {
-        const char *name = names_text(sources, id);
-        if (!has_original(originals, folder, length, name) &&
-            !has_original(originals, folder, above, name)) {
-            return false;
-        }
-    }
-    return names_count(sources) > 1;
-}
-
-static void drop_repeats(struct survey *survey, const struct names *keys, struct problems *problems)
-{
-    struct trace_files *files = survey->files;
-    struct originals originals = {0};
-    struct map joined_folders = {0};
-    bool any_derived = false;
-    for (size_t i = 0; i < files->count; i++) {
-        any_derived = any_derived || files->at[i].exported || files->at[i].format == &format_linked;
-    }
-    for (size_t i = 0; i < files->count && any_derived; i++) {
-        const struct trace_file *file = &files->at[i];
-        const char *folder = file->named ? "" : names_text(keys, file->folder);
-        if (file->format != NULL && !file->exported) {
-            names_intern_text(&originals.paths, original_key(&originals, folder, strlen(folder),
-                                                             path_base_name(file->path)));
-        }
-        if (file->companion != NULL) {
-            map_put(&joined_folders, file->folder, i);
-        }
-    }
-    size_t count = 0;
-    const char *first = NULL;
-    for (size_t i = 0; i < files->count && any_derived; i++) {
-        struct trace_file *file = &files->at[i];
-        const char *folder = file->named ? "" : names_text(keys, file->folder);
-        if (file->format == &format_linked
-                ? map_get(&joined_folders, file->folder) != MAP_ABSENT
-                : repeats_sources(&originals, folder, &survey->sources[i])) {
-            file->format = NULL;
-            file->named = false;
-            first = count++ == 0 ? file->path : first;
-        }
-    }
-    if (count == 1) {
-        problems_note(problems, "%s is left out: it was made from the traces beside it", first);
-    } else if (count > 1) {
-        problems_note(problems,
-                      "%s and %zu more are left out: they were made from the traces "
-                      "beside them",
-                      first, count - 1);
-    }
-    names_free(&originals.paths);
-    buffer_free(&originals.key);
-    map_free(&joined_folders);
-}
-
 struct groups survey_families(const struct trace_files *files)
 {
     struct groups families = {0};
@@ -328,8 +241,9 @@ struct groups survey_files(struct trace_files *files, const struct load_request 
     if (request->format != NULL) {
         keep_format(files, request->format);
     }
+    repeats_drop_backups(files, problems);
     pair_companions(files);
-    drop_repeats(&survey, keys, problems);
+    repeats_drop_derived(files, survey.sources, keys, problems);
     if (request->keep_details) {
         find_companions_beside(files);
     }

@@ -321,6 +321,19 @@ class Trouble(Finding):
                          ["rank0.json", "rank2.json", "rank3.json.gz"])
         self.rankline("stats", self.scratch, "--strict", status=1)
 
+    def test_backups_and_the_report_being_written_are_no_ranks_or_runs(self):
+        for name in ("rank0.json.gz", "rank1.json", "rank2.json.tmp", "rank0.json.tmp",
+                     "rank1.json.bak", "rank1.json~", "rank1 (1).json"):
+            self.put(name)
+        self.write("stats.json", "")
+        self.assertEqual(list(self.forwards(self.scratch, "--strict")), [0, 1, 2])
+        self.assertIn("3 more are left out", str(self.report("stats", self.scratch)["notes"]))
+
+    def test_a_rank_in_another_compression_is_reported(self):
+        self.put("rank0.json")
+        self.write("rank1.json.xz", lzma.compress(b"[]"))
+        self.assertIn("xzcat", self.report("stats", self.scratch)["problems"][0]["message"])
+
     def test_symbolic_links(self):
         self.put("run/iteration_1/rank0.json")
         os.symlink("iteration_1", self.scratch / "run/a_latest")
