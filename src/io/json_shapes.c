@@ -87,7 +87,7 @@ INLINE const char *skip_value(struct json_lanes lanes, const char *at, const cha
     }
     const char *stop = at;
     /* A value that could be nested to the limit is left for the whole record to be judged. */
-    const int outer_levels = 2;
+    const size_t outer_levels = 2;
     bool sound =
         json_skip_value_within(&stop, end, JSON_MOST_DEPTH - outer_levels) == JSON_WELL_FORMED;
     return sound ? stop : NULL;

@@ -31,11 +31,13 @@ python3 -B "$top/tests/fuzz/make_seeds.py" ./rankline seeds
 
 targets=("$@")
 ((${#targets[@]} > 0)) || mapfile -t targets < <(tests/fuzz/fuzz 2>/dev/null)
+# Weighing inputs by their rare features would take half of the time.
 fuzz() {
     local target=${*: -1}
     mkdir -p "$corpus/$target"
-    if ! RANKLINE_FUZZ=$target tests/fuzz/fuzz "${@:1:$#-1}" -max_len=16384 -timeout=60 \
-        -artifact_prefix="found/$target-" "$corpus/$target" seeds >"$target.log" 2>&1; then
+    if ! RANKLINE_FUZZ=$target tests/fuzz/fuzz "${@:1:$#-1}" -entropic=0 -max_len=16384 \
+        -timeout=60 -artifact_prefix="found/$target-" "$corpus/$target" seeds \
+        >"$target.log" 2>&1; then
         tail -n 60 "$target.log"
         return 1
     fi
