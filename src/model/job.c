@@ -28,11 +28,6 @@ void job_free(struct job *job)
     free(job);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static void gather_steps(struct job *job)
 {
     struct map seen = {0};
@@ -47,7 +42,7 @@ static void gather_steps(struct job *job)
             }
         }
     }
-    VECTOR_SORT(&job->steps, compare_numbers);
+    VECTOR_SORT(&job->steps, vector_compare_int64);
     map_free(&seen);
 }
 

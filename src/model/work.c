@@ -2,23 +2,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 static const char *const kind_names[WORK_KIND_COUNT] = {"", "F", "B", "I", "W", "FB"};
 
 const char *work_kind_name(enum work_kind kind)
 {
     return kind_names[kind];
-}
-
-enum work_kind work_kind_from_name(const char *name)
-{
-    for (enum work_kind kind = WORK_FORWARD; kind < WORK_KIND_COUNT; kind++) {
-        if (strcmp(name, kind_names[kind]) == 0) {
-            return kind;
-        }
-    }
-    return WORK_NONE;
 }
 
 struct work_label work_label(const struct work *work)

@@ -43,9 +43,6 @@ struct work {
 /* "F", "B", "I", "W", "FB"; "" for none. */
 const char *work_kind_name(enum work_kind kind);
 
-/* The reverse; WORK_NONE for any other text. */
-enum work_kind work_kind_from_name(const char *name);
-
 struct work_label {
     char text[32];
 };

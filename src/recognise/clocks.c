@@ -36,11 +36,6 @@ struct solver {
     bool contradicted; /* some tie has bounds that no offset meets */
 };
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static int64_t distance(int64_t a, int64_t b)
 {
     return quantity_add(quantity_max(a, b), -quantity_min(a, b));
@@ -62,12 +57,12 @@ static bool breaks(const struct clock_tie *tie, int64_t offset_ns)
 static void estimate_from_samples(struct clock_tie *tie, bool first, struct estimate *estimate)
 {
     estimate->offset_ns = tie->samples.at[0];
-    VECTOR_SORT(&tie->samples, compare_times);
+    VECTOR_SORT(&tie->samples, vector_compare_int64);
     estimate->offset_ns = first ? estimate->offset_ns : tie->samples.at[tie->samples.count / 2];
     for (size_t i = 0; i < tie->samples.count; i++) {
         tie->samples.at[i] = distance(tie->samples.at[i], estimate->offset_ns);
     }
-    VECTOR_SORT(&tie->samples, compare_times);
+    VECTOR_SORT(&tie->samples, vector_compare_int64);
     estimate->uncertainty_ns = quantity_add(tie->samples.at[tie->samples.count / 2],
                                             tie->from_hosts ? HOST_STAMP_NS : DEVICE_STAMP_NS);
 }

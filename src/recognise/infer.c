@@ -37,15 +37,10 @@ struct inference {
     bool engine_has_own_threads;
 };
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* The upper median; it sorts the times and frees them. */
 static int64_t take_median(struct times *times)
 {
-    VECTOR_SORT(times, compare_times);
+    VECTOR_SORT(times, vector_compare_int64);
     int64_t median = times->count > 0 ? times->at[times->count / 2] : 0;
     VECTOR_FREE(times);
     return median;
@@ -72,7 +67,7 @@ static void find_transfers(struct inference *inference, const struct call_list *
             VECTOR_PUSH(&inference->transfers, span->start_ns);
         }
     }
-    VECTOR_SORT(&inference->transfers, compare_times);
+    VECTOR_SORT(&inference->transfers, vector_compare_int64);
 }
 
 /* Returns the optimizer's host time, merged. One that runs inside the backward is part of that. */
@@ -93,7 +88,7 @@ static struct intervals find_iterations(struct inference *inference)
             VECTOR_PUSH(&inference->iterations, sighting->span->start_ns);
         }
     }
-    VECTOR_SORT(&inference->iterations, compare_times);
+    VECTOR_SORT(&inference->iterations, vector_compare_int64);
     intervals_merge(&optimizer);
     return optimizer;
 }

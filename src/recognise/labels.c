@@ -8,6 +8,7 @@ enum weight { WEIGHT_NONE, WEIGHT_PHASE, WEIGHT_TERSE, WEIGHT_MICROBATCH };
 struct census {
     enum weight best_forward;
     enum weight best_backward;
+    bool has_overlapped;
     bool believes_terse;
 };
 
@@ -57,14 +58,24 @@ static struct census take_census(const struct drafts *all)
     for (size_t i = 0; i < all->count; i++) {
         enum work_kind kind = all->at[i].work.kind;
         enum weight weight = weight_of(&all->at[i], &census);
-        if ((kind == WORK_FORWARD || kind == WORK_OVERLAPPED) && weight > census.best_forward) {
-            census.best_forward = weight;
-        }
-        if (kind != WORK_FORWARD && weight > census.best_backward) {
-            census.best_backward = weight;
+        enum weight *best = kind == WORK_FORWARD ? &census.best_forward : &census.best_backward;
+        if (kind == WORK_OVERLAPPED) {
+            census.has_overlapped = true;
+        } else if (weight > *best) {
+            *best = weight;
         }
     }
     return census;
+}
+
+/* Overlapped pairs leave the warm-up and cool-down to lesser labels, but not to one that may wrap
+ * the whole schedule. */
+static bool is_outweighed(const struct draft *draft, const struct census *census)
+{
+    const bool may_wrap = (draft->traits & (TRAIT_PHASE | TRAIT_PART)) == TRAIT_PHASE;
+    return (may_wrap && census->has_overlapped) ||
+           weight_of(draft, census) <
+               (draft->work.kind == WORK_FORWARD ? census->best_forward : census->best_backward);
 }
 
 static bool may_be_same(const struct work *a, const struct work *b)
@@ -79,7 +90,10 @@ static bool is_nested(const struct draft *inner, const struct draft *outer, bool
     if (inner->host.start_ns >= outer->host.end_ns || inner->host.end_ns > outer->host.end_ns) {
         return false;
     }
-    return (on_same_thread && !inner->is_stated) || may_be_same(&inner->work, &outer->work);
+    const bool is_half =
+        outer->work.kind == WORK_OVERLAPPED && (inner->traits & (TRAIT_PART | TRAIT_TERSE));
+    return (on_same_thread && !inner->is_stated) || is_half ||
+           may_be_same(&inner->work, &outer->work);
 }
 
 /* A recomputation and its backward, or the parts of a split sequence, are one item. */
@@ -159,61 +173,6 @@ static void join_tagged(struct survey *survey, struct drafts *drafts)
     map_free(&seen);
 }
 
-static bool has_only_microbatch(const struct draft *draft)
-{
-    const struct work *work = &draft->work;
-    return work->microbatch != UNKNOWN && work->stage == UNKNOWN && work->chunk == UNKNOWN &&
-           (work->kind == WORK_FORWARD || work->kind == WORK_BACKWARD) && !draft->is_stated &&
-           !(draft->traits & TRAIT_SERIAL);
-}
-
-/* Gives each draft the number of its microbatch's forwards that it finds unanswered. False unless
- * every microbatch goes equally deep, more than once, and comes all the way back. */
-static bool find_depths(const struct drafts *drafts, int32_t *depths)
-{
-    struct map latest = {0};
-    int32_t deepest = UNKNOWN;
-    size_t unanswered = 0;
-    bool fits = true;
-    for (size_t i = 0; i < drafts->count && fits; i++) {
-        const struct work *work = &drafts->at[i].work;
-        const size_t last = map_get(&latest, (uint32_t)work->microbatch);
-        const bool was_forward = last != MAP_ABSENT && drafts->at[last].work.kind == WORK_FORWARD;
-        const int32_t open = last == MAP_ABSENT ? 0 : depths[last] + was_forward;
-        if (work->kind == WORK_FORWARD) {
-            depths[i] = open;
-            unanswered++;
-            fits = was_forward || open == 0;
-        } else {
-            depths[i] = open - 1;
-            unanswered--;
-            deepest = deepest == UNKNOWN ? depths[i] : deepest;
-            fits = open > 0 && deepest > 0 && (!was_forward || depths[i] == deepest);
-        }
-        fits &= has_only_microbatch(&drafts->at[i]);
-        map_put(&latest, (uint32_t)work->microbatch, i);
-    }
-    map_free(&latest);
-    return fits && unanswered == 0;
-}
-
-/* "Forward 3" twice before "Backward 3" twice is one microbatch going through two chunks. */
-static void find_chunks(struct survey *survey, struct drafts *drafts)
-{
-    if (drafts->count == 0 || !has_only_microbatch(&drafts->at[0])) {
-        return;
-    }
-    int32_t *depths = memory_alloc(drafts->count, sizeof *depths);
-    if (find_depths(drafts, depths)) {
-        for (size_t i = 0; i < drafts->count; i++) {
-            drafts->at[i].work.chunk = depths[i];
-        }
-        problems_note(survey->problems, "each microbatch passes through a rank more than once, so "
-                                        "chunks are told apart by their order");
-    }
-    free(depths);
-}
-
 struct drafts labels_find_items(struct survey *survey)
 {
     struct drafts drafts = {0};
@@ -236,14 +195,12 @@ struct drafts labels_find_items(struct survey *survey)
     size_t kept = 0;
     for (size_t i = 0; i < drafts.count; i++) {
         const struct draft draft = drafts.at[i];
-        enum weight weight = weight_of(&draft, &census);
-        if (weight == WEIGHT_NONE) {
+        if (weight_of(&draft, &census) == WEIGHT_NONE) {
             survey->labels.at[i].span->span_class = CLASS_OTHER;
             continue;
         }
         size_t *own = &latest[survey->labels.at[i].track];
-        if (weight <
-                (draft.work.kind == WORK_FORWARD ? census.best_forward : census.best_backward) ||
+        if (is_outweighed(&draft, &census) ||
             (*own > 0 && absorb(&drafts.at[*own - 1], &draft, true)) ||
             (kept > 0 && kept != *own && absorb(&drafts.at[kept - 1], &draft, false))) {
             continue;
@@ -256,6 +213,5 @@ struct drafts labels_find_items(struct survey *survey)
     if (is_tagged) {
         join_tagged(survey, &drafts);
     }
-    find_chunks(survey, &drafts);
     return drafts;
 }

@@ -10,6 +10,11 @@ static uint64_t key_beside(const struct rank *rank, int32_t along)
     return layout_place_key(&place);
 }
 
+static int32_t parcel_to_stage(const struct parcel *parcel)
+{
+    return parcel->from_stage + (parcel->direction == WORK_FORWARD ? 1 : -1);
+}
+
 struct pipelines pipelines_find(const struct job *job)
 {
     struct pipelines pipelines = {.job = job, .stage_count = job->pp_size};
@@ -26,6 +31,8 @@ struct pipelines pipelines_find(const struct job *job)
             if (stage != previous && stage >= 0 && stage < LAYOUT_MOST_STAGES) {
                 map_put(&pipelines.holders, key_beside(rank, stage), i);
                 stages = quantity_max(stages, stage + 1);
+                pipelines.mirrored |= rank->chunks == 2 && stage < rank->place.pp_rank &&
+                                      stage == job->pp_size - 1 - rank->place.pp_rank;
             }
             previous = stage;
         }
@@ -33,6 +40,8 @@ struct pipelines pipelines_find(const struct job *job)
     }
     if (job->pp_size == UNKNOWN) {
         pipelines.stage_count = INT32_MAX;
+    } else if (pipelines.mirrored) {
+        pipelines.stage_count = job->pp_size;
     }
     return pipelines;
 }
@@ -48,9 +57,18 @@ size_t pipelines_member(const struct pipelines *pipelines, size_t rank_index, in
     return map_get(&pipelines->members, key_beside(pipelines->job->ranks.at[rank_index], pp_rank));
 }
 
-size_t pipelines_holder(const struct pipelines *pipelines, size_t rank_index, int32_t stage)
+size_t pipelines_other_end(const struct pipelines *pipelines, size_t rank_index,
+                           const struct parcel *parcel, bool sends)
 {
-    return map_get(&pipelines->holders, key_beside(pipelines->job->ranks.at[rank_index], stage));
+    const struct rank *rank = pipelines->job->ranks.at[rank_index];
+    const int32_t own = sends ? parcel->from_stage : parcel_to_stage(parcel);
+    const int32_t other = sends ? parcel_to_stage(parcel) : parcel->from_stage;
+    if (pipelines->mirrored) {
+        const bool in_first_copy = own == rank->place.pp_rank;
+        return pipelines_member(pipelines, rank_index,
+                                in_first_copy ? other : pipelines->job->pp_size - 1 - other);
+    }
+    return map_get(&pipelines->holders, key_beside(rank, other));
 }
 
 size_t pipelines_halves(const struct work *work, struct parcel halves[static 2])

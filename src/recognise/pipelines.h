@@ -7,8 +7,9 @@
 /* Borrows a job whose ranks are placed. */
 struct pipelines {
     const struct job *job;
-    struct map members;  /* by place */
-    struct map holders;  /* by place, with a stage in place of the pipeline rank */
+    struct map members; /* by place */
+    struct map holders; /* by place, with a stage in place of the pipeline rank */
+    bool mirrored; /* as in DualPipe: rank r holds stage r, and the last but r of a second copy */
     int64_t stage_count; /* INT32_MAX if unknown */
 };
 
@@ -23,9 +24,11 @@ struct pipelines pipelines_find(const struct job *job);
 void pipelines_free(struct pipelines *pipelines);
 
 /* Within the pipeline of the rank at `rank_index`: the index of the rank with a pipeline rank, or
- * of the one that holds a stage. SIZE_MAX if it is not loaded. */
+ * of the one at the other end of a parcel that it sends or receives. SIZE_MAX if that is not
+ * loaded. */
 size_t pipelines_member(const struct pipelines *pipelines, size_t rank_index, int32_t pp_rank);
-size_t pipelines_holder(const struct pipelines *pipelines, size_t rank_index, int32_t stage);
+size_t pipelines_other_end(const struct pipelines *pipelines, size_t rank_index,
+                           const struct parcel *parcel, bool sends);
 
 /* The directions in which a piece of work runs, each with the stage that runs it. Returns how many.
  */
@@ -39,11 +42,6 @@ size_t pipelines_inputs(const struct pipelines *pipelines, const struct work *wo
 
 /* Equal for equal parcels. */
 uint64_t parcel_key(const struct parcel *parcel);
-
-static inline int32_t parcel_to_stage(const struct parcel *parcel)
-{
-    return parcel->from_stage + (parcel->direction == WORK_FORWARD ? 1 : -1);
-}
 
 /* The stored time by which an item surely had its inputs: its start, unless it waited later. */
 int64_t pipelines_inputs_due(const struct work_item *item);

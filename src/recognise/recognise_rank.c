@@ -2,6 +2,7 @@
 #include "recognise/recognise.h"
 
 #include "recognise/activity.h"
+#include "recognise/chunks.h"
 #include "recognise/infer.h"
 #include "recognise/item_time.h"
 #include "recognise/labels.h"
@@ -113,6 +114,7 @@ static enum busy_source find_work(struct recognition *recognition)
     if (rank->is_worker) {
         return recognition->drafts.count > 0 ? BUSY_LABELS : BUSY_SPANS;
     }
+    chunks_tell_apart(&recognition->drafts, survey->problems);
     if (survey->has_compute_kernels && !has_linked_kernels(survey)) {
         if (recognition->drafts.count > 0) {
             problems_note(survey->problems, "labels give no work items, as the trace does not tie "

@@ -16,11 +16,6 @@ struct dealing {
     bool in_blocks;    /* each rank holds a run of neighbours */
 };
 
-static int compare_stages(const void *a, const void *b)
-{
-    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
-}
-
 static void find_held(const struct rank *rank, struct held *held)
 {
     held->count = 0;
@@ -32,7 +27,7 @@ static void find_held(const struct rank *rank, struct held *held)
             VECTOR_PUSH(held, stage);
         }
     }
-    VECTOR_SORT(held, compare_stages);
+    VECTOR_SORT(held, vector_compare_int32);
     size_t kept = 0;
     for (size_t i = 0; i < held->count; i++) {
         if (i == 0 || held->at[i] != held->at[kept - 1]) {
@@ -62,6 +57,27 @@ static void narrow_dealing(struct dealing *dealing, const struct held *held)
     dealing->in_blocks &= own.in_blocks && dealing->chunks == own.chunks;
 }
 
+/* In DualPipe a rank holds two stages, as in a V, but of two copies of the model, which
+ * microbatches enter from opposite ends. Returns the stage that the first of them take, or UNKNOWN
+ * if the rank's stages share microbatches. */
+static int32_t stage_in_first_copy(const struct rank *rank, const struct held *held)
+{
+    if (held->count != 2) {
+        return UNKNOWN;
+    }
+    int32_t lowest[2] = {INT32_MAX, INT32_MAX};
+    int32_t highest[2] = {UNKNOWN, UNKNOWN};
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work *work = &rank->items.at[i].work;
+        const size_t which = work->stage != held->at[0];
+        lowest[which] = (int32_t)quantity_min(lowest[which], work->microbatch);
+        highest[which] = (int32_t)quantity_max(highest[which], work->microbatch);
+    }
+    const size_t first = lowest[1] < lowest[0];
+    const bool apart = lowest[first] == 0 && highest[first] < lowest[1 - first];
+    return apart ? held->at[first] : UNKNOWN;
+}
+
 static bool divides_world(const struct job *job, int64_t size)
 {
     return size > 0 && (job->world_size == UNKNOWN || job->world_size % size == 0);
@@ -72,11 +88,20 @@ int32_t stages_place_ranks(struct job *job)
     struct held held = {0};
     struct dealing dealing = {0};
     int32_t *lowest = memory_alloc(job->ranks.count, sizeof *lowest);
+    bool mirrored = true;
     for (size_t i = 0; i < job->ranks.count; i++) {
         find_held(job->ranks.at[i], &held);
         lowest[i] = held.count > 0 ? held.at[0] : UNKNOWN;
+        mirrored = mirrored && stage_in_first_copy(job->ranks.at[i], &held) != UNKNOWN;
         if (held.count > 1) {
             narrow_dealing(&dealing, &held);
+        }
+    }
+    if (mirrored && divides_world(job, 2 * dealing.v_size)) {
+        dealing = (struct dealing){.v_size = 2 * dealing.v_size};
+        for (size_t i = 0; i < job->ranks.count; i++) {
+            find_held(job->ranks.at[i], &held);
+            lowest[i] = stage_in_first_copy(job->ranks.at[i], &held);
         }
     }
     const bool loop = divides_world(job, dealing.loop_size);
@@ -156,8 +181,8 @@ static void fill_rank(const struct job *job, struct rank *rank, bool v, struct h
     for (size_t i = 0; held->count > 0 && i < rank->items.count; i++) {
         struct work *work = &rank->items.at[i].work;
         if (work->chunk == UNKNOWN) {
-            const int32_t *at =
-                bsearch(&work->stage, held->at, held->count, sizeof *held->at, compare_stages);
+            const int32_t *at = bsearch(&work->stage, held->at, held->count, sizeof *held->at,
+                                        vector_compare_int32);
             work->chunk = at == NULL ? UNKNOWN : (int32_t)(at - held->at);
         }
     }

@@ -138,11 +138,6 @@ static void add_repeats(struct step_map *map, struct survey *survey, const struc
     map_free(&last_steps);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static size_t index_of_number(const struct rank *rank, int64_t number)
 {
     return (size_t)(rank_find_step(rank, number) - rank->steps.at);
@@ -155,7 +150,7 @@ static void make_steps(struct step_map *map, struct rank *rank)
     for (size_t i = 0; i < map->edges.count; i++) {
         VECTOR_PUSH(&numbers, map->edges.at[i].number);
     }
-    VECTOR_SORT(&numbers, compare_numbers);
+    VECTOR_SORT(&numbers, vector_compare_int64);
     for (size_t i = 0; i < numbers.count; i++) {
         rank_ensure_step(rank, numbers.at[i]);
     }

@@ -71,12 +71,6 @@ static size_t errand_parcels(const struct finder *finder, const struct work *wor
                  : pipelines_inputs(finder->pipelines, work, parcels);
 }
 
-static size_t other_holder(const struct finder *finder, const struct parcel *parcel, bool sends)
-{
-    return pipelines_holder(finder->pipelines, finder->index,
-                            sends ? parcel_to_stage(parcel) : parcel->from_stage);
-}
-
 /* The next rank in a parcel's direction, or the one before. Interleaving makes the ranks a ring. */
 static size_t neighbour(const struct finder *finder, enum work_kind direction, bool sends)
 {
@@ -148,7 +142,7 @@ static void add_named_call(struct finder *finder, const struct call *call)
     if (group != NULL && call->peer >= 0 && (size_t)call->peer < group->members.count) {
         other = job_find_rank(job, group->members.at[call->peer]);
     } else if (staged) {
-        other = other_holder(finder, &parcels[0], sends);
+        other = pipelines_other_end(finder->pipelines, finder->index, &parcels[0], sends);
     } else if (call->peer != UNKNOWN) {
         other = finder->peers_are_stages && group == NULL
                     ? pipelines_member(finder->pipelines, finder->index, call->peer)
@@ -168,7 +162,8 @@ static void list_errands(struct finder *finder, bool sends)
         const size_t count =
             errand_parcels(finder, &finder->rank->items.at[i].work, sends, parcels);
         for (size_t j = 0; j < count; j++) {
-            const size_t other = other_holder(finder, &parcels[j], sends);
+            const size_t other =
+                pipelines_other_end(finder->pipelines, finder->index, &parcels[j], sends);
             if (other != finder->index) {
                 VECTOR_PUSH(&finder->errands, (struct errand){i, other, parcels[j]});
             }

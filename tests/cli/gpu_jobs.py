@@ -236,7 +236,7 @@ class Rank:
         if "header" in self.job.groups:
             header["pg_config"] = [{"pg_desc": name, "ranks": self.groups[axis]}
                                    for axis, name in DESCRIPTIONS.items()]
-        return {"traceEvents": self.events} | ({"distributedInfo": header} if self.job.header else {})
+        return {"traceEvents": self.events, "distributedInfo": header if self.job.header else {}}
 
 
 def run_kernels(queues):

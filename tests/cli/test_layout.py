@@ -175,6 +175,22 @@ class Schedules(harness.Case):
                 self.check(schedule, lambda item, _: "PP:{stage}{kind}{microbatch}".format(**item),
                            (0, 0, 25, 0, -400, 3, 0, 0))
 
+    def test_dualpipe_is_one_pipeline_with_two_copies_of_the_model(self):
+        simulated = self.scratch / "simulated.json"
+        self.rankline("simulate", "dualpipe", "-p", 4, "-m", 12, "-o", simulated)
+        items = self.report("items", simulated)["items"]
+        pair = "({stage}F{microbatch};{backward_stage}B{backward_microbatch})OVERLAP_F_B"
+        for rank in range(4):
+            events = [span((pair if item["kind"] == "FB" else "{stage}{kind}{microbatch}")
+                           .format(**item), item["start_ns"] / harness.MS,
+                           item["busy_ns"] / harness.MS) for item in items if item["rank"] == rank]
+            self.write(f"run/rank{rank}.json", trace(events, rank=rank, world_size=4))
+        run = self.scratch / "run"
+        self.assertEqual(places(self.report("stats", run)),
+                         {rank: (rank, 0, 0) for rank in range(4)})
+        self.assertEqual(places(self.report("stats", run / "rank2.json")), {2: (2, 0, 0)})
+        self.assertEqual(self.report("why", run)["summary"]["cause"], "schedule")
+
     def test_only_chunks_in_labels(self):
         def label(item, chunk):
             return f"{item['kind'].replace('I', 'B')}{item['microbatch']}.{chunk}.0"

@@ -45,6 +45,19 @@ class Labels(harness.Case):
                  (("Forward", "0011"), ("Backward", "1100")) for chunk in chunks]
         self.assertEqual(self.items(in_turn(*names)), "0:F0 0:F1 0:F0 0:F1 0:B0 0:B1 0:B0 0:B1")
 
+    def test_repeated_labels_are_chunks_only_if_every_forward_is_answered(self):
+        rows = self.ask("items", in_turn("F0", "F0", "B0", "W0", "B0", "W0"))["items"]
+        self.assertEqual([(row["step"], row["stage"]) for row in rows],
+                         [(0, 0), (0, 1), (0, 1), (0, 1), (0, 0), (0, 0)])
+        self.assertEqual(self.items(in_turn("Forward 0", "Forward 0", "Backward 0")),
+                         "0:F0 1:F0 1:B0")
+
+    def test_parts_are_work_outside_overlapped_pairs_only(self):
+        events = in_turn("attn(F)", "1F1B", "attn(B)")
+        events += [span("mlp(F)", 210, 240), span("mlp(B)", 250, 290, tid=2),
+                   span("## forward ##", 0, 500)]
+        self.assertEqual(self.items(events), "0:F 0:FB 0:I")
+
     def test_zero_bubble_parts_are_one_item_and_b_is_the_input_half(self):
         events = in_turn("F0.0.0", "F0.0.1", "R0.0.0", "B0.0.0", "W0.0.0", "F0.0.0")
         self.assertEqual(self.items(events), "0:F0 0:I0 0:W0 1:F0")
