@@ -49,8 +49,11 @@ static void grow_slots(struct names *names)
     names->slot_count = names->slot_count > 0 ? 2 * names->slot_count : 16;
     names->slots = memory_alloc(names->slot_count, sizeof *names->slots);
     for (size_t i = 0; i < names->entries.count; i++) {
-        const struct name *name = &names->entries.at[i];
-        names->slots[find_slot(names, name->text, name->length, name->hash)] = (name_id)(i + 1);
+        size_t slot = names->entries.at[i].hash & (names->slot_count - 1);
+        while (names->slots[slot] != NAME_EMPTY) {
+            slot = (slot + 1) & (names->slot_count - 1);
+        }
+        names->slots[slot] = (name_id)(i + 1);
     }
 }
 
