@@ -169,11 +169,3 @@ void grid_add_title(struct buffer *out, const struct grid *grid, size_t shown_co
     const struct grid_column *column = &grid->columns.at[shown_column];
     add_field(out, grid, column, grid->table->columns.at[column->index].title);
 }
-
-void grid_add_row(struct buffer *out, const struct grid *grid, size_t row)
-{
-    for (size_t i = 0; i < grid->columns.count; i++) {
-        buffer_repeat(out, " ", i > 0 ? grid->gap : 0);
-        grid_add_cell(out, grid, row, i);
-    }
-}

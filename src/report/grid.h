@@ -29,7 +29,6 @@ void grid_free(struct grid *grid);
 
 /* Each appends safe text, padded to the width of the column. */
 void grid_add_title(struct buffer *out, const struct grid *grid, size_t shown_column);
-void grid_add_row(struct buffer *out, const struct grid *grid, size_t row);
 void grid_add_cell(struct buffer *out, const struct grid *grid, size_t row, size_t shown_column);
 
 #endif

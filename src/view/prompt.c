@@ -6,8 +6,6 @@
 #include "view/go_to.h"
 #include "view/state.h"
 
-#include <string.h>
-
 enum { MOST_TYPED_BYTES = 4096 };
 
 static const struct {

@@ -32,7 +32,10 @@ TEST(a_pane_shows_what_the_report_says_of_the_step_in_view)
         struct buffer row = {0};
         assert_true(analyses[i](state_job(viewing.viewer), &question, &answer, &error));
         struct grid grid = grid_fit(answer.tables.at[0], 238, true);
-        grid_add_row(&row, &grid, 0);
+        for (size_t column = 0; column < grid.columns.count; column++) {
+            buffer_repeat(&row, " ", grid.columns.at[column].left - row.length);
+            grid_add_cell(&row, &grid, 0, column);
+        }
         viewing_type(&viewing, (const char[]){(char)('1' + i), '\0'});
         viewing_expect(&viewing, answer.lines.at[0]);
         while (row.bytes[row.length - 1] == ' ') {
