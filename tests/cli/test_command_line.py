@@ -110,7 +110,8 @@ class Output(harness.Case):
 
     def test_a_range_exports_the_steps_that_it_touches(self):
         path = self.scratch / "part.json"
-        self.assertIn("whole steps", self.rankline("export", RUN, "--from", "4s", "-o", path).stderr)
+        done = self.rankline("export", RUN, "--from", "4s", "-o", path)
+        self.assertIn("whole steps", done.stderr)
         self.assertEqual([row["step"] for row in self.report("stats", path)["steps"]], [3])
 
     def test_colour_only_when_asked_for(self):

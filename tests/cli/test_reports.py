@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import harness
 
@@ -100,6 +101,17 @@ class Reports(harness.Case):
         self.assertEqual(rows[0]["name"], "'" + names[0])
         for form in ([], ["--csv"], ["--json"]):
             self.assertNotRegex(self.rankline("ops", job, *form).stdout, "[\x1b\x07\u202e\u009b]")
+
+    def test_a_rank_whose_kernels_are_all_missing_has_no_bubble(self):
+        folder, _ = self.gpu_pipeline("--kernels", 4)
+        trace = json.loads((folder / "rank1_trace.json").read_text())
+        trace["traceEvents"] = [each for each in trace["traceEvents"]
+                                if each.get("cat") != "kernel"]
+        self.write("gpu/rank1_trace.json", trace)
+        stats = self.report("stats", folder)
+        first, lost, *rest = (row["bubble"] for row in stats["ranks"])
+        self.assertIsNone(lost)
+        self.assertAlmostEqual(stats["summary"]["bubble"], (first + sum(rest)) / 3)
 
     def test_diff_finds_the_operator_that_grew(self):
         diff = self.report("diff", self.two_stages("before"), self.two_stages("after", backward=35))
