@@ -38,7 +38,7 @@ TEST(a_pane_shows_what_the_report_says_of_the_step_in_view)
         }
         viewing_type(&viewing, (const char[]){(char)('1' + i), '\0'});
         viewing_expect(&viewing, answer.lines.at[0]);
-        while (row.bytes[row.length - 1] == ' ') {
+        while (row.length > 0 && row.bytes[row.length - 1] == ' ') {
             buffer_cut(&row, row.length - 1);
         }
         viewing_expect(&viewing, row.bytes);
