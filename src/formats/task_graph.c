@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #define TASK_FIELDS(X)    \
     X(WORKER, "worker")   \
@@ -58,10 +57,21 @@ static bool is_label(struct json value)
     return json_type(value) == JSON_STRING || json_type(value) == JSON_NUMBER;
 }
 
-/* The first letter settles most comparisons, of which a large graph has tens of millions. */
-static bool is_key(const char *text, const char *key)
+/* Keys are nearly always spelled just as here, and then need no decoding. */
+static enum field find_field(struct json key)
 {
-    return (*text | ('a' - 'A')) == *key && strcasecmp(text, key) == 0;
+    const struct json plain = json_unquoted(key);
+    for (enum field field = 0; field < FIELD_COUNT && plain.length > 0; field++) {
+        if (plain.bytes[0] == field_keys[field][0] && plain.length == strlen(field_keys[field]) &&
+            memcmp(plain.bytes, field_keys[field], plain.length) == 0) {
+            return field;
+        }
+    }
+    enum field field = 0;
+    while (field < FIELD_COUNT && !json_is_any_case(key, field_keys[field])) {
+        field++;
+    }
+    return field;
 }
 
 static void gather_fields(struct reader *reader, struct json record)
@@ -71,14 +81,10 @@ static void gather_fields(struct reader *reader, struct json record)
     struct json value;
     memset(reader->fields, 0, sizeof reader->fields);
     for (struct json_cursor cursor = json_enter(record); json_next_member(&cursor, &key, &value);) {
-        const char *text = json_text(key, &reader->scratch);
-        enum field field = 0;
-        while (field < FIELD_COUNT && !is_key(text, field_keys[field])) {
-            field++;
-        }
+        const enum field field = find_field(key);
         if (field == FIELD_COUNT && names_count(&problems->notes) <= MOST_UNKNOWN_FIELDS_NOTED) {
             problems_note(problems, "the tasks' field \"%.*s\" is not known, and is ignored",
-                          MOST_QUOTED_BYTES, text);
+                          MOST_QUOTED_BYTES, json_text(key, &reader->scratch));
         } else if (field < FIELD_COUNT && json_type(value) != JSON_NULL) {
             reader->fields[field] = value;
         }

@@ -3,19 +3,21 @@
 #include "io/json.h"
 
 #include <ctype.h>
+#include <endian.h>
 #include <string.h>
 
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* The helpers return false with `*cursor` at the first byte that is wrong or missing. */
 
-static bool may_end_string(uint64_t word)
+/* Marks bytes that may end a string. The lowest mark is exact; those above it need not be. */
+static uint64_t mark_string_ends(uint64_t word)
 {
     uint64_t quotes = word ^ EVERY_BYTE('"');
     uint64_t backslashes = word ^ EVERY_BYTE('\\');
     uint64_t borrows =
         (quotes - EVERY_BYTE(1)) | (backslashes - EVERY_BYTE(1)) | (word - EVERY_BYTE(' '));
-    return (borrows & ~word & EVERY_BYTE(0x80)) != 0;
+    return borrows & ~word & EVERY_BYTE(0x80);
 }
 
 static inline const char *skip_plain_text(const char *at, const char *end)
@@ -23,8 +25,9 @@ static inline const char *skip_plain_text(const char *at, const char *end)
     uint64_t word = 0;
     for (; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
         memcpy(&word, at, sizeof word);
-        if (may_end_string(word)) {
-            break;
+        const uint64_t marks = mark_string_ends(le64toh(word));
+        if (marks != 0) {
+            return at + __builtin_ctzll(marks) / 8;
         }
     }
     while (at < end && *at != '"' && *at != '\\' && (unsigned char)*at >= ' ') {
