@@ -3,7 +3,6 @@
 #include "analysis/totals.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "base/text.h"
 
 /* The first two are only for --by-rank. */
 enum { RANK_COLUMN_COUNT = 2 };
@@ -87,10 +86,12 @@ bool ops_answer(const struct job *job, const struct question *question, struct a
     const bool timed = job->busy_from != BUSY_NONE;
     answer_put(answer, "window_ns", COLUMN_TIME, cell_if_known(timed ? window_ns : UNKNOWN));
     if (timed) {
-        answer_say(answer, "time by name on %s rank%s%s; share is the total as a part of %s%s",
-                   quantity_count((int64_t)ranks).text, text_plural(ranks),
-                   job->nature != JOB_MEASURED ? job_caveat(job) : "",
-                   quantity_time(window_ns).text, ranks > 1 ? " per rank" : "");
+        const bool processes = ranks > 0 && job->ranks.at[0]->is_process;
+        const char *plural = processes ? "es" : "s";
+        answer_say(answer, "time by name on %s %s%s%s; share is the total as a part of %s%s",
+                   quantity_count((int64_t)ranks).text, processes ? "process" : "rank",
+                   ranks == 1 ? "" : plural, job->nature != JOB_MEASURED ? job_caveat(job) : "",
+                   quantity_time(window_ns).text, ranks > 1 ? " on each" : "");
     } else {
         answer_say(answer, "counts by name; nothing here has a duration");
     }
