@@ -61,17 +61,9 @@ struct intervals intervals_subtract(const struct intervals *a, const struct inte
 
 size_t intervals_find(const struct intervals *set, int64_t time_ns)
 {
-    size_t low = 0;
-    size_t high = set->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (set->at[middle].end_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, set->count, set->at[index].end_ns <= time_ns);
+    return index;
 }
 
 int64_t intervals_total(const struct intervals *set, struct interval within)

@@ -41,15 +41,9 @@ struct sorter {
 static size_t find_edge(const struct sorter *sorter, size_t low, size_t high, size_t pivot,
                         int least)
 {
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (sorter->compare(sorter->at + middle * sorter->size, sorter->at + pivot * sorter->size) <
-            least) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    BISECT(low, high,
+           sorter->compare(sorter->at + low * sorter->size, sorter->at + pivot * sorter->size) <
+               least);
     return low;
 }
 

@@ -38,6 +38,23 @@
 #define VECTOR_FREE(vector) \
     ((void)(free((vector)->at), (vector)->at = NULL, (vector)->count = (vector)->capacity = 0))
 
+/* Advances `index` towards `end` past all that `is_before`, an expression of `index` that is true
+ * up to some point and false from there on. It takes logarithmic time. */
+#define BISECT(index, end, is_before)                              \
+    do {                                                           \
+        size_t bisect_low = (index);                               \
+        size_t bisect_high = (end);                                \
+        while (bisect_low < bisect_high) {                         \
+            (index) = bisect_low + (bisect_high - bisect_low) / 2; \
+            if (is_before) {                                       \
+                bisect_low = (index) + 1;                          \
+            } else {                                               \
+                bisect_high = (index);                             \
+            }                                                      \
+        }                                                          \
+        (index) = bisect_low;                                      \
+    } while (0)
+
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -78,21 +78,10 @@ void job_finish(struct job *job)
 
 size_t job_find_rank(const struct job *job, int32_t number)
 {
-    size_t low = 0;
-    size_t high = job->ranks.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        const int32_t found = job->ranks.at[middle]->place.rank;
-        if (found == number) {
-            return middle;
-        }
-        if (found < number) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return SIZE_MAX;
+    size_t index = 0;
+    BISECT(index, job->ranks.count, job->ranks.at[index]->place.rank < number);
+    return index < job->ranks.count && job->ranks.at[index]->place.rank == number ? index
+                                                                                  : SIZE_MAX;
 }
 
 bool job_has_pipeline(const struct job *job)

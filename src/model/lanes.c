@@ -262,17 +262,9 @@ bool lanes_awaited(const struct lanes *lanes, size_t lane, size_t entry)
 size_t lanes_samples_until(const struct lanes *lanes, size_t lane, int64_t time_ns)
 {
     const struct track *track = &lanes->detail->tracks.at[lanes->list.at[lane].track];
-    size_t low = 0;
-    size_t high = track->samples.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (track->samples.at[middle].time_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, track->samples.count, track->samples.at[index].time_ns <= time_ns);
+    return index;
 }
 
 bool lanes_counter_peak(const struct lanes *lanes, size_t lane, struct interval range,

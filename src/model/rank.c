@@ -55,17 +55,9 @@ const char *busy_source_name(enum busy_source source)
 /* Index of the first step whose number is not lower. */
 static size_t step_position(const struct rank *rank, int64_t number)
 {
-    size_t low = 0;
-    size_t high = rank->steps.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (rank->steps.at[middle].number < number) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, rank->steps.count, rank->steps.at[index].number < number);
+    return index;
 }
 
 const struct rank_step *rank_find_step(const struct rank *rank, int64_t number)

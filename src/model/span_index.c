@@ -83,14 +83,7 @@ size_t span_index_find(const struct span_index *index, size_t from, int64_t time
         high += stride;
     }
     high = high < index->entries.count ? high : index->entries.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (is_over(&entries[middle], time_ns)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
+    BISECT(low, high, is_over(&entries[low], time_ns));
     return low;
 }
 

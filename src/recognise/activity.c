@@ -121,15 +121,7 @@ void activity_sort_by_host_time(struct activities *activities)
 
 size_t activity_find(const struct activities *activities, int64_t host_ns)
 {
-    size_t low = 0;
-    size_t high = activities->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (activities->at[middle].host_ns < host_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, activities->count, activities->at[index].host_ns < host_ns);
+    return index;
 }

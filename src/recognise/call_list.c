@@ -219,22 +219,19 @@ static void complete_from_batch(struct finder *finder, struct account *account, 
     complete_account(account, &posted);
 }
 
+static bool precedes_launch(const struct sighting *sighting, const struct activity *kernel)
+{
+    return sighting->track < kernel->track ||
+           (sighting->track == kernel->track && sighting->span->start_ns <= kernel->host_ns);
+}
+
 /* The last communication span to start on a launch's thread before it, or NO_INDEX. */
 static size_t find_last_before(const struct finder *finder, const struct activity *kernel)
 {
-    size_t low = 0;
-    size_t high = kernel->track != NO_TRACK ? finder->spans->count : 0;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct sighting *sighting = &finder->spans->at[middle];
-        if (sighting->track < kernel->track ||
-            (sighting->track == kernel->track && sighting->span->start_ns <= kernel->host_ns)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0 && finder->spans->at[low - 1].track == kernel->track ? low - 1 : NO_INDEX;
+    const size_t count = kernel->track != NO_TRACK ? finder->spans->count : 0;
+    size_t index = 0;
+    BISECT(index, count, precedes_launch(&finder->spans->at[index], kernel));
+    return index > 0 && finder->spans->at[index - 1].track == kernel->track ? index - 1 : NO_INDEX;
 }
 
 /* Whether one operator launched both this transfer and a compute kernel, as ring attention does.

@@ -121,17 +121,9 @@ void launches_link(struct survey *survey)
 
 bool launches_lost_in(const struct survey *survey, struct interval host)
 {
-    size_t low = 0;
-    size_t high = survey->launches.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (survey->launches.at[middle].start_ns < host.start_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < survey->launches.count && survey->launches.at[low].start_ns < host.end_ns;
+    size_t index = 0;
+    BISECT(index, survey->launches.count, survey->launches.at[index].start_ns < host.start_ns);
+    return index < survey->launches.count && survey->launches.at[index].start_ns < host.end_ns;
 }
 
 /* A lost send or collective would have left the device idle, so it hides nothing. */

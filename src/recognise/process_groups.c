@@ -76,18 +76,10 @@ static const struct process_group *exchange_group(const struct rank *rank, bool 
 
 static bool is_inside_forward(const struct rank *rank, int64_t time_ns)
 {
-    size_t low = 0;
-    size_t high = rank->items.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (rank->items.at[middle].start_ns <= time_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low > 0 && rank->items.at[low - 1].work.kind == WORK_FORWARD &&
-           time_ns < rank->items.at[low - 1].end_ns;
+    size_t index = 0;
+    BISECT(index, rank->items.count, rank->items.at[index].start_ns <= time_ns);
+    return index > 0 && rank->items.at[index - 1].work.kind == WORK_FORWARD &&
+           time_ns < rank->items.at[index - 1].end_ns;
 }
 
 /* Replicas gather weights during a forward, but only ranks that split a layer reduce in each one.

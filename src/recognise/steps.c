@@ -191,18 +191,10 @@ size_t steps_look_up(struct step_map *map, const struct span *span, int64_t host
             return index_of_number(map->rank, number);
         }
     }
-    size_t low = 1;
-    size_t high = map->edges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (map->edges.at[middle].start_ns <= host_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    map->current.start_ns = map->edges.at[low - 1].start_ns;
-    map->current.end_ns = low < map->edges.count ? map->edges.at[low].start_ns : INT64_MAX;
-    map->current_step = map->edges.at[low - 1].step;
+    size_t index = 1;
+    BISECT(index, map->edges.count, map->edges.at[index].start_ns <= host_ns);
+    map->current.start_ns = map->edges.at[index - 1].start_ns;
+    map->current.end_ns = index < map->edges.count ? map->edges.at[index].start_ns : INT64_MAX;
+    map->current_step = map->edges.at[index - 1].step;
     return map->current_step;
 }

@@ -172,15 +172,7 @@ bool matches_find(const struct job *job, const struct match_request *request,
 
 size_t matches_count_before(const struct matches *matches, const struct match *place)
 {
-    size_t low = 0;
-    size_t high = matches->kept.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (match_compare(&matches->kept.at[middle], place) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, matches->kept.count, match_compare(&matches->kept.at[index], place) < 0);
+    return index;
 }

@@ -17,17 +17,9 @@ struct building {
 
 static size_t first_span_from(const struct spans *spans, int64_t start_ns)
 {
-    size_t low = 0;
-    size_t high = spans->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (spans->at[middle].start_ns < start_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, spans->count, spans->at[index].start_ns < start_ns);
+    return index;
 }
 
 /* Of the spans that start with the target, the one most like it. Sets the target's track. */

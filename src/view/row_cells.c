@@ -47,17 +47,9 @@ static enum ink entry_ink(const struct row_source *source, size_t entry)
 
 static bool holds_any(const struct positions *positions, size_t first, size_t end)
 {
-    size_t low = 0;
-    size_t high = positions->count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (positions->at[middle] < first) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < positions->count && positions->at[low] < end;
+    size_t index = 0;
+    BISECT(index, positions->count, positions->at[index] < first);
+    return index < positions->count && positions->at[index] < end;
 }
 
 static bool touches(struct interval a, struct interval b)

@@ -290,17 +290,9 @@ size_t rows_find_lane(const struct rows *rows, size_t rank_index, size_t lane)
 /* The first row that begins at or after a line, or the count. */
 static size_t first_row_from(const struct rows *rows, int line)
 {
-    size_t low = 0;
-    size_t high = rows->list.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (rows->list.at[middle].top < line) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, rows->list.count, rows->list.at[index].top < line);
+    return index;
 }
 
 size_t rows_at_line(const struct rows *rows, int line)

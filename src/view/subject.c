@@ -93,17 +93,9 @@ void subject_drop(struct subject *subject)
 
 size_t subject_find_step(const struct subject *subject, int64_t number)
 {
-    size_t low = 0;
-    size_t high = subject->steps.steps.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (subject->steps.steps.at[middle].number < number) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    size_t index = 0;
+    BISECT(index, subject->steps.steps.count, subject->steps.steps.at[index].number < number);
+    return index;
 }
 
 const struct step_measure *subject_step_near(const struct subject *subject, struct interval time)
