@@ -29,46 +29,51 @@ static uint32_t hash_bytes(const char *bytes, size_t length)
 }
 
 /* The slot that holds the name, or the empty one where it belongs. */
-static size_t find_slot(const struct names *names, const char *bytes, size_t length, uint32_t hash)
+static struct name_slot *find_slot(const struct names *names, const char *bytes, size_t length,
+                                   uint32_t hash)
 {
     const size_t mask = names->slot_count - 1;
-    size_t slot = hash & mask;
-    for (; names->slots[slot] != NAME_EMPTY; slot = (slot + 1) & mask) {
-        const struct name *name = &names->entries.at[names->slots[slot] - 1];
-        if (name->hash == hash && name->length == length &&
-            memcmp(name->text, bytes, length) == 0) {
-            break;
+    for (size_t i = hash & mask;; i = (i + 1) & mask) {
+        struct name_slot *slot = &names->slots[i];
+        if (slot->id == NAME_EMPTY ||
+            (slot->hash == hash && names_length(names, slot->id) == length &&
+             memcmp(names_text(names, slot->id), bytes, length) == 0)) {
+            return slot;
         }
     }
-    return slot;
 }
 
 static void grow_slots(struct names *names)
 {
-    free(names->slots);
-    names->slot_count = names->slot_count > 0 ? 2 * names->slot_count : 16;
+    struct name_slot *old = names->slots;
+    const size_t old_count = names->slot_count;
+    names->slot_count = old_count > 0 ? 2 * old_count : 16;
     names->slots = memory_alloc(names->slot_count, sizeof *names->slots);
-    for (size_t i = 0; i < names->entries.count; i++) {
-        size_t slot = names->entries.at[i].hash & (names->slot_count - 1);
-        while (names->slots[slot] != NAME_EMPTY) {
-            slot = (slot + 1) & (names->slot_count - 1);
+    const size_t mask = names->slot_count - 1;
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].id != NAME_EMPTY) {
+            size_t slot = old[i].hash & mask;
+            while (names->slots[slot].id != NAME_EMPTY) {
+                slot = (slot + 1) & mask;
+            }
+            names->slots[slot] = old[i];
         }
-        names->slots[slot] = (name_id)(i + 1);
     }
+    free(old);
 }
 
 static name_id intern_hashed(struct names *names, const char *bytes, size_t length, uint32_t hash)
 {
-    if (2 * names->entries.count >= names->slot_count) {
+    if (3 * names->entries.count >= 2 * names->slot_count) {
         grow_slots(names);
     }
-    const size_t slot = find_slot(names, bytes, length, hash);
-    if (names->slots[slot] == NAME_EMPTY) {
+    struct name_slot *slot = find_slot(names, bytes, length, hash);
+    if (slot->id == NAME_EMPTY) {
         const char *text = arena_copy(&names->arena, bytes, length);
         VECTOR_PUSH(&names->entries, (struct name){text, (uint32_t)length, hash});
-        names->slots[slot] = (name_id)names->entries.count;
+        *slot = (struct name_slot){(name_id)names->entries.count, hash};
     }
-    return names->slots[slot];
+    return slot->id;
 }
 
 name_id names_intern(struct names *names, const char *bytes, size_t length)
@@ -85,7 +90,7 @@ bool names_find(const struct names *names, const char *bytes, size_t length, nam
 {
     *id = NAME_EMPTY;
     if (length > 0 && names->slot_count > 0) {
-        *id = names->slots[find_slot(names, bytes, length, hash_bytes(bytes, length))];
+        *id = find_slot(names, bytes, length, hash_bytes(bytes, length))->id;
     }
     return length == 0 || *id != NAME_EMPTY;
 }

@@ -19,9 +19,15 @@ struct name {
     uint32_t hash;
 };
 
+/* The hash is repeated here so that a search need not visit the entries that it passes. */
+struct name_slot {
+    name_id id;
+    uint32_t hash;
+};
+
 struct names {
     VECTOR(struct name) entries; /* entry i holds id i + 1 */
-    name_id *slots;
+    struct name_slot *slots;
     size_t slot_count;
     struct arena arena;
 };

@@ -113,7 +113,7 @@ void detail_take_track(struct detail *into, struct detail *from, size_t track)
 size_t detail_bytes(const struct detail *detail)
 {
     size_t bytes = sizeof *detail + detail->facts.count * sizeof(struct facts) +
-                   detail->names.slot_count * sizeof(name_id);
+                   detail->names.slot_count * sizeof(struct name_slot);
     for (name_id id = 1; id < names_count(&detail->names); id++) {
         bytes += sizeof(struct name) + names_length(&detail->names, id) + 1;
     }
