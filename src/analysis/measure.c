@@ -74,79 +74,124 @@ static void add_window(struct rank_measure *sum, const struct rank_measure *part
     sum->exposed_ns = quantity_add(sum->exposed_ns, part->exposed_ns);
 }
 
+static struct interval busy_extent(const struct job *job, const struct rank *rank,
+                                   const struct rank_step *step)
+{
+    return job_interval(job, rank, intervals_extent(&step->busy, INTERVAL_EVERYTHING));
+}
+
 struct interval measure_step_window(const struct job *job, int64_t number)
 {
     struct interval window = INTERVAL_NOTHING;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        const struct rank_step *step = rank_find_step(rank, number);
+        const struct rank_step *step = rank_find_step(job->ranks.at[i], number);
         if (step != NULL) {
-            const struct interval own = intervals_extent(&step->busy, INTERVAL_EVERYTHING);
-            window = interval_cover(window, job_interval(job, rank, own));
+            window = interval_cover(window, busy_extent(job, job->ranks.at[i], step));
         }
     }
     return window;
 }
 
+/* What the ranks that recorded one of the job's steps add up to. The others were not idle in it. */
+struct step_sums {
+    struct interval window;
+    struct mean bubble;
+    struct mean own_window_ns;
+    struct mean iteration_ns;
+};
+
+static size_t step_index(const struct job *job, int64_t number)
+{
+    size_t index = 0;
+    BISECT(index, job->steps.count, job->steps.at[index] < number);
+    return index;
+}
+
+/* One for each of the job's steps, with only the window set. The caller frees them. */
+static struct step_sums *find_windows(const struct job *job)
+{
+    struct step_sums *sums = memory_alloc(job->steps.count, sizeof *sums);
+    for (size_t i = 0; i < job->steps.count; i++) {
+        sums[i].window = INTERVAL_NOTHING;
+    }
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t j = 0; j < rank->steps.count; j++) {
+            struct interval *window = &sums[step_index(job, rank->steps.at[j].number)].window;
+            *window = interval_cover(*window, busy_extent(job, rank, &rank->steps.at[j]));
+        }
+    }
+    return sums;
+}
+
+/* Whether the step at this index directly follows the one before it in the run. */
+static bool follows_previous(const struct job *job, size_t index)
+{
+    return index > 0 && index < job->steps.count &&
+           job->steps.at[index] - 1 == job->steps.at[index - 1];
+}
+
+static void measure_steps_of_rank(const struct job *job, const struct rank *rank,
+                                  const struct scope *scope, struct step_sums *sums,
+                                  struct rank_measure *measure)
+{
+    for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_NONE; i++) {
+        const struct rank_step *step = &rank->steps.at[i];
+        const size_t index = step_index(job, step->number);
+        struct step_sums *sum = &sums[index];
+        struct interval window = interval_clip(sum->window, scope->range);
+        if (!scope_has_step(scope, step->number) || interval_length(window) == 0) {
+            continue;
+        }
+        if (scope->window == WINDOW_OWN) {
+            window = interval_clip(window, busy_extent(job, rank, step));
+        }
+        const struct rank_measure part =
+            split_window(rank, &step->busy, job_stored_interval(job, rank, window));
+        add_window(measure, &part);
+        mean_add(&sum->bubble, bubble_of(&part));
+        mean_add(&sum->own_window_ns, (double)interval_length(window));
+
+        /* A host runs ahead of its GPU, so a step's spans can begin inside the window before. */
+        struct interval iteration = job_interval(job, rank, step->extent);
+        if (follows_previous(job, index)) {
+            const int64_t free_ns = quantity_min(sum[-1].window.end_ns, sum->window.start_ns);
+            iteration.start_ns = quantity_max(iteration.start_ns, free_ns);
+        }
+        mean_add(&sum->iteration_ns, (double)interval_length(iteration));
+    }
+}
+
 /* The time from a window to the next. Where the next step was not recorded, what the ranks' own
  * steps last beyond the window stands in for it. */
-static int64_t time_between(const struct job *job, int64_t number, struct interval window)
+static int64_t time_between(const struct job *job, const struct step_sums *sums, size_t index)
 {
+    const struct interval window = sums[index].window;
     const struct interval next =
-        number < INT64_MAX ? measure_step_window(job, number + 1) : INTERVAL_NOTHING;
+        follows_previous(job, index + 1) ? sums[index + 1].window : INTERVAL_NOTHING;
     if (interval_length(next) > 0 && next.start_ns > window.start_ns) {
         return interval_length((struct interval){window.end_ns, next.start_ns});
     }
-    /* A host runs ahead of its GPU, so a step's spans can begin inside the window before. */
-    const struct interval previous =
-        number > INT64_MIN ? measure_step_window(job, number - 1) : INTERVAL_NOTHING;
-    const struct interval after = {quantity_min(previous.end_ns, window.start_ns), INT64_MAX};
-    struct mean iteration = {0};
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        const struct rank_step *step = rank_find_step(rank, number);
-        if (step != NULL) {
-            const struct interval extent = job_interval(job, rank, step->extent);
-            mean_add(&iteration, (double)interval_length(interval_clip(extent, after)));
-        }
-    }
-    const int64_t between_ns = mean_ns(&iteration) - interval_length(window);
+    const int64_t between_ns = mean_ns(&sums[index].iteration_ns) - interval_length(window);
     return between_ns > 0 ? between_ns : UNKNOWN;
 }
 
-static void measure_step(const struct job *job, const struct scope *scope, int64_t number,
-                         struct measure *measure)
+static void add_step(const struct job *job, const struct scope *scope, const struct step_sums *sums,
+                     size_t index, struct measure *measure)
 {
-    const struct interval whole = measure_step_window(job, number);
-    const struct interval window = interval_clip(whole, scope->range);
-    if (interval_length(window) == 0) {
+    const struct step_sums *sum = &sums[index];
+    const struct interval window = interval_clip(sum->window, scope->range);
+    const int64_t length_ns = interval_length(window);
+    if (!scope_has_step(scope, job->steps.at[index]) || length_ns == 0) {
         return;
     }
-    struct mean bubble = {0};
-    struct mean own_window = {0};
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        /* A rank that did not record this step was not idle in it. */
-        const struct rank_step *step = rank_find_step(rank, number);
-        if (step == NULL || rank->busy_from == BUSY_NONE) {
-            continue;
-        }
-        struct interval stored = job_stored_interval(job, rank, window);
-        if (scope->window == WINDOW_OWN) {
-            stored = interval_clip(stored, intervals_extent(&step->busy, INTERVAL_EVERYTHING));
-        }
-        const struct rank_measure part = split_window(rank, &step->busy, stored);
-        add_window(&measure->ranks.at[i], &part);
-        mean_add(&bubble, bubble_of(&part));
-        mean_add(&own_window, (double)interval_length(stored));
-    }
-    const bool cut = interval_length(window) < interval_length(whole);
+    const bool cut = length_ns < interval_length(sum->window);
     const struct step_measure step = {
-        .number = number,
+        .number = job->steps.at[index],
         .window = window,
-        .window_ns = scope->window == WINDOW_OWN ? mean_ns(&own_window) : interval_length(window),
-        .between_ns = cut ? UNKNOWN : time_between(job, number, whole),
-        .bubble = mean_value(&bubble),
+        .window_ns = scope->window == WINDOW_OWN ? mean_ns(&sum->own_window_ns) : length_ns,
+        .between_ns = cut ? UNKNOWN : time_between(job, sums, index),
+        .bubble = mean_value(&sum->bubble),
     };
     VECTOR_PUSH(&measure->steps, step);
     measure->extent = interval_cover(measure->extent, window);
@@ -253,14 +298,15 @@ int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
 struct measure measure_job(const struct job *job, const struct scope *scope)
 {
     struct measure measure = {.extent = INTERVAL_NOTHING, .between_ns = UNKNOWN};
+    struct step_sums *sums = find_windows(job);
     for (size_t i = 0; i < job->ranks.count; i++) {
         VECTOR_PUSH(&measure.ranks, (struct rank_measure){0});
+        measure_steps_of_rank(job, job->ranks.at[i], scope, sums, &measure.ranks.at[i]);
     }
     for (size_t i = 0; i < job->steps.count; i++) {
-        if (scope_has_step(scope, job->steps.at[i])) {
-            measure_step(job, scope, job->steps.at[i], &measure);
-        }
+        add_step(job, scope, sums, i, &measure);
     }
+    free(sums);
     if (scope->window == WINDOW_TRACE) {
         measure_trace(job, scope, &measure);
     }
