@@ -4,9 +4,7 @@
 static void order_rank(struct schedule_size size, int32_t rank, struct works *order)
 {
     struct chunk chunk = order_chunk(order, rank, 0, size.microbatches);
-    while (chunk.forwards < size.microbatches) {
-        order_next(&chunk, WORK_FORWARD);
-    }
+    order_warm_up(&chunk, size.microbatches);
     while (chunk.backwards < size.microbatches) {
         order_next(&chunk, WORK_BACKWARD);
     }

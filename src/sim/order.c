@@ -103,3 +103,10 @@ void order_dual(struct chunk *near, struct chunk *far, int32_t depth, int32_t ha
     }
     drain_dual(near, far, depth, inner, &oldest);
 }
+
+void order_warm_up(struct chunk *chunk, int32_t forwards)
+{
+    for (int32_t i = 0; i < forwards; i++) {
+        order_next(chunk, WORK_FORWARD);
+    }
+}

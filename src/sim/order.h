@@ -21,6 +21,9 @@ struct chunk order_chunk(struct works *order, int32_t stage, int32_t index, int3
 /* Appends the chunk's next F, B, I or W, unless its microbatches are used up. */
 void order_next(struct chunk *chunk, enum work_kind kind);
 
+/* Appends this many forwards, or as many as there are microbatches. */
+void order_warm_up(struct chunk *chunk, int32_t forwards);
+
 /* Appends one chunk's next forward, overlapped with another's next backward. */
 void order_overlap(struct chunk *forward, struct chunk *backward);
 
