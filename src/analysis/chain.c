@@ -58,16 +58,9 @@ struct item_walk chain_walk(const struct rank *rank, int64_t step)
     }
     const struct interval extent =
         interval_cover(found->extent, intervals_extent(&found->busy, INTERVAL_EVERYTHING));
-    size_t low = 0;
-    for (size_t high = rank->items.count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (rank->items.at[middle].start_ns < extent.start_ns) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return (struct item_walk){rank, step, extent.end_ns, low};
+    size_t index = 0;
+    BISECT(index, rank->items.count, rank->items.at[index].start_ns < extent.start_ns);
+    return (struct item_walk){rank, step, extent.end_ns, index};
 }
 
 const struct work_item *chain_next_item(struct item_walk *walk)

@@ -61,17 +61,10 @@ static int compare_placed(const void *left, const void *right)
 static uint32_t first_after(const struct placings *placings, int64_t lane, int64_t time_ns)
 {
     const struct placed wanted = {lane, time_ns, NO_INDEX};
-    size_t low = 0;
-    for (size_t high = placings->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (compare_placed(&placings->at[middle], &wanted) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low < placings->count && placings->at[low].lane == lane ? placings->at[low].node
-                                                                   : NO_INDEX;
+    size_t index = 0;
+    BISECT(index, placings->count, compare_placed(&placings->at[index], &wanted) < 0);
+    return index < placings->count && placings->at[index].lane == lane ? placings->at[index].node
+                                                                       : NO_INDEX;
 }
 
 /* Nodes take their exclusive time, so a thread is a chain, in the order in which they began. */
