@@ -1,10 +1,14 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum { HUGE_PAGES_FROM_BYTES = 4 << 20 };
 
 static void (*_Atomic exhaustion_cleanup)(void);
 static atomic_flag exhaustion_begun = ATOMIC_FLAG_INIT;
@@ -31,10 +35,21 @@ _Noreturn void memory_exhausted(void)
     _exit(EXIT_FAILURE);
 }
 
-static void *checked(void *block)
+/* Faulting a large array in page by page costs about as much as filling it. The advice covers the
+ * allocator's whole mapping, because realloc would have to copy one that it had split. */
+static void prefer_huge_pages(void *block)
+{
+    const size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)block - into_page, into_page + malloc_usable_size(block), MADV_HUGEPAGE);
+}
+
+static void *checked(void *block, size_t bytes)
 {
     if (block == NULL) {
         memory_exhausted();
+    }
+    if (bytes >= HUGE_PAGES_FROM_BYTES) {
+        prefer_huge_pages(block);
     }
     return block;
 }
@@ -51,12 +66,14 @@ static size_t bytes_for(size_t count, size_t size)
 
 void *memory_alloc(size_t count, size_t size)
 {
-    return checked(calloc(bytes_for(count, size), 1));
+    const size_t bytes = bytes_for(count, size);
+    return checked(calloc(bytes, 1), bytes);
 }
 
 void *memory_resize(void *block, size_t count, size_t size)
 {
-    return checked(realloc(block, bytes_for(count, size)));
+    const size_t bytes = bytes_for(count, size);
+    return checked(realloc(block, bytes), bytes);
 }
 
 char *memory_copy_bytes(const char *bytes, size_t length)
