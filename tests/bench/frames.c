@@ -1,12 +1,11 @@
 /* Times the viewer's frames at 200x50 with the first rank's lanes open, panning at every zoom.
  * Prints the number of frames, then the median and the 99th percentile in milliseconds. */
-#include "base/quantity.h"
+#include "bench/clock.h"
 #include "recognise/rules.h"
 #include "view/viewer.h"
 
 #include <locale.h>
 #include <stdio.h>
-#include <time.h>
 
 enum { COLUMNS = 200, LINES = 50, ZOOM_STEPS = 60 };
 
@@ -16,23 +15,16 @@ struct stopwatch {
     VECTOR(int64_t) frames_ns;
 };
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 /* Each key is timed until its frame is painted; the background work that it starts is not. */
 static void press(struct stopwatch *watch, const char *keys)
 {
     for (; *keys != '\0'; keys++) {
         const uint32_t key = *keys == '\n' ? INPUT_KEY_ENTER : (uint32_t)*keys;
-        const int64_t start_ns = now_ns();
+        const int64_t start_ns = clock_now_ns();
         viewer_input(watch->viewer, (struct input){.kind = INPUT_KEY, .key = key});
         viewer_update(watch->viewer);
         viewer_draw(watch->viewer, &watch->canvas);
-        VECTOR_PUSH(&watch->frames_ns, now_ns() - start_ns);
+        VECTOR_PUSH(&watch->frames_ns, clock_now_ns() - start_ns);
         viewer_settle(watch->viewer);
     }
 }
