@@ -12,9 +12,7 @@ enum {
     FEWEST_COLUMNS_FOR_PANE = 24,
     FEWEST_LINES_FOR_LEGEND = 10, /* of the timeline's room */
     TIMELINE_LINES_BESIDE_LARGE_PANE = 5,
-    /* In percent of the body: what rows may grow to for looks, and what many rows may take. */
-    GROWN_ROWS_SHARE = 55,
-    MANY_ROWS_SHARE = 62,
+    TIMELINE_PERCENT_BESIDE_PANE = 62,
 };
 
 static int smaller(int a, int b)
@@ -38,22 +36,23 @@ static bool has_pane(const struct viewer *viewer)
            viewer->screen.columns >= FEWEST_COLUMNS_FOR_PANE;
 }
 
-/* The lines that the timeline may have, with `share` percent of the body beside a shared pane. */
-static int timeline_room(const struct viewer *viewer, int share)
+/* The lines that the timeline may have. */
+static int timeline_room(const struct viewer *viewer)
 {
     const int body = viewer->screen.body.height;
     if (!has_pane(viewer)) {
         return body;
     }
-    return viewer->arrangement.pane_size == PANE_SIZE_LARGE ? TIMELINE_LINES_BESIDE_LARGE_PANE
-                                                            : body * share / 100;
+    return viewer->arrangement.pane_size == PANE_SIZE_LARGE
+               ? TIMELINE_LINES_BESIDE_LARGE_PANE
+               : body * TIMELINE_PERCENT_BESIDE_PANE / 100;
 }
 
 static void place_body(struct viewer *viewer)
 {
     struct screen *screen = &viewer->screen;
     const struct rect body = screen->body;
-    const int room = timeline_room(viewer, MANY_ROWS_SHARE);
+    const int room = timeline_room(viewer);
     const int wanted = viewer->arrangement.rows.lines + TIMELINE_AXIS_LINES;
     const int legend = wanted < room || room >= 2 * FEWEST_LINES_FOR_LEGEND;
     const int tabs = has_pane(viewer);
@@ -152,7 +151,7 @@ void arrange_refresh(struct viewer *viewer)
         .views = viewer->subject->views,
         .order = arrangement->order,
         .folded = arrangement->folded,
-        .lines = timeline_room(viewer, GROWN_ROWS_SHARE) - TIMELINE_AXIS_LINES,
+        .lines = timeline_room(viewer) - TIMELINE_AXIS_LINES,
     };
     rows_build(&arrangement->rows, &request);
     place_body(viewer);
