@@ -6,6 +6,7 @@ import re
 import select
 import shlex
 import shutil
+import signal
 import struct
 import subprocess
 import termios
@@ -29,6 +30,14 @@ def wait_until(condition, describe, pause=lambda: time.sleep(0.02)):
         pause()
 
 
+def log_in():
+    """Take the terminal, as a login does. Tests run in the background inherit ignored signals."""
+    fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+    for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
 class Pty:
     """A program that leads a session on a pseudo-terminal of its own."""
 
@@ -42,7 +51,7 @@ class Pty:
             command or [harness.RANKLINE, *map(str, arguments)],
             env={name: value for name, value in env.items() if value is not None},
             stdin=self.slave if stdin is None else stdin, stdout=self.slave, stderr=self.slave,
-            start_new_session=True, preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0))
+            start_new_session=True, preexec_fn=log_in)
         case.addCleanup(self.close)
 
     def close(self):
