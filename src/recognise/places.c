@@ -265,6 +265,8 @@ static void note_partial_job(struct job *job)
         buffer_add_text(&text, text.length > 0 ? "; " : "");
         missing_stages_describe(&text, job);
         buffer_add_text(&text, ", so the bubble is a lower bound");
+    } else if (text.length > 0 && job->pp_size == 1 && highest->busy_from >= BUSY_INFERRED) {
+        buffer_add_text(&text, "; if the others hold other stages, the bubble is a lower bound");
     }
     if (text.length > 0) {
         problems_note(&job->problems, "%s", buffer_text(&text));

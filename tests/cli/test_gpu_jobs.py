@@ -134,6 +134,10 @@ class Partial(Case):
         for ranks in ([0], [2], [2, 4], [0, 2, 4, 6]):
             self.assertIn("several stages each", self.check(ranks, numbered=False))
 
+    def test_a_stage_that_nothing_shows_to_be_one_warns_of_a_lower_bound(self):
+        log = harness.recorded("wallclock-1f1b/areal") / "model_worker-3.log"
+        self.assertIn("lower bound", " ".join(self.report("stats", log)["notes"]))
+
     def test_numbers_show_that_ranks_are_missing_where_no_header_does(self):
         self.make(Job(header=False))
         self.assertIn("2 of at least 3 ranks", self.check([0, 2]))
