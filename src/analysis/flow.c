@@ -225,9 +225,3 @@ bool flow_critical_path(const struct job *job, const struct scope *scope, struct
     VECTOR_SORT(path, compare_items);
     return found;
 }
-
-bool flow_holds(const struct item_refs *items, struct item_ref item)
-{
-    return items->count > 0 &&
-           bsearch(&item, items->at, items->count, sizeof item, compare_items) != NULL;
-}

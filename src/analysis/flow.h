@@ -39,7 +39,4 @@ struct bubble_cause flow_bubble_cause(const struct job *job, size_t rank_index, 
 bool flow_critical_path(const struct job *job, const struct scope *scope, struct item_refs *path,
                         struct error *error);
 
-/* Whether sorted `items` hold this one. */
-bool flow_holds(const struct item_refs *items, struct item_ref item);
-
 #endif

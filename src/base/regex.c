@@ -67,12 +67,6 @@ void regex_free(struct regex *regex)
     }
 }
 
-bool regex_has_group(const struct regex *regex, const char *group)
-{
-    return pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)group) !=
-           PCRE2_ERROR_NOSUBSTRING;
-}
-
 struct regex_match *regex_match_new(void)
 {
     struct regex_match *match = memory_alloc(1, sizeof *match);

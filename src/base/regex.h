@@ -21,7 +21,6 @@ struct regex_match;
 /* NULL, with the cause and its position, for a bad pattern. */
 struct regex *regex_compile(const char *pattern, enum regex_case letter_case, struct error *error);
 void regex_free(struct regex *regex);
-bool regex_has_group(const struct regex *regex, const char *group);
 
 struct regex_match *regex_match_new(void);
 void regex_match_free(struct regex_match *match);

@@ -115,14 +115,10 @@ TEST(the_critical_path_fills_the_window)
         assert_true(flow_critical_path(job, &scope, &path, &error));
         struct intervals covered = {0};
         int64_t busy_ns = 0;
-        for (int32_t rank = 0; rank < size.ranks; rank++) {
-            for (int32_t j = 0; j < (int32_t)job->ranks.at[rank]->items.count; j++) {
-                const struct work_item *item = item_at(job, (struct item_ref){rank, j});
-                if (flow_holds(&path, (struct item_ref){rank, j})) {
-                    intervals_add(&covered, (struct interval){item->start_ns, item->end_ns});
-                    busy_ns += item->busy_ns;
-                }
-            }
+        for (size_t j = 0; j < path.count; j++) {
+            const struct work_item *item = item_at(job, path.at[j]);
+            intervals_add(&covered, (struct interval){item->start_ns, item->end_ns});
+            busy_ns += item->busy_ns;
         }
         intervals_merge(&covered);
         assert_int_equal(busy_ns, job->length_ns);
