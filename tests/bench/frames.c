@@ -6,6 +6,7 @@
 
 #include <locale.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { COLUMNS = 200, LINES = 50, ZOOM_STEPS = 60 };
 
@@ -29,11 +30,29 @@ static void press(struct stopwatch *watch, const char *keys)
     }
 }
 
-static void measure(struct stopwatch *watch)
+static bool shows_lanes(struct stopwatch *watch)
+{
+    struct buffer screen = {0};
+    viewer_draw(watch->viewer, &watch->canvas);
+    canvas_add_plain(&screen, &watch->canvas);
+    const bool shown = strstr(buffer_text(&screen), " thread ") != NULL;
+    buffer_free(&screen);
+    return shown;
+}
+
+static bool measure(struct stopwatch *watch, struct error *error)
 {
     viewer_resize(watch->viewer, COLUMNS, LINES);
     viewer_settle(watch->viewer);
-    press(watch, "\n0");
+    /* Some traces start with their lanes open, and Enter would close them. */
+    press(watch, shows_lanes(watch) ? "0" : "\n0");
+    if (!shows_lanes(watch)) {
+        return error_set(error, "the lanes did not open");
+    }
+    /* Zooming is about the cursor, so put it amid the spans. */
+    for (int i = 0; i < COLUMNS / 3; i++) {
+        press(watch, ")");
+    }
     watch->frames_ns.count = 0;
     for (int i = 0; i < ZOOM_STEPS; i++) {
         press(watch, "wddaa");
@@ -46,6 +65,7 @@ static void measure(struct stopwatch *watch)
     const int64_t median_ns = watch->frames_ns.at[count / 2];
     const int64_t slow_ns = watch->frames_ns.at[count * 99 / 100];
     printf("%zu %.3f %.3f\n", count, (double)median_ns / NS_PER_MS, (double)slow_ns / NS_PER_MS);
+    return true;
 }
 
 int main(int argc, char **argv)
@@ -60,13 +80,11 @@ int main(int argc, char **argv)
     options.depth = COLOURS_256;
     struct error error;
     struct stopwatch watch = {.viewer = viewer_open(&request, &options, &error)};
-    if (watch.viewer != NULL) {
-        measure(&watch);
-    }
-    const struct error *failure = watch.viewer != NULL ? viewer_failure(watch.viewer) : &error;
-    if (failure != NULL) {
-        fprintf(stderr, "%s\n", failure->message);
+    const bool measured = watch.viewer != NULL && measure(&watch, &error);
+    if (!measured) {
+        const struct error *failure = watch.viewer != NULL ? viewer_failure(watch.viewer) : NULL;
+        fprintf(stderr, "%s\n", failure != NULL ? failure->message : error.message);
     }
     VECTOR_FREE(&watch.frames_ns);
-    return failure == NULL ? EXIT_SUCCESS : EXIT_FAILURE;
+    return measured ? EXIT_SUCCESS : EXIT_FAILURE;
 }
