@@ -37,7 +37,7 @@ static void add_item(struct table *table, const struct job *job, size_t rank_ind
         cell_if_known(item->work.backward_stage),
         cell_if_known(item->work.backward_microbatch),
         cell_if_known(item->work.chunk),
-        cell_text(item->name != NAME_EMPTY ? names_text(&rank->names, item->name) : NULL),
+        cell_name(&rank->names, item->name),
     };
     table_add_row(table, cells, &(struct row_target){(int32_t)rank_index, time, NULL});
 }

@@ -32,7 +32,6 @@ static void add_rows(struct table *table, const struct job *job, int32_t rank_in
 {
     struct named_totals ranked = totals_longest_first(totals);
     const struct rank *rank = rank_index != UNKNOWN ? job->ranks.at[rank_index] : NULL;
-    const bool labelled = rank != NULL && rank->label != NAME_EMPTY;
     struct buffer short_name = {0};
     for (size_t i = 0; i < ranked.count; i++) {
         const struct name_total *total = ranked.at[i].total;
@@ -40,7 +39,7 @@ static void add_rows(struct table *table, const struct job *job, int32_t rank_in
         totals_add_short_name(&short_name, totals, total->name);
         const struct cell cells[COUNT_OF(columns)] = {
             cell_if_known(rank != NULL ? rank->place.rank : UNKNOWN),
-            cell_text(labelled ? names_text(&rank->names, rank->label) : NULL),
+            rank != NULL ? cell_name(&rank->names, rank->label) : cell_null(),
             cell_text(ranked.at[i].name),
             cell_text(buffer_text(&short_name)),
             cell_integer(total->count),

@@ -10,11 +10,6 @@ static const char *bubble_title(const struct job *job)
     return job_has_pipeline(job) ? "bubble" : "idle";
 }
 
-static struct cell name_cell(const struct rank *rank, name_id name)
-{
-    return cell_text(name != NAME_EMPTY ? names_text(&rank->names, name) : NULL);
-}
-
 static struct cell time_cell(const struct rank *rank, int64_t time_ns)
 {
     return rank->busy_from != BUSY_NONE ? cell_integer(time_ns) : cell_null();
@@ -55,12 +50,12 @@ static void add_ranks(struct answer *answer, const struct job *job, const struct
         const struct rank_measure *own = &measure->ranks.at[i];
         const struct cell cells[COUNT_OF(columns)] = {
             cell_integer(rank->place.rank),
-            name_cell(rank, rank->label),
+            cell_name(&rank->names, rank->label),
             cell_if_known(rank->place.pp_rank),
             cell_if_known(rank->place.dp_rank),
             cell_if_known(rank->place.tp_rank),
             cell_if_known(rank->place.cp_rank),
-            name_cell(rank, rank->host),
+            cell_name(&rank->names, rank->host),
             cell_real(own->bubble),
             time_cell(rank, own->window_ns),
             time_cell(rank, own->busy_ns),

@@ -33,6 +33,11 @@ struct cell cell_text(const char *text)
     return (struct cell){.known = text != NULL, .text = text};
 }
 
+struct cell cell_name(const struct names *names, name_id name)
+{
+    return cell_text(name != NAME_EMPTY ? names_text(names, name) : NULL);
+}
+
 static const char *keep_text(struct table *table, const char *text)
 {
     return text != NULL ? arena_copy(&table->arena, text, strlen(text)) : NULL;

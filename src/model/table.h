@@ -80,6 +80,9 @@ struct cell cell_if_known(int64_t value); /* null for UNKNOWN */
 struct cell cell_real(double value);      /* null unless finite */
 struct cell cell_text(const char *text);  /* null for NULL; the table takes a copy */
 
+/* Null for the empty name. */
+struct cell cell_name(const struct names *names, name_id name);
+
 /* Columns are added before any row. */
 void table_add_column(struct table *table, struct column column);
 
