@@ -18,7 +18,7 @@ EXTRA_DIST = README.md bootstrap src/README.md
 
 include src/sources.am
 include src/cli/completion.am
-include src/formats/chakra.am
+include src/formats/chakra/chakra.am
 include themes/themes.am
 include tests/tests.am
 

@@ -1,5 +1,7 @@
 #include "base/quantity.h"
 
+#include "base/vector.h"
+
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -194,4 +196,10 @@ struct quantity_text quantity_share(double share)
     /* False for NAN too. */
     const bool printable = fabs(share) < 1e15;
     return printable ? write_fixed(llround(1000 * share), 1, "%") : (struct quantity_text){"-"};
+}
+
+int64_t quantity_median(int64_t *values, size_t count)
+{
+    vector_sort(values, count, sizeof *values, vector_compare_int64);
+    return values[(count - 1) / 2];
 }

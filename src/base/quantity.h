@@ -51,6 +51,9 @@ static inline int64_t quantity_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+/* The lower median of at least one value. Sorts them. */
+int64_t quantity_median(int64_t *values, size_t count);
+
 /* A sum that stops at the ends of the type, for totals of untrusted values. */
 static inline int64_t quantity_add(int64_t a, int64_t b)
 {

@@ -4,7 +4,7 @@
 
 #include "cli/settings.h"
 #include "report/report.h"
-#include "view/theme.h"
+#include "view/canvas/theme.h"
 
 /* Prints one sanitised line on standard error and returns `status`. Wrong usage gets a second line,
  * which says where help is. */

@@ -1,9 +1,9 @@
 #include "cli/options.h"
 
 #include "formats/format.h"
-#include "recognise/rules.h"
+#include "recognise/rank/rules.h"
 #include "sim/schedule.h"
-#include "view/theme.h"
+#include "view/canvas/theme.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "recognise/layout.h"
-#include "recognise/rules.h"
-#include "view/chart.h"
+#include "recognise/layout/layout.h"
+#include "recognise/rank/rules.h"
+#include "view/timeline/chart.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #ifndef RANKLINE_CLI_SETTINGS_H
 #define RANKLINE_CLI_SETTINGS_H
 
-#include "analysis/flops.h"
-#include "analysis/whatif.h"
+#include "analysis/measure/flops.h"
+#include "analysis/replay/whatif.h"
 #include "cli/command_line.h"
 #include "cli/values.h"
 #include "sim/costs.h"

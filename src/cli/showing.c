@@ -1,12 +1,12 @@
 #include "cli/showing.h"
 
-#include "analysis/measure.h"
+#include "analysis/measure/measure.h"
 #include "base/quantity.h"
 #include "cli/meter.h"
-#include "formats/chrome_export.h"
+#include "formats/export/chrome_export.h"
 #include "io/output.h"
 #include "term/term.h"
-#include "view/chart.h"
+#include "view/timeline/chart.h"
 #include "view/viewer.h"
 
 #include <signal.h>

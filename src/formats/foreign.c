@@ -8,26 +8,26 @@
 
 #define HOW_TO_RECORD "record with torch.profiler and save with export_chrome_trace()"
 
-static bool holds(const struct glimpse *glimpse, const char *text)
+static bool holds(const struct file_head *head, const char *text)
 {
-    return memmem(glimpse->bytes, glimpse->length, text, strlen(text)) != NULL;
+    return memmem(head->bytes, head->length, text, strlen(text)) != NULL;
 }
 
-static bool sniff_nsight(const struct glimpse *glimpse)
+static bool sniff_nsight(const struct file_head *head)
 {
-    if (text_starts_with(glimpse->bytes, "NVIDIA Tegra Profiler Report")) {
+    if (text_starts_with(head->bytes, "NVIDIA Tegra Profiler Report")) {
         return true;
     }
-    if (text_starts_with(glimpse->bytes, "SQLite format 3")) {
-        return holds(glimpse, "StringIds") || holds(glimpse, "CUPTI_ACTIVITY_KIND") ||
-               holds(glimpse, "NVTX_EVENTS");
+    if (text_starts_with(head->bytes, "SQLite format 3")) {
+        return holds(head, "StringIds") || holds(head, "CUPTI_ACTIVITY_KIND") ||
+               holds(head, "NVTX_EVENTS");
     }
     /* The layout is not published, so for other versions the name has to do. */
     static const char *const endings[] = {".nsys-rep", ".qdrep", ".qdstrm", ".ncu-rep"};
-    const char first = glimpse->bytes[strspn(glimpse->bytes, " \t\r\n")];
+    const char first = head->bytes[strspn(head->bytes, " \t\r\n")];
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (text_ends_with(glimpse->path, endings[i])) {
-            return glimpse->length > 0 && first != '{' && first != '[';
+        if (text_ends_with(head->path, endings[i])) {
+            return head->length > 0 && first != '{' && first != '[';
         }
     }
     return false;
@@ -64,10 +64,10 @@ static bool marks_a_packet(const struct wire_field *field)
                                          number == SYNCHRONISATION || number == TRACK);
 }
 
-static bool sniff_perfetto(const struct glimpse *glimpse)
+static bool sniff_perfetto(const struct file_head *head)
 {
-    const uint8_t *bytes = (const uint8_t *)glimpse->bytes;
-    struct wire trace = {bytes, bytes + glimpse->length, glimpse->length >= SOURCE_PEEK_BYTES};
+    const uint8_t *bytes = (const uint8_t *)head->bytes;
+    struct wire trace = {bytes, bytes + head->length, head->length >= SOURCE_PEEK_BYTES};
     bool marked = false;
     for (int packets = 0; packets < 8 && !wire_finished(&trace); packets++) {
         struct wire_field packet;

@@ -30,10 +30,10 @@ const struct format *format_named(const char *name)
     return NULL;
 }
 
-const struct format *format_sniff(const struct glimpse *glimpse)
+const struct format *format_sniff(const struct file_head *head)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (formats[i]->sniff(glimpse)) {
+        if (formats[i]->sniff(head)) {
             return formats[i];
         }
     }

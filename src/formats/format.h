@@ -23,7 +23,7 @@ struct read_options {
 };
 
 /* The beginning of a file. */
-struct glimpse {
+struct file_head {
     const char *bytes; /* terminated, though it may hold zeros too */
     size_t length;
     const char *path;
@@ -40,7 +40,7 @@ struct format {
     const char *name; /* for --input-format */
     const char *description;
     enum format_use use;
-    bool (*sniff)(const struct glimpse *glimpse);
+    bool (*sniff)(const struct file_head *head);
     /* Fills an empty recording, which the caller frees either way. Damage goes to its problems;
      * false, with the file and the cause, means that nothing was usable. The last two uses always
      * fail, saying what to do instead. Any number of files may be read at once. */
@@ -71,6 +71,6 @@ const struct format *format_at(size_t index);
 
 /* These give NULL if there is none. */
 const struct format *format_named(const char *name);
-const struct format *format_sniff(const struct glimpse *glimpse);
+const struct format *format_sniff(const struct file_head *head);
 
 #endif

@@ -9,15 +9,15 @@ static const char *skip_space(const char *at)
     return at + strspn(at, " \t\r\n");
 }
 
-struct key_walk key_walk_start(const struct glimpse *glimpse)
+struct key_walk key_walk_start(const struct file_head *head)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    const char *at = glimpse->bytes;
+    const char *at = head->bytes;
     at = skip_space(text_starts_with(at, byte_order_mark) ? at + strlen(byte_order_mark) : at);
     if (*at != '{' && *at != '[') {
         return (struct key_walk){.at = at, .end = at};
     }
-    return (struct key_walk){.at = at, .end = glimpse->bytes + glimpse->length, .opening = *at};
+    return (struct key_walk){.at = at, .end = head->bytes + head->length, .opening = *at};
 }
 
 /* Just past the string that opens at `at`, or NULL if it does not close. */

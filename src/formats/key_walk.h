@@ -12,12 +12,12 @@ struct key_walk {
     int depth;    /* objects and arrays around the last key */
 };
 
-struct key_walk key_walk_start(const struct glimpse *glimpse);
+struct key_walk key_walk_start(const struct file_head *head);
 
 /* `key` is a string value. */
 bool key_walk_next(struct key_walk *walk, struct json *key);
 
-/* The last key's value if it is a string or a number that the glimpse holds whole; else absent. */
+/* The last key's value if it is a string or a number that the head holds whole; else absent. */
 struct json key_walk_scalar(const struct key_walk *walk);
 
 #endif

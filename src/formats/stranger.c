@@ -20,11 +20,11 @@ static const struct {
     {0, "<", "is HTML or XML, as a failed download leaves"},
 };
 
-static const char *find_sign(const struct glimpse *glimpse)
+static const char *find_sign(const struct file_head *head)
 {
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (signs[i].offset < glimpse->length &&
-            text_starts_with(glimpse->bytes + signs[i].offset, signs[i].magic)) {
+        if (signs[i].offset < head->length &&
+            text_starts_with(head->bytes + signs[i].offset, signs[i].magic)) {
             return signs[i].what;
         }
     }
@@ -33,26 +33,26 @@ static const char *find_sign(const struct glimpse *glimpse)
 
 /* The number of the first line from which on it is a trace, as after a banner or a comment, or 0.
  * Only the first line that could begin JSON is tried. */
-static size_t find_late_start(const struct glimpse *glimpse)
+static size_t find_late_start(const struct file_head *head)
 {
     size_t line = 2;
-    for (const char *at = glimpse->bytes; (at = strchr(at, '\n')) != NULL; line++) {
+    for (const char *at = head->bytes; (at = strchr(at, '\n')) != NULL; line++) {
         at++;
         if (*at == '{' || *at == '[') {
-            const struct glimpse rest = {at, glimpse->length - (size_t)(at - glimpse->bytes), ""};
+            const struct file_head rest = {at, head->length - (size_t)(at - head->bytes), ""};
             return format_sniff(&rest) != NULL ? line : 0;
         }
     }
     return 0;
 }
 
-bool stranger_explain(const struct glimpse *glimpse, const char *name, struct error *error)
+bool stranger_explain(const struct file_head *head, const char *name, struct error *error)
 {
-    const char *what = find_sign(glimpse);
+    const char *what = find_sign(head);
     if (what != NULL) {
         return error_set(error, "%s: is not a trace: it %s", name, what);
     }
-    size_t line = find_late_start(glimpse);
+    size_t line = find_late_start(head);
     if (line > 0) {
         return error_set(error,
                          "%s: has other text before the trace, which begins on line %zu; pipe it "

@@ -5,6 +5,6 @@
 #include "formats/format.h"
 
 /* Always false. `name` is what messages call the file. */
-bool stranger_explain(const struct glimpse *glimpse, const char *name, struct error *error);
+bool stranger_explain(const struct file_head *head, const char *name, struct error *error);
 
 #endif

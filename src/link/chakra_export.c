@@ -1,6 +1,6 @@
 #include "link/chakra_export.h"
 
-#include "formats/chakra_messages.h"
+#include "formats/chakra/chakra_messages.h"
 
 #ifdef HAVE_PROTOBUF_C
 #include "base/memory.h"

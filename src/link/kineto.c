@@ -83,12 +83,12 @@ static void add_operators(struct kineto *kineto, uint32_t track)
 static bool read_recording(struct kineto *kineto, struct source *source,
                            const struct link_inputs *inputs, struct error *error)
 {
-    struct glimpse glimpse = {.path = kineto->file};
-    if (!source_peek(source, &glimpse.bytes, &glimpse.length, error)) {
+    struct file_head head = {.path = kineto->file};
+    if (!source_peek(source, &head.bytes, &head.length, error)) {
         return false;
     }
-    if (!format_chrome.sniff(&glimpse)) {
-        const struct format *format = format_sniff(&glimpse);
+    if (!format_chrome.sniff(&head)) {
+        const struct format *format = format_sniff(&head);
         return error_set(error, "%s: not a Kineto trace%s%s", kineto->file,
                          format != NULL ? "; its format is " : "",
                          format != NULL ? format->description : "");

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_LINK_KINETO_H
 #define RANKLINE_LINK_KINETO_H
 
-#include "formats/chrome.h"
+#include "formats/chrome/chrome.h"
 #include "link/nodes.h"
 
 /* An operator or annotation. */

@@ -96,15 +96,15 @@ bool nodes_finish(struct nodes *nodes, struct error *error)
 /* Reading a large file of another kind would only end in a problem for each of its records. */
 static bool check_kind(struct source *source, struct error *error)
 {
-    struct glimpse glimpse = {.path = source_name(source)};
-    if (!source_peek(source, &glimpse.bytes, &glimpse.length, error)) {
+    struct file_head head = {.path = source_name(source)};
+    if (!source_peek(source, &head.bytes, &head.length, error)) {
         return false;
     }
-    if (trace_sniff(&glimpse) != TRACE_NONE) {
+    if (trace_sniff(&head) != TRACE_NONE) {
         return true;
     }
-    const struct format *format = format_sniff(&glimpse);
-    return error_set(error, "%s: not a PyTorch execution trace%s%s", glimpse.path,
+    const struct format *format = format_sniff(&head);
+    return error_set(error, "%s: not a PyTorch execution trace%s%s", head.path,
                      format != NULL ? "; its format is " : "",
                      format != NULL ? format->description : "");
 }

@@ -3,7 +3,7 @@
 #ifndef RANKLINE_LINK_NODES_H
 #define RANKLINE_LINK_NODES_H
 
-#include "formats/execution_trace.h"
+#include "formats/chakra/execution_trace.h"
 #include "formats/json_file.h"
 
 #include <stdio.h>

@@ -76,17 +76,17 @@ static void by_rank_and_step(struct buffer *key, const char *path)
     }
 }
 
-/* The glimpse is empty unless it is a regular file, since looking into a pipe would use it up. */
-static struct source *peek(const char *path, struct glimpse *glimpse)
+/* The head is empty unless it is a regular file, since looking into a pipe would use it up. */
+static struct source *peek(const char *path, struct file_head *head)
 {
     struct stat status;
     struct error ignored;
     struct source *source = stat(path, &status) == 0 && S_ISREG(status.st_mode)
                                 ? source_open(path, NULL, NULL, &ignored)
                                 : NULL;
-    *glimpse = (struct glimpse){.bytes = "", .path = path};
+    *head = (struct file_head){.bytes = "", .path = path};
     if (source != NULL) {
-        source_peek(source, &glimpse->bytes, &glimpse->length, &ignored);
+        source_peek(source, &head->bytes, &head->length, &ignored);
     }
     return source;
 }
@@ -94,9 +94,9 @@ static struct source *peek(const char *path, struct glimpse *glimpse)
 /* TensorBoard's file names hold no rank, but in both files the first "pid" is the process's. */
 static void by_process(struct buffer *key, const char *path)
 {
-    struct glimpse glimpse;
-    struct source *source = peek(path, &glimpse);
-    struct key_walk walk = key_walk_start(&glimpse);
+    struct file_head head;
+    struct source *source = peek(path, &head);
+    struct key_walk walk = key_walk_start(&head);
     for (struct json name; key->length == 0 && key_walk_next(&walk, &name);) {
         if (json_is(name, "pid")) {
             json_add_text(key, key_walk_scalar(&walk));
@@ -174,9 +174,9 @@ void link_pair_paths(const char *const *traces, size_t trace_count, const char *
 
 static bool is_execution_trace(const char *path)
 {
-    struct glimpse glimpse;
-    struct source *source = peek(path, &glimpse);
-    bool found = format_execution_trace.sniff(&glimpse);
+    struct file_head head;
+    struct source *source = peek(path, &head);
+    bool found = format_execution_trace.sniff(&head);
     source_close(source);
     return found;
 }

@@ -50,17 +50,17 @@ static void sort_file(struct sorted_files *sorted, const char *path, struct prob
         return;
     }
     struct error error;
-    struct glimpse glimpse = {.path = path};
+    struct file_head head = {.path = path};
     struct source *source = source_open(path, NULL, NULL, &error);
-    if (source == NULL || !source_peek(source, &glimpse.bytes, &glimpse.length, &error)) {
+    if (source == NULL || !source_peek(source, &head.bytes, &head.length, &error)) {
         const size_t named = text_starts_with(error.message, path) ? strlen(path) : 0;
         problems_add(problems, PROBLEM_UNREADABLE_FILE, path, PROBLEM_NO_OFFSET, 1, "%s",
                      error.message + named + strspn(error.message + named, ": "));
-    } else if (format_linked.sniff(&glimpse)) {
+    } else if (format_linked.sniff(&head)) {
         VECTOR_PUSH(&sorted->linked, path);
-    } else if (format_execution_trace.sniff(&glimpse)) {
+    } else if (format_execution_trace.sniff(&head)) {
         VECTOR_PUSH(&sorted->traces, path);
-    } else if (format_chrome.sniff(&glimpse)) {
+    } else if (format_chrome.sniff(&head)) {
         VECTOR_PUSH(&sorted->kinetos, path);
     }
     if (source != NULL) {

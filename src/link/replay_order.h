@@ -3,7 +3,7 @@
 #ifndef RANKLINE_LINK_REPLAY_ORDER_H
 #define RANKLINE_LINK_REPLAY_ORDER_H
 
-#include "formats/dependencies.h"
+#include "formats/chakra/dependencies.h"
 #include "link/nodes.h"
 
 /* What a node's record says that bears on other nodes. */

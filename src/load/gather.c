@@ -3,8 +3,8 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "load/discover/step_folders.h"
 #include "load/reading.h"
-#include "load/step_folders.h"
 #include "sim/simulate.h"
 
 #include <string.h>

@@ -4,10 +4,10 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "load/detail_cache.h"
+#include "load/discover/step_folders.h"
 #include "load/gather.h"
 #include "load/reading.h"
-#include "load/step_folders.h"
-#include "recognise/numbering.h"
+#include "recognise/layout/numbering.h"
 #include "sim/simulate.h"
 
 #include <inttypes.h>

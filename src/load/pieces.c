@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "recognise/shape.h"
+#include "recognise/layout/shape.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_LOAD_PIECES_H
 #define RANKLINE_LOAD_PIECES_H
 
-#include "load/trace_file.h"
+#include "load/discover/trace_file.h"
 
 struct piece {
     size_t file;           /* index in the run's files */

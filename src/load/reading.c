@@ -8,32 +8,31 @@
 #include <string.h>
 
 static const struct format *choose_format(const struct trace_file *file,
-                                          const struct format *forced,
-                                          const struct glimpse *glimpse)
+                                          const struct format *forced, const struct file_head *head)
 {
     if (forced != NULL) {
         return forced;
     }
-    if (file->format != NULL && file->format->sniff(glimpse)) {
+    if (file->format != NULL && file->format->sniff(head)) {
         return file->format;
     }
-    const struct format *format = format_sniff(glimpse);
-    /* A log's marks may begin after the glimpse. */
+    const struct format *format = format_sniff(head);
+    /* A log's marks may begin after the head. */
     return format == NULL && file->format == &format_time_marks ? file->format : format;
 }
 
 static bool read_source(const struct trace_file *file, const struct reading *reading,
-                        struct source *source, const struct glimpse *glimpse,
+                        struct source *source, const struct file_head *head,
                         struct recording *recording, struct error *error)
 {
     const char *name = trace_file_name(file);
-    if (glimpse->length == 0) {
+    if (head->length == 0) {
         const char *damage = source_damage(source);
         return error_set(error, "%s: %s", name, damage != NULL ? damage : "is empty");
     }
-    const struct format *format = choose_format(file, reading->request->format, glimpse);
+    const struct format *format = choose_format(file, reading->request->format, head);
     if (format == NULL) {
-        return stranger_explain(glimpse, name, error);
+        return stranger_explain(head, name, error);
     }
     struct read_options options = reading->request->read;
     options.threads = reading->threads;
@@ -121,12 +120,12 @@ static void adjust_tracks(const struct trace_file *file, struct detail *detail)
 bool reading_read(const struct trace_file *file, const struct reading *reading,
                   struct recording *recording, struct error *error)
 {
-    struct glimpse glimpse;
-    struct source *source = trace_file_open(file, reading->progress, &glimpse, error);
+    struct file_head head;
+    struct source *source = trace_file_open(file, reading->progress, &head, error);
     if (source == NULL) {
         return false;
     }
-    bool usable = read_source(file, reading, source, &glimpse, recording, error);
+    bool usable = read_source(file, reading, source, &head, recording, error);
     source_close(source);
     if (!usable) {
         return false;

@@ -3,7 +3,7 @@
 #ifndef RANKLINE_LOAD_READING_H
 #define RANKLINE_LOAD_READING_H
 
-#include "load/trace_file.h"
+#include "load/discover/trace_file.h"
 
 struct reading {
     const struct load_request *request;

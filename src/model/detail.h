@@ -11,7 +11,7 @@
 /* Readers drop times beyond this either side of zero (the year 2116), so differences fit. */
 #define TIME_LIMIT_NS (INT64_MAX / 2)
 
-#define SPAN_NO_OFFSET UINT64_MAX
+#define RECORD_NONE UINT64_MAX
 
 /* What the file says a span is. */
 enum span_role {
@@ -25,11 +25,11 @@ enum span_role {
     ROLE_DEVICE_NOTE,   /* on the device, but not work */
     ROLE_RECORDING,     /* covers the whole recording */
     ROLE_COMMUNICATION, /* the format says so; facts give the operation */
-    ROLE_STATED_ITEM,   /* from here on they restate a summary, in a trace that rankline exported */
-    ROLE_STATED_WAIT,
-    ROLE_STATED_BUSY,
-    ROLE_STATED_STEP,
-    ROLE_STATED_CALL,
+    ROLE_SUMMARY_ITEM,  /* from here on they restate a summary, in a trace that rankline exported */
+    ROLE_SUMMARY_WAIT,
+    ROLE_SUMMARY_BUSY,
+    ROLE_SUMMARY_STEP,
+    ROLE_SUMMARY_CALL,
 };
 
 /* What recognition makes of a span. The device classes come first, in order of priority. */

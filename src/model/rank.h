@@ -10,7 +10,7 @@ enum busy_source { BUSY_NONE, BUSY_SPANS, BUSY_KERNELS, BUSY_INFERRED, BUSY_LABE
 
 /* Where the microbatch numbers of a rank's items come from, surest first. */
 enum numbering {
-    NUMBERING_STATED,
+    NUMBERING_LABELLED,
     NUMBERING_BY_ORDER,
     NUMBERING_INTERLEAVED, /* it seems to hold several stages, so order gives no numbers */
 };

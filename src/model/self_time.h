@@ -34,7 +34,7 @@ struct name_totals {
 static inline bool self_time_is_counted(const struct span *span)
 {
     return span->role != ROLE_RECORDING && span->role != ROLE_DEVICE_NOTE &&
-           span->role < ROLE_STATED_ITEM;
+           span->role < ROLE_SUMMARY_ITEM;
 }
 
 /* Counts one span of this length and self time. A zeroed total is empty. */

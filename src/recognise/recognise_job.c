@@ -1,11 +1,11 @@
 #include "recognise/recognise.h"
 
-#include "recognise/clocks.h"
-#include "recognise/microbatches.h"
-#include "recognise/numbering.h"
-#include "recognise/places.h"
-#include "recognise/stages.h"
-#include "recognise/step_numbers.h"
+#include "recognise/layout/numbering.h"
+#include "recognise/layout/places.h"
+#include "recognise/layout/stages.h"
+#include "recognise/layout/step_numbers.h"
+#include "recognise/match/clocks.h"
+#include "recognise/rank/microbatches.h"
 
 static void match_and_align(struct job *job, bool keep_clocks)
 {

@@ -127,7 +127,7 @@ static void record_task(struct recorder *recorder, const struct task *task, int6
     const struct span span = {
         .start_ns = start_ns,
         .end_ns = start_ns + task->duration_ns,
-        .offset = SPAN_NO_OFFSET,
+        .offset = RECORD_NONE,
         .name = name_task(graph, task, &detail->names),
         .facts = detail_add_facts(detail, &facts),
         .role = task->operation != NAME_EMPTY ? ROLE_COMMUNICATION : ROLE_PLAIN,

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_TERM_DESCRIPTION_H
 #define RANKLINE_TERM_DESCRIPTION_H
 
-#include "view/theme.h"
+#include "view/canvas/theme.h"
 
 struct description {
     const char *name; /* for newterm; NULL if nothing can be used */

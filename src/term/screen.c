@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "term/signals.h"
-#include "view/palette.h"
+#include "view/canvas/palette.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define RANKLINE_TERM_TERM_H
 
 #include "base/error.h"
-#include "view/theme.h"
+#include "view/canvas/theme.h"
 
 struct viewer;
 

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_VIEW_ARRANGE_H
 #define RANKLINE_VIEW_ARRANGE_H
 
-#include "view/rows.h"
+#include "view/timeline/rows.h"
 
 struct viewer;
 

@@ -1,6 +1,6 @@
 #include "view/critical_path.h"
 
-#include "analysis/flow.h"
+#include "analysis/replay/flow.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"

@@ -3,7 +3,7 @@
 #ifndef RANKLINE_VIEW_EXPLANATION_H
 #define RANKLINE_VIEW_EXPLANATION_H
 
-#include "analysis/flow.h"
+#include "analysis/replay/flow.h"
 #include "view/selection.h"
 
 struct explanation {

@@ -1,6 +1,6 @@
 #include "view/follow.h"
 
-#include "analysis/flow.h"
+#include "analysis/replay/flow.h"
 #include "view/state.h"
 
 static bool holds_microbatch(const struct work *work, int32_t microbatch)

@@ -1,6 +1,6 @@
 #include "view/forecast.h"
 
-#include "analysis/whatif.h"
+#include "analysis/replay/whatif.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "view/arrange.h"

@@ -3,7 +3,7 @@
 #define RANKLINE_VIEW_HELP_H
 
 #include "view/actions.h"
-#include "view/theme.h"
+#include "view/canvas/theme.h"
 
 /* The size that the help takes, in as many columns as fit in `most_columns`. */
 struct rect help_size(const struct bindings *keymap, int most_columns);

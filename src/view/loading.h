@@ -4,7 +4,7 @@
 #define RANKLINE_VIEW_LOADING_H
 
 #include "load/load.h"
-#include "view/canvas.h"
+#include "view/canvas/canvas.h"
 
 struct viewer;
 

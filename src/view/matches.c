@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#include "view/name_match.h"
+#include "view/timeline/name_match.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define RANKLINE_VIEW_OVERLAY_H
 
 #include "view/actions.h"
-#include "view/canvas.h"
+#include "view/canvas/canvas.h"
 #include "view/input.h"
 
 enum overlay_kind { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_RUNS };

@@ -4,7 +4,7 @@
 #define RANKLINE_VIEW_PAGE_H
 
 #include "report/grid.h"
-#include "view/theme.h"
+#include "view/canvas/theme.h"
 
 /* The room for a field's label, with the gap after it. */
 #define PAGE_LABEL_COLUMNS 14

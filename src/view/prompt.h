@@ -2,7 +2,7 @@
 #ifndef RANKLINE_VIEW_PROMPT_H
 #define RANKLINE_VIEW_PROMPT_H
 
-#include "view/canvas.h"
+#include "view/canvas/canvas.h"
 
 struct viewer;
 

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_VIEW_SELECTION_H
 #define RANKLINE_VIEW_SELECTION_H
 
-#include "view/timeline.h"
+#include "view/timeline/timeline.h"
 
 #define SELECTION_NO_LANE SIZE_MAX
 

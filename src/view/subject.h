@@ -3,8 +3,8 @@
 #ifndef RANKLINE_VIEW_SUBJECT_H
 #define RANKLINE_VIEW_SUBJECT_H
 
-#include "analysis/schedule_match.h"
-#include "view/timeline.h"
+#include "analysis/replay/schedule_match.h"
+#include "view/timeline/timeline.h"
 
 /* The spans of one rank, while they are in memory. */
 struct held_lanes {

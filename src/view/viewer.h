@@ -14,9 +14,9 @@
 
 #include "analysis/analysis.h"
 #include "load/load.h"
+#include "view/canvas/theme.h"
 #include "view/config.h"
 #include "view/input.h"
-#include "view/theme.h"
 
 struct changes;
 struct viewer;

@@ -1,7 +1,7 @@
 /* Times the viewer's frames at 200x50 with the first rank's lanes open, panning at every zoom.
  * Prints the number of frames, then the median and the 99th percentile in milliseconds. */
 #include "bench/clock.h"
-#include "recognise/rules.h"
+#include "recognise/rank/rules.h"
 #include "view/viewer.h"
 
 #include <locale.h>

@@ -85,7 +85,8 @@ class Export(ChakraCase):
 
         def decode(kind, message):
             return subprocess.check_output(
-                ["protoc", f"-I{SOURCE}/src/formats", f"--decode=chakra.{kind}", "chakra.proto"],
+                ["protoc", f"-I{SOURCE}/src/formats/chakra", f"--decode=chakra.{kind}",
+                 "chakra.proto"],
                 input=message).decode()
 
         self.assertIn('as_string: "1.1.1-chakra.0.0.4"', decode("Header", header))

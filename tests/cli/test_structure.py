@@ -16,7 +16,7 @@ def documented_dependencies():
 
 
 def sources():
-    return sorted(SRC.glob("*/*.[ch]"))
+    return sorted(SRC.rglob("*.[ch]"))
 
 
 def without_comments_and_strings(path):
@@ -31,10 +31,10 @@ class Structure(unittest.TestCase):
         for folder, uses in documented_dependencies().items():
             self.assertLessEqual(uses, set(allowed), folder)
             allowed[folder] = {folder, "base"}.union(*(allowed[used] for used in uses))
-        self.assertEqual(set(allowed), {path.parent.name for path in sources()})
+        self.assertEqual(set(allowed), {path.relative_to(SRC).parts[0] for path in sources()})
         for path in sources():
             included = set(re.findall(r'^#include "(\w+)/', path.read_text(), re.M))
-            self.assertLessEqual(included, allowed[path.parent.name], path)
+            self.assertLessEqual(included, allowed[path.relative_to(SRC).parts[0]], path)
 
     def test_only_term_includes_curses(self):
         users = {path.parent.name for path in sources()

@@ -1,21 +1,21 @@
 /* The libFuzzer targets: one for each format, and one for each other parser. RANKLINE_FUZZ names
  * the target; without it the program lists them all. An input is one file, or several with a line
  * of two dashes between them. */
-#include "analysis/flops.h"
-#include "analysis/whatif.h"
+#include "analysis/measure/flops.h"
+#include "analysis/replay/whatif.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/arguments.h"
-#include "formats/chrome_export.h"
+#include "formats/export/chrome_export.h"
 #include "link/link.h"
-#include "load/grouping.h"
-#include "load/naming.h"
-#include "recognise/layout.h"
-#include "recognise/rules.h"
+#include "load/discover/grouping.h"
+#include "load/discover/naming.h"
+#include "recognise/layout/layout.h"
+#include "recognise/rank/rules.h"
 #include "report/report.h"
 #include "sim/costs.h"
-#include "view/chart.h"
 #include "view/config.h"
+#include "view/timeline/chart.h"
 
 #include <assert.h>
 #include <string.h>

@@ -41,7 +41,7 @@ static void add_spans(struct buffer *out, const struct detail *detail, const str
         [ROLE_PYTHON] = "python",      [ROLE_LAUNCH] = "launch",
         [ROLE_KERNEL] = "kernel",      [ROLE_DEVICE_MEMORY] = "memory",
         [ROLE_DEVICE_NOTE] = "note",   [ROLE_RECORDING] = "recording",
-        [ROLE_COMMUNICATION] = "comm", [ROLE_STATED_STEP] = NULL};
+        [ROLE_COMMUNICATION] = "comm", [ROLE_SUMMARY_STEP] = NULL};
     for (size_t i = 0; i < spans->count; i++) {
         const struct span *span = &spans->at[i];
         const struct facts *facts = detail_facts(detail, span);

@@ -3,7 +3,7 @@
 #define RANKLINE_TESTS_CHROME_TEXT_H
 
 #include "base/buffer.h"
-#include "formats/chrome.h"
+#include "formats/chrome/chrome.h"
 
 /* Zeroed gives the defaults. */
 struct chrome_setting {

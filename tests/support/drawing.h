@@ -2,7 +2,7 @@
 #ifndef RANKLINE_TESTS_DRAWING_H
 #define RANKLINE_TESTS_DRAWING_H
 
-#include "view/timeline.h"
+#include "view/timeline/timeline.h"
 
 /* A pipeline with a stage for each rank, and no work yet. */
 struct job *drawing_job(size_t ranks);

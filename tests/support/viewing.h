@@ -2,7 +2,7 @@
 #ifndef RANKLINE_TESTS_VIEWING_H
 #define RANKLINE_TESTS_VIEWING_H
 
-#include "recognise/rules.h"
+#include "recognise/rank/rules.h"
 #include "view/viewer.h"
 
 /* Start from VIEWING_DEFAULTS, and change the size, options or request before opening. It must not

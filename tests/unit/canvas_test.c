@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "view/canvas.h"
+#include "view/canvas/canvas.h"
 
 #include <locale.h>
 

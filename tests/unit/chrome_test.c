@@ -247,7 +247,7 @@ static bool sniffs(const char *head, const char *filler)
         chrome_text_add(&text, filler);
     }
     buffer_cut(&text, SOURCE_PEEK_BYTES);
-    bool found = format_chrome.sniff(&(struct glimpse){text.bytes, text.length, "t"});
+    bool found = format_chrome.sniff(&(struct file_head){text.bytes, text.length, "t"});
     buffer_free(&text);
     return found;
 }

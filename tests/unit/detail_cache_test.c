@@ -4,8 +4,8 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "load/spool.h"
-#include "recognise/rules.h"
+#include "load/discover/spool.h"
+#include "recognise/rank/rules.h"
 
 #include <fcntl.h>
 #include <stdio.h>

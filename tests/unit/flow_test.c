@@ -1,11 +1,11 @@
 /* Following items across the ranks of simulated jobs, where the right answer is known. */
-#include "analysis/flow.h"
-#include "analysis/whatif.h"
+#include "analysis/replay/flow.h"
+#include "analysis/replay/whatif.h"
 #include "base/buffer.h"
 #include "base/quantity.h"
 #include "load/load.h"
 #include "model/task_name.h"
-#include "recognise/rules.h"
+#include "recognise/rank/rules.h"
 #include "sim/simulate.h"
 #include "support/unit.h"
 

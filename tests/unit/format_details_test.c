@@ -4,11 +4,11 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "formats/dependencies.h"
+#include "formats/chakra/dependencies.h"
 #include "formats/format.h"
 #include "link/link.h"
 #include "load/load.h"
-#include "recognise/rules.h"
+#include "recognise/rank/rules.h"
 
 #include <string.h>
 

@@ -5,15 +5,15 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "cli/settings.h"
-#include "formats/chrome.h"
+#include "formats/chrome/chrome.h"
 #include "io/document.h"
 #include "io/json_stream.h"
-#include "load/walk.h"
-#include "recognise/layout.h"
-#include "recognise/rules.h"
+#include "load/discover/walk.h"
+#include "recognise/layout/layout.h"
+#include "recognise/rank/rules.h"
 #include "sim/engine.h"
 #include "view/actions.h"
-#include "view/chart.h"
+#include "view/timeline/chart.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "model/self_time.h"
-#include "recognise/rules.h"
+#include "recognise/rank/rules.h"
 #include "support/unit.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "recognise/meaning.h"
+#include "recognise/rank/meaning.h"
 
 #include "base/memory.h"
 #include "support/unit.h"

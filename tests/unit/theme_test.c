@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/memory.h"
-#include "view/palette.h"
-#include "view/theme.h"
+#include "view/canvas/palette.h"
+#include "view/canvas/theme.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/memory.h"
-#include "view/axis.h"
+#include "view/timeline/axis.h"
 
 TEST(a_fit_holds_everything_and_fills_the_width)
 {

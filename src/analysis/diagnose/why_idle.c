@@ -1,0 +1,219 @@
+/* Why a job without a pipeline is idle: collectives, and the rank that the others wait for. */
+#include "analysis/diagnose/why.h"
+#include "analysis/replay/arrivals.h"
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+
+#include <math.h>
+
+/* How the windows divide, as means over the ranks. */
+struct division {
+    int64_t work_ns;
+    int64_t waiting_ns;  /* in collectives that no compute hides, before the last rank arrives */
+    int64_t transfer_ns; /* the rest of those */
+};
+
+static int64_t time_outside(const struct intervals *set, const struct intervals *compute,
+                            const struct intervals *windows)
+{
+    struct intervals outside = intervals_subtract(set, compute);
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < windows->count; i++) {
+        total_ns += intervals_total(&outside, windows->at[i]);
+    }
+    VECTOR_FREE(&outside);
+    return total_ns;
+}
+
+static struct division divide_rank(const struct job *job, size_t rank_index,
+                                   const struct measure *measure)
+{
+    const struct rank *rank = job->ranks.at[rank_index];
+    const struct intervals nothing = {0};
+    struct intervals windows = {0};
+    struct intervals busy = {0};
+    struct intervals collectives = {0};
+    for (size_t i = 0; i < measure->steps.count; i++) {
+        const struct rank_step *step = rank_find_step(rank, measure->steps.at[i].number);
+        if (step != NULL) {
+            intervals_add(&windows, job_stored_interval(job, rank, measure->steps.at[i].window));
+            VECTOR_APPEND(&busy, step->busy.at, step->busy.count);
+        }
+    }
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        if (call->kind == CALL_COLLECTIVE) {
+            intervals_add(&collectives, (struct interval){call->start_ns, call->end_ns});
+        }
+    }
+    intervals_merge(&windows);
+    intervals_merge(&busy);
+    intervals_merge(&collectives);
+    /* Busy time from kernels holds no collective to begin with. */
+    struct intervals compute =
+        intervals_subtract(&busy, rank->busy_from == BUSY_KERNELS ? &nothing : &rank->exposed);
+    struct intervals waits = arrivals_waits(job, rank_index, AMONG_ALL);
+    struct division division = {.work_ns = time_outside(&compute, &nothing, &windows),
+                                .waiting_ns = time_outside(&waits, &compute, &windows)};
+    division.transfer_ns = time_outside(&collectives, &compute, &windows) - division.waiting_ns;
+    VECTOR_FREE(&waits);
+    VECTOR_FREE(&compute);
+    VECTOR_FREE(&collectives);
+    VECTOR_FREE(&busy);
+    VECTOR_FREE(&windows);
+    return division;
+}
+
+static struct division divide_job(const struct job *job, const struct measure *measure)
+{
+    double work_ns = 0;
+    double waiting_ns = 0;
+    double transfer_ns = 0;
+    double ranks = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        if (measure->ranks.at[i].window_ns > 0) {
+            const struct division own = divide_rank(job, i, measure);
+            work_ns += (double)own.work_ns;
+            waiting_ns += (double)own.waiting_ns;
+            transfer_ns += (double)own.transfer_ns;
+            ranks++;
+        }
+    }
+    ranks = fmax(ranks, 1);
+    return (struct division){pace_round(work_ns / ranks), pace_round(waiting_ns / ranks),
+                             pace_round(transfer_ns / ranks)};
+}
+
+/* Adds the table of who kept the others waiting, and returns the rank that did so most. */
+static struct culprit blame_latecomers(struct answer *answer, const struct job *job,
+                                       const struct scope *scope)
+{
+    static const struct column columns[] = {
+        {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
+        {"awaited_ns", "others waited", COLUMN_TIME, SHOWN_ALWAYS},
+        {"share", "of all waiting", COLUMN_SHARE, SHOWN_ALWAYS},
+    };
+    int64_t *blame_ns = arrivals_blame(job, scope, AMONG_ALL);
+    double total_ns = 0;
+    size_t worst = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        total_ns += (double)blame_ns[i];
+        worst = blame_ns[i] > blame_ns[worst] ? i : worst;
+    }
+    struct table *table = answer_add_table(answer, "latecomers", NULL, columns, COUNT_OF(columns));
+    struct culprit culprit = CULPRIT_NONE;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct cell cells[COUNT_OF(columns)] = {
+            cell_integer(job->ranks.at[i]->place.rank), cell_integer(blame_ns[i]),
+            cell_real((double)blame_ns[i] / fmax(total_ns, 1))};
+        if (blame_ns[i] > 0) {
+            table_add_row(table, cells, &(struct row_target){(int32_t)i, INTERVAL_NOTHING, NULL});
+            culprit.rank_index = (int32_t)worst;
+            culprit.ratio = (double)blame_ns[worst] / total_ns;
+        }
+    }
+    table->audience = culprit.rank_index != UNKNOWN ? TABLE_FOR_ALL : TABLE_FOR_PROGRAMS;
+    free(blame_ns);
+    return culprit;
+}
+
+static void add_latecomer(struct buffer *line, const struct job *job, const struct culprit *culprit,
+                          double share)
+{
+    buffer_format(line,
+                  "Ranks wait for each other at collectives for %s of the window, most of all for "
+                  "rank %d, which causes %s of all waiting.",
+                  quantity_share(share).text, job->ranks.at[culprit->rank_index]->place.rank,
+                  quantity_share(culprit->ratio).text);
+}
+
+/* Says the cause first, and returns its name, or NULL if none is worth naming. */
+static const char *say_causes(struct answer *answer, const struct job *job,
+                              const struct measure *measure, const struct division *division,
+                              const struct culprit *culprit)
+{
+    const double waiting = (double)division->waiting_ns / (double)measure->window_ns;
+    const double transfer = (double)division->transfer_ns / (double)measure->window_ns;
+    const bool blamed = culprit->rank_index != UNKNOWN;
+    const bool by_waiting = blamed && waiting >= CAUSE_LEAST_SHARE && waiting >= transfer;
+    const char *cause = NULL;
+    struct buffer line = {0};
+    buffer_add_text(&line, job->ranks.at[0]->is_worker ? "The tasks name no pipeline stages. "
+                                                       : "There is no pipeline. ");
+    if (by_waiting) {
+        cause = cause_name(CAUSE_SLOW_RANK);
+        add_latecomer(&line, job, culprit, waiting);
+    } else if (transfer >= CAUSE_LEAST_SHARE) {
+        cause = cause_name(CAUSE_COMMUNICATION);
+        buffer_format(&line, "Communication that no compute hides costs %s of the window%s.",
+                      quantity_share(transfer).text,
+                      job->world_size > (int64_t)job->ranks.count
+                          ? ", with any waiting for the ranks that are not loaded"
+                          : "");
+    } else {
+        buffer_format(&line, "Idle time is %s of the window, and collectives are not the cause.",
+                      quantity_share(measure->bubble).text);
+    }
+    answer_say(answer, "%s", line.bytes);
+    if (blamed && !by_waiting) {
+        buffer_cut(&line, 0);
+        add_latecomer(&line, job, culprit, waiting);
+        answer_say(answer, "%s", line.bytes);
+    }
+    buffer_free(&line);
+    return cause;
+}
+
+static void explain(struct answer *answer, const struct job *job, const struct scope *scope,
+                    const struct measure *measure)
+{
+    const struct division division = divide_job(job, measure);
+    const int64_t window_ns = measure->window_ns;
+    const int64_t steps = (int64_t)measure->steps.count;
+    struct table *causes = why_add_causes(answer);
+    struct verdict verdict = {.culprit = blame_latecomers(answer, job, scope),
+                              .slowdown = NAN,
+                              .window_ns = window_ns,
+                              .exposed_ns = division.waiting_ns + division.transfer_ns};
+    why_add_cause(causes, "work", "compute", division.work_ns, window_ns, steps, UNKNOWN);
+    why_add_cause(causes, cause_name(CAUSE_SLOW_RANK), "waiting for the last rank at collectives",
+                  division.waiting_ns, window_ns, steps, verdict.culprit.rank_index);
+    why_add_cause(causes, cause_name(CAUSE_COMMUNICATION), "collectives that no compute hides",
+                  division.transfer_ns, window_ns, steps, UNKNOWN);
+    why_add_cause(causes, "other_idle", "the host, copies, late starts, early ends",
+                  window_ns - division.work_ns - verdict.exposed_ns, window_ns, steps, UNKNOWN);
+    verdict.cause = say_causes(answer, job, measure, &division, &verdict.culprit);
+    why_say_outside(answer, measure, verdict.exposed_ns);
+    const struct step_measure *worst = &measure->steps.at[0];
+    for (size_t i = 1; i < measure->steps.count; i++) {
+        worst = measure->steps.at[i].window_ns > worst->window_ns ? &measure->steps.at[i] : worst;
+    }
+    verdict.worst_step = worst->number;
+    why_say_worst_step(answer, worst->number, worst->window_ns, window_ns, steps);
+    why_put_summary(answer, job, measure, &verdict);
+}
+
+bool why_without_pipeline(const struct job *job, const struct question *question,
+                          struct answer *answer, struct error *error)
+{
+    struct scope scope = question->scope;
+    scope.window = WINDOW_WORK;
+    if (!measure_check_scope(job, &scope, error)) {
+        return false;
+    }
+    if (job->busy_from == BUSY_NONE) {
+        return error_set(error, "%s: nothing here has a duration, so there is no time to explain",
+                         job->title);
+    }
+    if (question->scope.window != WINDOW_WORK) {
+        problems_note(&answer->problems, "causes are shares of each step's window of work");
+    }
+    struct measure measure = measure_job(job, &scope);
+    const bool has_work = measure.window_ns > 0;
+    if (has_work) {
+        explain(answer, job, &scope, &measure);
+    }
+    measure_free(&measure);
+    return has_work || error_set(error, "%s: no work falls in the chosen part", job->title);
+}

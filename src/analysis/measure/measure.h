@@ -1,0 +1,58 @@
+/* Windows, busy time and bubble: the one place where they are worked out. Times are job time. */
+#ifndef RANKLINE_ANALYSIS_MEASURE_MEASURE_H
+#define RANKLINE_ANALYSIS_MEASURE_MEASURE_H
+
+#include "analysis/analysis.h"
+
+struct step_measure {
+    int64_t number;
+    struct interval window; /* first to last busy instant over all ranks, cut to the range */
+    int64_t window_ns;      /* its length; with WINDOW_OWN, the mean of the ranks' own */
+    int64_t between_ns;     /* the rest of the iteration, or UNKNOWN */
+    double bubble;
+};
+
+/* Sums over the chosen steps. Busy, fill, steady and drain add up to the window. */
+struct rank_measure {
+    int64_t window_ns;
+    int64_t busy_ns;
+    int64_t fill_ns;
+    int64_t steady_ns;
+    int64_t drain_ns;
+    int64_t unrecorded_ns; /* left out of its window: launched kernels are missing there */
+    int64_t kind_ns[WORK_KIND_COUNT];
+    int64_t exposed_ns;
+    int64_t peak_in_flight; /* or UNKNOWN */
+    double bubble;          /* NAN without a window */
+};
+
+struct measure {
+    VECTOR(struct step_measure) steps; /* the chosen ones that have busy time */
+    VECTOR(struct rank_measure) ranks; /* one for each of the job's */
+    struct interval extent;            /* covers every window; INTERVAL_NOTHING without any */
+    int64_t window_ns;
+    int64_t between_ns; /* or UNKNOWN */
+    double bubble;      /* the mean over ranks; NAN without a window */
+};
+
+/* Costs a pass over the chosen steps' items and busy time. */
+struct measure measure_job(const struct job *job, const struct scope *scope);
+void measure_free(struct measure *measure);
+
+/* The mean time between windows, over the steps for which it is known; else UNKNOWN. */
+int64_t measure_mean_between(const struct measure *measure);
+
+/* A step's first to last busy instant over all ranks, or INTERVAL_NOTHING. */
+struct interval measure_step_window(const struct job *job, int64_t number);
+
+/* The recording, or as much of it as the chosen steps and the range cover. */
+struct interval measure_trace_window(const struct job *job, const struct scope *scope);
+
+/* The part of an item's busy time inside a range of its rank's stored time. */
+int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
+                          struct interval stored_range);
+
+/* False, saying what the job does hold, if the scope names steps or times that it lacks. */
+bool measure_check_scope(const struct job *job, const struct scope *scope, struct error *error);
+
+#endif

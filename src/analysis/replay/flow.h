@@ -1,0 +1,42 @@
+/* How work items depend on each other across ranks: what the viewer follows and lights. */
+#ifndef RANKLINE_ANALYSIS_REPLAY_FLOW_H
+#define RANKLINE_ANALYSIS_REPLAY_FLOW_H
+
+#include "analysis/analysis.h"
+
+/* An item, by its indices in the job's ranks and that rank's items. */
+struct item_ref {
+    int32_t rank;
+    int32_t item;
+};
+
+#define ITEM_NONE ((struct item_ref){UNKNOWN, UNKNOWN})
+
+struct item_refs {
+    VECTOR_FIELDS(struct item_ref);
+};
+
+enum flow_direction { FLOW_BACK, FLOW_ON };
+
+/* The item before or after this one on the way of `microbatch`: forward through the stages, back
+ * through them, then the first stage's weight gradient. An overlapped item holds two microbatches;
+ * UNKNOWN means its forward's. ITEM_NONE at either end, or if the item has no numbers. Stages that
+ * are not loaded are stepped over. Costs a pass over the ranks and one replica's step. */
+struct item_ref flow_follow(const struct job *job, struct item_ref from, int32_t microbatch,
+                            enum flow_direction direction);
+
+struct bubble_cause {
+    struct item_ref waiting; /* the item that ends the bubble; ITEM_NONE after a step's last */
+    struct item_ref awaited; /* where to jump; may be ITEM_NONE */
+    char text[256];          /* one sentence: "B3 waited for its gradient from rank 2 (stage 2)" */
+};
+
+/* What a rank was waiting for while idle at `time_ns`, in job time. Costs the same as above. */
+struct bubble_cause flow_bubble_cause(const struct job *job, size_t rank_index, int64_t time_ns);
+
+/* Fills an empty vector, which the caller frees, with the chain of items that set the length of
+ * each chosen step, sorted by rank and item. False, with the cause, if items have no numbers. */
+bool flow_critical_path(const struct job *job, const struct scope *scope, struct item_refs *path,
+                        struct error *error);
+
+#endif

@@ -1,0 +1,148 @@
+#include "analysis/replay/ladder.h"
+
+#include "analysis/replay/culprits.h"
+#include "analysis/replay/replay.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+
+#include <math.h>
+
+static const struct {
+    const char *name;
+    const char *meaning;
+} causes[CAUSE_COUNT] = {
+#define X(constant, name, meaning) {name, meaning},
+    CAUSES(X)
+#undef X
+};
+
+const char *cause_name(enum cause cause)
+{
+    return causes[cause].name;
+}
+
+const char *cause_meaning(enum cause cause)
+{
+    return causes[cause].meaning;
+}
+
+/* What is summed over the steps on the way to a ladder. */
+struct climb {
+    struct ladder *ladder;
+    struct replay replay;
+    double own_ns;
+    double job_mean_ns;
+    double busy_ns;
+    double deviation_ns;
+    double greatest_excess_ns;
+    int64_t *delays_ns; /* on the critical path, by the rank that was held up */
+};
+
+static void weigh_items(struct climb *climb)
+{
+    const struct task_graph *graph = &climb->replay.graph;
+    struct ladder *ladder = climb->ladder;
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        const struct task *task = &graph->tasks.at[i];
+        const struct pace_seat *seat = pace_seat_of(&ladder->pace, task->worker, task->work.stage);
+        const double mean_ns = seat->mean_ns[task->work.kind];
+        const double excess_ns = (double)task->duration_ns - mean_ns;
+        climb->busy_ns += (double)task->duration_ns;
+        climb->deviation_ns += fabs(excess_ns);
+        if (excess_ns > climb->greatest_excess_ns) {
+            climb->greatest_excess_ns = excess_ns;
+            ladder->outlier = climb->replay.items.at[i];
+            ladder->culprits[CAUSE_UNEVEN_MICROBATCHES].ratio = (double)task->duration_ns / mean_ns;
+        }
+    }
+}
+
+static void follow_delays(struct climb *climb)
+{
+    const struct replay *replay = &climb->replay;
+    struct delay *delays = replay_delays(replay);
+    for (uint32_t task = replay_last_task(replay); task != TASK_NONE; task = delays[task].after) {
+        int64_t *total_ns = &climb->delays_ns[replay->graph.tasks.at[task].worker];
+        *total_ns = quantity_add(*total_ns, quantity_max(delays[task].delay_ns, 0));
+    }
+    free(delays);
+}
+
+static int64_t replay_at(struct climb *climb, enum pace_level level)
+{
+    pace_apply(&climb->ladder->pace, level, &climb->replay.graph);
+    return engine_run(&climb->replay.engine, &climb->replay.graph, 0);
+}
+
+static void climb_step(struct climb *climb)
+{
+    struct ladder *ladder = climb->ladder;
+    struct replay *replay = &climb->replay;
+    int64_t rungs_ns[CAUSE_COUNT];
+    weigh_items(climb);
+    follow_delays(climb);
+    rungs_ns[CAUSE_COMMUNICATION] = interval_length(replay->window);
+    rungs_ns[CAUSE_UNEVEN_MICROBATCHES] = engine_run(&replay->engine, &replay->graph, 0);
+    rungs_ns[CAUSE_SLOW_RANK] = replay_at(climb, PACE_RANK);
+    rungs_ns[CAUSE_STAGE_IMBALANCE] = replay_at(climb, PACE_STAGE);
+    rungs_ns[CAUSE_SCHEDULE] = replay_at(climb, PACE_EVEN);
+    climb->job_mean_ns += (double)replay_at(climb, PACE_JOB);
+    climb->own_ns += (double)rungs_ns[CAUSE_UNEVEN_MICROBATCHES];
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        const int64_t rise_ns = rungs_ns[cause] - (cause > 0 ? rungs_ns[cause - 1] : 0);
+        ladder->cause_ns[cause] = quantity_add(ladder->cause_ns[cause], rise_ns);
+    }
+    ladder->steps++;
+    ladder->window_ns = quantity_add(ladder->window_ns, interval_length(replay->window));
+    if (interval_length(replay->window) > interval_length(ladder->worst_window)) {
+        ladder->worst_step = replay->step;
+        ladder->worst_window = replay->window;
+    }
+}
+
+static void conclude(const struct climb *climb)
+{
+    struct ladder *ladder = climb->ladder;
+    const struct job *job = climb->replay.job;
+    enum cause largest = CAUSE_SCHEDULE + 1;
+    for (enum cause cause = largest; cause < CAUSE_COUNT; cause++) {
+        largest = ladder->cause_ns[cause] > ladder->cause_ns[largest] ? cause : largest;
+    }
+    ladder->cause = ladder_share(ladder, largest) >= CAUSE_LEAST_SHARE ? largest : CAUSE_SCHEDULE;
+    ladder->slowdown = climb->job_mean_ns > 0 ? climb->own_ns / climb->job_mean_ns : NAN;
+    ladder->spread = climb->busy_ns > 0 ? climb->deviation_ns / climb->busy_ns : 0;
+    ladder->culprits[CAUSE_STAGE_IMBALANCE] = culprits_heavy_stage(job, ladder);
+    ladder->culprits[CAUSE_SLOW_RANK] = culprits_slow_rank(job, ladder);
+    ladder->culprits[CAUSE_COMMUNICATION] = culprits_delayed_rank(job, climb->delays_ns);
+}
+
+bool ladder_climb(struct ladder *ladder, const struct job *job, const struct question *question,
+                  struct problems *notes, struct error *error)
+{
+    *ladder = (struct ladder){.worst_window = INTERVAL_NOTHING, .outlier = ITEM_NONE};
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        ladder->culprits[cause] = CULPRIT_NONE;
+    }
+    struct climb climb = {.ladder = ladder};
+    bool climbed = replay_open(&climb.replay, job, &question->scope, question->progress, error);
+    if (climbed) {
+        ladder->scope = climb.replay.scope;
+        ladder->pace = pace_of_job(job, &ladder->scope);
+        climb.delays_ns = memory_alloc(job->ranks.count, sizeof *climb.delays_ns);
+        while (replay_next(&climb.replay)) {
+            climb_step(&climb);
+        }
+        climbed = replay_finish(&climb.replay, notes, error);
+    }
+    if (climbed) {
+        conclude(&climb);
+    }
+    free(climb.delays_ns);
+    replay_close(&climb.replay);
+    return climbed;
+}
+
+void ladder_free(struct ladder *ladder)
+{
+    pace_free(&ladder->pace);
+}

@@ -1,0 +1,69 @@
+/* Splits a pipeline's windows among causes, by replaying them with ever truer times for the work.
+ * Each rung keeps every rank's order and the pipeline's dependencies, with free communication; the
+ * rise from one rung to the next is that cause's time, and may be negative. */
+#ifndef RANKLINE_ANALYSIS_REPLAY_LADDER_H
+#define RANKLINE_ANALYSIS_REPLAY_LADDER_H
+
+#include "analysis/replay/flow.h"
+#include "analysis/replay/pace.h"
+
+/* A cause is worth naming from this share of the window. */
+#define CAUSE_LEAST_SHARE 0.03
+
+/* X(constant, name in reports, what it means), from the lowest rung up. */
+#define CAUSES(X)                                                                  \
+    X(SCHEDULE, "schedule", "the work, and the schedule's own bubble")             \
+    X(STAGE_IMBALANCE, "stage_imbalance", "some stages take longer than others")   \
+    X(SLOW_RANK, "slow_rank", "a rank is slower than its replicas")                \
+    X(UNEVEN_MICROBATCHES, "uneven_microbatches", "microbatches differ in length") \
+    X(COMMUNICATION, "communication", "transfers, and delays in launching work")
+
+enum cause {
+#define X(constant, name, meaning) CAUSE_##constant,
+    CAUSES(X)
+#undef X
+        CAUSE_COUNT
+};
+
+const char *cause_name(enum cause cause);
+const char *cause_meaning(enum cause cause);
+
+/* Where a cause lies. Any number may be UNKNOWN. */
+struct culprit {
+    int32_t rank_index;
+    int32_t pp_rank;
+    int32_t stage;
+    double ratio;      /* of its time to that of the others */
+    bool arrives_last; /* chosen among its peers for keeping them waiting at their collectives */
+};
+
+#define CULPRIT_NONE ((struct culprit){UNKNOWN, UNKNOWN, UNKNOWN, 1, false})
+
+/* Times are sums over the steps that were replayed. */
+struct ladder {
+    struct scope scope; /* the whole steps that were chosen */
+    struct pace pace;
+    int64_t steps;
+    int64_t window_ns;
+    int64_t cause_ns[CAUSE_COUNT]; /* they add up to the window */
+    enum cause cause;              /* the largest but the schedule, if worth naming */
+    struct culprit culprits[CAUSE_COUNT];
+    double slowdown; /* the replay with own times over that with the job's mean for each kind */
+    int64_t worst_step;
+    struct interval worst_window;
+    double spread;           /* how far items lie from their rank's mean, as a share of it */
+    struct item_ref outlier; /* the item that exceeds that mean by most */
+};
+
+/* The caller frees the ladder either way. What was left out goes to `notes`, or nowhere. */
+bool ladder_climb(struct ladder *ladder, const struct job *job, const struct question *question,
+                  struct problems *notes, struct error *error);
+
+void ladder_free(struct ladder *ladder);
+
+static inline double ladder_share(const struct ladder *ladder, enum cause cause)
+{
+    return (double)ladder->cause_ns[cause] / (double)ladder->window_ns;
+}
+
+#endif

@@ -1,0 +1,81 @@
+#include "analysis/replay/prediction.h"
+
+#include "model/self_time.h"
+#include "model/work_span.h"
+
+struct job *prediction_new(const struct job *measured)
+{
+    struct job *job = job_new(measured->title);
+    job->nature = JOB_PREDICTED;
+    job->synthetic = measured->synthetic;
+    job->world_size = measured->world_size;
+    job->pp_size = measured->pp_size;
+    for (size_t i = 0; i < measured->ranks.count; i++) {
+        const struct rank *original = measured->ranks.at[i];
+        struct rank *rank = rank_new(NULL);
+        rank->place = original->place;
+        rank->world_size = original->world_size;
+        rank->pp_size = original->pp_size;
+        rank->host = names_carry(&rank->names, &original->names, original->host);
+        rank->label = names_carry(&rank->names, &original->names, original->label);
+        rank->time_base = TIME_FROM_ZERO;
+        detail_add_track(rank->detail, TRACK_THREAD, "predicted", "");
+        VECTOR_PUSH(&job->ranks, rank);
+    }
+    return job;
+}
+
+static void add_span(struct detail *detail, const struct work_item *item)
+{
+    struct facts facts = FACTS_UNKNOWN;
+    facts.work = item->work;
+    facts.step = item->step;
+    const struct span span = {
+        .start_ns = item->start_ns,
+        .end_ns = item->end_ns,
+        .offset = RECORD_NONE,
+        .name = names_intern_text(&detail->names, work_span_name(item->work.kind)),
+        .facts = detail_add_facts(detail, &facts),
+        .span_class = (uint8_t)work_span_class(item->work.kind),
+    };
+    VECTOR_PUSH(&detail->tracks.at[0].spans, span);
+}
+
+static struct name_total *total_named(struct rank_step *step, name_id name)
+{
+    for (size_t i = 0; i < step->totals.count; i++) {
+        if (step->totals.at[i].name == name) {
+            return &step->totals.at[i];
+        }
+    }
+    VECTOR_PUSH(&step->totals, (struct name_total){.name = name});
+    return &VECTOR_LAST(&step->totals);
+}
+
+void prediction_add_step(struct job *job, int64_t step, struct interval extent,
+                         const struct task_graph *graph, const int64_t *start_ns)
+{
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        const struct task *task = &graph->tasks.at[i];
+        const int64_t time_ns = task->duration_ns;
+        struct rank *rank = job->ranks.at[task->worker];
+        const struct work_item item = {
+            .work = task->work,
+            .start_ns = extent.start_ns + start_ns[i],
+            .end_ns = extent.start_ns + start_ns[i] + time_ns,
+            .busy_ns = time_ns,
+            .step = step,
+            .name = names_intern_text(&rank->names, work_span_name(task->work.kind)),
+        };
+        struct rank_step *own = rank_ensure_step(rank, step);
+        own->extent = extent;
+        intervals_add(&own->busy, (struct interval){item.start_ns, item.end_ns});
+        self_time_count(total_named(own, item.name), time_ns, time_ns);
+        VECTOR_PUSH(&rank->items, item);
+        add_span(rank->detail, &item);
+        rank->extent = interval_cover(rank->extent, extent);
+        rank->chunks = task->work.chunk < rank->chunks ? rank->chunks : task->work.chunk + 1;
+        rank->busy_from = BUSY_LABELS;
+        rank->span_count++;
+    }
+}

@@ -1,0 +1,297 @@
+#include "analysis/replay/replay.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "model/missing_stages.h"
+#include "sim/pipeline.h"
+
+#include <inttypes.h>
+
+/* A step is replayed while at most one of this many items is lost or repeated. */
+enum { ITEMS_PER_FAULT = 100 };
+
+static int32_t count_stages(const struct job *job)
+{
+    int32_t stages = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t j = 0; j < rank->items.count; j++) {
+            const int32_t named = pipeline_stages_of(&rank->items.at[j].work);
+            stages = named > stages ? named : stages;
+        }
+    }
+    return stages;
+}
+
+bool replay_applies(const struct job *job)
+{
+    return !job->complete || (job_has_pipeline(job) && (job->pp_size > 1 || count_stages(job) > 1));
+}
+
+static bool refuse_incomplete(const struct job *job, struct error *error)
+{
+    struct buffer text = {0};
+    missing_stages_describe(&text, job);
+    error_format(error, "%s: %s, and replaying a run takes a rank of every stage", job->title,
+                 text.bytes);
+    buffer_free(&text);
+    return false;
+}
+
+static size_t number_key(struct map *numbers, uint64_t key)
+{
+    if (map_get(numbers, key) == MAP_ABSENT) {
+        map_put(numbers, key, numbers->count);
+    }
+    return map_get(numbers, key);
+}
+
+/* Ranks that share a whole place, as when nothing tells replicas apart, are paired off in order. */
+static void number_pipelines(struct replay *replay)
+{
+    const struct job *job = replay->job;
+    struct map shards = {0};
+    struct map places = {0};
+    struct map seen = {0};
+    struct map pipelines = {0};
+    replay->pipelines = memory_alloc(job->ranks.count, sizeof *replay->pipelines);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct place *place = &job->ranks.at[i]->place;
+        const size_t shard =
+            number_key(&shards, map_key((uint32_t)place->tp_rank, (uint32_t)place->cp_rank));
+        const uint32_t line =
+            (uint32_t)number_key(&places, map_key((uint32_t)place->dp_rank, (uint32_t)shard));
+        const uint64_t seat = map_key(line, (uint32_t)place->pp_rank);
+        const size_t earlier = place->pp_rank != UNKNOWN ? map_get(&seen, seat) + 1 : 0;
+        map_put(&seen, seat, earlier);
+        replay->pipelines[i] = (uint32_t)number_key(&pipelines, map_key(line, (uint32_t)earlier));
+    }
+    map_free(&shards);
+    map_free(&places);
+    map_free(&seen);
+    map_free(&pipelines);
+}
+
+static void choose_steps(struct replay *replay, const struct scope *scope)
+{
+    const struct job *job = replay->job;
+    replay->scope = (struct scope){INT64_MAX, INT64_MIN, INTERVAL_EVERYTHING, WINDOW_WORK};
+    replay->overridden = scope_has_range(scope) || scope->window != WINDOW_WORK;
+    for (size_t i = 0; i < job->steps.count; i++) {
+        const int64_t number = job->steps.at[i];
+        if (scope_has_step(scope, number) &&
+            interval_length(interval_clip(measure_step_window(job, number), scope->range)) > 0) {
+            replay->scope.first_step = quantity_min(replay->scope.first_step, number);
+            replay->scope.last_step = number;
+            replay->step_count++;
+        }
+    }
+}
+
+bool replay_open(struct replay *replay, const struct job *job, const struct scope *scope,
+                 const struct progress *progress, struct error *error)
+{
+    *replay = (struct replay){.job = job, .progress = progress};
+    if (!measure_check_scope(job, scope, error)) {
+        return false;
+    }
+    if (!job->complete) {
+        return refuse_incomplete(job, error);
+    }
+    if (!replay_applies(job)) {
+        return error_set(error, "%s: there is no pipeline to replay", job->title);
+    }
+    choose_steps(replay, scope);
+    if (replay->step_count == 0) {
+        return error_set(error, "%s: no work falls in the chosen part", job->title);
+    }
+    replay->stages = count_stages(job);
+    number_pipelines(replay);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        VECTOR_PUSH(&replay->graph.workers, (struct worker){.rank = job->ranks.at[i]->place.rank});
+    }
+    return true;
+}
+
+/* Of items that start together, one without length ran first, though it is sorted last. */
+static void settle_tie(struct replay *replay)
+{
+    const uint32_t last = (uint32_t)replay->items.count - 1;
+    if (last == 0 || replay->items.at[last].rank != replay->items.at[last - 1].rank) {
+        return;
+    }
+    const struct work_item *item = replay_item(replay, last);
+    const struct work_item *before = replay_item(replay, last - 1);
+    if (item->start_ns == before->start_ns && item->end_ns < before->end_ns) {
+        const struct task task = replay->graph.tasks.at[last];
+        const struct item_ref reference = replay->items.at[last];
+        replay->graph.tasks.at[last] = replay->graph.tasks.at[last - 1];
+        replay->items.at[last] = replay->items.at[last - 1];
+        replay->graph.tasks.at[last - 1] = task;
+        replay->items.at[last - 1] = reference;
+    }
+}
+
+static bool add_tasks(struct replay *replay, size_t rank_index, struct error *error)
+{
+    const struct rank *rank = replay->job->ranks.at[rank_index];
+    struct item_walk walk = chain_walk(rank, replay->step);
+    for (const struct work_item *item = NULL; (item = chain_next_item(&walk)) != NULL;) {
+        if (!chain_has_numbers(&item->work)) {
+            return error_set(error,
+                             "the work of rank %d has no %s numbers, so what it waits for is not "
+                             "known; label the run's forwards and backwards, or see --rule",
+                             rank->place.rank, item->work.stage < 0 ? "stage" : "microbatch");
+        }
+        VECTOR_PUSH(&replay->graph.tasks, (struct task){.worker = (uint32_t)rank_index,
+                                                        .duration_ns = item->busy_ns,
+                                                        .work = item->work});
+        VECTOR_PUSH(&replay->items,
+                    (struct item_ref){(int32_t)rank_index, (int32_t)(item - rank->items.at)});
+        settle_tie(replay);
+    }
+    return true;
+}
+
+static bool take_step(struct replay *replay, struct error *error)
+{
+    struct task_graph *graph = &replay->graph;
+    const size_t rank_count = replay->only != NULL ? replay->only->count : replay->job->ranks.count;
+    graph->tasks.count = graph->edges.count = replay->items.count = 0;
+    engine_free(&replay->engine);
+    for (size_t i = 0; i < rank_count; i++) {
+        if (!add_tasks(replay, replay->only != NULL ? (size_t)replay->only->at[i] : i, error)) {
+            return false;
+        }
+    }
+    if (graph->tasks.count == 0) {
+        return error_set(error, "it holds no forward or backward");
+    }
+    const size_t faults = pipeline_link(graph, replay->stages, replay->pipelines);
+    if (faults > graph->tasks.count / ITEMS_PER_FAULT) {
+        return error_set(error, "%s of its %s work items repeat another or lack their input",
+                         quantity_count((int64_t)faults).text,
+                         quantity_count((int64_t)graph->tasks.count).text);
+    }
+    if (!engine_plan(&replay->engine, graph, error)) {
+        return false;
+    }
+    replay->faults += faults;
+    return true;
+}
+
+bool replay_next(struct replay *replay)
+{
+    const struct job *job = replay->job;
+    while (replay->next_step < job->steps.count && !progress_cancelled(replay->progress)) {
+        replay->step = job->steps.at[replay->next_step++];
+        if (!scope_has_step(&replay->scope, replay->step)) {
+            continue;
+        }
+        replay->window = measure_step_window(job, replay->step);
+        if (interval_length(replay->window) == 0) {
+            continue;
+        }
+        struct error error;
+        if (take_step(replay, &error)) {
+            replay->steps_replayed++;
+            return true;
+        }
+        if (replay->steps_left_out++ == 0) {
+            error_format(&replay->obstacle, "step %" PRId64 " cannot be replayed: %s", replay->step,
+                         error.message);
+        }
+    }
+    return false;
+}
+
+static void note_omissions(const struct replay *replay, struct problems *notes)
+{
+    if (replay->steps_left_out > 0) {
+        problems_note(notes, "%zu step%s left out; %s", replay->steps_left_out,
+                      text_plural(replay->steps_left_out), replay->obstacle.message);
+    }
+    if (replay->faults > 0) {
+        problems_note(notes,
+                      "%zu of the work items' inputs were not recorded, or twice over; the "
+                      "replay does not wait for those that are missing",
+                      replay->faults);
+    }
+    if (replay->overridden) {
+        problems_note(notes, "a replay takes whole steps, each over its window of work");
+    }
+}
+
+bool replay_finish(struct replay *replay, struct problems *notes, struct error *error)
+{
+    if (progress_cancelled(replay->progress)) {
+        return error_set(error, "cancelled");
+    }
+    if (replay->steps_replayed == 0) {
+        return error_set(error, "%s: %s", replay->job->title, replay->obstacle.message);
+    }
+    if (notes != NULL) {
+        note_omissions(replay, notes);
+    }
+    replay->next_step = replay->steps_replayed = replay->steps_left_out = replay->faults = 0;
+    return true;
+}
+
+void replay_close(struct replay *replay)
+{
+    engine_free(&replay->engine);
+    graph_free(&replay->graph);
+    VECTOR_FREE(&replay->items);
+    free(replay->pipelines);
+    replay->pipelines = NULL;
+}
+
+const struct work_item *replay_item(const struct replay *replay, uint32_t task)
+{
+    const struct item_ref item = replay->items.at[task];
+    return &replay->job->ranks.at[item.rank]->items.at[item.item];
+}
+
+static int64_t end_of(const struct replay *replay, uint32_t task)
+{
+    const struct job *job = replay->job;
+    return job_time(job, job->ranks.at[replay->items.at[task].rank],
+                    replay_item(replay, task)->end_ns);
+}
+
+/* An item with a wait inside it counts as having started that much later. */
+static void consider(const struct replay *replay, struct delay *delays, uint32_t from, uint32_t to)
+{
+    const int64_t start_ns = end_of(replay, to) - replay_item(replay, to)->busy_ns;
+    const int64_t delay_ns = quantity_add(start_ns, -end_of(replay, from));
+    if (delays[to].after == TASK_NONE || delay_ns < delays[to].delay_ns) {
+        delays[to] = (struct delay){from, delay_ns};
+    }
+}
+
+struct delay *replay_delays(const struct replay *replay)
+{
+    const struct task_graph *graph = &replay->graph;
+    struct delay *delays = memory_alloc(graph->tasks.count, sizeof *delays);
+    for (uint32_t i = 0; i < graph->tasks.count; i++) {
+        delays[i].after = TASK_NONE;
+        if (i > 0 && graph->tasks.at[i - 1].worker == graph->tasks.at[i].worker) {
+            consider(replay, delays, i - 1, i);
+        }
+    }
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        consider(replay, delays, graph->edges.at[i].from, graph->edges.at[i].to);
+    }
+    return delays;
+}
+
+uint32_t replay_last_task(const struct replay *replay)
+{
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < replay->graph.tasks.count; i++) {
+        last = end_of(replay, i) >= end_of(replay, last) ? i : last;
+    }
+    return last;
+}

@@ -1,0 +1,66 @@
+/* A measured job as task graphs, a step at a time: every rank's order of work, and the pipeline's
+ * dependencies. Whoever replays a step gives its tasks durations and runs the engine. */
+#ifndef RANKLINE_ANALYSIS_REPLAY_REPLAY_H
+#define RANKLINE_ANALYSIS_REPLAY_REPLAY_H
+
+#include "analysis/measure/measure.h"
+#include "analysis/replay/chain.h"
+#include "analysis/replay/flow.h"
+#include "sim/engine.h"
+
+struct replay {
+    const struct job *job;
+    struct scope scope; /* the whole steps that the chosen scope touches */
+    bool overridden;    /* the chosen one had a range, or another kind of window */
+    size_t step_count;
+    int32_t stages;
+    uint32_t *pipelines; /* by rank index: which replica and shard, from 0 */
+    const struct progress *progress;
+    const struct chain *only; /* set it to replay just these ranks */
+
+    /* The step in hand. Workers are the job's ranks, by index; each one's tasks lie together. */
+    int64_t step;
+    struct interval window;  /* as measured, in job time */
+    struct task_graph graph; /* with measured durations, and no latency */
+    struct item_refs items;  /* by task */
+    struct engine engine;
+
+    size_t next_step;
+    size_t steps_replayed;
+    size_t steps_left_out;
+    size_t faults;         /* lost or repeated items in the steps that were replayed */
+    struct error obstacle; /* why the first step that was left out could not be replayed */
+};
+
+/* Whether the job's work passes through several stages, or is known to. */
+bool replay_applies(const struct job *job);
+
+/* False, with the cause, if stages are missing or there is no pipeline. The caller closes the
+ * replay either way. `progress` may be NULL. */
+bool replay_open(struct replay *replay, const struct job *job, const struct scope *scope,
+                 const struct progress *progress, struct error *error);
+
+/* Takes the next step that can be replayed in hand. False after the last. */
+bool replay_next(struct replay *replay);
+
+/* Ends a pass over the steps, after which another may begin. False, with the cause, if no step was
+ * replayed. What was left out goes to `notes`, which may be NULL. */
+bool replay_finish(struct replay *replay, struct problems *notes, struct error *error);
+
+void replay_close(struct replay *replay);
+
+const struct work_item *replay_item(const struct replay *replay, uint32_t task);
+
+/* What a task of the step in hand was measured to wait for last. */
+struct delay {
+    uint32_t after;   /* the task before it on its rank, or an input; TASK_NONE if it has neither */
+    int64_t delay_ns; /* from the end of that to its own start; negative if clocks disagree */
+};
+
+/* One for each task; the caller frees them. */
+struct delay *replay_delays(const struct replay *replay);
+
+/* The task that ended last. Following `after` from it gives the critical path. */
+uint32_t replay_last_task(const struct replay *replay);
+
+#endif

@@ -1,0 +1,125 @@
+#include "analysis/replay/rescale.h"
+
+#include "analysis/replay/arrivals.h"
+#include "base/memory.h"
+
+#include <math.h>
+
+static struct intervals find_peer_waits(const struct job *job, size_t rank_index)
+{
+    struct intervals waits = arrivals_waits(job, rank_index, AMONG_PEERS);
+    struct intervals hidden = intervals_subtract(&waits, &job->ranks.at[rank_index]->exposed);
+    struct intervals exposed = intervals_subtract(&waits, &hidden);
+    VECTOR_FREE(&waits);
+    VECTOR_FREE(&hidden);
+    return exposed;
+}
+
+struct rescale rescale_open(const struct job *job, const struct changes *changes,
+                            const struct pace *pace)
+{
+    struct rescale rescale = {changes, pace, job->ranks.count, NULL, NULL, false};
+    struct map first_of_place = {0};
+    rescale.teams = memory_alloc(job->ranks.count, sizeof *rescale.teams);
+    rescale.peer_waits = memory_alloc(job->ranks.count, sizeof *rescale.peer_waits);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        const uint64_t key = map_key((uint32_t)rank->place.pp_rank, (uint32_t)rank->place.dp_rank);
+        const size_t first = map_get(&first_of_place, key);
+        const bool joins = first != MAP_ABSENT && chain_are_peers(job->ranks.at[first], rank);
+        if (first == MAP_ABSENT) {
+            map_put(&first_of_place, key, i);
+        }
+        rescale.teams[i] = (uint32_t)(joins ? first : i);
+        rescale.peer_waits[i] = find_peer_waits(job, i);
+        rescale.has_peers = rescale.has_peers || joins;
+    }
+    map_free(&first_of_place);
+    return rescale;
+}
+
+/* An overlapped pair's halves may lie on different stages; each counts by its usual length. */
+static double forward_share(const struct pace *pace, const struct work *work)
+{
+    return work->kind == WORK_OVERLAPPED ? pace_forward_share(pace) : 1;
+}
+
+static double factor_of(const struct rescale *rescale, const struct task_graph *graph,
+                        const struct task *task)
+{
+    const struct changes *changes = rescale->changes;
+    const struct pace *pace = rescale->pace;
+    const struct pace_seat *seat = pace_seat_of(pace, task->worker, task->work.stage);
+    const double weight = pace->stages.at[seat->stage_index].weight;
+    const double front = forward_share(pace, &task->work);
+    double factor = changes->balance && weight > 0 ? 1 / weight : 1;
+    if (changes->even_microbatches && task->duration_ns > 0) {
+        factor *= seat->mean_ns[task->work.kind] / (double)task->duration_ns;
+    }
+    for (size_t i = 0; i < changes->scales.count; i++) {
+        const struct scale *scale = &changes->scales.at[i];
+        const double share = scale->target == SCALE_RANK
+                                 ? graph->workers.at[task->worker].rank == scale->number
+                                 : front * (task->work.stage == scale->number) +
+                                       (1 - front) * (task->work.backward_stage == scale->number);
+        factor *= 1 + share * (scale->factor - 1);
+    }
+    return factor;
+}
+
+/* The longest that any of a team's shards works on one item, before and after the change. */
+struct lockstep {
+    double before_ns;
+    double after_ns;
+};
+
+void rescale_step(const struct rescale *rescale, struct replay *replay)
+{
+    struct task_graph *graph = &replay->graph;
+    const size_t count = graph->tasks.count;
+    struct lockstep *locksteps = memory_alloc(count, sizeof *locksteps);
+    size_t *lockstep_of = memory_alloc(count, sizeof *lockstep_of);
+    double *own_ns = memory_alloc(count, sizeof *own_ns);
+    struct map turns = {0};
+    for (uint32_t i = 0, turn = 0; i < count; i++, turn++) {
+        const struct task *task = &graph->tasks.at[i];
+        const struct work_item *item = replay_item(replay, i);
+        turn = i > 0 && task->worker == graph->tasks.at[i - 1].worker ? turn : 0;
+        lockstep_of[i] = i;
+        if (rescale->has_peers) {
+            const uint64_t key = map_key(rescale->teams[task->worker], turn);
+            if (map_get(&turns, key) == MAP_ABSENT) {
+                map_put(&turns, key, i);
+            }
+            lockstep_of[i] = map_get(&turns, key);
+        }
+        const int64_t waited_ns = intervals_total(&rescale->peer_waits[task->worker],
+                                                  (struct interval){item->start_ns, item->end_ns});
+        const double before_ns = fmax((double)(task->duration_ns - waited_ns), 0);
+        own_ns[i] = before_ns * factor_of(rescale, graph, task);
+        struct lockstep *lockstep = &locksteps[lockstep_of[i]];
+        lockstep->before_ns = fmax(lockstep->before_ns, before_ns);
+        lockstep->after_ns = fmax(lockstep->after_ns, own_ns[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct lockstep *lockstep = &locksteps[lockstep_of[i]];
+        int64_t *duration_ns = &graph->tasks.at[i].duration_ns;
+        if (lockstep->before_ns > 0) {
+            const double factor = lockstep->after_ns / lockstep->before_ns;
+            *duration_ns = pace_round(fmax(own_ns[i], (double)*duration_ns * factor));
+        }
+    }
+    map_free(&turns);
+    free(own_ns);
+    free(lockstep_of);
+    free(locksteps);
+}
+
+void rescale_close(struct rescale *rescale)
+{
+    for (size_t i = 0; i < rescale->rank_count; i++) {
+        VECTOR_FREE(&rescale->peer_waits[i]);
+    }
+    free(rescale->peer_waits);
+    free(rescale->teams);
+}

@@ -1,0 +1,280 @@
+#include "analysis/replay/whatif.h"
+
+#include "analysis/measure/stats_tables.h"
+#include "analysis/replay/changes.h"
+#include "analysis/replay/prediction.h"
+#include "analysis/replay/reorder.h"
+#include "analysis/replay/rescale.h"
+#include "base/quantity.h"
+#include "sim/pipeline.h"
+
+#include <math.h>
+
+/* An unchanged replay that misses the measurement by more than this earns a warning. */
+#define TRUSTED_MISS 0.05
+
+struct whatif {
+    const struct job *job;
+    const struct changes *changes;
+    struct replay replay;
+    struct measure measure;
+    struct pace pace;
+    struct schedule_match match;
+    struct reorder reorder; /* without a schedule if the order stays */
+
+    /* Two figures for the whole job stand for everything between the items. Were each item to keep
+     * its own measured delay, the unchanged replay would match by construction, and tell nothing.
+     */
+    int64_t latency_ns; /* from an input's end to the start of work that was waiting for it */
+    int64_t pause_ns;   /* between two items of a rank that had nothing to wait for */
+
+    struct job *predicted;
+    int64_t end_ns;   /* of its last window so far */
+    int64_t shift_ns; /* how much later than the measured one the next predicted step starts */
+    int64_t steps;    /* the rest are sums over these */
+    int64_t measured_ns;
+    int64_t replayed_ns;
+    int64_t predicted_ns;
+};
+
+struct times {
+    VECTOR_FIELDS(int64_t);
+};
+
+/* Frees the times. */
+static int64_t take_typical(struct times *times)
+{
+    VECTOR_SORT(times, vector_compare_int64);
+    const int64_t median_ns = times->count > 0 ? times->at[times->count / 2] : 0;
+    VECTOR_FREE(times);
+    return quantity_max(median_ns, 0);
+}
+
+static bool measure_delays(struct whatif *whatif, struct error *error)
+{
+    struct replay *replay = &whatif->replay;
+    struct times latencies = {0};
+    struct times pauses = {0};
+    while (replay_next(replay)) {
+        const struct task *tasks = replay->graph.tasks.at;
+        struct delay *delays = replay_delays(replay);
+        for (size_t i = 0; i < replay->graph.tasks.count; i++) {
+            if (delays[i].after != TASK_NONE) {
+                const bool crosses = tasks[delays[i].after].worker != tasks[i].worker;
+                VECTOR_PUSH(crosses ? &latencies : &pauses, delays[i].delay_ns);
+            }
+        }
+        free(delays);
+    }
+    whatif->latency_ns = take_typical(&latencies);
+    whatif->pause_ns = take_typical(&pauses);
+    return replay_finish(replay, NULL, error);
+}
+
+static int64_t time_between(const struct measure *measure, int64_t step)
+{
+    /* Only the last step's is needed: the others' follow from where the next one starts. */
+    const struct step_measure *last = &VECTOR_LAST(&measure->steps);
+    return last->number == step ? quantity_max(last->between_ns, 0) : 0;
+}
+
+static bool record_step(struct whatif *whatif, struct task_graph *graph, struct engine *engine,
+                        struct error *error)
+{
+    const struct replay *replay = &whatif->replay;
+    const struct changes *changes = whatif->changes;
+    pipeline_set_latency(graph, changes->has_latency ? changes->latency_ns : whatif->latency_ns);
+    const int64_t window_ns = engine_run(engine, graph, whatif->pause_ns);
+    /* Steps that were measured to overlap may not do so here, or a rank's items would too. */
+    const int64_t start_ns =
+        quantity_max(quantity_add(replay->window.start_ns, whatif->shift_ns), whatif->end_ns);
+    whatif->end_ns = quantity_add(start_ns, window_ns);
+    if (whatif->end_ns > TIME_LIMIT_NS) {
+        return error_set(error, "the prediction would run for more than a century");
+    }
+    const struct interval extent = {
+        start_ns, quantity_add(whatif->end_ns, time_between(&whatif->measure, replay->step))};
+    prediction_add_step(whatif->predicted, replay->step, extent, graph, engine->start_ns);
+    whatif->shift_ns = whatif->end_ns - replay->window.end_ns;
+    whatif->predicted_ns += window_ns;
+    return true;
+}
+
+static bool predict_step(struct whatif *whatif, const struct rescale *rescale, struct error *error)
+{
+    struct replay *replay = &whatif->replay;
+    pipeline_set_latency(&replay->graph, whatif->latency_ns);
+    const int64_t replayed_ns = engine_run(&replay->engine, &replay->graph, whatif->pause_ns);
+    whatif->replayed_ns = quantity_add(whatif->replayed_ns, replayed_ns);
+    whatif->measured_ns = quantity_add(whatif->measured_ns, interval_length(replay->window));
+    whatif->steps++;
+    rescale_step(rescale, replay);
+    if (whatif->reorder.schedule == NULL) {
+        return record_step(whatif, &replay->graph, &replay->engine, error);
+    }
+    struct task_graph graph = {0};
+    struct engine engine = {0};
+    const bool done = reorder_step(&whatif->reorder, replay, &graph, error) &&
+                      engine_plan(&engine, &graph, error) &&
+                      record_step(whatif, &graph, &engine, error);
+    engine_free(&engine);
+    graph_free(&graph);
+    return done;
+}
+
+static void note_assumptions(const struct whatif *whatif, bool has_peers, struct problems *notes)
+{
+    const struct changes *changes = whatif->changes;
+    problems_note(notes,
+                  "assumed: as is typical of the run, a transfer takes %s%s and a rank pauses %s "
+                  "between items; the time between windows stays",
+                  quantity_time(whatif->latency_ns).text,
+                  changes->has_latency ? " before the change" : "",
+                  quantity_time(whatif->pause_ns).text);
+    if (changes->balance) {
+        problems_note(notes, "assumed: work can be divided among the stages exactly, and its total "
+                             "stays; ranks and microbatches differ as they did");
+    }
+    if (changes->scales.count > 0) {
+        problems_note(notes, "assumed: all the work that is scaled changes alike%s",
+                      has_peers ? ", and tensor-parallel peers wait for the slowest" : "");
+    }
+}
+
+static bool predict(struct whatif *whatif, struct problems *notes, struct error *error)
+{
+    const struct changes *changes = whatif->changes;
+    struct rescale rescale = rescale_open(whatif->job, changes, &whatif->pace);
+    note_assumptions(whatif, rescale.has_peers, notes);
+    bool done = (changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0) ||
+                reorder_plan(&whatif->reorder, &whatif->replay, &whatif->pace, &whatif->match,
+                             changes, notes, error);
+    whatif->predicted = prediction_new(whatif->job);
+    while (done && replay_next(&whatif->replay)) {
+        done = predict_step(whatif, &rescale, error);
+    }
+    rescale_close(&rescale);
+    job_finish(whatif->predicted);
+    return done ? replay_finish(&whatif->replay, notes, error)
+                : error_set(error, "%s: %s", whatif->job->title, error->message);
+}
+
+static void add_difference(struct buffer *line, double ratio, const char *less, const char *more)
+{
+    buffer_format(line, "%s %s", quantity_share(fabs(ratio - 1)).text, ratio <= 1 ? less : more);
+}
+
+static void say_prediction(const struct whatif *whatif, const char *change, double bubble,
+                           struct answer *answer)
+{
+    const double gain = (double)whatif->predicted_ns / fmax((double)whatif->replayed_ns, 1);
+    struct buffer line = {0};
+    buffer_format(&line, "With %s, a step's window is predicted to take %s", change,
+                  quantity_time(whatif->predicted_ns / whatif->steps).text);
+    if (whatif->predicted_ns != whatif->replayed_ns) {
+        buffer_add_text(&line, ", ");
+        add_difference(&line, gain, "less", "more");
+    }
+    if (whatif->changes->microbatches > 0) {
+        buffer_add_text(&line, " (");
+        add_difference(&line, gain * whatif->match.microbatches / whatif->changes->microbatches,
+                       "less", "more");
+        buffer_add_text(&line, " for each microbatch)");
+    }
+    answer_say(answer, "%s, and the bubble goes from %s%s to %s.", line.bytes,
+               quantity_share(whatif->measure.bubble).text, job_caveat(whatif->job),
+               quantity_share(bubble).text);
+    buffer_free(&line);
+}
+
+static void say_fidelity(const struct whatif *whatif, struct answer *answer)
+{
+    const double ratio = (double)whatif->replayed_ns / (double)whatif->measured_ns;
+    struct buffer line = {0};
+    if (fabs(ratio - 1) < SHARE_UNSEEN) {
+        buffer_add_text(&line, "the same as");
+    } else {
+        add_difference(&line, ratio, "under", "over");
+    }
+    answer_say(answer, "Replayed unchanged, it takes %s, %s the %s %s.%s",
+               quantity_time(whatif->replayed_ns / whatif->steps).text, line.bytes,
+               whatif->job->nature == JOB_MEASURED ? "measured" : "simulated",
+               quantity_time(whatif->measured_ns / whatif->steps).text,
+               fabs(ratio - 1) > TRUSTED_MISS
+                   ? " The replay misses something in this run, so treat the prediction as rough."
+                   : "");
+    buffer_free(&line);
+}
+
+static void report(const struct whatif *whatif, struct answer *answer)
+{
+    const struct scope everything = SCOPE_EVERYTHING;
+    struct measure measure = measure_job(whatif->predicted, &everything);
+    const struct schedule *schedule =
+        whatif->reorder.schedule != NULL ? whatif->reorder.schedule : whatif->match.schedule;
+    struct buffer change = {0};
+    changes_describe(whatif->changes, &change);
+    say_prediction(whatif, change.bytes, measure.bubble, answer);
+    say_fidelity(whatif, answer);
+    const int64_t steps = whatif->steps;
+    answer_put(answer, "measured_ns", COLUMN_TIME, cell_integer(whatif->measured_ns / steps));
+    answer_put(answer, "replayed_ns", COLUMN_TIME, cell_integer(whatif->replayed_ns / steps));
+    answer_put(answer, "predicted_ns", COLUMN_TIME, cell_integer(whatif->predicted_ns / steps));
+    answer_put(answer, "change", COLUMN_TEXT, cell_text(change.bytes));
+    answer_put(answer, "schedule", COLUMN_TEXT, cell_text(schedule ? schedule->name : NULL));
+    answer_put(answer, "steps", COLUMN_COUNT, cell_integer(steps));
+    answer_put(answer, "measured_bubble", COLUMN_SHARE, cell_real(whatif->measure.bubble));
+    answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure.bubble));
+    answer_put(answer, "latency_ns", COLUMN_TIME, cell_integer(whatif->latency_ns));
+    answer_put(answer, "pause_ns", COLUMN_TIME, cell_integer(whatif->pause_ns));
+    stats_add_tables(answer, whatif->predicted, &measure);
+    buffer_free(&change);
+    measure_free(&measure);
+}
+
+static bool answer_changes(const struct job *job, const struct question *question,
+                           const struct changes *changes, struct answer *answer,
+                           struct job **predicted, struct error *error)
+{
+    struct whatif whatif = {.job = job, .changes = changes};
+    bool done = replay_open(&whatif.replay, job, &question->scope, question->progress, error) &&
+                changes_check(changes, job, whatif.replay.stages, error) &&
+                measure_delays(&whatif, error);
+    if (done) {
+        whatif.measure = measure_job(job, &whatif.replay.scope);
+        whatif.pace = pace_of_job(job, &whatif.replay.scope);
+        whatif.match = schedule_match_job(job, &whatif.replay.scope);
+        done = predict(&whatif, &answer->problems, error);
+    }
+    if (done) {
+        report(&whatif, answer);
+    }
+    if (done && predicted != NULL) {
+        *predicted = whatif.predicted;
+    } else {
+        job_free(whatif.predicted);
+    }
+    pace_free(&whatif.pace);
+    measure_free(&whatif.measure);
+    replay_close(&whatif.replay);
+    return done;
+}
+
+bool whatif_answer(const struct job *job, const struct question *question,
+                   const struct changes *changes, struct answer *answer, struct job **predicted,
+                   struct error *error)
+{
+    if (changes != NULL) {
+        return answer_changes(job, question, changes, answer, predicted, error);
+    }
+    struct ladder ladder;
+    bool done = ladder_climb(&ladder, job, question, NULL, error);
+    if (done) {
+        const struct schedule_match match = schedule_match_job(job, &ladder.scope);
+        struct changes suggested = changes_suggest(job, &ladder, &match);
+        done = answer_changes(job, question, &suggested, answer, predicted, error);
+        changes_free(&suggested);
+    }
+    ladder_free(&ladder);
+    return done;
+}

@@ -1,0 +1,154 @@
+/* Turns Chrome records into compact events. Each record is judged alone, so any thread can do it.
+ */
+#ifndef RANKLINE_FORMATS_CHROME_EVENT_H
+#define RANKLINE_FORMATS_CHROME_EVENT_H
+
+#include "formats/chrome/chrome.h"
+#include "io/json_quick.h"
+
+/* X(constant, key, whether it is in `args`). Those from STEP on give facts. */
+#define CHROME_FIELDS(X)                              \
+    X(PHASE, "ph", false)                             \
+    X(NAME, "name", false)                            \
+    X(CATEGORY, "cat", false)                         \
+    X(PROCESS, "pid", false)                          \
+    X(THREAD, "tid", false)                           \
+    X(TIME, "ts", false)                              \
+    X(DURATION, "dur", false)                         \
+    X(ID, "id", false)                                \
+    X(SCOPED_ID, "id2", false)                        \
+    X(GIVEN_NAME, "name", true)                       \
+    X(LABELS, "labels", true)                         \
+    X(SORT_INDEX, "sort_index", true)                 \
+    X(RANK, "rank", true)                             \
+    X(CORRELATION, "correlation", true)               \
+    X(EXTERNAL_ID, "External id", true)               \
+    X(OLD_EXTERNAL_ID, "external id", true)           \
+    X(RECORD_FUNCTION_ID, "Record function id", true) \
+    X(EVENT_INDEX, "Ev Idx", true)                    \
+    X(SEQUENCE_NUMBER, "Sequence number", true)       \
+    X(STREAM, "stream", true)                         \
+    X(STEP, "step", true)                             \
+    X(MB_ID, "mb_id", true)                           \
+    X(MICROBATCH, "microbatch", true)                 \
+    X(MODEL_CHUNK, "model_chunk", true)               \
+    X(CHUNK, "chunk", true)                           \
+    X(STAGE, "stage", true)                           \
+    X(COLLECTIVE, "Collective name", true)            \
+    X(ELEMENTS_IN, "In msg nelems", true)             \
+    X(ELEMENTS_OUT, "Out msg nelems", true)           \
+    X(ELEMENT_TYPE, "dtype", true)                    \
+    X(GROUP_RANKS, "Process Group Ranks", true)       \
+    X(GROUP_NAME, "Process Group Name", true)         \
+    X(SEQUENCE, "Seq", true)                          \
+    X(SOURCE, "Src Rank", true)                       \
+    X(DESTINATION, "Dst Rank", true)                  \
+    X(INPUT_VALUES, "Concrete Inputs", true)          \
+    X(INPUT_SHAPES, "Input Dims", true)               \
+    X(INPUT_TYPES, "Input type", true)
+
+enum chrome_field {
+#define X(constant, key, is_inner) FIELD_##constant,
+    CHROME_FIELDS(X)
+#undef X
+        FIELD_COUNT
+};
+
+enum event_kind {
+    EVENT_SPAN,
+    EVENT_BEGIN,
+    EVENT_END,
+    EVENT_INSTANT,
+    EVENT_ASYNC_BEGIN,
+    EVENT_ASYNC_END,
+    EVENT_ASYNC_INSTANT,
+    EVENT_SAMPLE,
+    EVENT_PROCESS_NAME, /* these four give their text as the name */
+    EVENT_PROCESS_LABEL,
+    EVENT_THREAD_NAME,
+    EVENT_EXPORTED_RANK,
+    EVENT_PROCESS_ORDER,
+    EVENT_UNSUPPORTED, /* its name is the phase */
+    EVENT_FAULTY,
+};
+
+/* Signs of who wrote an event. */
+enum event_sign {
+    SIGN_KINETO = 1 << 0,     /* a category that only Kineto has */
+    SIGN_DEVICE = 1 << 1,     /* it lies on a device's stream */
+    SIGN_OPERATOR = 1 << 2,   /* the framework ran it, on the host */
+    SIGN_PADDLE = 1 << 3,     /* Paddle's pipeline timeline */
+    SIGN_AREAL = 1 << 4,      /* one of AReaL's categories, which others use too */
+    SIGN_AREAL_COMM = 1 << 5, /* the one for communication */
+    SIGN_COMPUTE = 1 << 6,    /* the one that Monarch also uses */
+    SIGN_MONARCH = 1 << 7,    /* it is named by Monarch's tags */
+    SIGN_TAG_ARRAY = 1 << 8,  /* and they are an array, as only Monarch's simulator writes */
+    SIGN_MTIA = 1 << 9,       /* the one category of all that an MTIA device does */
+};
+
+struct event_fault {
+    enum problem_kind kind;
+    const char *message;
+};
+
+/* Names are in the batch's table. */
+struct event {
+    int64_t time_ns; /* as written, without any base */
+    union {
+        int64_t end_ns;
+        double value;  /* of a sample */
+        int64_t order; /* of a process */
+        name_id key;   /* what an async beginning and its end share */
+        const struct event_fault *fault;
+    };
+    uint64_t offset;
+    name_id name;
+    name_id process;
+    name_id thread; /* for an async event, its family */
+    uint32_t correlation;
+    uint32_t facts; /* one past its index in the batch's facts; 0 for none */
+    int32_t rank;   /* from its arguments, or UNKNOWN */
+    uint8_t kind;   /* enum event_kind */
+    uint8_t role;   /* enum span_role */
+    uint16_t signs;
+};
+
+/* What a category means, once it has been looked up. */
+struct category {
+    bool known;
+    uint8_t role;
+    uint16_t signs;
+};
+
+/* Events of consecutive records. Names, unlike the rest, are kept from one use to the next. */
+struct event_batch {
+    VECTOR(struct event) events;
+    VECTOR(struct facts) facts;
+    VECTOR(struct chrome_id) ids;
+    bool wants_ids;
+    struct names names;
+    VECTOR(name_id) carried;            /* by name: its id in the trace, once it has one */
+    VECTOR(struct category) categories; /* by name */
+    struct json_shapes *shapes;
+    struct json_memo memo;
+    struct buffer scratch;
+};
+
+/* A field's text as a name of the batch. */
+static inline name_id event_batch_intern(struct event_batch *batch,
+                                         const struct json_fields *fields, enum chrome_field field)
+{
+    return json_quick_intern(&batch->memo, &batch->names, fields->record,
+                             json_field(fields, field));
+}
+
+struct event_batch *event_batch_new(const struct chrome_options *options);
+void event_batch_free(struct event_batch *batch);
+
+/* These replace the batch's events: with those of the well-formed records from `at` on, returning
+ * where they stop, or with those of one record. Padding follows `end`, as for json_shapes_read. */
+const char *event_batch_scan(struct event_batch *batch, const char *at, const char *end,
+                             uint64_t offset);
+void event_batch_parse(struct event_batch *batch, struct json record, uint64_t offset);
+
+#endif

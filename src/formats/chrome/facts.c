@@ -1,0 +1,212 @@
+#include "formats/chrome/facts.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "formats/element_size.h"
+#include "io/json_syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Where a posting operator's concrete inputs give the peer. */
+#define PEER_INPUT 2
+
+void chrome_join_tags(struct json tags, struct buffer *name)
+{
+    buffer_cut(name, 0);
+    struct json_cursor cursor = json_enter(tags);
+    struct json tag;
+    while (json_next_element(&cursor, &tag)) {
+        buffer_add_text(name, name->length > 0 ? " " : "");
+        json_add_text(name, tag);
+    }
+}
+
+/* Writers put -1 where a number does not apply. */
+static int64_t read_count(const struct json_fields *fields, enum chrome_field field)
+{
+    int64_t number = UNKNOWN;
+    json_integer(json_field(fields, field), &number);
+    return quantity_max(number, UNKNOWN);
+}
+
+static int32_t read_either(const struct json_fields *fields, enum chrome_field first,
+                           enum chrome_field second)
+{
+    int32_t number = chrome_small_number(json_field(fields, first));
+    return number != UNKNOWN ? number : chrome_small_number(json_field(fields, second));
+}
+
+/* Kineto gives a peer's global rank. Its place in the group comes from the list of members, whose
+ * middle is left out ("[0, 8, ..., 504]") when it is long. */
+static int32_t rank_within(const char *members, int32_t global)
+{
+    long first = 0;
+    long stride = 0;
+    bool even = true;
+    int32_t index = 0;
+    const char *at = members;
+    for (; *(at += strcspn(at, "0123456789.")) != '\0' && *at != '.'; index++) {
+        char *end = NULL;
+        long member = quantity_min(strtol(at, &end, 10), INT32_MAX);
+        if (member == global) {
+            return index;
+        }
+        first = index == 0 ? member : first;
+        stride = index == 1 ? member - first : stride;
+        even = even && member == first + index * stride;
+        at = end;
+    }
+    if (*at == '\0') {
+        return index == 0 || global < index ? global : UNKNOWN;
+    }
+    bool on_stride = even && stride > 0 && global > first && (global - first) % stride == 0;
+    return on_stride ? (int32_t)((global - first) / stride) : UNKNOWN;
+}
+
+static void read_collective(struct event_batch *batch, const struct json_fields *fields,
+                            struct facts *facts)
+{
+    facts->operation = event_batch_intern(batch, fields, FIELD_COLLECTIVE);
+    facts->group = event_batch_intern(batch, fields, FIELD_GROUP_RANKS);
+    facts->group_name = event_batch_intern(batch, fields, FIELD_GROUP_NAME);
+    facts->sequence = read_count(fields, FIELD_SEQUENCE);
+    int64_t elements =
+        quantity_max(read_count(fields, FIELD_ELEMENTS_IN), read_count(fields, FIELD_ELEMENTS_OUT));
+    if (elements != UNKNOWN) {
+        const char *type = json_text(json_field(fields, FIELD_ELEMENT_TYPE), &batch->scratch);
+        facts->bytes = element_size_total(type, elements);
+    }
+    bool receives = strstr(names_text(&batch->names, facts->operation), "recv") != NULL;
+    int32_t peer = receives ? read_either(fields, FIELD_SOURCE, FIELD_DESTINATION)
+                            : read_either(fields, FIELD_DESTINATION, FIELD_SOURCE);
+    if (peer != UNKNOWN) {
+        facts->peer = rank_within(names_text(&batch->names, facts->group), peer);
+    }
+}
+
+/* The size of the tensors that a backend's own span lists as its inputs. */
+static int64_t input_bytes(struct event_batch *batch, const struct json_fields *fields)
+{
+    struct json_cursor shapes = json_enter(json_field(fields, FIELD_INPUT_SHAPES));
+    struct json_cursor types = json_enter(json_field(fields, FIELD_INPUT_TYPES));
+    struct json shape;
+    struct json type;
+    int64_t total = UNKNOWN;
+    while (json_next_element(&shapes, &shape) && json_next_element(&types, &type)) {
+        struct json_cursor lengths = json_enter(shape);
+        struct json length;
+        int64_t count = 1;
+        while (json_next_element(&lengths, &length)) {
+            int64_t factor = 0;
+            if (!json_integer(length, &factor) || __builtin_mul_overflow(count, factor, &count)) {
+                return UNKNOWN;
+            }
+        }
+        int64_t bytes = element_size_total(json_text(type, &batch->scratch), count);
+        if (bytes == UNKNOWN) {
+            return UNKNOWN;
+        }
+        total = quantity_add(quantity_max(total, 0), bytes);
+    }
+    return total;
+}
+
+static void read_inputs(struct event_batch *batch, const struct json_fields *fields,
+                        const char *name, struct facts *facts)
+{
+    if (strcmp(name, "c10d::send") == 0 || strcmp(name, "c10d::recv_") == 0) {
+        int32_t peer =
+            chrome_small_number(json_element(json_field(fields, FIELD_INPUT_VALUES), PEER_INPUT));
+        facts->peer = peer != UNKNOWN ? peer : facts->peer;
+    } else if (facts->bytes == UNKNOWN &&
+               (text_starts_with(name, "gloo:") || text_starts_with(name, "nccl:"))) {
+        facts->bytes = input_bytes(batch, fields);
+    }
+}
+
+static bool is_word(const char *word, size_t length, const char *text)
+{
+    return length == strlen(text) && memcmp(word, text, length) == 0;
+}
+
+/* The tag "fw" or "bw" gives the direction, and the first that is all digits the microbatch. */
+static struct work read_tags(const char *name)
+{
+    struct work work = WORK_UNKNOWN;
+    for (const char *word = name; *word != '\0'; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        int64_t number = 0;
+        if (work.kind == WORK_NONE && is_word(word, length, "fw")) {
+            work.kind = WORK_FORWARD;
+        } else if (work.kind == WORK_NONE && is_word(word, length, "bw")) {
+            work.kind = WORK_BACKWARD;
+        } else if (work.microbatch == UNKNOWN && json_is_digit(*word) &&
+                   quantity_parse_integer(word, length, &number) && number <= INT32_MAX) {
+            work.microbatch = (int32_t)number;
+        }
+        word += length;
+    }
+    return work;
+}
+
+static void read_monarch(const char *name, struct event *event, struct facts *facts)
+{
+    struct work work = read_tags(name);
+    if (work.kind == WORK_NONE) {
+        return;
+    }
+    event->signs |= SIGN_MONARCH;
+    bool is_transfer = text_starts_with(name, "send") || strstr(name, "waiting") != NULL;
+    if (event->kind == EVENT_SPAN && event->end_ns > event->time_ns && !is_transfer) {
+        facts->work = work;
+        /* A file is one iteration, in which many operations share a direction and microbatch. */
+        facts->step = quantity_max(facts->step, 0);
+    }
+}
+
+static bool says_anything(const struct facts *facts)
+{
+    const struct work *work = &facts->work;
+    return work->kind != WORK_NONE || work->stage != UNKNOWN || work->chunk != UNKNOWN ||
+           work->microbatch != UNKNOWN || facts->step != UNKNOWN || facts->bytes != UNKNOWN ||
+           facts->sequence != UNKNOWN || facts->peer != UNKNOWN || facts->operation != NAME_EMPTY ||
+           facts->group != NAME_EMPTY || facts->group_name != NAME_EMPTY ||
+           facts->extra != NAME_EMPTY;
+}
+
+static bool has_any(const struct json_fields *fields, enum chrome_field first,
+                    enum chrome_field last)
+{
+    return (fields->present & ((UINT64_C(2) << last) - (UINT64_C(1) << first))) != 0;
+}
+
+void chrome_add_facts(struct event_batch *batch, const struct json_fields *fields,
+                      struct event *event)
+{
+    struct facts facts = FACTS_UNKNOWN;
+    const char *name = names_text(&batch->names, event->name);
+    if (has_any(fields, FIELD_STEP, FIELD_STAGE)) {
+        facts.step = read_count(fields, FIELD_STEP);
+        facts.work.microbatch = read_either(fields, FIELD_MB_ID, FIELD_MICROBATCH);
+        facts.work.chunk = read_either(fields, FIELD_MODEL_CHUNK, FIELD_CHUNK);
+        facts.work.stage = chrome_small_number(json_field(fields, FIELD_STAGE));
+    }
+    if (has_any(fields, FIELD_COLLECTIVE, FIELD_DESTINATION)) {
+        read_collective(batch, fields, &facts);
+    }
+    if (has_any(fields, FIELD_INPUT_VALUES, FIELD_INPUT_TYPES)) {
+        read_inputs(batch, fields, name, &facts);
+    }
+    if ((event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
+        read_monarch(name, event, &facts);
+    }
+    if (event->role >= ROLE_SUMMARY_ITEM) {
+        struct json arguments = json_member(fields->record, "args");
+        facts.extra = names_intern(&batch->names, arguments.bytes, arguments.length);
+    }
+    if (says_anything(&facts)) {
+        VECTOR_PUSH(&batch->facts, facts);
+        event->facts = (uint32_t)batch->facts.count;
+    }
+}

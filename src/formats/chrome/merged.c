@@ -1,0 +1,149 @@
+#include "formats/chrome/merged.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+
+#include <string.h>
+
+/* Where in the file a track's or a process's spans are. */
+struct stretch {
+    struct interval offsets;
+    uint32_t process;
+};
+
+struct stretches {
+    VECTOR_FIELDS(struct stretch);
+};
+
+static bool is_host(const struct chrome_trace *trace, size_t process)
+{
+    return (trace->processes.at[process].signs & SIGN_OPERATOR) != 0;
+}
+
+static int32_t rank_in(const char *text)
+{
+    const char *at = strcasestr(text, "rank");
+    int64_t number = UNKNOWN;
+    if (at != NULL) {
+        at += strlen("rank");
+        at += strspn(at, " _-=:[");
+        quantity_parse_integer(at, strspn(at, "0123456789"), &number);
+    }
+    return number < INT32_MAX ? (int32_t)number : UNKNOWN;
+}
+
+static int32_t named_rank(const struct chrome_trace *trace, size_t index)
+{
+    const struct chrome_process *process = &trace->processes.at[index];
+    const name_id names[] = {process->name, process->label, process->id};
+    int32_t rank = UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(names) && rank == UNKNOWN; i++) {
+        rank = rank_in(chrome_text(trace, names[i]));
+    }
+    return rank;
+}
+
+/* Maps each rank to its host. Empty unless the hosts' names all give one, and no two the same. */
+static struct map hosts_by_rank(const struct chrome_trace *trace)
+{
+    struct map hosts = {0};
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (!is_host(trace, i)) {
+            continue;
+        }
+        int32_t rank = named_rank(trace, i);
+        if (rank == UNKNOWN || map_get(&hosts, (uint64_t)rank) != MAP_ABSENT) {
+            map_free(&hosts);
+            return (struct map){0};
+        }
+        map_put(&hosts, (uint64_t)rank, i);
+    }
+    return hosts;
+}
+
+static struct interval offsets_of(const struct track *track)
+{
+    struct interval offsets = INTERVAL_NOTHING;
+    for (size_t i = 0; i < track->spans.count; i++) {
+        int64_t offset = (int64_t)track->spans.at[i].offset;
+        offsets = interval_cover(offsets, (struct interval){offset, offset + 1});
+    }
+    return offsets;
+}
+
+static int compare_stretches(const void *a, const void *b)
+{
+    return COMPARE(((const struct stretch *)a)->offsets.start_ns,
+                   ((const struct stretch *)b)->offsets.start_ns);
+}
+
+/* The hosts in the file's order, each with the bytes from its first span to the next one's.
+ * Empty if their spans are mixed, as in a file that was sorted by time. */
+static struct stretches hosts_in_order(const struct chrome_trace *trace)
+{
+    struct stretch *own = memory_alloc(trace->processes.count, sizeof *own);
+    for (uint32_t i = 0; i < trace->processes.count; i++) {
+        own[i] = (struct stretch){INTERVAL_NOTHING, i};
+    }
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        struct interval *offsets = &own[trace->threads.at[i].process].offsets;
+        *offsets = interval_cover(*offsets, offsets_of(&trace->detail->tracks.at[i]));
+    }
+    struct stretches hosts = {0};
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (is_host(trace, i) && trace->processes.at[i].has_spans) {
+            VECTOR_PUSH(&hosts, own[i]);
+        }
+    }
+    free(own);
+    VECTOR_SORT(&hosts, compare_stretches);
+    for (size_t i = 0; i < hosts.count; i++) {
+        int64_t next = i + 1 < hosts.count ? hosts.at[i + 1].offsets.start_ns : INT64_MAX;
+        hosts.count = hosts.at[i].offsets.end_ns <= next ? hosts.count : 0;
+        hosts.at[i].offsets.end_ns = next;
+    }
+    return hosts;
+}
+
+static int compare_with_stretch(const void *offset, const void *stretch)
+{
+    const struct interval *offsets = &((const struct stretch *)stretch)->offsets;
+    return *(const int64_t *)offset < offsets->start_ns
+               ? -1
+               : *(const int64_t *)offset >= offsets->end_ns;
+}
+
+/* Kineto writes a rank's operators before its kernels. */
+static size_t host_before(const struct stretches *hosts, const struct track *track)
+{
+    struct interval offsets = offsets_of(track);
+    const struct stretch *host = hosts->count == 0
+                                     ? NULL
+                                     : bsearch(&offsets.start_ns, hosts->at, hosts->count,
+                                               sizeof *hosts->at, compare_with_stretch);
+    return host != NULL && offsets.end_ns <= host->offsets.end_ns ? host->process : MAP_ABSENT;
+}
+
+bool chrome_find_hosts(struct chrome_trace *trace)
+{
+    struct map by_rank = hosts_by_rank(trace);
+    struct stretches in_order = hosts_in_order(trace);
+    bool certain = true;
+    for (size_t i = 0; i < trace->threads.count && certain; i++) {
+        struct chrome_thread *thread = &trace->threads.at[i];
+        const struct track *track = &trace->detail->tracks.at[i];
+        size_t host = is_host(trace, thread->process)
+                          ? thread->process
+                          : map_get(&by_rank, (uint64_t)named_rank(trace, thread->process));
+        host = host != MAP_ABSENT ? host : host_before(&in_order, track);
+        thread->host = host != MAP_ABSENT ? &trace->processes.at[host] : NULL;
+        certain =
+            host != MAP_ABSENT || (thread->signs & SIGN_DEVICE) == 0 || track->spans.count == 0;
+    }
+    for (size_t i = 0; i < trace->processes.count && certain; i++) {
+        trace->processes.at[i].rank = by_rank.count > 0 ? named_rank(trace, i) : UNKNOWN;
+    }
+    map_free(&by_rank);
+    VECTOR_FREE(&in_order);
+    return certain;
+}

@@ -1,0 +1,13 @@
+/* Kineto traces of several ranks that a script has merged into one file. Each process that runs
+ * operators is a rank, and the difficulty is to tell whose each device is: ranks use the same
+ * correlation ids. */
+#ifndef RANKLINE_FORMATS_CHROME_MERGED_H
+#define RANKLINE_FORMATS_CHROME_MERGED_H
+
+#include "formats/chrome/trace.h"
+
+/* Sets `host` of the threads, and `rank` of the hosts to what their names say, if anything.
+ * False if some stream could be of more than one. */
+bool chrome_find_hosts(struct chrome_trace *trace);
+
+#endif

@@ -1,0 +1,36 @@
+/* Writes ranks' own spans, marks and counters. Their arguments are still in the files that they
+ * came from, so spans queue up until each file can be read once for all the ranks in it. */
+#ifndef RANKLINE_FORMATS_EXPORT_EXPORT_SPANS_H
+#define RANKLINE_FORMATS_EXPORT_EXPORT_SPANS_H
+
+#include "formats/export/export_rows.h"
+
+struct queued_span {
+    struct export_spot spot;
+    uint64_t offset;
+    int64_t step; /* or UNKNOWN */
+    name_id file; /* these three are in the queue's names */
+    name_id name;
+    name_id extra;
+    uint32_t correlation;
+    uint8_t role;
+    bool is_mark;
+};
+
+/* Zeroed to begin with. */
+struct span_queue {
+    VECTOR(struct queued_span) spans;
+    struct names names;
+};
+
+/* Writes the counters, and queues copies of the rest. */
+void export_spans_queue(struct span_queue *queue, struct json_writer *writer,
+                        const struct export_rows *rows);
+
+/* Writes all that is queued and empties the queue, even if a file cannot be read. */
+bool export_spans_flush(struct span_queue *queue, struct json_writer *writer,
+                        const struct progress *progress, struct error *error);
+
+void export_spans_free(struct span_queue *queue);
+
+#endif

@@ -1,0 +1,344 @@
+/* From the request's paths to the list of runs, or to the reason why there is none. */
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "load/discover/grouping.h"
+#include "load/discover/naming.h"
+#include "load/discover/spool.h"
+#include "load/discover/step_folders.h"
+#include "load/discover/walk.h"
+#include "load/reading.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Room in an error for the list of runs. */
+#define RUN_LIST_BYTES (sizeof(struct error) - 400)
+
+struct finder {
+    struct discovery *discovery;
+    struct walk walk;
+    struct names keys;
+};
+
+static struct run make_run(const struct finder *finder, const struct group *group)
+{
+    struct run run = {.file_count = group->count, .files = memory_alloc(1, sizeof *run.files)};
+    struct map ranks = {0};
+    for (size_t i = 0; i < group->count; i++) {
+        const struct trace_file *file = &finder->walk.files.at[group->at[i]];
+        VECTOR_PUSH(run.files, trace_file_copy(file));
+        run.format = run.format != NULL ? run.format : file->format;
+        run.bytes += file->bytes;
+        int32_t rank = file->hint == HINT_NAMED ? file->place.rank : file->header_rank;
+        if (rank != UNKNOWN && !file->many_ranks && !file->exported) {
+            map_put(&ranks, (uint64_t)rank, i);
+        }
+    }
+    /* A stream that may be read only once has not been looked at. */
+    run.format = run.format != NULL ? run.format : &format_chrome;
+    run.rank_count = ranks.count;
+    map_free(&ranks);
+
+    run.only_step_folder = step_folders_settle(run.files);
+    struct number_range allowed = step_folders_for(run.files, finder->discovery->request.steps);
+    struct map steps = {0};
+    for (size_t i = 0; i < run.files->count; i++) {
+        int32_t step = run.files->at[i].step;
+        if (step != UNKNOWN && number_range_has(allowed, step) &&
+            map_get(&steps, (uint64_t)step) == MAP_ABSENT) {
+            map_put(&steps, (uint64_t)step, i);
+            VECTOR_PUSH(&run.step_folders, step);
+        }
+    }
+    VECTOR_SORT(&run.step_folders, vector_compare_int64);
+    map_free(&steps);
+    return run;
+}
+
+static void run_free(struct run *run)
+{
+    free(run->name);
+    VECTOR_FREE(&run->step_folders);
+    trace_files_free(run->files);
+    free(run->files);
+}
+
+/* Ever more exact ways to call a run. */
+enum run_naming { BY_FOLDER, BY_SERIES, BY_FIRST_FILE, RUN_NAMING_COUNT };
+
+/* Empty if the run cannot be called that way. */
+static char *run_name(const struct finder *finder, const struct run *run, enum run_naming naming)
+{
+    const struct trace_file *file = &run->files->at[0];
+    size_t skipped = finder->discovery->request.path_count == 1 ? file->root_bytes : 0;
+    const char *folder = names_text(&finder->keys, file->folder) + skipped;
+    struct buffer name = {0};
+    if (naming == BY_FOLDER) {
+        buffer_add(&name, folder, folder[0] != '\0' ? strlen(folder) - 1 : 0);
+    } else if (naming == BY_SERIES && run->file_count > 1) {
+        const char *series = names_text(&finder->keys, file->series);
+        bool alike = file->series == VECTOR_LAST(run->files).series;
+        buffer_format(&name, "%s%s", folder, alike ? series : "*");
+    } else {
+        buffer_add_text(&name, file->path + skipped);
+    }
+    return buffer_take(&name);
+}
+
+static void name_runs(const struct finder *finder)
+{
+    struct discovery *discovery = finder->discovery;
+    for (enum run_naming naming = BY_FOLDER; naming < RUN_NAMING_COUNT; naming++) {
+        struct names names = {0};
+        struct map uses = {0};
+        name_id *ids = memory_alloc(discovery->runs.count, sizeof *ids);
+        for (size_t i = 0; i < discovery->runs.count; i++) {
+            char *name = run_name(finder, &discovery->runs.at[i], naming);
+            ids[i] = names_intern_text(&names, name);
+            map_put(&uses, ids[i], map_get(&uses, ids[i]) == MAP_ABSENT ? 1 : 2);
+            free(name);
+        }
+        for (size_t i = 0; i < discovery->runs.count; i++) {
+            struct run *run = &discovery->runs.at[i];
+            if (run->name == NULL && (naming == BY_FIRST_FILE ||
+                                      (ids[i] != NAME_EMPTY && map_get(&uses, ids[i]) == 1))) {
+                run->name = memory_copy_text(names_text(&names, ids[i]));
+            }
+        }
+        free(ids);
+        map_free(&uses);
+        names_free(&names);
+    }
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+    return text_compare_natural(((const struct run *)a)->name, ((const struct run *)b)->name);
+}
+
+static bool fail_with_runs(const struct discovery *discovery, const char *why, struct error *error)
+{
+    struct buffer list = {0};
+    size_t listed = 0;
+    for (; listed < discovery->runs.count && list.length < RUN_LIST_BYTES; listed++) {
+        const struct run *run = &discovery->runs.at[listed];
+        buffer_format(&list, "%s%s (%zu %s file%s)", listed > 0 ? ", " : "", run->name,
+                      run->file_count, run->format->name, text_plural(run->file_count));
+    }
+    if (listed < discovery->runs.count) {
+        buffer_format(&list, " and %zu more", discovery->runs.count - listed);
+    }
+    error_format(error, "%s: %s: %s", discovery->request.paths[0], why, buffer_text(&list));
+    buffer_free(&list);
+    return false;
+}
+
+bool discovery_is_one_run(const struct discovery *discovery, struct error *error)
+{
+    if (discovery->runs.count == 1) {
+        return true;
+    }
+    bool megatron = true;
+    for (size_t i = 0; i < discovery->runs.count; i++) {
+        megatron = megatron && discovery->runs.at[i].files->at[0].pp_size != UNKNOWN;
+    }
+    struct error why;
+    error_format(&why, "holds %zu runs; choose one with --run NAME%s", discovery->runs.count,
+                 megatron ? ", or with --pp-size and --vpp-size" : "");
+    return fail_with_runs(discovery, why.message, error);
+}
+
+/* How well a run answers to a name: 0 for not at all, and more for better. */
+static int run_match(const struct run *run, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    length -= length > 1 && wanted[length - 1] == '/';
+    const char *base = path_base_name(run->name);
+    if (strncmp(run->name, wanted, length) == 0 && run->name[length] == '\0') {
+        return 4;
+    }
+    if (strncmp(base, wanted, length) == 0) {
+        return base[length] == '\0' || base[length] == '.' ? 3 : 2;
+    }
+    if (strncmp(run->name, wanted, length) == 0 && run->name[length] == '/') {
+        return 2;
+    }
+    return strstr(run->name, wanted) != NULL || strstr(run->files->at[0].path, wanted) != NULL;
+}
+
+static bool keep_named_run(struct discovery *discovery, const char *wanted, struct error *error)
+{
+    int best = 0;
+    for (size_t i = 0; i < discovery->runs.count; i++) {
+        int match = run_match(&discovery->runs.at[i], wanted);
+        best = match > best ? match : best;
+    }
+    struct error why;
+    if (best == 0) {
+        error_format(&why, "has no run called \"%.100s\"; it holds", wanted);
+        return fail_with_runs(discovery, why.message, error);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < discovery->runs.count; i++) {
+        if (run_match(&discovery->runs.at[i], wanted) == best) {
+            discovery->runs.at[kept++] = discovery->runs.at[i];
+        } else {
+            run_free(&discovery->runs.at[i]);
+        }
+    }
+    discovery->runs.count = kept;
+    error_format(&why, "--run \"%.100s\" could mean %zu runs", wanted, kept);
+    return kept == 1 || fail_with_runs(discovery, why.message, error);
+}
+
+/* The first file that is known for what it is but cannot be opened, or NULL. */
+static const struct trace_file *find_refused(const struct trace_files *files, enum format_use use)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        if (files->at[i].format != NULL && files->at[i].format->use == use) {
+            return &files->at[i];
+        }
+    }
+    return NULL;
+}
+
+static bool fail_on_sizes(const struct finder *finder, struct error *error)
+{
+    struct names sizes = {0};
+    struct buffer list = {0};
+    for (size_t i = 0; i < finder->walk.files.count; i++) {
+        const struct trace_file *file = &finder->walk.files.at[i];
+        const int32_t size[] = {file->pp_size, file->chunks};
+        size_t before = names_count(&sizes);
+        if (file->pp_size != UNKNOWN &&
+            names_intern(&sizes, (const char *)size, sizeof size) == before) {
+            buffer_format(&list, "%s--pp-size %" PRId32 " --vpp-size %" PRId32,
+                          before == 1 ? "; it has " : " and ", size[0], size[1]);
+        }
+    }
+    error_format(error, "%s: has no event_times_PP*_VPP* files of that size%s",
+                 finder->discovery->request.paths[0], buffer_text(&list));
+    buffer_free(&list);
+    names_free(&sizes);
+    return false;
+}
+
+static bool fail_on_nothing(const struct finder *finder, struct error *error)
+{
+    const struct load_request *request = &finder->discovery->request;
+    const struct problems *problems = &finder->discovery->problems;
+    const struct walk *walk = &finder->walk;
+    const struct trace_file *file = find_refused(&walk->files, FORMAT_FOREIGN);
+    file = file != NULL ? file : find_refused(&walk->files, FORMAT_COMPANION);
+    for (size_t i = 0; i < walk->files.count && file == NULL; i++) {
+        file = walk->files.at[i].unreadable ? &walk->files.at[i] : NULL;
+    }
+    if (file != NULL) {
+        return reading_explain(file, error);
+    }
+    if (walk->files.count == 0 && problems->list.count > 0) {
+        return error_set(error, "%s: %s", problems->list.at[0].file, problems->list.at[0].message);
+    }
+    if (request->pp_size != UNKNOWN || request->vpp_size != UNKNOWN) {
+        return fail_on_sizes(finder, error);
+    }
+    struct buffer text = {0};
+    size_t count = walk->files.count;
+    buffer_format(&text, "%s: no %s%strace found: looked at %s file%s in %zu folder%s",
+                  request->paths[0], request->format != NULL ? request->format->name : "",
+                  request->format != NULL ? " " : "", quantity_count((int64_t)count).text,
+                  text_plural(count), walk->folder_count, text_plural(walk->folder_count));
+    for (size_t i = 0; i < count && i < 3; i++) {
+        file = &walk->files.at[i];
+        buffer_format(&text, "%s%s%s", i == 0 ? " (" : ", ", path_base_name(file->path),
+                      file->bytes == 0 ? ", which is empty" : "");
+    }
+    buffer_add_text(&text, count > 3 ? ", ...)" : (count > 0 ? ")" : ""));
+    if (walk->unmatched_count > 0) {
+        buffer_format(&text, "; --pattern left out %zu", walk->unmatched_count);
+    }
+    error_format(error,
+                 "%s. Choose files with --pattern, as in --pattern 'gpu(?<rank>\\d+)\\.json', and "
+                 "name their format with --input-format",
+                 text.bytes);
+    buffer_free(&text);
+    return false;
+}
+
+static void note_foreign_file(const struct finder *finder)
+{
+    const struct trace_file *file = find_refused(&finder->walk.files, FORMAT_FOREIGN);
+    if (file != NULL && !file->named) {
+        problems_note(&finder->discovery->problems, "%s is left out: %s", file->path,
+                      file->format->description);
+    }
+}
+
+static bool find_runs(struct finder *finder, struct progress *progress, struct error *error)
+{
+    struct discovery *discovery = finder->discovery;
+    const struct load_request *request = &discovery->request;
+    struct trace_files *files = &finder->walk.files;
+    if (!walk_paths(request, progress, &finder->walk, &discovery->problems, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < files->count; i++) {
+        if (files->at[i].stream && !(request->read_once && files->count == 1) &&
+            !spool_stream(&files->at[i], progress, error)) {
+            return false;
+        }
+    }
+    naming_read(files, request->pattern, &finder->keys);
+    struct groups families =
+        survey_files(files, request, &finder->keys, progress, &discovery->problems);
+    struct groups runs = grouping_make_runs(files, &families, request, &finder->keys);
+    for (size_t i = 0; i < runs.count; i++) {
+        VECTOR_PUSH(&discovery->runs, make_run(finder, &runs.at[i]));
+    }
+    groups_free(&runs);
+    groups_free(&families);
+    if (progress_cancelled(progress)) {
+        return error_set(error, "cancelled");
+    }
+    if (discovery->runs.count == 0) {
+        return fail_on_nothing(finder, error);
+    }
+    note_foreign_file(finder);
+    name_runs(finder);
+    VECTOR_SORT(&discovery->runs, compare_runs);
+    return request->run == NULL || keep_named_run(discovery, request->run, error);
+}
+
+struct discovery *load_discover(const struct load_request *request, struct progress *progress,
+                                struct error *error)
+{
+    if (request->path_count == 0) {
+        error_format(error, "no path was given");
+        return NULL;
+    }
+    struct finder finder = {.discovery = memory_alloc(1, sizeof *finder.discovery)};
+    finder.discovery->request = *request;
+    finder.discovery->request.threads = load_threads(request);
+    bool found = find_runs(&finder, progress, error);
+    trace_files_free(&finder.walk.files);
+    names_free(&finder.keys);
+    if (!found) {
+        discovery_free(finder.discovery);
+        return NULL;
+    }
+    return finder.discovery;
+}
+
+void discovery_free(struct discovery *discovery)
+{
+    if (discovery == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < discovery->runs.count; i++) {
+        run_free(&discovery->runs.at[i]);
+    }
+    VECTOR_FREE(&discovery->runs);
+    problems_free(&discovery->problems);
+    free(discovery);
+}

@@ -1,0 +1,88 @@
+/* One input file: where it is, and what its path and its first bytes tell. */
+#ifndef RANKLINE_LOAD_DISCOVER_TRACE_FILE_H
+#define RANKLINE_LOAD_DISCOVER_TRACE_FILE_H
+
+#include "formats/path_numbers.h"
+#include "load/load.h"
+
+#include <sys/stat.h>
+
+#define TRACE_FILE_NO_SPOOL (-1)
+
+/* How surely a path gives the rank. */
+enum rank_hint {
+    HINT_NONE,
+    HINT_NUMBER, /* a bare number, which may as well be a date or a process id */
+    HINT_NAMED,
+};
+
+/* Owns its texts and its spool. */
+struct trace_file {
+    char *path;        /* as the user would write it */
+    size_t root_bytes; /* of the path, that lead to the folder where the search began */
+    uint64_t bytes;
+    int64_t modified_ns;
+    bool named;  /* by the user, not found in a folder */
+    bool stream; /* a pipe or the like, which can be read only once */
+    int spool;   /* a descriptor of an unlinked copy of the stream */
+
+    /* From the path. Numbers may be UNKNOWN. */
+    struct place place;
+    enum rank_hint hint;
+    bool axes_may_be_sizes; /* "pp4" can name the fifth stage, or a pipeline of four */
+    int32_t pp_size;
+    int32_t chunks;
+    int32_t step;
+    int64_t stamp; /* when the profiler wrote it, in any unit */
+    /* Ids in the table that naming was given; files are alike in that way if the ids are equal. */
+    name_id folder; /* without the folders of steps, ranks and hosts */
+    name_id family; /* the name without any number */
+    name_id series; /* the name without rank, step and stamp */
+    name_id worker; /* the path without step and stamp */
+
+    /* From the first bytes of this file, or of another in its family. */
+    const struct format *format; /* NULL if none is known */
+    int32_t header_rank;         /* the first that it holds, or UNKNOWN */
+    struct interval head_extent; /* of the spans there, or INTERVAL_NOTHING */
+    bool unreadable;
+    bool many_ranks;
+    bool exported;
+    char *companion; /* the path of its execution trace, or NULL */
+
+    int64_t shift_ns; /* added to its times as it is read, to put it after the step before */
+};
+
+struct trace_files {
+    VECTOR_FIELDS(struct trace_file);
+};
+
+/* A file about which only `status` is known. Takes `path`. */
+struct trace_file trace_file_new(char *path, const struct stat *status);
+
+/* A copy that may outlive the original. */
+struct trace_file trace_file_copy(const struct trace_file *file);
+
+void trace_file_free(struct trace_file *file);
+void trace_files_free(struct trace_files *files);
+
+/* What messages call it. */
+const char *trace_file_name(const struct trace_file *file);
+
+struct spool_path {
+    char text[32];
+};
+
+/* A path that opens a spooled file's copy, for as long as `file` lives. */
+struct spool_path trace_file_spool_path(const struct trace_file *file);
+
+/* Opens it and gives its first bytes, which last until the source is read or closed. */
+struct source *trace_file_open(const struct trace_file *file, struct progress *progress,
+                               struct file_head *head, struct error *error);
+
+/* Takes the size and time that trace_file_check holds the file to from now on. */
+void trace_file_refresh(struct trace_file *file);
+
+/* False if the file cannot give again the bytes that it gave. */
+bool trace_file_check(const struct trace_file *file, struct error *error);
+
+#endif

@@ -1,0 +1,166 @@
+#include "recognise/layout/shape.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "recognise/layout/layout.h"
+#include "recognise/layout/pipelines.h"
+
+/* A step's landmarks. Any may be NULL. */
+struct landmarks {
+    const struct work_item *before; /* the item before the first forward, in any step */
+    const struct work_item *first_forward;
+    const struct work_item *last_warm_up;
+    const struct work_item *first_backward;
+    bool numbered_once; /* forwards have rising microbatches, so the rank holds one stage */
+};
+
+static int64_t fullest_step(const struct job *job)
+{
+    struct map totals = {0};
+    int64_t best = 0;
+    size_t most = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t first = 0, end = 0; first < rank->items.count; first = end) {
+            const int64_t step = rank->items.at[first].step;
+            while (end < rank->items.count && rank->items.at[end].step == step) {
+                end++;
+            }
+            const size_t before = map_get(&totals, (uint64_t)step);
+            const size_t total = (before == MAP_ABSENT ? 0 : before) + end - first;
+            map_put(&totals, (uint64_t)step, total);
+            if (total > most) {
+                most = total;
+                best = step;
+            }
+        }
+    }
+    map_free(&totals);
+    return best;
+}
+
+static struct landmarks walk_step(const struct rank *rank, int64_t step, struct shape *shape)
+{
+    struct landmarks marks = {.numbered_once = true};
+    int32_t backwards = 0;
+    int32_t depth = 0;
+    int32_t last_microbatch = UNKNOWN;
+    int32_t backwards_at_forward = 0;
+    bool alternates = true;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *item = &rank->items.at[i];
+        const enum work_kind kind = item->step == step ? item->work.kind : WORK_NONE;
+        if (kind == WORK_FORWARD) {
+            if (shape->forwards++ == 0) {
+                marks.first_forward = item;
+                marks.before = i > 0 ? item - 1 : NULL;
+            }
+            if (backwards == 0) {
+                marks.last_warm_up = item;
+                depth++;
+            }
+            alternates &= backwards == 0 || backwards == backwards_at_forward + 1;
+            backwards_at_forward = backwards;
+            marks.numbered_once &= item->work.microbatch > last_microbatch;
+            last_microbatch = item->work.microbatch;
+        } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) &&
+                   marks.first_forward != NULL) {
+            backwards++;
+            marks.first_backward = marks.first_backward == NULL ? item : marks.first_backward;
+            shape->turn_ns = marks.first_backward->start_ns - marks.first_forward->end_ns;
+            shape->span_ns = item->end_ns - marks.first_forward->start_ns;
+        }
+    }
+    if (alternates && marks.numbered_once && backwards > 0 && backwards == shape->forwards) {
+        shape->depth = depth;
+    }
+    return marks;
+}
+
+static bool brings_first_input(const struct call *call, const struct landmarks *marks)
+{
+    const struct work_item *forward = marks->first_forward;
+    /* Where a wait lies inside the item, its input came later than its start. */
+    const int64_t waited_ns = forward->end_ns - forward->start_ns - forward->busy_ns;
+    const int64_t latest_ns =
+        waited_ns > 0 ? forward->end_ns : forward->start_ns + pipelines_slack(forward);
+    return call->kind != CALL_SEND && call->end_ns <= latest_ns &&
+           (marks->before == NULL || call->end_ns > marks->before->end_ns);
+}
+
+/* A batch between forwards may only receive, but the one before the first backward cannot. */
+static bool reaches_next_stage(const struct call *call, const struct landmarks *marks)
+{
+    const struct work_item *backward = marks->first_backward;
+    const struct work_item *from =
+        call->kind == CALL_SEND ? marks->first_forward : marks->last_warm_up;
+    return call->kind != CALL_RECEIVE && call->start_ns >= from->end_ns - pipelines_slack(from) &&
+           (backward == NULL || call->start_ns <= backward->start_ns + pipelines_slack(backward));
+}
+
+static void read_transfers(const struct rank *rank, const struct landmarks *marks,
+                           struct shape *shape)
+{
+    bool any = false;
+    bool batched = false;
+    bool upstream = false;
+    bool downstream = false;
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        if (call->kind != CALL_COLLECTIVE && call->kind != CALL_WAIT) {
+            any = true;
+            batched |= call->kind == CALL_BATCH;
+            if (brings_first_input(call, marks)) {
+                upstream = true;
+                shape->source = call->peer;
+            }
+            downstream |= reaches_next_stage(call, marks);
+        }
+    }
+    if (any) {
+        shape->is_first = upstream ? VERDICT_NO : VERDICT_YES;
+    }
+    if (any && marks->numbered_once && (marks->first_backward != NULL || !batched)) {
+        shape->is_last = downstream ? VERDICT_NO : VERDICT_YES;
+    }
+}
+
+struct shape *shape_of_ranks(const struct job *job)
+{
+    struct shape *shapes = memory_alloc(job->ranks.count, sizeof *shapes);
+    const int64_t step = fullest_step(job);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        struct shape *shape = &shapes[i];
+        shape->depth = shape->source = UNKNOWN;
+        if (rank->busy_from < BUSY_INFERRED) {
+            continue;
+        }
+        const struct landmarks marks = walk_step(rank, step, shape);
+        if (marks.first_forward != NULL && marks.last_warm_up != NULL) {
+            shape->has_forward = true;
+            shape->first_forward =
+                (struct interval){marks.first_forward->start_ns, marks.first_forward->end_ns};
+            read_transfers(rank, &marks, shape);
+        }
+    }
+    return shapes;
+}
+
+int32_t shape_stages_left(const struct shape *shape)
+{
+    if (shape->is_last == VERDICT_YES) {
+        return 1;
+    }
+    return shape->depth < shape->forwards ? shape->depth : UNKNOWN;
+}
+
+int32_t shape_lowest_stage(const struct rank *rank)
+{
+    int32_t lowest = LAYOUT_MOST_STAGES;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const int32_t stage = rank->items.at[i].work.stage;
+        lowest = stage >= 0 && stage < lowest ? stage : lowest;
+    }
+    return lowest == LAYOUT_MOST_STAGES ? UNKNOWN : lowest;
+}

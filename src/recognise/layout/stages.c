@@ -1,0 +1,202 @@
+#include "recognise/layout/stages.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "recognise/layout/layout.h"
+
+struct held {
+    VECTOR_FIELDS(int32_t); /* a rank's stages, rising */
+};
+
+/* Which ways of dealing stages to ranks fit every rank that holds several. */
+struct dealing {
+    size_t chunks;     /* 0 if no rank holds several */
+    int64_t loop_size; /* rank r holds r, r + size, ...; 0 if that does not fit */
+    int64_t v_size;    /* rank r holds r and 2 size - 1 - r; 0 if that does not fit */
+    bool in_blocks;    /* each rank holds a run of neighbours */
+};
+
+static void find_held(const struct rank *rank, struct held *held)
+{
+    held->count = 0;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const int32_t stage = rank->items.at[i].work.stage;
+        const bool repeats = (held->count > 0 && VECTOR_LAST(held) == stage) ||
+                             (held->count > 1 && held->at[held->count - 2] == stage);
+        if (stage >= 0 && stage < LAYOUT_MOST_STAGES && !repeats) {
+            VECTOR_PUSH(held, stage);
+        }
+    }
+    VECTOR_SORT(held, vector_compare_int32);
+    size_t kept = 0;
+    for (size_t i = 0; i < held->count; i++) {
+        if (i == 0 || held->at[i] != held->at[kept - 1]) {
+            held->at[kept++] = held->at[i];
+        }
+    }
+    held->count = kept;
+}
+
+static void narrow_dealing(struct dealing *dealing, const struct held *held)
+{
+    const int64_t first = held->at[0];
+    const int64_t second = held->at[1];
+    const int64_t count = (int64_t)held->count;
+    const bool loops =
+        first < second - first && VECTOR_LAST(held) == first + (count - 1) * (second - first);
+    const struct dealing own = {.chunks = held->count,
+                                .loop_size = loops ? second - first : 0,
+                                .v_size = (first + second) % 2 == 1 ? (first + second + 1) / 2 : 0,
+                                .in_blocks =
+                                    first % count == 0 && VECTOR_LAST(held) == first + count - 1};
+    if (dealing->chunks == 0) {
+        *dealing = own;
+    }
+    dealing->loop_size = dealing->loop_size == own.loop_size ? own.loop_size : 0;
+    dealing->v_size = dealing->v_size == own.v_size && !(loops && count > 2) ? own.v_size : 0;
+    dealing->in_blocks &= own.in_blocks && dealing->chunks == own.chunks;
+}
+
+/* In DualPipe a rank holds two stages, as in a V, but of two copies of the model, which
+ * microbatches enter from opposite ends. Returns the stage that the first of them take, or UNKNOWN
+ * if the rank's stages share microbatches. */
+static int32_t stage_in_first_copy(const struct rank *rank, const struct held *held)
+{
+    if (held->count != 2) {
+        return UNKNOWN;
+    }
+    int32_t lowest[2] = {INT32_MAX, INT32_MAX};
+    int32_t highest[2] = {UNKNOWN, UNKNOWN};
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work *work = &rank->items.at[i].work;
+        const size_t which = work->stage != held->at[0];
+        lowest[which] = (int32_t)quantity_min(lowest[which], work->microbatch);
+        highest[which] = (int32_t)quantity_max(highest[which], work->microbatch);
+    }
+    const size_t first = lowest[1] < lowest[0];
+    const bool apart = lowest[first] == 0 && highest[first] < lowest[1 - first];
+    return apart ? held->at[first] : UNKNOWN;
+}
+
+static bool divides_world(const struct job *job, int64_t size)
+{
+    return size > 0 && (job->world_size == UNKNOWN || job->world_size % size == 0);
+}
+
+int32_t stages_place_ranks(struct job *job)
+{
+    struct held held = {0};
+    struct dealing dealing = {0};
+    int32_t *lowest = memory_alloc(job->ranks.count, sizeof *lowest);
+    bool mirrored = true;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        find_held(job->ranks.at[i], &held);
+        lowest[i] = held.count > 0 ? held.at[0] : UNKNOWN;
+        mirrored = mirrored && stage_in_first_copy(job->ranks.at[i], &held) != UNKNOWN;
+        if (held.count > 1) {
+            narrow_dealing(&dealing, &held);
+        }
+    }
+    if (mirrored && divides_world(job, 2 * dealing.v_size)) {
+        dealing = (struct dealing){.v_size = 2 * dealing.v_size};
+        for (size_t i = 0; i < job->ranks.count; i++) {
+            find_held(job->ranks.at[i], &held);
+            lowest[i] = stage_in_first_copy(job->ranks.at[i], &held);
+        }
+    }
+    const bool loop = divides_world(job, dealing.loop_size);
+    const bool v = divides_world(job, dealing.v_size);
+    const int32_t block = dealing.in_blocks && !loop && !v ? (int32_t)dealing.chunks : 1;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        struct place *place = &job->ranks.at[i]->place;
+        if (place->pp_rank == UNKNOWN && lowest[i] != UNKNOWN) {
+            place->pp_rank = lowest[i] / block;
+        }
+    }
+    free(lowest);
+    VECTOR_FREE(&held);
+    if (loop != v || (loop && dealing.loop_size == dealing.v_size)) {
+        return (int32_t)(loop ? dealing.loop_size : dealing.v_size);
+    }
+    return UNKNOWN;
+}
+
+/* The time from a rank's first forward of its second chunk to the first backward of that chunk. */
+static int64_t second_chunk_turnaround(const struct rank *rank)
+{
+    int64_t forward_end_ns = INT64_MIN;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *item = &rank->items.at[i];
+        if (item->work.chunk > 1) {
+            break;
+        }
+        if (item->work.chunk == 1 && item->work.kind == WORK_FORWARD) {
+            forward_end_ns = forward_end_ns == INT64_MIN ? item->end_ns : forward_end_ns;
+        } else if (item->work.chunk == 1 && forward_end_ns != INT64_MIN) {
+            return quantity_max(item->start_ns - forward_end_ns, 0);
+        }
+    }
+    return UNKNOWN;
+}
+
+/* The model's last stage turns round soonest. In a V it is on the first rank, not the last. */
+static bool chunks_form_v(const struct job *job)
+{
+    const struct rank *first = NULL;
+    const struct rank *last = NULL;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        if (rank->place.pp_rank != UNKNOWN) {
+            first = first == NULL || rank->place.pp_rank < first->place.pp_rank ? rank : first;
+            last = last == NULL || rank->place.pp_rank > last->place.pp_rank ? rank : last;
+        }
+    }
+    if (first == NULL) {
+        return false;
+    }
+    const int64_t on_first_ns = second_chunk_turnaround(first);
+    return on_first_ns != UNKNOWN && on_first_ns < second_chunk_turnaround(last);
+}
+
+static int32_t stage_of_chunk(const struct job *job, int32_t pp_rank, int32_t chunk, bool v)
+{
+    if (pp_rank == UNKNOWN || chunk <= 0) {
+        return pp_rank;
+    }
+    const int64_t size = job->pp_size;
+    const int64_t stage = v ? 2 * size - 1 - pp_rank : chunk * size + pp_rank;
+    return size == UNKNOWN || stage >= LAYOUT_MOST_STAGES ? UNKNOWN : (int32_t)stage;
+}
+
+static void fill_rank(const struct job *job, struct rank *rank, bool v, struct held *held)
+{
+    int64_t chunks = quantity_max(rank->chunks, 1);
+    for (size_t i = 0; i < rank->items.count; i++) {
+        struct work *work = &rank->items.at[i].work;
+        if (work->stage == UNKNOWN && rank->numbering != NUMBERING_INTERLEAVED) {
+            work->stage = stage_of_chunk(job, rank->place.pp_rank, work->chunk, v);
+        }
+    }
+    find_held(rank, held);
+    for (size_t i = 0; held->count > 0 && i < rank->items.count; i++) {
+        struct work *work = &rank->items.at[i].work;
+        if (work->chunk == UNKNOWN) {
+            const int32_t *at = bsearch(&work->stage, held->at, held->count, sizeof *held->at,
+                                        vector_compare_int32);
+            work->chunk = at == NULL ? UNKNOWN : (int32_t)(at - held->at);
+        }
+    }
+    if (held->count > 0) {
+        rank->chunks = (int32_t)quantity_max(chunks, (int64_t)held->count);
+    }
+}
+
+void stages_fill_items(struct job *job)
+{
+    const bool v = chunks_form_v(job);
+    struct held held = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        fill_rank(job, job->ranks.at[i], v, &held);
+    }
+    VECTOR_FREE(&held);
+}

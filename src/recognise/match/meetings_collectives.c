@@ -1,0 +1,317 @@
+/* Matches collectives by group, and within a group by sequence number or else by order. */
+#include "recognise/match/meetings.h"
+
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "recognise/layout/layout.h"
+#include "recognise/layout/process_groups.h"
+
+#include <string.h>
+
+/* One rank's part in a collective. */
+struct part {
+    struct call_ref ref;
+    int64_t step;
+    int64_t position;
+    bool uneven; /* the group's ranks make different numbers of calls in its step */
+};
+
+struct circle {
+    VECTOR(struct part) parts;         /* rank by rank, in the order posted */
+    const struct process_group *group; /* as one of its ranks lists it, or NULL */
+    bool guessed;
+    bool timeless;
+};
+
+struct circles {
+    VECTOR(struct circle) list;
+    struct map by_key;
+};
+
+static uint64_t hash_name(uint64_t hash, const struct rank *rank, name_id id)
+{
+    for (const char *at = names_text(&rank->names, id); *at != '\0'; at++) {
+        hash = hash_mix(hash, (unsigned char)*at);
+    }
+    return hash_mix(hash, 0);
+}
+
+static uint64_t group_key(const struct rank *rank, const struct process_group *group)
+{
+    uint64_t key = hash_name(1, rank, group->name);
+    for (size_t i = 0; i < group->members.count; i++) {
+        key = hash_mix(key, (uint32_t)group->members.at[i]);
+    }
+    return key;
+}
+
+/* A call without a group is taken to be among the ranks that do the same work: a stage's replicas,
+ * or the whole job. A file of calls alone is one group's, whatever their names. */
+static uint64_t guessed_key(const struct job *job, const struct rank *rank, const struct call *call)
+{
+    if (rank->timeless) {
+        return 0;
+    }
+    const uint64_t key = hash_name(hash_name(2, rank, call->name), rank, call->marker);
+    if (job->pp_size == 1) {
+        return key;
+    }
+    struct place shared = rank->place;
+    shared.pp_rank = shared.pp_rank != UNKNOWN ? shared.pp_rank : ~shared.rank;
+    /* Megatron ties embeddings across a pipeline, and layer norms across tensor peers. */
+    const char *marker = names_text(&rank->names, call->marker);
+    if (text_starts_with(marker, "embedding-grads")) {
+        shared.pp_rank = 0;
+    } else if (text_starts_with(marker, "layernorm-grads")) {
+        shared.tp_rank = 0;
+    } else {
+        shared.dp_rank = shared.cp_rank = 0;
+    }
+    return hash_mix(key, layout_place_key(&shared));
+}
+
+static size_t find_circle(struct circles *circles, const struct job *job, const struct rank *rank,
+                          const struct call *call)
+{
+    const bool named = call->group >= 0 && (size_t)call->group < rank->groups.count;
+    const uint64_t key =
+        named ? group_key(rank, &rank->groups.at[call->group]) : guessed_key(job, rank, call);
+    size_t index = map_get(&circles->by_key, key);
+    if (index >= circles->list.count) {
+        index = circles->list.count;
+        map_put(&circles->by_key, key, index);
+        VECTOR_PUSH(&circles->list, (struct circle){.group = process_groups_of_call(rank, call),
+                                                    .guessed = !named && !rank->timeless,
+                                                    .timeless = rank->timeless});
+    }
+    return index;
+}
+
+static void gather_rank(struct circles *circles, const struct job *job, size_t rank_index)
+{
+    const struct rank *rank = job->ranks.at[rank_index];
+    struct map known = {0};
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        if (call->kind != CALL_COLLECTIVE) {
+            continue;
+        }
+        const uint64_t key = call->group != UNKNOWN ? map_key(UINT32_MAX, (uint32_t)call->group)
+                                                    : map_key(call->name, call->marker);
+        size_t index = map_get(&known, key);
+        if (index >= circles->list.count) {
+            index = find_circle(circles, job, rank, call);
+            map_put(&known, key, index);
+        }
+        VECTOR_PUSH(&circles->list.at[index].parts,
+                    (struct part){.ref = {(int32_t)rank_index, (int32_t)i}, .step = call->step});
+    }
+    map_free(&known);
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return COMPARE(((const struct part *)a)->step, ((const struct part *)b)->step);
+}
+
+static int compare_positions(const void *a, const void *b)
+{
+    const int by_step = compare_steps(a, b);
+    return by_step != 0
+               ? by_step
+               : COMPARE(((const struct part *)a)->position, ((const struct part *)b)->position);
+}
+
+/* Numbers each rank's parts from 0. True if every rank has as many. */
+static bool count_off(struct part *parts, size_t count)
+{
+    int64_t each = UNKNOWN;
+    bool even = true;
+    for (size_t i = 0; i < count; i++) {
+        const bool follows = i > 0 && parts[i].ref.rank == parts[i - 1].ref.rank;
+        parts[i].position = follows ? parts[i - 1].position + 1 : 0;
+        if (i + 1 == count || parts[i + 1].ref.rank != parts[i].ref.rank) {
+            even &= each == UNKNOWN || each == parts[i].position;
+            each = parts[i].position;
+        }
+    }
+    return even;
+}
+
+static void position_parts(const struct meetings *meetings, struct circle *circle)
+{
+    struct part *parts = circle->parts.at;
+    const size_t count = circle->parts.count;
+    struct rank *const *ranks = meetings->job->ranks.at;
+    bool sequenced = !circle->guessed && !circle->timeless;
+    bool same_steps = true;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t sequence = meetings_call(meetings, parts[i].ref)->sequence;
+        const bool follows = i > 0 && parts[i].ref.rank == parts[i - 1].ref.rank;
+        sequenced &=
+            sequence > (follows ? meetings_call(meetings, parts[i - 1].ref)->sequence : -1);
+        same_steps &= meetings_same_steps(ranks[parts[0].ref.rank], ranks[parts[i].ref.rank]);
+    }
+    if (sequenced || (count_off(parts, count) && same_steps) || circle->timeless) {
+        for (size_t i = 0; i < count; i++) {
+            parts[i].step = 0;
+            if (sequenced) {
+                parts[i].position = meetings_call(meetings, parts[i].ref)->sequence;
+            }
+        }
+    } else {
+        VECTOR_SORT(&circle->parts, compare_steps);
+        for (size_t first = 0, end = 0; first < count; first = end) {
+            while (end < count && parts[end].step == parts[first].step) {
+                end++;
+            }
+            const bool even = count_off(&parts[first], end - first);
+            for (size_t i = first; i < end; i++) {
+                parts[i].uneven = !even;
+            }
+        }
+    }
+    VECTOR_SORT(&circle->parts, compare_positions);
+}
+
+/* How many of a group's members are loaded and were recorded during a step. */
+static size_t count_present(const struct job *job, const struct process_group *group, int64_t step)
+{
+    size_t present = 0;
+    for (size_t i = 0; i < group->members.count; i++) {
+        const size_t index = job_find_rank(job, group->members.at[i]);
+        present += index != SIZE_MAX && job->ranks.at[index]->calls.count > 0 &&
+                   rank_find_step(job->ranks.at[index], step) != NULL;
+    }
+    return present;
+}
+
+static bool agree(const struct meetings *meetings, struct call_ref a, struct call_ref b)
+{
+    const struct rank *rank = meetings->job->ranks.at[a.rank];
+    const struct call *left = meetings_call(meetings, a);
+    const struct call *right = meetings_call(meetings, b);
+    const char *name = names_text(&rank->names, left->name);
+    const bool one_size = strcmp(name, "all_reduce") == 0 || strcmp(name, "broadcast") == 0;
+    return strcmp(name, names_text(&meetings->job->ranks.at[b.rank]->names, right->name)) == 0 &&
+           (!rank->timeless || !one_size || left->bytes == right->bytes || left->bytes == UNKNOWN ||
+            right->bytes == UNKNOWN);
+}
+
+static void describe_part(const struct meetings *meetings, struct call_ref ref, struct buffer *text)
+{
+    const struct rank *rank = meetings->job->ranks.at[ref.rank];
+    const struct call *call = meetings_call(meetings, ref);
+    buffer_format(text, "rank %d calls %s", rank->place.rank, names_text(&rank->names, call->name));
+    if (call->bytes > 0) {
+        buffer_format(text, " on %s bytes", quantity_count(call->bytes).text);
+    }
+}
+
+/* `other` is the part that differs; without one, `absent` ranks have made their last call. */
+static void report_parting(const struct meetings *meetings, const struct part *part,
+                           const struct part *other, size_t absent)
+{
+    const struct call_ref at = other != NULL ? other->ref : part->ref;
+    const struct rank *rank = meetings->job->ranks.at[at.rank];
+    const uint64_t offset = meetings_call(meetings, at)->offset;
+    const int64_t sequence = meetings_call(meetings, part->ref)->sequence;
+    struct buffer text = {0};
+    buffer_format(&text, sequence != UNKNOWN ? "at sequence number %lld, " : "at collective %lld, ",
+                  (long long)(sequence != UNKNOWN ? sequence : part->position));
+    describe_part(meetings, part->ref, &text);
+    if (other != NULL) {
+        buffer_add_text(&text, " but ");
+        describe_part(meetings, other->ref, &text);
+    } else {
+        buffer_format(&text, " but rank %zu has made its last collective call", absent);
+    }
+    problems_add(
+        &meetings->job->problems, PROBLEM_COLLECTIVE_MISMATCH, names_text(&rank->names, rank->file),
+        offset == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)offset, 1, "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* The number of the first rank that is in `all` but not in `some`; both are in order of rank. */
+static size_t first_absent(const struct job *job, const struct part *all, const struct part *some,
+                           size_t some_count)
+{
+    size_t i = 0;
+    while (i < some_count && all[i].ref.rank == some[i].ref.rank) {
+        i++;
+    }
+    return (size_t)job->ranks.at[all[i].ref.rank]->place.rank;
+}
+
+/* Makes one meeting of the parts. False once the ranks have parted ways, for good. */
+static bool convene(struct meetings *meetings, const struct circle *circle,
+                    const struct part *parts, size_t count, size_t expected)
+{
+    const bool alone = circle->group != NULL && circle->group->members.count == 1;
+    for (size_t i = 0; i < count && !circle->guessed && !circle->timeless; i++) {
+        meetings->owed[parts[i].ref.rank][parts[i].ref.call] = expected > 1;
+    }
+    for (size_t i = 1; i < count; i++) {
+        if (!agree(meetings, parts[0].ref, parts[i].ref)) {
+            if (parts->uneven) {
+                return true;
+            }
+            report_parting(meetings, parts, &parts[i], 0);
+            return false;
+        }
+    }
+    if (circle->timeless && count < expected) {
+        report_parting(meetings, parts, NULL,
+                       first_absent(meetings->job, circle->parts.at, parts, count));
+        return false;
+    }
+    if (circle->guessed || alone || (count > 1 && count >= expected)) {
+        const enum meeting_basis basis = circle->guessed ? BASIS_GUESSED_GROUP : BASIS_SURE;
+        VECTOR_PUSH(&meetings->list,
+                    (struct meeting){.first = meetings->members.count,
+                                     .count = count,
+                                     .basis = parts->uneven ? BASIS_UNEVEN_COUNTS : basis});
+        for (size_t i = 0; i < count; i++) {
+            VECTOR_PUSH(&meetings->members, parts[i].ref);
+        }
+    }
+    return true;
+}
+
+static void match_circle(struct meetings *meetings, struct circle *circle)
+{
+    position_parts(meetings, circle);
+    const struct part *parts = circle->parts.at;
+    size_t expected = 0;
+    int64_t counted_step = 0;
+    bool together = true;
+    for (size_t first = 0, end = 0; together && first < circle->parts.count; first = end) {
+        while (end < circle->parts.count && compare_positions(&parts[first], &parts[end]) == 0) {
+            end++;
+        }
+        const int64_t step = meetings_call(meetings, parts[first].ref)->step;
+        if (first == 0 || (step != counted_step && !circle->timeless)) {
+            counted_step = step;
+            expected = circle->group == NULL || circle->timeless
+                           ? end - first
+                           : count_present(meetings->job, circle->group, step);
+        }
+        together = convene(meetings, circle, &parts[first], end - first, expected);
+    }
+}
+
+void meetings_find_collectives(struct meetings *meetings)
+{
+    struct circles circles = {0};
+    for (size_t i = 0; i < meetings->job->ranks.count; i++) {
+        gather_rank(&circles, meetings->job, i);
+    }
+    for (size_t i = 0; i < circles.list.count; i++) {
+        match_circle(meetings, &circles.list.at[i]);
+        VECTOR_FREE(&circles.list.at[i].parts);
+    }
+    VECTOR_FREE(&circles.list);
+    map_free(&circles.by_key);
+}

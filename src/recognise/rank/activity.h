@@ -1,0 +1,23 @@
+/* What runs on a rank: its kernels, or on the host its outermost operators. */
+#ifndef RANKLINE_RECOGNISE_RANK_ACTIVITY_H
+#define RANKLINE_RECOGNISE_RANK_ACTIVITY_H
+
+#include "recognise/rank/survey.h"
+
+/* The outermost operators, by track and then start, with the host's own collectives. Left out are
+ * those that only post a call or wait, and those that wrap a whole phase or more. The caller frees
+ * the result with VECTOR_FREE. */
+struct activities activity_find_operators(struct survey *survey);
+
+void activity_sort_by_host_time(struct activities *activities);
+
+/* In a list so sorted, the index of the first launched at or after `host_ns`, or the count. */
+size_t activity_find(const struct activities *activities, int64_t host_ns);
+
+/* Whether it is a kernel that computes and whose launch is known. */
+static inline bool activity_is_linked_compute(const struct activity *activity)
+{
+    return activity->track != NO_TRACK && activity->span->span_class == CLASS_COMPUTE;
+}
+
+#endif

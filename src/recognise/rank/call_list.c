@@ -1,0 +1,454 @@
+#include "recognise/rank/call_list.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "recognise/rank/activity.h"
+#include "recognise/rank/call_groups.h"
+
+#define NO_INDEX SIZE_MAX
+
+/* Real calls are wrapped four or five deep; looking no further keeps the cost linear. */
+enum { MOST_WRAPPERS = 12, NEIGHBOURS = 8 };
+
+/* What is known of one of the survey's communication spans. */
+struct wrapper {
+    size_t parent;
+    size_t call;     /* that its kernel made, if it is a library's annotation */
+    bool has_call;   /* something inside it is the call */
+    bool is_batched; /* a batch before this point has accounted for it */
+};
+
+/* What the spans of one call say, gathered from the innermost outwards. */
+struct account {
+    enum operation operation;
+    struct facts facts; /* `work` is what it carries */
+};
+
+struct finder {
+    struct survey *survey;
+    const struct sightings *spans;
+    struct wrapper *wrappers;
+    uint8_t *operations; /* by name in facts: one past the operation that it spells */
+    struct activities operators;
+    bool has_operators;
+    struct call_groups groups;
+    struct call_list list;
+};
+
+static enum sense sense_at(const struct finder *finder, size_t index)
+{
+    const struct sighting *sighting = &finder->spans->at[index];
+    return sighting->span->role == ROLE_COMMUNICATION
+               ? SENSE_CALL
+               : sighting_meaning(finder->survey, sighting)->sense;
+}
+
+static enum operation spelt_operation(struct finder *finder, name_id name)
+{
+    if (finder->operations[name] == 0) {
+        const char *text = names_text(&finder->survey->detail->names, name);
+        finder->operations[name] = (uint8_t)(operation_in_name(text) + 1);
+    }
+    return (enum operation)(finder->operations[name] - 1);
+}
+
+static bool is_specific(enum operation operation)
+{
+    return operation != OPERATION_UNKNOWN && operation != OPERATION_SEND_RECEIVE &&
+           operation != OPERATION_COALESCED && operation != OPERATION_WAIT;
+}
+
+static struct account account_of(struct finder *finder, const struct span *span,
+                                 const struct meaning *meaning)
+{
+    struct account account = {meaning->operation, *detail_facts(finder->survey->detail, span)};
+    name_id spelling = account.facts.operation;
+    if (spelling == NAME_EMPTY && span->role == ROLE_COMMUNICATION) {
+        spelling = account.facts.operation = span->name;
+    }
+    enum operation spelt = spelt_operation(finder, spelling);
+    if (is_specific(spelt) || account.operation == OPERATION_UNKNOWN) {
+        account.operation = spelt;
+    }
+    if (meaning->sense != SENSE_WORK) {
+        survey_complete_work(&account.facts.work, &meaning->work);
+    }
+    if (account.facts.peer == UNKNOWN) {
+        account.facts.peer = meaning->peer;
+    }
+    return account;
+}
+
+static struct account account_at(struct finder *finder, size_t index)
+{
+    const struct sighting *sighting = &finder->spans->at[index];
+    return account_of(finder, sighting->span, sighting_meaning(finder->survey, sighting));
+}
+
+static void complete_account(struct account *account, const struct account *other)
+{
+    struct facts *facts = &account->facts;
+    if (!is_specific(account->operation) && other->operation != OPERATION_UNKNOWN &&
+        other->operation != OPERATION_WAIT) {
+        account->operation = other->operation;
+    }
+    survey_complete_work(&facts->work, &other->facts.work);
+    facts->bytes = facts->bytes != UNKNOWN ? facts->bytes : other->facts.bytes;
+    facts->sequence = facts->sequence != UNKNOWN ? facts->sequence : other->facts.sequence;
+    facts->peer = facts->peer != UNKNOWN ? facts->peer : other->facts.peer;
+    facts->group = facts->group != NAME_EMPTY ? facts->group : other->facts.group;
+    facts->group_name =
+        facts->group_name != NAME_EMPTY ? facts->group_name : other->facts.group_name;
+}
+
+/* Adds what a span and those around it say, and returns the outermost operator's start. */
+static int64_t complete_from_wrappers(struct finder *finder, struct account *account, size_t index)
+{
+    int64_t posted_ns = INT64_MAX;
+    for (size_t depth = 0; index != NO_INDEX && depth < MOST_WRAPPERS; depth++) {
+        struct account outer = account_at(finder, index);
+        complete_account(account, &outer);
+        finder->wrappers[index].has_call = true;
+        if (finder->spans->at[index].span->role == ROLE_OPERATOR) {
+            posted_ns = finder->spans->at[index].span->start_ns;
+        }
+        index = finder->wrappers[index].parent;
+    }
+    return posted_ns;
+}
+
+/* The span at `index`, or the nearest around it, that is under way at a time on a track. */
+static size_t find_running(const struct finder *finder, size_t index, uint32_t track,
+                           int64_t time_ns)
+{
+    for (size_t depth = 0; index != NO_INDEX && depth < MOST_WRAPPERS; depth++) {
+        const struct sighting *sighting = &finder->spans->at[index];
+        if (sighting->track != track) {
+            break;
+        }
+        if (!sighting->span->detached && sighting->span->role != ROLE_COMMUNICATION &&
+            time_ns < sighting->span->end_ns) {
+            return index;
+        }
+        index = finder->wrappers[index].parent;
+    }
+    return NO_INDEX;
+}
+
+/* Spans that are calls by their own name overlap by chance, so nothing wraps those. */
+static void find_parents(struct finder *finder)
+{
+    for (size_t i = 0; i < finder->spans->count; i++) {
+        const struct sighting *sighting = &finder->spans->at[i];
+        bool may_be_wrapped = i > 0 && sense_at(finder, i) != SENSE_CALL;
+        size_t parent = may_be_wrapped
+                            ? find_running(finder, i - 1, sighting->track, sighting->span->start_ns)
+                            : NO_INDEX;
+        finder->wrappers[i] = (struct wrapper){parent, NO_INDEX, false, sighting->span->detached};
+        sighting->span->span_class = (uint8_t)operation_class(account_at(finder, i).operation);
+    }
+}
+
+static struct found_call *add_call(struct finder *finder, const struct account *account,
+                                   struct span *span, uint32_t track, int64_t posted_ns)
+{
+    struct rank *rank = finder->survey->rank;
+    const struct names *names = &finder->survey->detail->names;
+    const struct facts *facts = &account->facts;
+    bool keeps_spelling = account->operation == OPERATION_UNKNOWN && facts->operation != NAME_EMPTY;
+    struct call call = {
+        .kind = operation_call_kind(account->operation),
+        .start_ns = span->start_ns,
+        .end_ns = span->end_ns,
+        .posted_ns = posted_ns,
+        .bytes = facts->bytes,
+        .sequence = facts->sequence,
+        .offset = span->offset,
+        .name = keeps_spelling
+                    ? names_carry(&rank->names, names, facts->operation)
+                    : names_intern_text(&rank->names, operation_name(account->operation)),
+        .marker = names_carry(&rank->names, names, facts->marker),
+        .group = call_groups_find(&finder->groups, rank, facts->group_name, facts->group),
+        .peer = UNKNOWN,
+        .carries = WORK_UNKNOWN,
+        .open_ended = span->detached,
+        .transfer_ns = span->end_ns - span->start_ns,
+        .partner = {UNKNOWN, UNKNOWN},
+    };
+    if (call_kind_is_transfer(call.kind)) {
+        call.peer = call.kind == CALL_BATCH ? UNKNOWN : facts->peer;
+        call.carries = facts->work;
+    }
+    span->span_class = (uint8_t)operation_class(account->operation);
+    VECTOR_PUSH(&finder->list, (struct found_call){call, span, track});
+    return &VECTOR_LAST(&finder->list);
+}
+
+/* A batch is posted call by call, and its one kernel launched afterwards. Those calls say which way
+ * it goes, if they agree, and in which group. */
+static void complete_from_batch(struct finder *finder, struct account *account, size_t last,
+                                uint32_t track)
+{
+    struct account posted = {OPERATION_UNKNOWN, FACTS_UNKNOWN};
+    bool agree = true;
+    int64_t bytes = 0;
+    int64_t bytes_of_one = 0;
+    for (size_t i = last;
+         i != NO_INDEX && finder->spans->at[i].track == track && !finder->wrappers[i].is_batched;
+         i--) {
+        finder->wrappers[i].is_batched = true;
+        struct account one = account_at(finder, i);
+        if (one.operation == OPERATION_SEND || one.operation == OPERATION_RECEIVE) {
+            complete_account(&posted, &one);
+            agree &= one.operation == posted.operation &&
+                     (one.facts.peer == UNKNOWN || one.facts.peer == posted.facts.peer);
+            bytes_of_one = quantity_max(bytes_of_one, one.facts.bytes);
+        }
+        size_t parent = finder->wrappers[i].parent;
+        if (parent == NO_INDEX || finder->spans->at[parent].span->role != ROLE_OPERATOR) {
+            bytes = quantity_add(bytes, bytes_of_one);
+            bytes_of_one = 0;
+        }
+    }
+    posted.facts.bytes = bytes > 0 ? bytes : UNKNOWN;
+    posted.facts.sequence = UNKNOWN;
+    if (!agree) {
+        posted.operation = OPERATION_SEND_RECEIVE;
+        posted.facts.work = WORK_UNKNOWN;
+    }
+    complete_account(account, &posted);
+}
+
+static bool precedes_launch(const struct sighting *sighting, const struct activity *kernel)
+{
+    return sighting->track < kernel->track ||
+           (sighting->track == kernel->track && sighting->span->start_ns <= kernel->host_ns);
+}
+
+/* The last communication span to start on a launch's thread before it, or NO_INDEX. */
+static size_t find_last_before(const struct finder *finder, const struct activity *kernel)
+{
+    const size_t count = kernel->track != NO_TRACK ? finder->spans->count : 0;
+    size_t index = 0;
+    BISECT(index, count, precedes_launch(&finder->spans->at[index], kernel));
+    return index > 0 && finder->spans->at[index - 1].track == kernel->track ? index - 1 : NO_INDEX;
+}
+
+/* Whether one operator launched both this transfer and a compute kernel, as ring attention does.
+ * Such an exchange is part of a layer, and says nothing of the pipeline. */
+static bool is_inside_layer(struct finder *finder, size_t index)
+{
+    if (!finder->has_operators) {
+        finder->operators = activity_find_operators(finder->survey);
+        activity_sort_by_host_time(&finder->operators);
+        finder->has_operators = true;
+    }
+    const struct activities *kernels = &finder->survey->kernels;
+    const struct activity *transfer = &kernels->at[index];
+    size_t after = activity_find(&finder->operators, transfer->host_ns + 1);
+    const struct activity *outer = after > 0 ? &finder->operators.at[after - 1] : NULL;
+    if (outer == NULL || outer->track != transfer->track ||
+        outer->span->end_ns <= transfer->host_ns) {
+        return false;
+    }
+    for (size_t i = index > NEIGHBOURS ? index - NEIGHBOURS : 0;
+         i < kernels->count && i <= index + NEIGHBOURS; i++) {
+        const struct activity *other = &kernels->at[i];
+        if (activity_is_linked_compute(other) && other->track == outer->track &&
+            other->host_ns >= outer->host_ns && other->host_ns < outer->span->end_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct account account_for_kernel(struct finder *finder, const struct activity *kernel,
+                                         size_t last, size_t around)
+{
+    struct meaning meaning = survey_meaning(finder->survey, kernel->span);
+    struct account account = account_of(finder, kernel->span, &meaning);
+    /* One kernel serves several collectives: a barrier runs as an all-reduce. */
+    if (around != NO_INDEX && sense_at(finder, around) == SENSE_BACKEND &&
+        account.facts.operation == NAME_EMPTY) {
+        enum operation announced = account_at(finder, around).operation;
+        account.operation = is_specific(announced) ? announced : account.operation;
+    }
+    bool is_batch = !is_specific(account.operation);
+    complete_from_wrappers(finder, &account, around);
+    if (is_batch && operation_class(account.operation) == CLASS_P2P) {
+        complete_from_batch(finder, &account, last, kernel->track);
+    } else if (last != NO_INDEX) {
+        finder->wrappers[last].is_batched = true;
+    }
+    return account;
+}
+
+static void add_kernel_call(struct finder *finder, size_t index)
+{
+    const struct activity *kernel = &finder->survey->kernels.at[index];
+    size_t last = find_last_before(finder, kernel);
+    size_t around = find_running(finder, last, kernel->track, kernel->host_ns);
+    bool is_annotated = around != NO_INDEX && sense_at(finder, around) == SENSE_BACKEND;
+    if (is_annotated && finder->wrappers[around].call < finder->list.count) {
+        struct found_call *first = &finder->list.at[finder->wrappers[around].call];
+        first->call.start_ns = quantity_min(first->call.start_ns, kernel->span->start_ns);
+        first->call.end_ns = quantity_max(first->call.end_ns, kernel->span->end_ns);
+        first->call.transfer_ns = first->call.end_ns - first->call.start_ns;
+        kernel->span->span_class = first->span->span_class;
+        return;
+    }
+    if (is_annotated) {
+        finder->wrappers[around].call = finder->list.count;
+    }
+    struct account account = account_for_kernel(finder, kernel, last, around);
+    if (account.operation == OPERATION_WAIT) {
+        account.operation = OPERATION_UNKNOWN;
+    }
+    bool inside_layer =
+        operation_class(account.operation) == CLASS_P2P && is_inside_layer(finder, index);
+    if (inside_layer) {
+        account = (struct account){OPERATION_SEND_RECEIVE, account.facts};
+        account.facts.work = WORK_UNKNOWN;
+    }
+    struct call *call =
+        &add_call(finder, &account, kernel->span, kernel->track, kernel->host_ns)->call;
+    call->on_device = true;
+    if (inside_layer) {
+        call->kind = CALL_COLLECTIVE;
+        kernel->span->span_class = CLASS_COLLECTIVE;
+    }
+}
+
+/* The operators that posted a collective and have nothing inside to show for it, in order. */
+struct queues {
+    struct sightings waiting[OPERATION_COUNT]; /* `meaning` holds the index of the span */
+    size_t served[OPERATION_COUNT];
+};
+
+static void fill_queues(struct finder *finder, struct queues *queues)
+{
+    for (size_t i = finder->spans->count; i-- > 0;) {
+        struct wrapper *wrapper = &finder->wrappers[i];
+        if (wrapper->parent != NO_INDEX) {
+            finder->wrappers[wrapper->parent].has_call |=
+                wrapper->has_call || sense_at(finder, i) == SENSE_BACKEND;
+        }
+    }
+    for (size_t i = 0; i < finder->spans->count; i++) {
+        struct sighting posting = finder->spans->at[i];
+        size_t parent = finder->wrappers[i].parent;
+        if (sense_at(finder, i) == SENSE_POSTING && !finder->wrappers[i].has_call &&
+            (parent == NO_INDEX || sense_at(finder, parent) != SENSE_POSTING)) {
+            enum operation operation = account_at(finder, i).operation;
+            posting.meaning = (uint32_t)i;
+            VECTOR_PUSH(&queues->waiting[operation], posting);
+        }
+    }
+    for (size_t i = 0; i < OPERATION_COUNT; i++) {
+        VECTOR_SORT(&queues->waiting[i], sighting_compare);
+    }
+}
+
+/* A collective on a worker thread was posted by the oldest operator still waiting for one. */
+static size_t find_poster(struct finder *finder, struct queues *queues, size_t index,
+                          enum operation operation)
+{
+    const struct sightings *waiting = &queues->waiting[operation];
+    size_t *served = &queues->served[operation];
+    if (finder->wrappers[index].parent != NO_INDEX || sense_at(finder, index) != SENSE_BACKEND ||
+        *served == waiting->count ||
+        waiting->at[*served].span->start_ns > finder->spans->at[index].span->start_ns) {
+        return finder->wrappers[index].parent;
+    }
+    return waiting->at[(*served)++].meaning;
+}
+
+static void add_host_call(struct finder *finder, struct queues *queues, size_t index)
+{
+    const struct sighting *sighting = &finder->spans->at[index];
+    struct span *span = sighting->span;
+    struct account account = account_at(finder, index);
+    size_t poster = find_poster(finder, queues, index, account.operation);
+    int64_t posted_ns = complete_from_wrappers(finder, &account, poster);
+    /* "embedding-grads-all-reduce" and "grads-all-reduce" are different collectives. */
+    if (sense_at(finder, index) == SENSE_CALL && span->role != ROLE_COMMUNICATION &&
+        operation_class(account.operation) == CLASS_COLLECTIVE &&
+        account.facts.marker == NAME_EMPTY) {
+        account.facts.marker = span->name;
+    }
+    posted_ns = quantity_min(posted_ns, span->start_ns);
+    struct call *call = &add_call(finder, &account, span, sighting->track, posted_ns)->call;
+    if (sighting_meaning(finder->survey, sighting)->traits & TRAIT_ENQUEUES) {
+        finder->list.lacks_kernels = true;
+        call->open_ended = true;
+    }
+}
+
+/* Where calls have kernels, one without is lost or did nothing, and its host time means nothing. */
+static void add_host_calls(struct finder *finder)
+{
+    bool calls_have_kernels = finder->list.count > 0;
+    struct queues queues = {0};
+    fill_queues(finder, &queues);
+    struct sightings calls = {0};
+    for (size_t i = 0; i < finder->spans->count; i++) {
+        struct sighting sighting = finder->spans->at[i];
+        bool runs_on_host =
+            sighting.span->role == ROLE_COMMUNICATION ||
+            (sighting_meaning(finder->survey, &sighting)->traits & TRAIT_OPEN_ENDED);
+        if (sense_at(finder, i) != SENSE_POSTING && !finder->wrappers[i].has_call &&
+            (runs_on_host || !calls_have_kernels)) {
+            sighting.meaning = (uint32_t)i;
+            VECTOR_PUSH(&calls, sighting);
+        }
+    }
+    VECTOR_SORT(&calls, sighting_compare);
+    for (size_t i = 0; i < calls.count; i++) {
+        add_host_call(finder, &queues, calls.at[i].meaning);
+    }
+    VECTOR_FREE(&calls);
+    for (size_t i = 0; i < OPERATION_COUNT; i++) {
+        VECTOR_FREE(&queues.waiting[i]);
+    }
+}
+
+static int compare_posting(const void *a, const void *b)
+{
+    const struct call *left = &((const struct found_call *)a)->call;
+    const struct call *right = &((const struct found_call *)b)->call;
+    if (left->posted_ns != right->posted_ns) {
+        return COMPARE(left->posted_ns, right->posted_ns);
+    }
+    return COMPARE(left->offset, right->offset);
+}
+
+struct call_list call_list_find(struct survey *survey)
+{
+    struct finder finder = {.survey = survey, .spans = &survey->communication};
+    finder.wrappers = memory_alloc(finder.spans->count, sizeof *finder.wrappers);
+    finder.operations = memory_alloc(names_count(&survey->detail->names), 1);
+    find_parents(&finder);
+    for (size_t i = 0; i < survey->kernels.count; i++) {
+        enum span_class class = survey->kernels.at[i].span->span_class;
+        if (class == CLASS_COLLECTIVE || class == CLASS_P2P) {
+            add_kernel_call(&finder, i);
+        }
+    }
+    add_host_calls(&finder);
+    VECTOR_SORT(&finder.list, compare_posting);
+
+    for (size_t i = 0; i < finder.list.count; i++) {
+        const struct found_call *found = &finder.list.at[i];
+        if (call_kind_is_transfer(found->call.kind)) {
+            finder.list.transfer_count++;
+            if (found->track != NO_TRACK) {
+                survey->tracks[found->track].posts_transfers = true;
+            }
+        }
+    }
+    free(finder.wrappers);
+    free(finder.operations);
+    VECTOR_FREE(&finder.operators);
+    call_groups_free(&finder.groups);
+    return finder.list;
+}

@@ -1,0 +1,31 @@
+/* Work items in the making. Labels or inference say which stretch of the host's time each one is;
+ * then they get their steps, their numbers and their true times. */
+#ifndef RANKLINE_RECOGNISE_RANK_DRAFT_H
+#define RANKLINE_RECOGNISE_RANK_DRAFT_H
+
+#include "base/hash.h"
+#include "model/detail.h"
+
+struct draft {
+    struct work work;
+    struct interval host;
+    struct interval time;     /* when it ran, waits included; INTERVAL_NOTHING if that is lost */
+    const struct span *label; /* NULL if inferred */
+    unsigned traits;          /* of its label: see meaning.h */
+    bool is_stated;           /* its kind comes from facts, not from a name */
+    size_t step;              /* index in the rank's steps */
+};
+
+/* By the start of their host time. */
+struct drafts {
+    VECTOR_FIELDS(struct draft);
+};
+
+/* Mixes `salt` with a piece of work's stage, chunk and microbatch, for a key in a map. */
+static inline uint64_t draft_key(const struct work *work, uint64_t salt)
+{
+    uint64_t key = hash_mix(hash_mix(0, salt), (uint32_t)work->stage);
+    return hash_mix(hash_mix(key, (uint32_t)work->chunk), (uint32_t)work->microbatch);
+}
+
+#endif

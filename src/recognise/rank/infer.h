@@ -1,0 +1,14 @@
+/* Work items of a pipeline that has no labels. Backward is what the autograd engine runs, forward
+ * is the rest outside the optimizer, and transfers part one item from the next. */
+#ifndef RANKLINE_RECOGNISE_RANK_INFER_H
+#define RANKLINE_RECOGNISE_RANK_INFER_H
+
+#include "recognise/rank/call_list.h"
+#include "recognise/rank/draft.h"
+
+/* `activities` are kernels or operators, by host time. The drafts have no numbers; there are none
+ * if the evidence shows no pipeline. The caller frees them with VECTOR_FREE. */
+struct drafts infer_items(struct survey *survey, const struct activities *activities,
+                          const struct call_list *calls);
+
+#endif

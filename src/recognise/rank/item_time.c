@@ -1,0 +1,174 @@
+#include "recognise/rank/item_time.h"
+
+#include "base/quantity.h"
+#include "recognise/rank/activity.h"
+#include "recognise/rank/launches.h"
+
+/* An item owns nothing launched after this many later ones began, which keeps the cost linear when
+ * every label overlaps every other. */
+enum { MOST_OVERLAPPING_ITEMS = 16 };
+
+struct cutter {
+    struct intervals receive_ends; /* each as the nanosecond before it */
+    struct intervals own;          /* when the item's own activities run; reused */
+    struct intervals *waits;
+};
+
+static struct interval owned_host_time(const struct drafts *drafts, size_t index)
+{
+    struct interval host = drafts->at[index].host;
+    if (index + MOST_OVERLAPPING_ITEMS < drafts->count) {
+        host.end_ns =
+            quantity_min(host.end_ns, drafts->at[index + MOST_OVERLAPPING_ITEMS].host.start_ns);
+    }
+    return host;
+}
+
+static void add_receive(struct cutter *cutter, const struct call *call)
+{
+    intervals_add(&cutter->receive_ends, (struct interval){call->end_ns - 1, call->end_ns});
+}
+
+/* The wait in a gap lasts until the last receive that ends in it. */
+static void cut_gap(struct cutter *cutter, struct interval gap)
+{
+    struct interval ends = intervals_extent(&cutter->receive_ends, gap);
+    intervals_add(cutter->waits, (struct interval){gap.start_ns, ends.end_ns});
+}
+
+static void cut_item(struct cutter *cutter, const struct activities *activities,
+                     struct interval host, struct interval time)
+{
+    /* A receive that ends just as the item does is not inside it. */
+    time.end_ns--;
+    if (interval_length(intervals_extent(&cutter->receive_ends, time)) == 0) {
+        return;
+    }
+    cutter->own.count = 0;
+    for (size_t i = activity_find(activities, host.start_ns);
+         i < activities->count && activities->at[i].host_ns < host.end_ns; i++) {
+        const struct activity *activity = &activities->at[i];
+        if (activity->track != NO_TRACK && activity->span->span_class != CLASS_P2P &&
+            activity->span->span_class != CLASS_WAIT) {
+            intervals_add(&cutter->own, interval_clip(span_interval(activity->span), time));
+        }
+    }
+    intervals_merge(&cutter->own);
+    int64_t free_from_ns = time.start_ns;
+    for (size_t i = 0; i < cutter->own.count; i++) {
+        cut_gap(cutter, (struct interval){free_from_ns, cutter->own.at[i].start_ns});
+        free_from_ns = cutter->own.at[i].end_ns;
+    }
+    cut_gap(cutter, (struct interval){free_from_ns, time.end_ns});
+}
+
+static void cut_items(struct cutter *cutter, const struct drafts *drafts,
+                      const struct activities *activities)
+{
+    intervals_merge(&cutter->receive_ends);
+    for (size_t i = 0; i < drafts->count && cutter->receive_ends.count > 0; i++) {
+        if (interval_length(drafts->at[i].time) > 0) {
+            cut_item(cutter, activities, owned_host_time(drafts, i), drafts->at[i].time);
+        }
+    }
+    intervals_merge(cutter->waits);
+    VECTOR_FREE(&cutter->receive_ends);
+    VECTOR_FREE(&cutter->own);
+}
+
+/* Adds the parts of spans that a rule calls waits which lie inside items. */
+static void add_named_waits(struct rank *rank, const struct drafts *drafts,
+                            const struct intervals *waiting)
+{
+    if (waiting->count == 0) {
+        return;
+    }
+    struct intervals items = {0};
+    for (size_t i = 0; i < drafts->count; i++) {
+        intervals_add(&items, drafts->at[i].time);
+    }
+    intervals_merge(&items);
+    struct intervals outside = intervals_subtract(waiting, &items);
+    struct intervals inside = intervals_subtract(waiting, &outside);
+    VECTOR_APPEND(&rank->waits, inside.at, inside.count);
+    VECTOR_FREE(&items);
+    VECTOR_FREE(&outside);
+    VECTOR_FREE(&inside);
+}
+
+struct interval item_time_of_kernels(const struct survey *survey, struct interval host)
+{
+    const struct activities *kernels = &survey->kernels;
+    struct interval time = INTERVAL_NOTHING;
+    for (size_t i = activity_find(kernels, host.start_ns);
+         i < kernels->count && kernels->at[i].host_ns < host.end_ns; i++) {
+        if (activity_is_linked_compute(&kernels->at[i])) {
+            time = interval_cover(time, span_interval(kernels->at[i].span));
+        }
+    }
+    return time;
+}
+
+/* An item's first kernel may run early, on a stream of its own. While that item then waits for its
+ * input, the one before may still be computing. */
+static void spare_computing(const struct survey *survey, struct intervals *waits)
+{
+    struct intervals computing = {0};
+    for (size_t i = 0; i < survey->kernels.count && waits->count > 0; i++) {
+        if (activity_is_linked_compute(&survey->kernels.at[i])) {
+            intervals_add(&computing, span_interval(survey->kernels.at[i].span));
+        }
+    }
+    intervals_merge(&computing);
+    struct intervals rest = intervals_subtract(waits, &computing);
+    VECTOR_FREE(waits);
+    VECTOR_FREE(&computing);
+    *waits = rest;
+}
+
+void item_time_on_device(struct survey *survey, struct drafts *drafts,
+                         const struct call_list *calls, bool keep_empty)
+{
+    int64_t reached_ns = INT64_MIN;
+    for (size_t i = 0; i < drafts->count; i++) {
+        struct draft *draft = &drafts->at[i];
+        draft->time = item_time_of_kernels(survey, owned_host_time(drafts, i));
+        bool is_empty = draft->time.start_ns > draft->time.end_ns;
+        if (is_empty && keep_empty && !launches_lost_in(survey, draft->host)) {
+            int64_t at_ns = quantity_max(reached_ns, draft->host.start_ns);
+            draft->time = (struct interval){at_ns, at_ns};
+        }
+        reached_ns = quantity_max(reached_ns, draft->time.end_ns);
+    }
+    struct cutter cutter = {.waits = &survey->rank->waits};
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct call *call = &calls->at[i].call;
+        if (call->kind == CALL_RECEIVE || call->kind == CALL_BATCH) {
+            add_receive(&cutter, call);
+        }
+    }
+    cut_items(&cutter, drafts, &survey->kernels);
+    spare_computing(survey, &survey->rank->waits);
+}
+
+/* In a timeline without operators, a receive on a lane of its own runs beside the computing. */
+static bool ends_host_wait(const struct survey *survey, const struct found_call *found)
+{
+    const struct call *call = &found->call;
+    return (call->kind == CALL_RECEIVE || call->kind == CALL_BATCH) &&
+           (call->open_ended || survey->has_operators ||
+            (found->track != NO_TRACK && survey->tracks[found->track].has_labels));
+}
+
+void item_time_on_host(struct survey *survey, const struct drafts *drafts,
+                       const struct activities *operators, const struct call_list *calls)
+{
+    struct cutter cutter = {.waits = &survey->rank->waits};
+    for (size_t i = 0; i < calls->count; i++) {
+        if (ends_host_wait(survey, &calls->at[i])) {
+            add_receive(&cutter, &calls->at[i].call);
+        }
+    }
+    add_named_waits(survey->rank, drafts, &survey->waiting);
+    cut_items(&cutter, drafts, operators);
+}

@@ -1,0 +1,12 @@
+/* Work items from the spans that label them. */
+#ifndef RANKLINE_RECOGNISE_RANK_LABELS_H
+#define RANKLINE_RECOGNISE_RANK_LABELS_H
+
+#include "recognise/rank/draft.h"
+#include "recognise/rank/survey.h"
+
+/* One draft for each outermost label of the most telling sort that the rank has. The caller frees
+ * the result with VECTOR_FREE. */
+struct drafts labels_find_items(struct survey *survey);
+
+#endif

@@ -1,0 +1,256 @@
+#include "recognise/rank/microbatches.h"
+
+#include "base/memory.h"
+
+#define BY_ORDER_NOTE \
+    "microbatch numbers are not in the trace, and come from the order of forwards and backwards"
+#define INTERLEAVED_NOTE                                                                          \
+    "forwards and backwards have no microbatch numbers: ranks seem to hold several stages each, " \
+    "as in an interleaved schedule, and nothing in the trace tells those apart"
+
+/* The drafts of one step, in order. */
+struct step_drafts {
+    struct draft **at;
+    size_t count;
+};
+
+enum direction { FORWARDS, BACKWARDS, WEIGHT_GRADS, DIRECTION_COUNT };
+
+/* How far one of the rank's stages has come. */
+struct progress_of_stage {
+    int32_t done[DIRECTION_COUNT];
+};
+
+static enum direction direction_of(enum work_kind kind)
+{
+    if (kind == WORK_FORWARD) {
+        return FORWARDS;
+    }
+    return kind == WORK_WEIGHT_GRAD ? WEIGHT_GRADS : BACKWARDS;
+}
+
+static bool has_no_stage(const struct work *work)
+{
+    return work->stage == UNKNOWN && work->chunk == UNKNOWN;
+}
+
+/* Gives each draft its turn on its stage. False unless every backward follows its forward, and each
+ * kind either comes for all microbatches or for none. */
+static bool count_turns(struct step_drafts step, int32_t *turns)
+{
+    VECTOR(struct progress_of_stage) stages = {0};
+    struct map indices = {0};
+    bool fits = true;
+    for (size_t i = 0; i < step.count && fits; i++) {
+        const struct work *work = &step.at[i]->work;
+        uint64_t key = map_key((uint32_t)work->stage, (uint32_t)work->chunk);
+        size_t index = map_get(&indices, key);
+        if (index >= stages.count) {
+            index = stages.count;
+            map_put(&indices, key, index);
+            VECTOR_PUSH(&stages, (struct progress_of_stage){{0}});
+        }
+        int32_t *done = stages.at[index].done;
+        enum direction direction = direction_of(work->kind);
+        turns[i] = done[direction]++;
+        fits = work->kind != WORK_OVERLAPPED && !(step.at[i]->traits & TRAIT_PART) &&
+               (direction == FORWARDS || done[direction] <= done[direction - 1]) &&
+               (work->microbatch == UNKNOWN || work->microbatch == turns[i]);
+    }
+    for (size_t i = 0; i < stages.count; i++) {
+        const int32_t *done = stages.at[i].done;
+        fits &= (done[BACKWARDS] == 0 || done[BACKWARDS] == done[FORWARDS]) &&
+                (done[WEIGHT_GRADS] == 0 || done[WEIGHT_GRADS] == done[FORWARDS]);
+    }
+    VECTOR_FREE(&stages);
+    map_free(&indices);
+    return fits;
+}
+
+/* One stage sends after every forward or after none, and likewise for backwards. A rank that holds
+ * the first or last stage and another does some of each. Batches hide their direction. */
+static bool sends_unevenly(struct step_drafts step, const struct intervals *sends)
+{
+    size_t followed[DIRECTION_COUNT] = {0};
+    size_t unfollowed[DIRECTION_COUNT] = {0};
+    /* What follows the last item may be the step's end, such as the loss going to another rank. */
+    for (size_t i = 0; i + 1 < step.count; i++) {
+        const struct draft *draft = step.at[i];
+        if (!has_no_stage(&draft->work)) {
+            return false;
+        }
+        size_t next = intervals_find(sends, draft->host.start_ns);
+        bool sent = next < sends->count && sends->at[next].start_ns < step.at[i + 1]->host.start_ns;
+        (sent ? followed : unfollowed)[direction_of(draft->work.kind)]++;
+    }
+    return (followed[FORWARDS] > 1 && unfollowed[FORWARDS] > 1) ||
+           (followed[BACKWARDS] > 1 && unfollowed[BACKWARDS] > 1);
+}
+
+/* The instants at which sends were posted; none if any transfer is a batch. */
+static struct intervals find_sends(const struct call_list *calls)
+{
+    struct intervals sends = {0};
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct call *call = &calls->at[i].call;
+        if (call->kind == CALL_BATCH) {
+            sends.count = 0;
+            break;
+        }
+        if (call->kind == CALL_SEND) {
+            intervals_add(&sends, (struct interval){call->posted_ns, call->posted_ns + 1});
+        }
+    }
+    return sends;
+}
+
+static void number_step(struct survey *survey, struct step_drafts step,
+                        const struct intervals *sends)
+{
+    bool lacks_numbers = false;
+    bool has_numbers = false;
+    for (size_t i = 0; i < step.count; i++) {
+        lacks_numbers |= step.at[i]->work.microbatch == UNKNOWN;
+        has_numbers |= step.at[i]->work.microbatch != UNKNOWN;
+    }
+    if (!lacks_numbers) {
+        return;
+    }
+    struct rank *rank = survey->rank;
+    int32_t *turns = memory_alloc(step.count, sizeof *turns);
+    if (!has_numbers && sends_unevenly(step, sends)) {
+        rank->numbering = NUMBERING_INTERLEAVED;
+    } else if (count_turns(step, turns)) {
+        for (size_t i = 0; i < step.count; i++) {
+            step.at[i]->work.microbatch = turns[i];
+        }
+        /* Without a stage, the pass over the job has the last word. */
+        if (has_numbers || !has_no_stage(&step.at[0]->work)) {
+            problems_note(survey->problems, BY_ORDER_NOTE);
+        } else if (rank->numbering == NUMBERING_LABELLED) {
+            rank->numbering = NUMBERING_BY_ORDER;
+        }
+    } else {
+        problems_note(survey->problems,
+                      "some work items have no microbatch numbers: the trace gives none, and "
+                      "their step does not have one forward and then one backward for each");
+    }
+    free(turns);
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return COMPARE((*(struct draft *const *)a)->step, (*(struct draft *const *)b)->step);
+}
+
+static void number_steps(struct survey *survey, struct drafts *drafts,
+                         const struct call_list *calls)
+{
+    VECTOR(struct draft *) order = {0};
+    for (size_t i = 0; i < drafts->count; i++) {
+        VECTOR_PUSH(&order, &drafts->at[i]);
+    }
+    VECTOR_SORT(&order, compare_steps);
+    struct intervals sends = find_sends(calls);
+    for (size_t first = 0, end = 0; first < order.count; first = end) {
+        while (end < order.count && order.at[end]->step == order.at[first]->step) {
+            end++;
+        }
+        number_step(survey, (struct step_drafts){&order.at[first], end - first}, &sends);
+    }
+    VECTOR_FREE(&sends);
+    VECTOR_FREE(&order);
+}
+
+/* Most frameworks that split the backward go on calling its first half B. */
+static void mark_input_grads(struct drafts *drafts)
+{
+    struct map split = {0};
+    for (size_t i = 0; i < drafts->count; i++) {
+        const struct draft *draft = &drafts->at[i];
+        if (draft->work.kind == WORK_WEIGHT_GRAD && !draft->is_stated) {
+            map_put(&split, draft_key(&draft->work, draft->step), i);
+        }
+    }
+    for (size_t i = 0; i < drafts->count && split.count > 0; i++) {
+        struct draft *draft = &drafts->at[i];
+        if (draft->work.kind == WORK_BACKWARD && !(draft->traits & TRAIT_USERS) &&
+            map_get(&split, draft_key(&draft->work, draft->step)) != MAP_ABSENT) {
+            draft->work.kind = WORK_INPUT_GRAD;
+        }
+    }
+    map_free(&split);
+}
+
+void microbatches_number(struct survey *survey, struct drafts *drafts,
+                         const struct call_list *calls)
+{
+    bool count_turns_instead = false;
+    bool lacks_numbers = false;
+    for (size_t i = 0; i < drafts->count; i++) {
+        count_turns_instead |= (drafts->at[i].traits & TRAIT_COUNTS_TURNS) != 0;
+        lacks_numbers |= drafts->at[i].work.microbatch == UNKNOWN;
+    }
+    for (size_t i = 0; i < drafts->count && count_turns_instead; i++) {
+        drafts->at[i].work.microbatch = UNKNOWN;
+    }
+    if (lacks_numbers) {
+        number_steps(survey, drafts, calls);
+    }
+    mark_input_grads(drafts);
+}
+
+/* With one stage to a rank, a schedule runs either all its forwards before the first backward, or
+ * no more than the pipeline has stages. */
+static bool warms_up_too_long(const struct rank *rank, int32_t most_stages)
+{
+    int64_t forwards = 0;
+    bool warming_up = true;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *item = &rank->items.at[i];
+        if (i > 0 && item->step != item[-1].step) {
+            forwards = 0;
+            warming_up = true;
+        }
+        if (item->work.microbatch == UNKNOWN) {
+            continue;
+        }
+        if (item->work.kind != WORK_FORWARD) {
+            warming_up = false;
+        } else if (warming_up) {
+            forwards++;
+        } else if (forwards > most_stages && item->work.microbatch >= forwards) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool seems_interleaved(const struct job *job, const struct rank *rank)
+{
+    int32_t most_stages = job->pp_size > 1 ? job->pp_size : INT32_MAX;
+    if (job->world_size > 1 && job->world_size < most_stages) {
+        most_stages = job->world_size;
+    }
+    return rank->numbering == NUMBERING_INTERLEAVED ||
+           (rank->numbering == NUMBERING_BY_ORDER && warms_up_too_long(rank, most_stages));
+}
+
+void microbatches_check_job(struct job *job)
+{
+    bool interleaved = false;
+    for (size_t i = 0; i < job->ranks.count && !interleaved; i++) {
+        interleaved = seems_interleaved(job, job->ranks.at[i]);
+    }
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        struct rank *rank = job->ranks.at[i];
+        if (rank->numbering == NUMBERING_LABELLED) {
+            continue;
+        }
+        problems_note(&job->problems, interleaved ? INTERLEAVED_NOTE : BY_ORDER_NOTE);
+        for (size_t k = 0; k < rank->items.count && interleaved; k++) {
+            rank->items.at[k].work.microbatch = UNKNOWN;
+        }
+        rank->numbering = interleaved ? NUMBERING_INTERLEAVED : rank->numbering;
+    }
+}

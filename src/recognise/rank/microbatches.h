@@ -1,0 +1,21 @@
+/* Microbatch numbers for work items that have none. A stage takes its microbatches in order, so its
+ * k-th forward and its k-th backward are both microbatch k; that fails on a rank that holds several
+ * stages without saying which is which. */
+#ifndef RANKLINE_RECOGNISE_RANK_MICROBATCHES_H
+#define RANKLINE_RECOGNISE_RANK_MICROBATCHES_H
+
+#include "model/job.h"
+#include "recognise/rank/call_list.h"
+#include "recognise/rank/draft.h"
+
+/* Numbers the drafts of each step where that is sound. A backward
+ * whose microbatch also has a weight-gradient item becomes an input-gradient one. */
+void microbatches_number(struct survey *survey, struct drafts *drafts,
+                         const struct call_list *calls);
+
+/* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline. Once the job's
+ * pipeline size is known, this withdraws the numbers that order gave if any rank shows that.
+ * It leaves a note either way. */
+void microbatches_check_job(struct job *job);
+
+#endif

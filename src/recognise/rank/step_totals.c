@@ -1,0 +1,198 @@
+#include "recognise/rank/step_totals.h"
+
+#include "base/memory.h"
+#include "base/pool.h"
+#include "model/self_time.h"
+
+/* Where a name of the detail was last counted. Spans come nearly in order of step. */
+struct last_row {
+    uint32_t step; /* one past its index; 0 before the first time */
+    uint32_t row;
+    name_id name; /* in the rank's table */
+};
+
+struct counter {
+    struct rank *rank;
+    struct step_map *map;
+    struct last_row *last_rows;
+    struct map rows; /* by step and name, for those that a name has left */
+    const struct span *spans;
+};
+
+static void change_row(struct counter *counter, struct last_row *last, name_id name, size_t step)
+{
+    struct rank *rank = counter->rank;
+    size_t row = MAP_ABSENT;
+    if (last->step == 0) {
+        last->name = names_carry(&rank->names, &rank->detail->names, name);
+    } else {
+        map_put(&counter->rows, map_key(last->step - 1, name), last->row);
+        row = map_get(&counter->rows, map_key((uint32_t)step, name));
+    }
+    if (row == MAP_ABSENT) {
+        row = rank->steps.at[step].totals.count;
+        VECTOR_PUSH(&rank->steps.at[step].totals, (struct name_total){.name = last->name});
+    }
+    last->step = (uint32_t)step + 1;
+    last->row = (uint32_t)row;
+}
+
+static inline struct name_total *count_name(struct counter *counter, const struct span *span,
+                                            size_t step, int64_t self_ns)
+{
+    struct last_row *last = &counter->last_rows[span->name];
+    if (last->step != step + 1) {
+        change_row(counter, last, span->name, step);
+    }
+    struct name_total *total = &counter->rank->steps.at[step].totals.at[last->row];
+    self_time_count(total, span->end_ns - span->start_ns, self_ns);
+    return total;
+}
+
+static bool keeps_process_busy(const struct span *span)
+{
+    return span->span_class != CLASS_STEP && span->span_class != CLASS_COLLECTIVE &&
+           span->span_class != CLASS_P2P && span->span_class != CLASS_WAIT;
+}
+
+static void count_host_span(void *context, size_t index, struct nesting nesting)
+{
+    struct counter *counter = context;
+    const struct span *span = &counter->spans[index];
+    if (span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY ||
+        !self_time_is_counted(span)) {
+        return;
+    }
+    size_t step_index = steps_index(counter->map, span, span->start_ns);
+    count_name(counter, span, step_index, nesting.self_ns)->is_step |=
+        span->span_class == CLASS_STEP;
+
+    /* A frame of the main program can last through every step. */
+    struct interval own = span_interval(span);
+    if (!counter->map->from_facts && own.end_ns > counter->map->current.end_ns) {
+        own.end_ns = counter->map->current.end_ns;
+    }
+    struct rank_step *step = &counter->rank->steps.at[step_index];
+    step->extent = interval_cover(step->extent, own);
+}
+
+/* Unless it names its step, a span that outlasts one keeps the next busy too. */
+static void add_busy_spans(struct rank *rank, struct step_map *map)
+{
+    struct intervals busy = {0};
+    for (size_t t = 0; t < rank->detail->tracks.count; t++) {
+        const struct spans *spans = &rank->detail->tracks.at[t].spans;
+        for (size_t i = 0; i < spans->count; i++) {
+            const struct span *span = &spans->at[i];
+            if (!keeps_process_busy(span) || !self_time_is_counted(span)) {
+                continue;
+            }
+            struct intervals *set =
+                map->from_facts ? &rank->steps.at[steps_index(map, span, span->start_ns)].busy
+                                : &busy;
+            intervals_add(set, span_interval(span));
+        }
+    }
+    intervals_merge(&busy);
+    for (size_t i = 0; i < busy.count; i++) {
+        for (struct interval rest = busy.at[i]; rest.start_ns < rest.end_ns;
+             rest.start_ns = map->current.end_ns) {
+            size_t step = steps_index(map, NULL, rest.start_ns);
+            intervals_add(&rank->steps.at[step].busy, interval_clip(rest, map->current));
+        }
+    }
+    VECTOR_FREE(&busy);
+}
+
+static void count_marks(struct counter *counter, const struct spans *marks)
+{
+    for (size_t i = 0; i < marks->count; i++) {
+        const struct span *mark = &marks->at[i];
+        if (mark->role != ROLE_COMMUNICATION && counter->rank->span_count > 0) {
+            continue;
+        }
+        size_t index = steps_index(counter->map, mark, mark->start_ns);
+        struct rank_step *step = &counter->rank->steps.at[index];
+        step->extent = interval_cover(step->extent, span_interval(mark));
+        if (mark->role == ROLE_COMMUNICATION) {
+            count_name(counter, mark, index, 0);
+        }
+    }
+}
+
+static void count_kernel(struct counter *counter, const struct activity *kernel)
+{
+    const struct span *span = kernel->span;
+    size_t index = steps_index(counter->map, span, kernel->host_ns);
+    struct name_total *total = count_name(counter, span, index, span->end_ns - span->start_ns);
+    total->is_kernel |= span->role == ROLE_KERNEL;
+    struct rank_step *step = &counter->rank->steps.at[index];
+    step->extent = interval_cover(step->extent, span_interval(span));
+}
+
+static void count_names(const struct survey *survey, struct step_map *map)
+{
+    struct rank *rank = survey->rank;
+    const struct detail *detail = survey->detail;
+    struct counter counter = {.rank = rank, .map = map};
+    counter.last_rows = memory_alloc(names_count(&detail->names), sizeof *counter.last_rows);
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        const struct track *track = &detail->tracks.at[i];
+        counter.spans = track->spans.at;
+        self_time_walk(track, INTERVAL_EVERYTHING, count_host_span, &counter);
+        count_marks(&counter, &track->marks);
+    }
+    if (rank->busy_from == BUSY_SPANS || rank->is_worker) {
+        add_busy_spans(rank, map);
+    }
+    for (size_t i = 0; i < survey->kernels.count; i++) {
+        count_kernel(&counter, &survey->kernels.at[i]);
+    }
+    free(counter.last_rows);
+    map_free(&counter.rows);
+}
+
+static void add_device_time(const struct survey *survey, struct step_map *map)
+{
+    struct rank *rank = survey->rank;
+    for (size_t i = 0; i < survey->kernels.count; i++) {
+        const struct span *span = survey->kernels.at[i].span;
+        if (span->span_class >= DEVICE_CLASS_COUNT) {
+            continue;
+        }
+        struct interval time = span_interval(span);
+        struct rank_step *step =
+            &rank->steps.at[steps_index(map, span, survey->kernels.at[i].host_ns)];
+        step->device_extent = interval_cover(step->device_extent, time);
+        intervals_add(&rank->device[span->span_class], time);
+        if (rank->busy_from == BUSY_KERNELS && span->span_class == CLASS_COMPUTE) {
+            intervals_add(&step->busy, time);
+        }
+    }
+    for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
+        intervals_merge(&rank->device[i]);
+    }
+}
+
+struct halves {
+    const struct survey *survey;
+    const struct step_map *map;
+};
+
+/* The two write different fields: at most one of them is what busy time rests on. */
+static void run_half(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct halves *halves = context;
+    struct step_map map = *halves->map;
+    (index == 0 ? count_names : add_device_time)(halves->survey, &map);
+}
+
+void step_totals_count(const struct survey *survey, const struct step_map *map)
+{
+    struct halves halves = {survey, map};
+    pool_run(survey->threads, 2, run_half, &halves);
+    for (size_t i = 0; i < survey->rank->steps.count; i++) {
+        intervals_merge(&survey->rank->steps.at[i].busy);
+    }
+}

@@ -1,0 +1,93 @@
+#include "view/timeline/chart_plan.h"
+
+#include "analysis/replay/schedule_match.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void choose_time(struct chart_plan *plan, const struct chart_request *request)
+{
+    const struct job *job = request->job;
+    struct scope scope = request->scope;
+    plan->measure = measure_job(job, &scope);
+    const bool chose = scope_has_range(&scope) || scope.first_step != INT64_MIN ||
+                       scope.last_step != INT64_MAX || scope.window == WINDOW_TRACE;
+    if (!chose && plan->measure.steps.count > 1) {
+        scope.first_step = scope.last_step = plan->measure.steps.at[0].number;
+        measure_free(&plan->measure);
+        plan->measure = measure_job(job, &scope);
+    }
+    plan->time = plan->measure.extent;
+    if (scope_has_range(&scope) || scope.window == WINDOW_TRACE ||
+        interval_length(plan->time) == 0) {
+        plan->time = measure_trace_window(job, &scope);
+    }
+    /* A mark at the very end needs a column too. */
+    if (job->busy_from == BUSY_NONE && plan->time.start_ns <= plan->time.end_ns) {
+        plan->time.end_ns++;
+    }
+}
+
+static void add_steps(struct buffer *out, const struct job *job, const struct measure *measure)
+{
+    if (measure->steps.count == 0 || job->steps.count < 2) {
+        return;
+    }
+    if (measure->steps.count == 1) {
+        buffer_format(out, ", step %" PRId64, measure->steps.at[0].number);
+    } else {
+        buffer_format(out, ", steps %" PRId64 "-%" PRId64, measure->steps.at[0].number,
+                      VECTOR_LAST(&measure->steps).number);
+    }
+    if (measure->steps.count < job->steps.count) {
+        buffer_format(out, " (%zu of %zu)", measure->steps.count, job->steps.count);
+    }
+}
+
+static void write_caption(struct chart_plan *plan, const struct job *job, const struct scope *scope,
+                          bool folded)
+{
+    struct buffer *out = &plan->caption;
+    const size_t count = job->ranks.count;
+    if (count > 0 && job->ranks.at[0]->is_process) {
+        buffer_format(out, "%zu process%s", count, count == 1 ? "" : "es");
+    } else {
+        buffer_format(out, "%zu rank%s", count, text_plural(count));
+    }
+    buffer_add_text(out, folded ? " (the busiest of each stage)" : "");
+    const struct schedule *schedule = schedule_match_job(job, scope).schedule;
+    if (schedule != NULL) {
+        buffer_format(out, ", %s", schedule->title);
+    }
+    add_steps(out, job, &plan->measure);
+    if (!isnan(plan->measure.bubble)) {
+        const bool pipeline = job_has_pipeline(job);
+        buffer_format(out, ", %s %s%s of %s%s", pipeline ? "bubble" : "idle",
+                      pipeline && !job->complete ? "at least " : "",
+                      quantity_share(plan->measure.bubble).text,
+                      quantity_time(plan->measure.window_ns).text, job_caveat(job));
+    }
+    buffer_add_text(out, job->synthetic ? ", synthetic" : "");
+}
+
+void chart_plan_make(struct chart_plan *plan, const struct chart_request *request)
+{
+    const struct job *job = request->job;
+    const bool folded = !request->unfolded && rows_start_folded(job);
+    *plan = (struct chart_plan){.timeline = timeline_new(job), .legend = legend_of_job(job)};
+    choose_time(plan, request);
+    rows_build(&plan->rows,
+               &(struct rows_request){
+                   .job = job, .measure = &plan->measure, .folded = folded, .sealed = true});
+    write_caption(plan, job, &request->scope, folded);
+}
+
+void chart_plan_free(struct chart_plan *plan)
+{
+    measure_free(&plan->measure);
+    rows_free(&plan->rows);
+    timeline_free(plan->timeline);
+    buffer_free(&plan->caption);
+}

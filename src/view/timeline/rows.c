@@ -1,0 +1,355 @@
+#include "view/timeline/rows.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define COUNTER_LINES 2
+#define TALLEST_ROW_LINES 4
+
+#define LABEL_MOST_COLUMNS 24
+
+/* Lines are counted in an int. Past this many, which no screen scrolls through, they stand still.
+ */
+#define MOST_LINES (1 << 30)
+
+/* A rank row before it has its place. */
+struct candidate {
+    size_t rank_index;
+    struct place place;
+    size_t members;
+    double own_bubble;
+    double bubble; /* the sum over `measured` members, until all are in */
+    size_t measured;
+    int claim; /* to stand for its stage, apart from being busy */
+};
+
+struct candidates {
+    VECTOR_FIELDS(struct candidate);
+};
+
+static const struct rank_view *view_of(const struct rows_request *request, size_t rank_index)
+{
+    static const struct rank_view untouched = {0};
+    return request->views != NULL ? &request->views[rank_index] : &untouched;
+}
+
+static struct candidate make_candidate(const struct rows_request *request, size_t rank_index)
+{
+    const struct rank_view *view = view_of(request, rank_index);
+    const bool has_measure = request->measure != NULL && rank_index < request->measure->ranks.count;
+    const double bubble = has_measure ? request->measure->ranks.at[rank_index].bubble : NAN;
+    const bool known = !isnan(bubble);
+    return (struct candidate){.rank_index = rank_index,
+                              .place = request->job->ranks.at[rank_index]->place,
+                              .own_bubble = bubble,
+                              .bubble = known ? bubble : 0,
+                              .measured = known,
+                              .claim = 2 * view->pinned + view->open};
+}
+
+static void fold_into(struct candidate *stage, struct candidate member)
+{
+    member.members = ++stage->members;
+    member.bubble = stage->bubble += member.bubble;
+    member.measured = stage->measured += member.measured;
+    const bool busier = member.own_bubble < stage->own_bubble ||
+                        (isnan(stage->own_bubble) && !isnan(member.own_bubble));
+    if (member.claim > stage->claim || (member.claim == stage->claim && busier)) {
+        *stage = member;
+    }
+}
+
+static struct candidates gather(const struct rows_request *request)
+{
+    struct candidates candidates = {0};
+    struct map stages = {0};
+    for (size_t i = 0; i < request->job->ranks.count; i++) {
+        if (view_of(request, i)->hidden) {
+            continue;
+        }
+        struct candidate candidate = make_candidate(request, i);
+        if (request->folded && candidate.place.pp_rank != UNKNOWN) {
+            const size_t stage = map_get(&stages, (uint64_t)candidate.place.pp_rank);
+            if (stage < candidates.count) {
+                fold_into(&candidates.at[stage], candidate);
+                continue;
+            }
+            map_put(&stages, (uint64_t)candidate.place.pp_rank, candidates.count);
+            candidate.members = 1;
+        }
+        VECTOR_PUSH(&candidates, candidate);
+    }
+    for (size_t i = 0; i < candidates.count; i++) {
+        struct candidate *candidate = &candidates.at[i];
+        candidate->bubble =
+            candidate->measured > 0 ? candidate->bubble / (double)candidate->measured : NAN;
+    }
+    map_free(&stages);
+    return candidates;
+}
+
+static int compare_by_rank(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return COMPARE(a->rank_index, b->rank_index);
+}
+
+/* As unsigned, an unknown stage comes last. */
+static int compare_by_stage(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return COMPARE((uint32_t)a->place.pp_rank, (uint32_t)b->place.pp_rank);
+}
+
+static int compare_by_bubble(const void *left, const void *right)
+{
+    const double a = ((const struct candidate *)left)->bubble;
+    const double b = ((const struct candidate *)right)->bubble;
+    return COMPARE(isnan(b) ? -1 : b, isnan(a) ? -1 : a);
+}
+
+static const struct {
+    const char *name;
+    int (*compare)(const void *, const void *);
+} orders[ORDER_COUNT] = {
+    [ORDER_STAGE] = {"stage", compare_by_stage},
+    [ORDER_RANK] = {"rank", compare_by_rank},
+    [ORDER_BUBBLE] = {"bubble", compare_by_bubble},
+};
+
+static void add_row(struct rows *rows, struct row row)
+{
+    row.top = rows->lines;
+    rows->lines += rows->lines < MOST_LINES ? row.height : 0;
+    VECTOR_PUSH(&rows->list, row);
+}
+
+static void add_lane_rows(struct rows *rows, size_t rank_index, const struct rank_view *view)
+{
+    struct row row = {.rank_index = rank_index, .bubble = NAN, .height = 1};
+    if (view->lanes == NULL || view->lanes->list.count == 0) {
+        row.kind = ROW_MESSAGE;
+        row.message = view->lanes != NULL ? "no spans" : view->message != NULL ? view->message : "";
+        add_row(rows, row);
+        return;
+    }
+    row.kind = ROW_LANE;
+    row.lanes = view->lanes;
+    for (row.lane = 0; row.lane < view->lanes->list.count; row.lane++) {
+        row.height = row_is_counter(&row) ? COUNTER_LINES : 1;
+        add_row(rows, row);
+    }
+}
+
+static int rank_row_height(const struct rows_request *request, const struct candidates *candidates)
+{
+    for (size_t i = 0; i < candidates->count; i++) {
+        if (view_of(request, candidates->at[i].rank_index)->open) {
+            return 1;
+        }
+    }
+    if (candidates->count == 0 || request->lines <= 0) {
+        return 1;
+    }
+    const size_t share = (size_t)request->lines / candidates->count;
+    /* Less the line between rows, a bar needs a middle line for its labels. Kernels need one more,
+     * for communication. */
+    const bool kernels = request->job->busy_from == BUSY_KERNELS;
+    return share >= TALLEST_ROW_LINES ? TALLEST_ROW_LINES
+           : share == 3 && kernels    ? 3
+           : share >= 2               ? 2
+                                      : 1;
+}
+
+static void add_rank_name(struct buffer *out, const struct rank *rank)
+{
+    if (rank->label != NAME_EMPTY) {
+        buffer_add_text(out, names_text(&rank->names, rank->label));
+    } else {
+        buffer_format(out, "%s %d", rank->is_process ? "process" : "rank", rank->place.rank);
+    }
+}
+
+/* Whether ranks need their stage beside their name, because it is not simply their number. */
+static bool has_stage_tags(const struct job *job)
+{
+    for (size_t i = 0; job->pp_size != 1 && i < job->ranks.count; i++) {
+        const struct place *place = &job->ranks.at[i]->place;
+        if (place->pp_rank != UNKNOWN && place->pp_rank != place->rank) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Depends on the job alone, so that sorting and folding leave the plot its width. */
+static int label_columns(const struct job *job, bool stage_tags)
+{
+    size_t columns = 0;
+    struct buffer name = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        buffer_cut(&name, 0);
+        add_rank_name(&name, job->ranks.at[i]);
+        if (stage_tags) {
+            buffer_format(&name, " pp%d", job->ranks.at[i]->place.pp_rank);
+        }
+        const size_t width = text_width(buffer_text(&name), false);
+        columns = width > columns ? width : columns;
+    }
+    buffer_free(&name);
+    return columns < LABEL_MOST_COLUMNS ? (int)columns : LABEL_MOST_COLUMNS;
+}
+
+void rows_build(struct rows *rows, const struct rows_request *request)
+{
+    if (rows->job != request->job) {
+        rows->job = request->job;
+        rows->stage_tags = has_stage_tags(request->job);
+        rows->label_columns = label_columns(request->job, rows->stage_tags);
+    }
+    rows->list.count = 0;
+    rows->lines = 0;
+    rows->any_open = false;
+    rows->sealed = request->sealed;
+    struct candidates candidates = gather(request);
+    VECTOR_SORT(&candidates, orders[request->order].compare);
+    const int height = rank_row_height(request, &candidates);
+    for (size_t i = 0; i < candidates.count; i++) {
+        const struct candidate *candidate = &candidates.at[i];
+        const struct rank_view *view = view_of(request, candidate->rank_index);
+        add_row(rows, (struct row){.kind = ROW_RANK,
+                                   .rank_index = candidate->rank_index,
+                                   .members = candidate->members,
+                                   .bubble = candidate->bubble,
+                                   .open = view->open,
+                                   .height = height});
+        if (view->open) {
+            rows->any_open = true;
+            add_lane_rows(rows, candidate->rank_index, view);
+        }
+    }
+    VECTOR_FREE(&candidates);
+}
+
+void rows_free(struct rows *rows)
+{
+    VECTOR_FREE(&rows->list);
+    *rows = (struct rows){0};
+}
+
+static size_t folded_row_count(const struct job *job)
+{
+    struct candidates candidates = gather(&(struct rows_request){.job = job, .folded = true});
+    const size_t count = candidates.count;
+    VECTOR_FREE(&candidates);
+    return count;
+}
+
+bool rows_can_fold(const struct job *job)
+{
+    return folded_row_count(job) < job->ranks.count;
+}
+
+bool rows_start_folded(const struct job *job)
+{
+    return job->ranks.count > ROWS_MOST_UNFOLDED_RANKS && rows_can_fold(job) &&
+           folded_row_count(job) > 1;
+}
+
+const char *rows_order_name(enum row_order order)
+{
+    return orders[order].name;
+}
+
+size_t rows_find_rank(const struct rows *rows, size_t rank_index)
+{
+    for (size_t i = 0; i < rows->list.count; i++) {
+        if (rows->list.at[i].rank_index == rank_index) {
+            return i;
+        }
+    }
+    return SIZE_MAX;
+}
+
+size_t rows_find_lane(const struct rows *rows, size_t rank_index, size_t lane)
+{
+    const size_t rank_row = rows_find_rank(rows, rank_index);
+    if (rank_row == SIZE_MAX || lane >= rows->list.count - rank_row - 1) {
+        return SIZE_MAX;
+    }
+    const struct row *row = &rows->list.at[rank_row + 1 + lane];
+    return row->kind == ROW_LANE && row->rank_index == rank_index ? rank_row + 1 + lane : SIZE_MAX;
+}
+
+/* The first row that begins at or after a line, or the count. */
+static size_t first_row_from(const struct rows *rows, int line)
+{
+    size_t index = 0;
+    BISECT(index, rows->list.count, rows->list.at[index].top < line);
+    return index;
+}
+
+size_t rows_at_line(const struct rows *rows, int line)
+{
+    return line < 0 || line >= rows->lines ? SIZE_MAX : first_row_from(rows, line + 1) - 1;
+}
+
+size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int lines)
+{
+    if (rows->list.count == 0) {
+        return 0;
+    }
+    const size_t last_useful = first_row_from(rows, rows->lines - lines);
+    first_row = first_row < last_useful ? first_row : last_useful;
+    if (row >= rows->list.count) {
+        return first_row < rows->list.count ? first_row : rows->list.count - 1;
+    }
+    const struct row *wanted = &rows->list.at[row];
+    const size_t earliest = first_row_from(rows, wanted->top + wanted->height - lines);
+    first_row = first_row > earliest ? first_row : earliest;
+    return first_row < row ? first_row : row;
+}
+
+void rows_add_name(struct buffer *out, const struct rows *rows, size_t row)
+{
+    const struct row *named = &rows->list.at[row];
+    const struct rank *rank = rows->job->ranks.at[named->rank_index];
+    if (named->kind == ROW_LANE) {
+        const struct detail *detail = named->lanes->detail;
+        const struct track *track = &detail->tracks.at[named->lanes->list.at[named->lane].track];
+        buffer_add_text(out, names_text(&detail->names, track->name));
+    } else if (named->members > 0) {
+        buffer_format(out, "stage %d", rank->place.pp_rank);
+    } else {
+        add_rank_name(out, rank);
+    }
+}
+
+void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row)
+{
+    const struct row *tagged = &rows->list.at[row];
+    const struct place *place = &rows->job->ranks.at[tagged->rank_index]->place;
+    if (tagged->members > 0) {
+        buffer_format(out, "r%d", place->rank);
+    } else if (tagged->kind == ROW_RANK && rows->stage_tags && place->pp_rank != UNKNOWN) {
+        buffer_format(out, "pp%d", place->pp_rank);
+    }
+}
+
+struct quantity_text rows_bubble_text(const struct rows *rows, const struct row *row, bool ascii)
+{
+    struct quantity_text text = {""};
+    if (!isnan(row->bubble)) {
+        const bool lower_bound = !rows->job->complete && job_has_pipeline(rows->job);
+        const char *at_least = ascii ? ">" : "\u2265";
+        snprintf(text.text, sizeof text.text, "%s%.16s", lower_bound ? at_least : "",
+                 quantity_share(row->bubble).text);
+    }
+    return text;
+}

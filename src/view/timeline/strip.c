@@ -1,0 +1,229 @@
+#include "view/timeline/strip.h"
+
+#include "base/quantity.h"
+
+_Static_assert(INK_COUNT <= SPAN_INDEX_GROUPS, "an entry's ink is its group");
+
+enum ink strip_ink_of_work(enum work_kind kind)
+{
+    static const enum ink inks[WORK_KIND_COUNT] = {
+        [WORK_NONE] = INK_NAMED,         [WORK_FORWARD] = INK_FORWARD,
+        [WORK_BACKWARD] = INK_BACKWARD,  [WORK_INPUT_GRAD] = INK_BACKWARD,
+        [WORK_WEIGHT_GRAD] = INK_WEIGHT, [WORK_OVERLAPPED] = INK_OVERLAPPED};
+    return inks[kind];
+}
+
+enum ink strip_ink_of_class(enum span_class span_class)
+{
+    static const enum ink inks[CLASS_COUNT] = {[CLASS_COMPUTE] = INK_COMPUTE,
+                                               [CLASS_COLLECTIVE] = INK_COLLECTIVE,
+                                               [CLASS_P2P] = INK_P2P,
+                                               [CLASS_MEMORY] = INK_MEMORY,
+                                               [CLASS_MISC] = INK_MISC,
+                                               [CLASS_OTHER] = INK_NAMED,
+                                               [CLASS_FORWARD] = INK_FORWARD,
+                                               [CLASS_BACKWARD] = INK_BACKWARD,
+                                               [CLASS_WEIGHT_GRAD] = INK_WEIGHT,
+                                               [CLASS_OVERLAPPED] = INK_OVERLAPPED,
+                                               [CLASS_OPTIMIZER] = INK_OPTIMIZER,
+                                               [CLASS_STEP] = INK_STEP,
+                                               [CLASS_WAIT] = INK_WAIT};
+    return inks[span_class];
+}
+
+enum ink strip_ink_of_call(enum call_kind kind)
+{
+    return kind == CALL_COLLECTIVE ? INK_COLLECTIVE : kind == CALL_WAIT ? INK_WAIT : INK_P2P;
+}
+
+struct interval strip_call_wait(const struct call *call)
+{
+    return (struct interval){call->start_ns,
+                             call->matched ? call->end_ns - call->transfer_ns : call->start_ns};
+}
+
+/* Appends what is left of an entry after all that is there already, up to `until_ns`. */
+static void add_rest(struct span_index *strip, struct span_entry entry, int64_t until_ns)
+{
+    if (strip->entries.count > 0) {
+        entry.start_ns = quantity_max(entry.start_ns, VECTOR_LAST(&strip->entries).end_ns);
+    }
+    entry.end_ns = quantity_min(entry.end_ns, until_ns);
+    if (entry.start_ns < entry.end_ns) {
+        span_index_add(strip, entry);
+    }
+}
+
+/* Fills the strip's gaps from `layer`, which it frees. */
+static void lay_under(struct span_index *strip, struct span_index layer)
+{
+    if (layer.entries.count == 0) {
+        span_index_free(&layer);
+        return;
+    }
+    struct span_index both = {0};
+    VECTOR_RESERVE(&both.entries, strip->entries.count + layer.entries.count);
+    size_t below = 0;
+    for (size_t above = 0; above <= strip->entries.count; above++) {
+        const bool last = above == strip->entries.count;
+        const int64_t until_ns = last ? INT64_MAX : strip->entries.at[above].start_ns;
+        for (; below < layer.entries.count; below++) {
+            add_rest(&both, layer.entries.at[below], until_ns);
+            if (layer.entries.at[below].end_ns > until_ns) {
+                break;
+            }
+        }
+        if (!last) {
+            span_index_add(&both, strip->entries.at[above]);
+        }
+    }
+    span_index_free(strip);
+    span_index_free(&layer);
+    *strip = both;
+}
+
+static struct span_index layer_of_set(const struct intervals *set, enum ink ink)
+{
+    struct span_index layer = {0};
+    VECTOR_RESERVE(&layer.entries, set->count);
+    for (size_t i = 0; i < set->count; i++) {
+        const struct span_entry entry = {set->at[i].start_ns, set->at[i].end_ns, STRIP_NO_ID,
+                                         (uint8_t)ink};
+        add_rest(&layer, entry, INT64_MAX);
+    }
+    return layer;
+}
+
+static struct span_entry entry_of_item(const struct rank *rank, size_t index)
+{
+    const struct work_item *item = &rank->items.at[index];
+    return (struct span_entry){item->start_ns, item->end_ns, (uint32_t)index,
+                               (uint8_t)strip_ink_of_work(item->work.kind)};
+}
+
+static struct span_index layer_of_items(const struct rank *rank, const struct intervals *within)
+{
+    struct span_index layer = {0};
+    VECTOR_RESERVE(&layer.entries, rank->items.count);
+    int64_t reached_ns = INT64_MIN;
+    size_t first = 0;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        struct span_entry entry = entry_of_item(rank, i);
+        const int64_t start_ns = quantity_max(entry.start_ns, reached_ns);
+        while (first < within->count && within->at[first].end_ns <= start_ns) {
+            first++;
+        }
+        for (size_t at = first; at < within->count && within->at[at].start_ns < entry.end_ns;
+             at++) {
+            entry.start_ns = quantity_max(start_ns, within->at[at].start_ns);
+            add_rest(&layer, entry, within->at[at].end_ns);
+        }
+        reached_ns = quantity_max(reached_ns, entry.end_ns);
+    }
+    return layer;
+}
+
+static struct intervals busy_time(const struct rank *rank)
+{
+    struct intervals busy = {0};
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        VECTOR_APPEND(&busy, rank->steps.at[i].busy.at, rank->steps.at[i].busy.count);
+    }
+    intervals_merge(&busy);
+    return busy;
+}
+
+/* A receive's kernel spins while it waits, which is not communication. */
+static void lay_traffic_under(struct span_index *strip, const struct rank *rank)
+{
+    struct intervals waits = {0};
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        if (rank->calls.at[i].on_device && rank->calls.at[i].kind != CALL_COLLECTIVE) {
+            intervals_add(&waits, strip_call_wait(&rank->calls.at[i]));
+        }
+    }
+    intervals_merge(&waits);
+    struct intervals transfers = intervals_subtract(&rank->device[CLASS_P2P], &waits);
+    for (enum span_class each = CLASS_COLLECTIVE; each < DEVICE_CLASS_COUNT; each++) {
+        const struct intervals *set = each == CLASS_P2P ? &transfers : &rank->device[each];
+        lay_under(strip, layer_of_set(set, strip_ink_of_class(each)));
+    }
+    lay_under(strip, layer_of_set(&waits, INK_WAIT));
+    VECTOR_FREE(&transfers);
+    VECTOR_FREE(&waits);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    return COMPARE(((const struct span_entry *)left)->start_ns,
+                   ((const struct span_entry *)right)->start_ns);
+}
+
+static void add_marks(struct span_index *strip, const struct rank *rank)
+{
+    for (size_t i = 0; i < rank->items.count; i++) {
+        struct span_entry entry = entry_of_item(rank, i);
+        entry.end_ns = entry.start_ns;
+        VECTOR_PUSH(&strip->entries, entry);
+    }
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        VECTOR_PUSH(&strip->entries,
+                    (struct span_entry){call->start_ns, call->start_ns, (uint32_t)i,
+                                        (uint8_t)strip_ink_of_call(call->kind)});
+    }
+    VECTOR_SORT(&strip->entries, compare_starts);
+}
+
+struct span_index strip_of_rank(const struct rank *rank)
+{
+    const bool kernels = strip_shows_kernels(rank);
+    struct intervals busy = busy_time(rank);
+    struct span_index strip = layer_of_items(rank, &busy);
+    if (rank->busy_from < BUSY_INFERRED) {
+        lay_under(&strip, layer_of_set(&busy, kernels ? INK_COMPUTE : INK_NAMED));
+    }
+    VECTOR_FREE(&busy);
+    if (kernels) {
+        lay_traffic_under(&strip, rank);
+    }
+    lay_under(&strip, layer_of_set(&rank->unrecorded, INK_UNRECORDED));
+    if (!kernels) {
+        lay_under(&strip, layer_of_set(&rank->waits, INK_WAIT));
+        lay_under(&strip, layer_of_set(&rank->optimizer, INK_OPTIMIZER));
+    }
+    if (strip.entries.count == 0) {
+        add_marks(&strip, rank);
+    }
+    span_index_finish(&strip);
+    return strip;
+}
+
+struct span_index strip_of_traffic(const struct rank *rank)
+{
+    struct span_index strip = {0};
+    lay_traffic_under(&strip, rank);
+    span_index_finish(&strip);
+    return strip;
+}
+
+bool strip_pauses_add_up(const struct span_index *strip)
+{
+    double work_ns = 0;
+    double trifles_ns = 0;
+    struct interval before = INTERVAL_NOTHING;
+    for (size_t i = 0; i < strip->entries.count; i++) {
+        const struct span_entry *entry = &strip->entries.at[i];
+        if (!ink_is_work(entry->group)) {
+            continue;
+        }
+        const struct interval work = {entry->start_ns, entry->end_ns};
+        const int64_t longer_ns = quantity_max(interval_length(before), interval_length(work));
+        if (work_ns > 0 && work.start_ns - before.end_ns < longer_ns / STRIP_TRIFLE_RATIO) {
+            trifles_ns += (double)(work.start_ns - before.end_ns);
+        }
+        work_ns += (double)interval_length(work);
+        before = work;
+    }
+    return trifles_ns > work_ns * STRIP_NEGLIGIBLE_SHARE;
+}

@@ -1,0 +1,47 @@
+/* A rank's summary flattened into one row without overlap. Times are as stored and groups are inks.
+ * An entry's id is its index in the rank's items if its ink is work, and in the rank's calls if it
+ * is any other of no length. */
+#ifndef RANKLINE_VIEW_TIMELINE_STRIP_H
+#define RANKLINE_VIEW_TIMELINE_STRIP_H
+
+#include "model/rank.h"
+#include "model/span_index.h"
+#include "view/canvas/theme.h"
+
+#define STRIP_NO_ID UINT32_MAX
+
+/* Idle time below this share, as between kernels that run back to back, may be drawn as busy. */
+#define STRIP_NEGLIGIBLE_SHARE (1.0 / 32)
+
+/* Between any two items of a real run lies a moment's pause. It is a trifle if the work beside it
+ * is this many times as long. */
+#define STRIP_TRIFLE_RATIO 16
+
+/* Work items, waits and the optimizer; or, without a pipeline, kernels by class; or, without
+ * durations, calls. */
+struct span_index strip_of_rank(const struct rank *rank);
+
+/* Kernels that communicate or copy, whether or not compute hides them. */
+struct span_index strip_of_traffic(const struct rank *rank);
+
+/* Whether the trifles in a rank's strip together are more than negligible. */
+bool strip_pauses_add_up(const struct span_index *strip);
+
+/* The part of a call that was spent waiting for the other side; may be empty. */
+struct interval strip_call_wait(const struct call *call);
+
+enum ink strip_ink_of_work(enum work_kind kind);
+enum ink strip_ink_of_class(enum span_class span_class);
+enum ink strip_ink_of_call(enum call_kind kind);
+
+static inline bool ink_is_work(enum ink ink)
+{
+    return ink >= INK_FORWARD && ink <= INK_OVERLAPPED;
+}
+
+static inline bool strip_shows_kernels(const struct rank *rank)
+{
+    return rank->busy_from == BUSY_KERNELS;
+}
+
+#endif
