@@ -133,7 +133,7 @@ static bool write_trace(FILE *stream, const struct settings *settings,
     VECTOR(const char *) sources = {0};
     for (size_t i = 0; i < session->job->ranks.count && session->inputs.count > 0; i++) {
         const struct rank *rank = session->job->ranks.at[i];
-        const char *file = names_text(&rank->names, rank->file);
+        const char *file = rank_file(rank, 0);
         if (sources.count == 0 || strcmp(file, VECTOR_LAST(&sources)) != 0) {
             VECTOR_PUSH(&sources, file);
         }

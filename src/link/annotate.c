@@ -42,7 +42,7 @@ static bool describe_all(struct join *join, struct detail *detail, struct map *e
         struct node node;
         if (own != NULL && (readable = nodes_recall(&join->nodes, i, &record, &node, error))) {
             const struct json extra = describe(&draft, &join->nodes, &node);
-            map_put(extras, own->span->offset,
+            map_put(extras, own->span->record,
                     names_intern(&detail->names, extra.bytes, extra.length));
         }
     }
@@ -55,7 +55,7 @@ static void annotate_track(struct detail *detail, struct track *track, const str
 {
     for (size_t i = 0; i < track->spans.count; i++) {
         struct span *span = &track->spans.at[i];
-        const size_t extra = map_get(extras, span->offset);
+        const size_t extra = map_get(extras, span->record);
         if (extra == MAP_ABSENT) {
             continue;
         }

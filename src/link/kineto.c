@@ -41,7 +41,7 @@ static const struct chrome_id *ids_of(const struct kineto *kineto, const struct 
                                              .event_index = UNKNOWN,
                                              .sequence_number = UNKNOWN,
                                              .stream = UNKNOWN};
-    const struct chrome_id *ids = chrome_ids_find(&kineto->ids, span->offset);
+    const struct chrome_id *ids = chrome_ids_find(&kineto->ids, span->record);
     return ids != NULL ? ids : &unknown;
 }
 

@@ -26,6 +26,7 @@ struct gatherer {
     struct trace_files *files;
     struct reading reading;
     struct outcome *outcomes;
+    struct member_lists *member_lists;
     _Atomic uint64_t kept_bytes;
 };
 
@@ -43,7 +44,7 @@ static bool wants_any_rank(const struct load_request *request, const struct rank
 {
     for (size_t i = 0; i < ranks->count; i++) {
         const struct rank *rank = ranks->at[i];
-        if (rank->place.rank == UNKNOWN || rank->is_process ||
+        if (rank->place.rank == UNKNOWN || rank->kind == RANK_PROCESS ||
             gather_wants_rank(request, rank->place.rank)) {
             return true;
         }
@@ -91,6 +92,9 @@ static void gather_file(void *context, size_t index, size_t worker)
         outcome->unwanted = !wants_any_rank(reading->request, &outcome->recording.ranks);
         if (!outcome->unwanted && !progress_cancelled(reading->progress)) {
             reading_recognise(file, reading, &outcome->recording);
+        }
+        for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
+            member_lists_share(gatherer->member_lists, outcome->recording.ranks.at[i]);
         }
         drop_details(gatherer, outcome);
     }
@@ -203,6 +207,7 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
 {
     size_t at_once = files_at_once(files, request->threads);
     struct gatherer gatherer = {.files = files,
+                                .member_lists = gathered->member_lists,
                                 .reading = {.request = request,
                                             .threads = request->threads / at_once,
                                             .progress = progress,

@@ -9,8 +9,9 @@ struct gathered {
     struct pieces pieces;
     /* The files' problems and labels, and the graphs of those without times, joined. No ranks. */
     struct recording rest;
-    int32_t highest_rank; /* of those that the request left out, or UNKNOWN */
-    bool misnamed;        /* some file holds another rank than its name says */
+    struct member_lists *member_lists; /* borrowed from the job; the caller sets it */
+    int32_t highest_rank;              /* of those that the request left out, or UNKNOWN */
+    bool misnamed;                     /* some file holds another rank than its name says */
 };
 
 /* Whether the request keeps the rank with this number. */

@@ -14,7 +14,8 @@
 #include <string.h>
 
 struct loader {
-    struct load_request request; /* with its threads and budget settled */
+    struct member_lists *member_lists; /* the job's */
+    struct load_request request;       /* with its threads and budget settled */
     const struct run *run;
     struct progress *progress;
     struct trace_files files; /* those of the run that are read */
@@ -49,6 +50,7 @@ static void choose_files(struct loader *loader, struct number_range folders, boo
 
 static bool gather(struct loader *loader, struct error *error)
 {
+    loader->gathered.member_lists = loader->member_lists;
     return gather_files(&loader->files, &loader->request, loader->progress, &loader->gathered,
                         error);
 }
@@ -177,7 +179,10 @@ static bool take_recording(struct job *job, struct recording *recording,
 {
     const struct reading reading = {.request = request, .threads = load_threads(request)};
     reading_recognise(NULL, &reading, recording);
-    VECTOR_APPEND(&job->ranks, recording->ranks.at, recording->ranks.count);
+    for (size_t i = 0; i < recording->ranks.count; i++) {
+        member_lists_share(job->member_lists, recording->ranks.at[i]);
+        VECTOR_PUSH(&job->ranks, recording->ranks.at[i]);
+    }
     recording->ranks.count = 0;
     problems_merge(&job->problems, &recording->problems);
     return finish_job(job, recording, request, UNKNOWN, NULL, error);
@@ -261,6 +266,7 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
         loader.request.memory_bytes = machine_available_bytes() / 4;
     }
     struct job *job = new_job(discovery, loader.run);
+    loader.member_lists = job->member_lists;
     bool loaded = gather_wanted(&loader, step_folders, error) &&
                   (loader.gathered.rest.graph.tasks.count > 0 ? take_graph(&loader, job, error)
                                                               : take_pieces(&loader, job, error));

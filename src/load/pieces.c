@@ -109,7 +109,7 @@ static bool stages_share_a_number(const struct pieces *pieces)
     bool shared = false;
     for (size_t i = 0; i < pieces->count && !shared; i++) {
         const struct rank *rank = pieces->at[i].rank;
-        if (rank->place.rank == UNKNOWN || rank->stated) {
+        if (rank->place.rank == UNKNOWN || rank->has_summary) {
             continue;
         }
         size_t first = map_get(&firsts, (uint64_t)rank->place.rank);
@@ -133,7 +133,8 @@ static void write_identity(struct buffer *out, const struct piece *piece,
     buffer_cut(out, 0);
     if (place->rank != UNKNOWN) {
         buffer_format(out, "rank %" PRId32 " %" PRId32, place->rank, by_stage ? stage_of(rank) : 0);
-    } else if ((file->format == &format_time_marks || (piece->has_siblings && !rank->is_process)) &&
+    } else if ((file->format == &format_time_marks ||
+                (piece->has_siblings && rank->kind != RANK_PROCESS)) &&
                (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {
         buffer_format(out, "place %" PRId32 " %" PRId32 " %" PRId32 " %" PRId32 " %s",
                       place->pp_rank, place->dp_rank, place->tp_rank, place->cp_rank,
@@ -152,7 +153,7 @@ static struct order order_by_rank(const struct pieces *pieces, const struct trac
     bool by_stage = stages_share_a_number(pieces);
     for (size_t i = 0; i < pieces->count; i++) {
         const struct piece *piece = &pieces->at[i];
-        if (piece->rank->is_process && files->count > 1) {
+        if (piece->rank->kind == RANK_PROCESS && files->count > 1) {
             piece->rank->place.rank = UNKNOWN;
         }
         write_identity(&identity, piece, &files->at[piece->file], by_stage);
@@ -170,8 +171,8 @@ static struct order order_by_rank(const struct pieces *pieces, const struct trac
 static struct piece *drop_duplicate(struct piece *a, struct piece *b,
                                     const struct trace_files *files, struct problems *problems)
 {
-    bool same_kind = a->rank->stated == b->rank->stated;
-    struct piece *kept = (same_kind ? a->file <= b->file : b->rank->stated) ? a : b;
+    bool same_kind = a->rank->has_summary == b->rank->has_summary;
+    struct piece *kept = (same_kind ? a->file <= b->file : b->rank->has_summary) ? a : b;
     struct piece *dropped = kept == a ? b : a;
     const char *name = trace_file_name(&files->at[dropped->file]);
     const char *kept_name = trace_file_name(&files->at[kept->file]);

@@ -45,7 +45,7 @@ static void fold_processes(struct recording *recording)
 {
     struct ranks *ranks = &recording->ranks;
     for (size_t i = 0; i < ranks->count; i++) {
-        if (!ranks->at[i]->is_process) {
+        if (ranks->at[i]->kind != RANK_PROCESS) {
             return;
         }
     }
@@ -75,8 +75,8 @@ static void apply_name(const struct trace_file *file, struct recording *recordin
         return;
     }
     struct rank *rank = recording->ranks.at[0];
-    if (rank->is_process && file->place.rank != UNKNOWN) {
-        rank->is_process = false;
+    if (rank->kind == RANK_PROCESS && file->place.rank != UNKNOWN) {
+        rank->kind = RANK_OF_JOB;
         rank->label = NAME_EMPTY;
         rank->place.rank = UNKNOWN;
     }

@@ -53,7 +53,7 @@ static int compare_spans(const void *left, const void *right)
     if (a->start_ns != b->start_ns) {
         return COMPARE(a->start_ns, b->start_ns);
     }
-    return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->offset, b->offset);
+    return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->record, b->record);
 }
 
 static int compare_samples(const void *a, const void *b)

@@ -11,6 +11,9 @@
 /* Readers drop times beyond this either side of zero (the year 2116), so differences fit. */
 #define TIME_LIMIT_NS (INT64_MAX / 2)
 
+/* Which record of its file a span was read from. Only the file's format can find a record by its
+ * id; anyone may compare ids, which rise through the file, or quote one in a problem. */
+typedef uint64_t record_id;
 #define RECORD_NONE UINT64_MAX
 
 /* What the file says a span is. */
@@ -64,7 +67,7 @@ struct facts {
     name_id group;     /* the members as the file lists them: "[0, 1]" */
     name_id group_name;
     name_id marker; /* the user's tags on a call */
-    name_id extra;  /* a JSON object of arguments that cannot be read again from an offset */
+    name_id extra;  /* a JSON object of arguments that cannot be read again from a record */
 };
 
 #define FACTS_UNKNOWN_FIELDS                                                                 \
@@ -76,8 +79,8 @@ struct facts {
 
 struct span {
     int64_t start_ns;
-    int64_t end_ns;  /* not before the start */
-    uint64_t offset; /* of its JSON record in the track's file, after inflating */
+    int64_t end_ns;   /* not before the start */
+    record_id record; /* in the track's file */
     name_id name;
     uint32_t correlation; /* shared by a launch and its kernels; 0 for none */
     uint32_t facts;       /* one past its index in the detail's facts; 0 for none */
@@ -103,7 +106,7 @@ struct track {
     name_id name; /* to show: "thread 26645 (python)", "stream 7" */
     name_id process;
     name_id thread;     /* `process` and `thread` are the file's ids, as text */
-    name_id file;       /* the path that offsets refer to */
+    name_id file;       /* the path that record ids refer to */
     struct spans spans; /* by start, longer first, then file order; may overlap in any way */
     struct spans marks; /* instants, by time */
     VECTOR(struct sample) samples; /* by time */

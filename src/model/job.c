@@ -9,6 +9,7 @@ struct job *job_new(const char *title)
     job->title = memory_copy_text(title != NULL ? title : "");
     job->world_size = job->pp_size = UNKNOWN;
     job->complete = true;
+    job->member_lists = member_lists_new();
     return job;
 }
 
@@ -21,6 +22,7 @@ void job_free(struct job *job)
         job->details.destroy(job->details.context);
     }
     ranks_free(&job->ranks);
+    member_lists_free(job->member_lists);
     problems_free(&job->problems);
     VECTOR_FREE(&job->missing_stages);
     VECTOR_FREE(&job->steps);

@@ -3,6 +3,7 @@
 #define RANKLINE_MODEL_JOB_H
 
 #include "base/error.h"
+#include "model/member_lists.h"
 #include "model/recording.h"
 
 /* Whoever can read a rank's detail again. Any thread may call it, and it may take seconds. */
@@ -19,7 +20,8 @@ struct job {
     char *title; /* the path or schedule it came from */
     enum job_nature nature;
     bool synthetic;
-    struct ranks ranks; /* by rank number, each number once */
+    struct ranks ranks;                /* by rank number, each number once */
+    struct member_lists *member_lists; /* which the groups of its ranks borrow */
     struct problems problems;
     struct detail_source details; /* zeroed if ranks hold their own */
 

@@ -2,7 +2,9 @@
 #ifndef RANKLINE_MODEL_OPERATION_H
 #define RANKLINE_MODEL_OPERATION_H
 
-#include "model/rank.h"
+#include "model/detail.h"
+
+enum call_kind { CALL_COLLECTIVE, CALL_SEND, CALL_RECEIVE, CALL_BATCH, CALL_WAIT };
 
 enum operation {
     OPERATION_UNKNOWN,

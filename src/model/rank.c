@@ -9,7 +9,7 @@ struct rank *rank_new(const char *file)
     struct rank *rank = memory_alloc(1, sizeof *rank);
     rank->place = PLACE_UNKNOWN;
     rank->world_size = rank->pp_size = rank->chunks = UNKNOWN;
-    rank->file = names_intern_text(&rank->names, file);
+    VECTOR_PUSH(&rank->files, names_intern_text(&rank->names, file));
     rank->detail = detail_new();
     rank->extent = INTERVAL_NOTHING;
     return rank;
@@ -21,7 +21,9 @@ void rank_free(struct rank *rank)
         return;
     }
     for (size_t i = 0; i < rank->groups.count; i++) {
-        VECTOR_FREE(&rank->groups.at[i].members);
+        if (rank->groups.at[i].member_list == NO_MEMBER_LIST) {
+            VECTOR_FREE(&rank->groups.at[i].members);
+        }
     }
     for (size_t i = 0; i < rank->steps.count; i++) {
         VECTOR_FREE(&rank->steps.at[i].busy);
@@ -30,6 +32,7 @@ void rank_free(struct rank *rank)
     for (size_t i = 0; i < RANK_SET_COUNT; i++) {
         VECTOR_FREE(rank_set(rank, i));
     }
+    VECTOR_FREE(&rank->files);
     VECTOR_FREE(&rank->groups);
     VECTOR_FREE(&rank->steps);
     VECTOR_FREE(&rank->items);

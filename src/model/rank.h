@@ -3,7 +3,7 @@
 #ifndef RANKLINE_MODEL_RANK_H
 #define RANKLINE_MODEL_RANK_H
 
-#include "model/detail.h"
+#include "model/operation.h"
 
 /* What a rank's busy time rests on, weakest first. */
 enum busy_source { BUSY_NONE, BUSY_SPANS, BUSY_KERNELS, BUSY_INFERRED, BUSY_LABELS };
@@ -23,6 +23,19 @@ enum time_base {
     TIME_ORDER,     /* nothing: times only give the order of events */
 };
 
+enum rank_kind {
+    RANK_OF_JOB,
+    RANK_PROCESS, /* of a plain trace, numbered only by its order */
+    RANK_WORKER,  /* of a simulation: names mean nothing, and all but communication is busy */
+};
+
+/* What a rank's spans tell of when its work ran, most first. */
+enum timing {
+    TIMING_RUNS,
+    TIMING_LAUNCHES, /* a device ran the work, and the trace shows only when it was launched */
+    TIMING_NONE,     /* its format has no durations */
+};
+
 /* Where a rank sits in the job. Any number may be UNKNOWN. */
 struct place {
     int32_t rank;
@@ -38,7 +51,12 @@ struct process_group {
     name_id name;
     name_id description;
     VECTOR(int32_t) members; /* global ranks, in the group's order */
+    /* NO_MEMBER_LIST while the rank owns `members`. Otherwise they are the job's and never change,
+     * and groups with the same members have the same number here: see member_lists.h. */
+    uint32_t member_list;
 };
+
+#define NO_MEMBER_LIST 0
 
 struct work_item {
     struct work work;
@@ -49,8 +67,6 @@ struct work_item {
     name_id name; /* of its label; empty if inferred */
 };
 
-enum call_kind { CALL_COLLECTIVE, CALL_SEND, CALL_RECEIVE, CALL_BATCH, CALL_WAIT };
-
 /* A call, by its indices in the job's ranks and that rank's calls. */
 struct call_ref {
     int32_t rank;
@@ -59,15 +75,17 @@ struct call_ref {
 
 /* One communication call, timed by its kernel where it has one. */
 struct call {
-    enum call_kind kind;
+    enum call_kind kind; /* the operation's, or a collective if the exchange is part of a layer */
+    enum operation operation;
     int64_t start_ns;
     int64_t end_ns;
     int64_t posted_ns; /* when the host issued it; the start, if nothing else is known */
     int64_t step;
     int64_t bytes;    /* or UNKNOWN */
     int64_t sequence; /* or UNKNOWN */
-    uint64_t offset;  /* of its span, which is how the two find each other */
-    name_id name;     /* the operation, one spelling for all backends: "all_reduce", "send" */
+    record_id record; /* of its span; with `file`, that is how the two find each other */
+    uint32_t file;    /* index in the rank's files */
+    name_id name;     /* to show: the operation's, or the file's own word for an unknown one */
     name_id marker;
     int32_t group; /* index in the rank's groups, or UNKNOWN */
     int32_t peer;  /* rank within the group, or UNKNOWN */
@@ -113,19 +131,18 @@ struct rank {
     int32_t chunks;
     name_id host;
     name_id label; /* what to call it in place of "rank N": a process name or a log's identifier */
-    name_id file;  /* the path it came from; the first, if several */
+    VECTOR(name_id) files; /* the paths it came from, at least one; empty for none */
     enum time_base time_base;
-    bool timeless;   /* its format has no durations */
-    bool stated;     /* its spans restate an exported summary, `busy_from` included */
-    bool is_process; /* a process of a plain trace, numbered only by its order */
-    bool is_worker;  /* of a simulation: names mean nothing, and all but communication is busy */
+    /* Its capabilities: what its files can tell. */
+    enum rank_kind kind;
+    enum timing timing;
+    bool has_summary; /* its spans restate an exported summary, `busy_from` included */
     VECTOR(struct process_group) groups;
     struct detail *detail; /* owned; NULL once dropped. After loading, use job_acquire_detail */
 
     /* The summary, set by recognition of this rank alone. */
     enum busy_source busy_from;
     enum numbering numbering;
-    bool only_launched; /* a device ran its work, and the trace shows only when that was launched */
     int64_t span_count;
     struct interval extent;         /* of every span kept */
     VECTOR(struct work_item) items; /* by start */
@@ -145,6 +162,11 @@ struct rank {
 /* A rank about which nothing is known, with an empty detail. `file` may be NULL. */
 struct rank *rank_new(const char *file);
 void rank_free(struct rank *rank);
+
+static inline const char *rank_file(const struct rank *rank, size_t index)
+{
+    return names_text(&rank->names, rank->files.at[index]);
+}
 
 /* "labels", "inferred", "kernels", "spans" or "none". */
 const char *busy_source_name(enum busy_source source);
@@ -168,7 +190,8 @@ const struct rank_step *rank_find_step(const struct rank *rank, int64_t number);
 /* The same, added empty if it is new. Adding moves the others. */
 struct rank_step *rank_ensure_step(struct rank *rank, int64_t number);
 
-/* Adds the summary of `later`, another file of the same rank, and frees it. Details are dropped. */
+/* Adds the summary of `later`, another file of the same rank, and frees it. Details are dropped.
+ * The members of both ranks' groups must be the job's already. */
 void rank_absorb(struct rank *rank, struct rank *later);
 
 #endif

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "model/rank.h"
 
-#include <string.h>
+#include <assert.h>
 
 static void absorb_set(struct intervals *set, const struct intervals *added)
 {
@@ -29,19 +29,16 @@ static void absorb_steps(struct rank *rank, const struct rank *later)
 /* The index in `rank` of one of the later file's groups, which is added if it is new. */
 static int32_t absorb_group(struct rank *rank, const struct rank *later, size_t index)
 {
-    const struct process_group *added = &later->groups.at[index];
-    struct process_group group = {.name = names_carry(&rank->names, &later->names, added->name)};
-    const size_t member_bytes = added->members.count * sizeof *added->members.at;
+    struct process_group group = later->groups.at[index];
+    assert(group.member_list != NO_MEMBER_LIST);
+    group.name = names_carry(&rank->names, &later->names, group.name);
     for (size_t i = 0; i < rank->groups.count; i++) {
         const struct process_group *known = &rank->groups.at[i];
-        if (known->name == group.name && known->members.count == added->members.count &&
-            (member_bytes == 0 ||
-             memcmp(known->members.at, added->members.at, member_bytes) == 0)) {
+        if (known->name == group.name && known->member_list == group.member_list) {
             return (int32_t)i;
         }
     }
-    group.description = names_carry(&rank->names, &later->names, added->description);
-    VECTOR_APPEND(&group.members, added->members.at, added->members.count);
+    group.description = names_carry(&rank->names, &later->names, group.description);
     VECTOR_PUSH(&rank->groups, group);
     return (int32_t)rank->groups.count - 1;
 }
@@ -62,6 +59,7 @@ static void absorb_calls(struct rank *rank, const struct rank *later)
         call.name = names_carry(&rank->names, &later->names, call.name);
         call.marker = names_carry(&rank->names, &later->names, call.marker);
         call.group = call.group != UNKNOWN ? groups[call.group] : UNKNOWN;
+        call.file += (uint32_t)rank->files.count;
         VECTOR_PUSH(&rank->calls, call);
     }
     VECTOR_SORT(&rank->calls, compare_calls);
@@ -89,12 +87,15 @@ void rank_absorb(struct rank *rank, struct rank *later)
     rank_sort_items(rank);
     absorb_steps(rank, later);
     absorb_calls(rank, later);
+    for (size_t i = 0; i < later->files.count; i++) {
+        VECTOR_PUSH(&rank->files, names_intern_text(&rank->names, rank_file(later, i)));
+    }
     for (size_t i = 0; i < RANK_SET_COUNT; i++) {
         absorb_set(rank_set(rank, i), rank_set(later, i));
     }
     rank->busy_from = busy_source_weaker(rank->busy_from, later->busy_from);
     rank->numbering = later->numbering > rank->numbering ? later->numbering : rank->numbering;
-    rank->only_launched |= later->only_launched;
+    rank->timing = later->timing > rank->timing ? later->timing : rank->timing;
     rank->span_count += later->span_count;
     rank->extent = interval_cover(rank->extent, later->extent);
     detail_free(rank->detail);

@@ -24,7 +24,7 @@ static struct rank *add_rank(struct recording *recording, const char *file, int3
     struct rank *rank = recording_add_rank(recording, file);
     rank->place.rank = number;
     rank->time_base = TIME_FROM_ZERO;
-    rank->is_worker = true;
+    rank->kind = RANK_WORKER;
     return rank;
 }
 
@@ -127,7 +127,7 @@ static void record_task(struct recorder *recorder, const struct task *task, int6
     const struct span span = {
         .start_ns = start_ns,
         .end_ns = start_ns + task->duration_ns,
-        .offset = RECORD_NONE,
+        .record = RECORD_NONE,
         .name = name_task(graph, task, &detail->names),
         .facts = detail_add_facts(detail, &facts),
         .role = task->operation != NAME_EMPTY ? ROLE_COMMUNICATION : ROLE_PLAIN,

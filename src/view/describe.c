@@ -147,7 +147,7 @@ void describe_selection_time(struct buffer *out, const struct viewer *viewer)
     }
     /* The rank's own row may have scrolled out of sight. */
     if (selection_lanes(viewer) != NULL && state_job(viewer)->ranks.count > 1 &&
-        !selection_rank(viewer)->is_process) {
+        selection_rank(viewer)->kind != RANK_PROCESS) {
         buffer_format(out, ", rank %d", selection_rank(viewer)->place.rank);
     }
     const struct bubble_cause *cause = explanation_known(viewer);

@@ -57,11 +57,12 @@ static void put_place(struct sheet *sheet)
                 {"dp", rank->place.dp_rank},
                 {"tp", rank->place.tp_rank},
                 {"cp", rank->place.cp_rank}};
-    buffer_format(&sheet->text, "%s %d", rank->is_process ? "process" : "rank", rank->place.rank);
+    buffer_format(&sheet->text, "%s %d", rank->kind == RANK_PROCESS ? "process" : "rank",
+                  rank->place.rank);
     if (rank->label != NAME_EMPTY) {
         buffer_format(&sheet->text, " (%s)", names_text(&rank->names, rank->label));
     }
-    for (size_t i = 0; i < sizeof axes / sizeof *axes && !rank->is_process; i++) {
+    for (size_t i = 0; i < sizeof axes / sizeof *axes && rank->kind != RANK_PROCESS; i++) {
         if (axes[i].number > 0 ||
             (axes[i].number == 0 && i < 2 && job_has_pipeline(state_job(sheet->viewer)))) {
             buffer_format(&sheet->text, ", %s %d", axes[i].word, axes[i].number);
@@ -164,7 +165,7 @@ static void put_call(struct sheet *sheet, const struct call *call)
     }
     put_field(sheet, "call");
     /* Without durations there is no telling who came last, or what was transfer. */
-    if (rank->timeless || call->kind == CALL_WAIT) {
+    if (rank->timing == TIMING_NONE || call->kind == CALL_WAIT) {
         return;
     }
     if (!call->matched) {
@@ -244,7 +245,7 @@ void details_compose(struct viewer *viewer, struct page *page)
         inspect_start(viewer, page);
     } else {
         const struct rank *rank = selection_rank(viewer);
-        buffer_add_text(&sheet.text, names_text(&rank->names, rank->file));
+        buffer_add_text(&sheet.text, rank_file(rank, 0));
         put_field(&sheet, "file");
     }
     buffer_free(&headline);

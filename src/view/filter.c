@@ -89,7 +89,7 @@ static bool keep_matching(const struct job *job, const char *pattern, bool *kept
     enum regex_result result = REGEX_NO_MATCH;
     for (size_t i = 0; i < job->ranks.count && result != REGEX_TOO_COSTLY; i++) {
         const struct rank *rank = job->ranks.at[i];
-        const char *file = names_text(&rank->names, rank->file);
+        const char *file = rank_file(rank, 0);
         const char *last_slash = strrchr(file, '/');
         buffer_cut(&name, 0);
         buffer_format(&name, "rank %d", rank->place.rank);

@@ -79,9 +79,9 @@ static bool inspect(void *work, const struct job *job, struct progress *progress
     put_launch(inspecting);
 
     struct arguments arguments = {0};
-    const bool in_file = span->offset != RECORD_NONE && file[0] != '\0';
+    const bool in_file = span->record != RECORD_NONE && file[0] != '\0';
     const bool read = !in_file || (load_check_unchanged(job, inspecting->rank_index, error) &&
-                                   arguments_read(file, span->offset, progress, &arguments, error));
+                                   arguments_read(file, span->record, progress, &arguments, error));
     if (extra != NAME_EMPTY) {
         arguments_add_object(&arguments, names_text(&detail->names, extra));
     }

@@ -34,7 +34,7 @@ static const struct span *find_by_time(const struct detail *detail, struct span_
              j < spans->count && spans->at[j].start_ns == target->stored.start_ns; j++) {
             const struct span *span = &spans->at[j];
             const int likeness =
-                2 * (span->offset == target->offset) + (span->end_ns == target->stored.end_ns);
+                2 * (span->record == target->record) + (span->end_ns == target->stored.end_ns);
             if (likeness > best_likeness) {
                 best = span;
                 best_likeness = likeness;
@@ -127,7 +127,7 @@ void open_ranks_jump_to_call(struct viewer *viewer, size_t rank_index, const str
     open_ranks_jump(viewer, (struct span_target){.rank_index = rank_index,
                                                  .track = TARGET_ANY_TRACK,
                                                  .stored = {call->start_ns, call->end_ns},
-                                                 .offset = call->offset});
+                                                 .record = call->record});
 }
 
 /* The held lanes seen longest ago, but for those in use and those of `kept`; or SIZE_MAX. */
@@ -190,7 +190,7 @@ static bool build(void *work, const struct job *job, struct progress *progress, 
 void open_ranks_report(struct viewer *viewer, size_t rank_index, const struct error *failure)
 {
     const struct rank *rank = state_job(viewer)->ranks.at[rank_index];
-    const char *file = names_text(&rank->names, rank->file);
+    const char *file = rank_file(rank, 0);
     const size_t length = strlen(file);
     const char *cause = failure->message;
     if (length > 0 && strncmp(cause, file, length) == 0 && strncmp(cause + length, ": ", 2) == 0) {

@@ -17,7 +17,7 @@ struct span_target {
     size_t index;
     bool mark;
     struct interval stored;
-    uint64_t offset;
+    record_id record;
 };
 
 struct open_ranks {

@@ -168,9 +168,9 @@ const struct call *selection_call(const struct viewer *viewer)
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         const bool same_time = call->start_ns == time.start_ns && call->end_ns == time.end_ns;
-        if (span == NULL || span->offset == RECORD_NONE
+        if (span == NULL || span->record == RECORD_NONE
                 ? same_time
-                : call->offset == span->offset && call->start_ns <= span->end_ns &&
+                : call->record == span->record && call->start_ns <= span->end_ns &&
                       call->end_ns >= span->start_ns) {
             return call;
         }

@@ -60,7 +60,7 @@ static void add_size(struct pieces *pieces, const struct viewer *viewer)
     const struct schedule_match *match = &viewer->subject->schedule;
     const size_t count = job->ranks.count;
     const struct quantity_text loaded = quantity_count((int64_t)count);
-    const bool processes = job->ranks.at[0]->is_process;
+    const bool processes = job->ranks.at[0]->kind == RANK_PROCESS;
     const char *noun = processes ? (count == 1 ? "process" : "processes") : "ranks";
     if (viewer->arrangement.filtered) {
         add(pieces, IMPORTANCE_LABEL, "filter: %zu of %s %s", viewer->arrangement.kept_ranks,

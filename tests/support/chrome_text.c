@@ -64,7 +64,7 @@ static void add_spans(struct buffer *out, const struct detail *detail, const str
         add_number(out, "peer", facts->peer, UNKNOWN);
         add_name(out, "group", &detail->names, facts->group);
         add_name(out, "group_name", &detail->names, facts->group_name);
-        add_number(out, "offset", with_offsets ? (int64_t)span->offset : UNKNOWN, UNKNOWN);
+        add_number(out, "offset", with_offsets ? (int64_t)span->record : UNKNOWN, UNKNOWN);
         buffer_add_char(out, '\n');
     }
 }
@@ -72,7 +72,7 @@ static void add_spans(struct buffer *out, const struct detail *detail, const str
 static void add_rank(struct buffer *out, const struct rank *rank, bool with_offsets)
 {
     static const char *const kinds[] = {"thread", "stream", "async", "counter"};
-    buffer_add_text(out, rank->is_process ? "process" : "rank");
+    buffer_add_text(out, rank->kind == RANK_PROCESS ? "process" : "rank");
     add_number(out, "rank", rank->place.rank, UNKNOWN);
     add_number(out, "pp", rank->place.pp_rank, UNKNOWN);
     add_number(out, "dp", rank->place.dp_rank, UNKNOWN);

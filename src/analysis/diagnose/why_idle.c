@@ -139,8 +139,9 @@ static const char *say_causes(struct answer *answer, const struct job *job,
     const bool by_waiting = blamed && waiting >= CAUSE_LEAST_SHARE && waiting >= transfer;
     const char *cause = NULL;
     struct buffer line = {0};
-    buffer_add_text(&line, job->ranks.at[0]->is_worker ? "The tasks name no pipeline stages. "
-                                                       : "There is no pipeline. ");
+    buffer_add_text(&line, job->ranks.at[0]->kind == RANK_WORKER
+                               ? "The tasks name no pipeline stages. "
+                               : "There is no pipeline. ");
     if (by_waiting) {
         cause = cause_name(CAUSE_SLOW_RANK);
         add_latecomer(&line, job, culprit, waiting);

@@ -98,12 +98,13 @@ static struct tally tally_call(const struct job *job, size_t rank_index, const s
 {
     const struct rank *rank = job->ranks.at[rank_index];
     const struct interval whole = {call->start_ns, call->end_ns};
-    struct tally tally = {.count = 1,
-                          .bytes = quantity_max(call->bytes, 0),
-                          .sized = call->bytes != UNKNOWN,
-                          .timed = !rank->timeless && (call->matched || !call->open_ended),
-                          .unmatched = !call->matched && call->kind != CALL_WAIT && !rank->timeless,
-                          .target = {(int32_t)rank_index, job_interval(job, rank, whole), NULL}};
+    struct tally tally = {
+        .count = 1,
+        .bytes = quantity_max(call->bytes, 0),
+        .sized = call->bytes != UNKNOWN,
+        .timed = rank->timing != TIMING_NONE && (call->matched || !call->open_ended),
+        .unmatched = !call->matched && call->kind != CALL_WAIT && rank->timing != TIMING_NONE,
+        .target = {(int32_t)rank_index, job_interval(job, rank, whole), NULL}};
     if (tally.timed > 0) {
         const int64_t turn_ns = call->end_ns - call->transfer_ns;
         const struct interval before =

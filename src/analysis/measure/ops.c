@@ -85,7 +85,7 @@ bool ops_answer(const struct job *job, const struct question *question, struct a
     const bool timed = job->busy_from != BUSY_NONE;
     answer_put(answer, "window_ns", COLUMN_TIME, cell_if_known(timed ? window_ns : UNKNOWN));
     if (timed) {
-        const bool processes = ranks > 0 && job->ranks.at[0]->is_process;
+        const bool processes = ranks > 0 && job->ranks.at[0]->kind == RANK_PROCESS;
         const char *plural = processes ? "es" : "s";
         answer_say(answer, "time by name on %s %s%s%s; share is the total as a part of %s%s",
                    quantity_count((int64_t)ranks).text, processes ? "process" : "rank",

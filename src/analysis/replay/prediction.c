@@ -33,7 +33,7 @@ static void add_span(struct detail *detail, const struct work_item *item)
     const struct span span = {
         .start_ns = item->start_ns,
         .end_ns = item->end_ns,
-        .offset = RECORD_NONE,
+        .record = RECORD_NONE,
         .name = names_intern_text(&detail->names, work_span_name(item->work.kind)),
         .facts = detail_add_facts(detail, &facts),
         .span_class = (uint8_t)work_span_class(item->work.kind),

@@ -46,7 +46,7 @@ static bool add_span(struct reader *reader, enum track_kind kind, struct json nu
     const name_id thread = intern(reader, number);
     size_t track = map_get(&reader->tracks, map_key(kind, thread));
     if (track == MAP_ABSENT && detail->tracks.count == MOST_TRACKS) {
-        problems_add(reader->problems, PROBLEM_OVER_LIMIT, reader->file, (int64_t)span.offset, 1,
+        problems_add(reader->problems, PROBLEM_OVER_LIMIT, reader->file, (int64_t)span.record, 1,
                      "more than %d threads and streams", MOST_TRACKS);
         return false;
     }
@@ -209,7 +209,7 @@ static void add_base_time(struct reader *reader)
                 spans->at[kept++] = span;
             } else {
                 problems_add(reader->problems, PROBLEM_ABSURD_TIME, reader->file,
-                             (int64_t)span.offset, 1, "a node lies over a century from 1970");
+                             (int64_t)span.record, 1, "a node lies over a century from 1970");
             }
         }
         spans->count = kept;

@@ -35,7 +35,7 @@ static void report(const struct pairer *pairer, const struct chrome_edge *edge, 
 {
     const struct chrome_trace *trace = pairer->trace;
     problems_add(&trace->recording->problems, PROBLEM_UNPAIRED_EVENT, trace->file,
-                 (int64_t)edge->span.offset, 1, "\"%.100s\" %s",
+                 (int64_t)edge->span.record, 1, "\"%.100s\" %s",
                  chrome_text(trace, edge->span.name), fault);
 }
 

@@ -211,7 +211,7 @@ static void describe_rank(const struct chrome_trace *trace, const struct chrome_
         struct buffer label = {0};
         add_name(&label, chrome_text(trace, owner->process->name), "process",
                  chrome_text(trace, owner->process->id));
-        rank->is_process = true;
+        rank->kind = RANK_PROCESS;
         rank->label = names_intern_text(&rank->names, buffer_text(&label));
         buffer_free(&label);
     }

@@ -94,7 +94,7 @@ static void settle_spans(const struct chrome_trace *trace, struct bounds bounds,
     for (size_t i = 0; i < spans->count; i++) {
         struct span *span = &spans->at[i];
         if (!is_possible(&bounds, span->start_ns, span->end_ns)) {
-            report(trace, (int64_t)span->offset, span->name, span->start_ns);
+            report(trace, (int64_t)span->record, span->name, span->start_ns);
             continue;
         }
         if (kept != i) {

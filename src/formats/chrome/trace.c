@@ -128,7 +128,7 @@ static inline bool add_timed(struct chrome_trace *trace, struct event_batch *bat
     struct span span = {
         .start_ns = event->time_ns,
         .end_ns = event->kind == EVENT_SPAN ? event->end_ns : event->time_ns,
-        .offset = event->offset,
+        .record = event->offset,
         .name = carry(trace, batch, event->name),
         .correlation = event->correlation,
         .facts = event->facts > 0 ? carry_facts(trace, batch, event->facts) : 0,

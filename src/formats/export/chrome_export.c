@@ -125,7 +125,7 @@ static void write_arrows(struct exporter *exporter)
 
 static bool share_a_file(const struct rank *a, const struct rank *b)
 {
-    return strcmp(names_text(&a->names, a->file), names_text(&b->names, b->file)) == 0;
+    return strcmp(rank_file(a, 0), rank_file(b, 0)) == 0;
 }
 
 static bool write_rank(struct exporter *exporter, size_t index, struct error *error)

@@ -32,9 +32,9 @@ static void queue_span(struct span_queue *queue, const struct export_rows *rows,
     const struct names *names = &rows->detail->names;
     const struct facts *facts = detail_facts(rows->detail, span);
     const struct export_entry entry = {.time = span_interval(span), .lane = lane};
-    const name_id file = span->offset != RECORD_NONE ? row->track->file : NAME_EMPTY;
+    const name_id file = span->record != RECORD_NONE ? row->track->file : NAME_EMPTY;
     const struct queued_span queued = {.spot = export_rows_spot(rows, row, &entry),
-                                       .offset = span->offset,
+                                       .offset = span->record,
                                        .step = facts->step,
                                        .file = names_carry(&queue->names, names, file),
                                        .name = names_carry(&queue->names, names, span->name),

@@ -120,9 +120,9 @@ static void write_identity(struct json_writer *writer, const struct job *job,
     json_write_text(writer, "busy_from", busy_source_name(rank->busy_from));
     json_write_text(writer, "numbering", exported_numberings[rank->numbering]);
     json_write_text(writer, "time_base", exported_time_bases[rank->time_base]);
-    put_flag(writer, "timeless", rank->timeless);
-    put_flag(writer, "is_worker", rank->is_worker);
-    put_flag(writer, "is_process", rank->is_process);
+    put_flag(writer, "timeless", rank->timing == TIMING_NONE);
+    put_flag(writer, "is_worker", rank->kind == RANK_WORKER);
+    put_flag(writer, "is_process", rank->kind == RANK_PROCESS);
     const struct interval extent = interval_clip(rank->extent, rows->chosen);
     if (extent.start_ns <= extent.end_ns) {
         /* As strings, so that tools which read numbers as doubles pass them on unharmed. */

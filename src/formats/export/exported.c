@@ -90,8 +90,7 @@ static void read_groups(struct json list, struct rank *rank, struct problems *pr
         if (!read_members(json_member(object, "members"), &group, &allowed)) {
             VECTOR_FREE(&group.members);
             problems_add(
-                problems, PROBLEM_BAD_HEADER, names_text(&rank->names, rank->file),
-                PROBLEM_NO_OFFSET, 1,
+                problems, PROBLEM_BAD_HEADER, rank_file(rank, 0), PROBLEM_NO_OFFSET, 1,
                 "the members of a process group are malformed, or more than %s for one rank",
                 quantity_count(MOST_GROUP_MEMBERS).text);
         }
@@ -164,7 +163,7 @@ void exported_read_rank(const char *json, size_t length, struct rank *rank,
                         struct problems *problems)
 {
     const struct json object = {json, length};
-    rank->stated = true;
+    rank->has_summary = true;
     rank->place = (struct place){.rank = exported_number(object, "rank"),
                                  .pp_rank = exported_number(object, "pp_rank"),
                                  .dp_rank = exported_number(object, "dp_rank"),
@@ -175,9 +174,10 @@ void exported_read_rank(const char *json, size_t length, struct rank *rank,
     rank->chunks = exported_number(object, "chunks");
     rank->host = exported_name(object, "host", &rank->names);
     rank->label = exported_name(object, "label", &rank->names);
-    rank->timeless = json_is_true(json_member(object, "timeless"));
-    rank->is_worker = json_is_true(json_member(object, "is_worker"));
-    rank->is_process = json_is_true(json_member(object, "is_process"));
+    rank->timing = json_is_true(json_member(object, "timeless")) ? TIMING_NONE : TIMING_RUNS;
+    rank->kind = json_is_true(json_member(object, "is_worker"))    ? RANK_WORKER
+                 : json_is_true(json_member(object, "is_process")) ? RANK_PROCESS
+                                                                   : RANK_OF_JOB;
     rank->time_base =
         (enum time_base)exported_choice(json_member(object, "time_base"), exported_time_bases);
     rank->numbering =

@@ -148,7 +148,8 @@ static void read_call(struct rank *rank, struct span *span,
         .step = step,
         .bytes = count_of(arguments->bytes),
         .sequence = count_of(arguments->sequence),
-        .offset = span->offset,
+        .record = span->record,
+        .operation = operation_in_name(names_text(&rank->detail->names, span->name)),
         .name = names_carry(&rank->names, &rank->detail->names, span->name),
         .marker = name_of(arguments->marker, &rank->names),
         .group = (size_t)group < rank->groups.count ? group : UNKNOWN,
@@ -247,8 +248,8 @@ void exported_summary_read(struct rank *rank, struct problems *problems)
         for (size_t j = 0; j < spans->count; j++) {
             struct span *span = &spans->at[j];
             if (span->role >= ROLE_SUMMARY_ITEM && !read_span(&reader, span)) {
-                problems_add(problems, PROBLEM_BAD_RECORD, names_text(&rank->names, rank->file),
-                             (int64_t)span->offset, 1,
+                problems_add(problems, PROBLEM_BAD_RECORD, rank_file(rank, 0),
+                             (int64_t)span->record, 1,
                              "an exported span lacks the arguments that say what it is");
             }
         }

@@ -201,7 +201,7 @@ static bool read_call(void *context, struct json record, uint64_t offset)
     struct json fields[FIELD_COUNT] = {0};
     find_fields(record, fields);
     const bool communicates = json_type(fields[FIELD_COMMS]) == JSON_STRING;
-    struct span mark = {.start_ns = NO_TIME, .offset = offset};
+    struct span mark = {.start_ns = NO_TIME, .record = offset};
     mark.name = intern(reader, fields[communicates ? FIELD_COMMS : FIELD_COMPUTE]);
     if (mark.name == NAME_EMPTY) {
         problems_add(reader->problems, PROBLEM_BAD_RECORD, reader->file, (int64_t)offset, 1,
@@ -269,7 +269,7 @@ static bool read_comms_trace(struct source *source, const struct read_options *o
     (void)options;
     struct reader reader = {.file = source_name(source), .problems = &recording->problems};
     reader.rank = recording_add_rank(recording, reader.file);
-    reader.rank->timeless = true;
+    reader.rank->timing = TIMING_NONE;
     struct detail *detail = reader.rank->detail;
     const size_t track = detail_add_track(detail, TRACK_THREAD, "calls", reader.file);
     reader.marks = &detail->tracks.at[track].marks;

@@ -278,7 +278,7 @@ static size_t add_spans(struct reader *reader, struct detail *detail)
             VECTOR_PUSH(spans,
                         (struct span){.start_ns = work->times_ns[SIDE_START],
                                       .end_ns = work->times_ns[SIDE_END],
-                                      .offset = RECORD_NONE,
+                                      .record = RECORD_NONE,
                                       .name = work->kind == WORK_FORWARD ? forward : backward,
                                       .facts = detail_add_facts(detail, &facts),
                                       .role = ROLE_ANNOTATION});

@@ -78,7 +78,7 @@ static struct rank *row_of(struct builder *builder, name_id identifier)
     struct rank *rank = recording_add_rank(recording, builder->file);
     if (!parse_rank(text_of(builder, identifier), &rank->place.rank)) {
         rank->label = names_carry(&rank->names, &builder->log.names, identifier);
-        rank->is_process = true;
+        rank->kind = RANK_PROCESS;
     }
     detail_add_track(rank->detail, TRACK_THREAD, "marks", builder->file);
     return rank;
@@ -104,7 +104,7 @@ static void add_event(struct builder *builder, name_id name, const struct time_m
     struct detail *detail = row_of(builder, start->identifier)->detail;
     struct span span = {.start_ns = start->time_ns,
                         .end_ns = end_ns,
-                        .offset = RECORD_NONE,
+                        .record = RECORD_NONE,
                         .name = names_carry(&detail->names, &builder->log.names, name),
                         .role = ROLE_ANNOTATION};
     if (start->step != UNKNOWN) {

@@ -94,9 +94,9 @@ static bool probe_file(struct survey *survey, size_t index, size_t most_bytes)
         if (format_chrome.read(start, &(struct read_options){0}, &recording, &error) &&
             recording.ranks.count > 0) {
             const struct rank *first = recording.ranks.at[0];
-            file->header_rank = first->is_process ? UNKNOWN : first->place.rank;
+            file->header_rank = first->kind == RANK_PROCESS ? UNKNOWN : first->place.rank;
             file->many_ranks = recording.ranks.count > 1;
-            file->exported = first->stated;
+            file->exported = first->has_summary;
             file->head_extent = first_spans_extent(first->detail);
             enough = true;
         }

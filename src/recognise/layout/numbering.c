@@ -15,7 +15,8 @@ static int compare_ranks(const void *a, const void *b)
 /* Whether two claimants of one number are plainly not the same process. */
 static bool are_distinct(const struct rank *a, const struct rank *b)
 {
-    return a->is_process || b->is_process || known_to_differ(a->place.pp_rank, b->place.pp_rank) ||
+    return a->kind == RANK_PROCESS || b->kind == RANK_PROCESS ||
+           known_to_differ(a->place.pp_rank, b->place.pp_rank) ||
            known_to_differ(a->place.dp_rank, b->place.dp_rank) ||
            known_to_differ(a->place.tp_rank, b->place.tp_rank) ||
            known_to_differ(a->place.cp_rank, b->place.cp_rank) ||
@@ -34,14 +35,13 @@ static bool drop_duplicates(struct job *job)
         const size_t earlier = number == UNKNOWN ? MAP_ABSENT : map_get(&claimed, (uint32_t)number);
         if (earlier != MAP_ABSENT && !are_distinct(job->ranks.at[earlier], rank)) {
             const struct rank *first = job->ranks.at[earlier];
-            problems_add(&job->problems, PROBLEM_DUPLICATE_RANK,
-                         names_text(&rank->names, rank->file), PROBLEM_NO_OFFSET, 1,
-                         "rank %d is already in %s, so this copy is left out", number,
-                         names_text(&first->names, first->file));
+            problems_add(&job->problems, PROBLEM_DUPLICATE_RANK, rank_file(rank, 0),
+                         PROBLEM_NO_OFFSET, 1, "rank %d is already in %s, so this copy is left out",
+                         number, rank_file(first, 0));
             rank_free(rank);
             continue;
         }
-        if (earlier != MAP_ABSENT && !clash && !rank->is_process) {
+        if (earlier != MAP_ABSENT && !clash && rank->kind != RANK_PROCESS) {
             problems_note(&job->problems,
                           "different parts of the job all claim to be rank %d, so the ranks are "
                           "numbered afresh",
@@ -147,7 +147,7 @@ static void number_by_order(struct job *job, struct map *taken)
                 next++;
             }
             rank->place.rank = (int32_t)next++;
-            guessed += !rank->is_process;
+            guessed += rank->kind != RANK_PROCESS;
         }
     }
     if (guessed > 0 && job->ranks.count > 1) {

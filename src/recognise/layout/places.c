@@ -30,7 +30,7 @@ static bool apply_layout(struct job *job, const struct layout *layout, struct er
     const int32_t size = layout_size(layout);
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
-        const char *file = names_text(&rank->names, rank->file);
+        const char *file = rank_file(rank, 0);
         if (rank->world_size > 0 && rank->world_size != size) {
             return error_set(error, "--layout describes %d rank%s, but %s is from a job of %d",
                              size, text_plural((size_t)size), file, rank->world_size);
@@ -184,7 +184,7 @@ static void forget_clashing_replicas(struct job *job)
         map_put(&taken, layout_place_key(&job->ranks.at[i]->place), 0);
     }
     for (size_t i = 0; taken.count < job->ranks.count && i < job->ranks.count; i++) {
-        if (job->ranks.at[i]->stated) {
+        if (job->ranks.at[i]->has_summary) {
             job->ranks.at[i]->place.dp_rank = UNKNOWN;
         }
     }
@@ -196,7 +196,8 @@ static void settle_replicas(struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
         struct place *place = &rank->place;
-        if (!(rank->is_process || rank->is_worker) || place->pp_rank != UNKNOWN) {
+        if (!(rank->kind == RANK_PROCESS || rank->kind == RANK_WORKER) ||
+            place->pp_rank != UNKNOWN) {
             place->pp_rank = job->pp_size == 1 ? 0 : place->pp_rank;
             place->tp_rank = larger(place->tp_rank, 0);
             place->cp_rank = larger(place->cp_rank, 0);
@@ -278,7 +279,8 @@ static void work_out_places(struct job *job, const struct shape *shapes)
 {
     /* The workers of a task graph have no stages unless it gives them. */
     const struct rank *first = job->ranks.at[0];
-    int32_t size = first->is_worker && first->place.pp_rank == UNKNOWN ? 1 : read_groups(job);
+    int32_t size =
+        first->kind == RANK_WORKER && first->place.pp_rank == UNKNOWN ? 1 : read_groups(job);
     const int32_t labelled_size = stages_place_ranks(job);
     size = size != UNKNOWN ? size : labelled_size;
     size = size != UNKNOWN ? size : read_transfer_groups(job, shapes);

@@ -60,8 +60,7 @@ static const struct process_group *exchange_group(const struct rank *rank, bool 
         const struct call *call = &rank->calls.at[i];
         const struct process_group *group = process_groups_of_call(rank, call);
         const bool counts = within_layer ? call->kind == CALL_COLLECTIVE &&
-                                               strcmp(names_text(&rank->names, call->name),
-                                                      operation_name(OPERATION_SEND_RECEIVE)) == 0
+                                               operation_call_kind(call->operation) == CALL_BATCH
                                          : call_kind_is_transfer(call->kind);
         if (group == NULL || !counts) {
             continue;
@@ -96,10 +95,10 @@ static const struct process_group *forward_reduction_group(const struct rank *ra
     size_t most = forwards;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        const char *name = names_text(&rank->names, call->name);
         const struct process_group *group = process_groups_of_call(rank, call);
         if (group != NULL &&
-            (strcmp(name, "all_reduce") == 0 || strcmp(name, "reduce_scatter") == 0) &&
+            (call->operation == OPERATION_ALL_REDUCE ||
+             call->operation == OPERATION_REDUCE_SCATTER) &&
             is_inside_forward(rank, call->start_ns) && ++counts[call->group] > most) {
             most = counts[call->group];
             found = group;

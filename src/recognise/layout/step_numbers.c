@@ -56,7 +56,7 @@ static const struct rank_step *first_lacked(const struct rank *has, const struct
 
 static bool note_lack(struct job *job, const struct rank *has, const struct rank *lacks)
 {
-    const struct rank_step *step = has->is_process ? NULL : first_lacked(has, lacks);
+    const struct rank_step *step = has->kind == RANK_PROCESS ? NULL : first_lacked(has, lacks);
     if (step != NULL) {
         problems_note(&job->problems,
                       "the ranks were not recorded over the same steps: rank %d has step %lld and "

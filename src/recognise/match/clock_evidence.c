@@ -74,7 +74,7 @@ static void list_passages(const struct job *job, size_t index, struct traffic *t
     const struct rank *rank = job->ranks.at[index];
     traffic->rank_index = index;
     traffic->forwards.count = traffic->backwards.count = 0;
-    for (size_t i = 0; i < rank->items.count && !rank->only_launched; i++) {
+    for (size_t i = 0; i < rank->items.count && rank->timing != TIMING_LAUNCHES; i++) {
         const struct work_item *item = &rank->items.at[i];
         /* Either half of an overlapped pair may be done, and sent, long before the pair is. */
         const int64_t ready_ns = item->work.kind == WORK_OVERLAPPED ? item->start_ns : item->end_ns;
@@ -123,7 +123,7 @@ static size_t find_next(const struct pipelines *pipelines, size_t index, int32_t
     const int32_t size = pipelines->job->pp_size > 0 ? pipelines->job->pp_size : INT32_MAX;
     const int32_t at = rank->place.pp_rank;
     *stages = 1;
-    if (at == UNKNOWN || rank->timeless) {
+    if (at == UNKNOWN || rank->timing == TIMING_NONE) {
         return SIZE_MAX;
     }
     if (rank->chunks > 1) {
@@ -197,7 +197,7 @@ static void gather_collective(struct clock_ties *ties, const struct meetings *me
     const size_t head = (size_t)members[0].rank;
     const struct call *first = meetings_call(meetings, members[0]);
     const bool guessed = meeting->basis == BASIS_GUESSED_GROUP;
-    const bool timed = !meetings->job->ranks.at[head]->timeless;
+    const bool timed = meetings->job->ranks.at[head]->timing != TIMING_NONE;
     const bool barrier = meetings_is_barrier(meetings, meeting);
     struct call_ref earliest = members[0];
     struct call_ref latest = members[0];
@@ -234,7 +234,8 @@ static bool is_telling(const struct meetings *meetings, const struct meeting *me
     }
     if (meeting->is_transfer) {
         const struct call_ref receiver = meetings->members.at[meeting->first + 1];
-        return !rank->timeless && !meetings->job->ranks.at[receiver.rank]->only_launched;
+        return rank->timing != TIMING_NONE &&
+               meetings->job->ranks.at[receiver.rank]->timing != TIMING_LAUNCHES;
     }
     const struct rank_step *step = rank_find_step(rank, call->step);
     const bool amid_work = meetings->job->pp_size != 1 && step != NULL && step->busy.count > 0 &&

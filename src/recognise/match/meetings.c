@@ -59,15 +59,11 @@ static const char *name_of(const struct meetings *meetings, struct call_ref ref)
 
 bool meetings_is_barrier(const struct meetings *meetings, const struct meeting *meeting)
 {
-    static const char *const names[] = {"all_reduce", "all_gather", "reduce_scatter", "all_to_all",
-                                        "barrier"};
-    const char *name = name_of(meetings, meetings->members.at[meeting->first]);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(name, names[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
+    const enum operation operation =
+        meetings_call(meetings, meetings->members.at[meeting->first])->operation;
+    return operation == OPERATION_ALL_REDUCE || operation == OPERATION_ALL_GATHER ||
+           operation == OPERATION_REDUCE_SCATTER || operation == OPERATION_ALL_TO_ALL ||
+           operation == OPERATION_BARRIER;
 }
 
 static struct interval corrected(const struct meetings *meetings, struct call_ref ref)
@@ -206,14 +202,13 @@ static void report_unmatched(const struct meetings *meetings)
             const struct call *call = &rank->calls.at[j];
             if (!call->matched && meetings->owed[i][j]) {
                 problems_add(
-                    &job->problems, PROBLEM_UNMATCHED_COMMUNICATION,
-                    names_text(&rank->names, rank->file),
-                    call->offset == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)call->offset, 1,
+                    &job->problems, PROBLEM_UNMATCHED_COMMUNICATION, rank_file(rank, 0),
+                    call->record == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)call->record, 1,
                     "a %s of rank %d in step %lld lacks a partner, and counts whole",
                     names_text(&rank->names, call->name), rank->place.rank, (long long)call->step);
             } else {
                 /* A timer's marker may name a collective with ranks that no file shows. */
-                alone += !call->matched && call->kind != CALL_WAIT && !rank->timeless &&
+                alone += !call->matched && call->kind != CALL_WAIT && rank->timing != TIMING_NONE &&
                          (call->marker == NAME_EMPTY || job->world_size != UNKNOWN);
             }
         }
@@ -252,9 +247,10 @@ void meetings_split(struct meetings *meetings)
             split_collective(meetings, members, meeting->count);
         }
         const char *name = name_of(meetings, members[0]);
+        const struct call *first = meetings_call(meetings, members[0]);
         if (meeting->basis == BASIS_GUESSED_GROUP && meetings->job->pp_size != 1 &&
-            meetings_call(meetings, members[0])->marker == NAME_EMPTY &&
-            (strcmp(name, "all_reduce") == 0 || strcmp(name, "barrier") == 0)) {
+            first->marker == NAME_EMPTY &&
+            (first->operation == OPERATION_ALL_REDUCE || first->operation == OPERATION_BARRIER)) {
             VECTOR_PUSH(&pieces, (struct piece){meeting, name, shared});
         }
     }

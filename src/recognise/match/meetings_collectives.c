@@ -51,7 +51,7 @@ static uint64_t group_key(const struct rank *rank, const struct process_group *g
  * or the whole job. A file of calls alone is one group's, whatever their names. */
 static uint64_t guessed_key(const struct job *job, const struct rank *rank, const struct call *call)
 {
-    if (rank->timeless) {
+    if (rank->timing == TIMING_NONE) {
         return 0;
     }
     const uint64_t key = hash_name(hash_name(2, rank, call->name), rank, call->marker);
@@ -82,9 +82,10 @@ static size_t find_circle(struct circles *circles, const struct job *job, const 
     if (index >= circles->list.count) {
         index = circles->list.count;
         map_put(&circles->by_key, key, index);
-        VECTOR_PUSH(&circles->list, (struct circle){.group = process_groups_of_call(rank, call),
-                                                    .guessed = !named && !rank->timeless,
-                                                    .timeless = rank->timeless});
+        VECTOR_PUSH(&circles->list,
+                    (struct circle){.group = process_groups_of_call(rank, call),
+                                    .guessed = !named && rank->timing != TIMING_NONE,
+                                    .timeless = rank->timing == TIMING_NONE});
     }
     return index;
 }
@@ -193,11 +194,12 @@ static bool agree(const struct meetings *meetings, struct call_ref a, struct cal
     const struct rank *rank = meetings->job->ranks.at[a.rank];
     const struct call *left = meetings_call(meetings, a);
     const struct call *right = meetings_call(meetings, b);
-    const char *name = names_text(&rank->names, left->name);
-    const bool one_size = strcmp(name, "all_reduce") == 0 || strcmp(name, "broadcast") == 0;
-    return strcmp(name, names_text(&meetings->job->ranks.at[b.rank]->names, right->name)) == 0 &&
-           (!rank->timeless || !one_size || left->bytes == right->bytes || left->bytes == UNKNOWN ||
-            right->bytes == UNKNOWN);
+    const bool one_size =
+        left->operation == OPERATION_ALL_REDUCE || left->operation == OPERATION_BROADCAST;
+    return strcmp(names_text(&rank->names, left->name),
+                  names_text(&meetings->job->ranks.at[b.rank]->names, right->name)) == 0 &&
+           (rank->timing != TIMING_NONE || !one_size || left->bytes == right->bytes ||
+            left->bytes == UNKNOWN || right->bytes == UNKNOWN);
 }
 
 static void describe_part(const struct meetings *meetings, struct call_ref ref, struct buffer *text)
@@ -216,7 +218,7 @@ static void report_parting(const struct meetings *meetings, const struct part *p
 {
     const struct call_ref at = other != NULL ? other->ref : part->ref;
     const struct rank *rank = meetings->job->ranks.at[at.rank];
-    const uint64_t offset = meetings_call(meetings, at)->offset;
+    const uint64_t offset = meetings_call(meetings, at)->record;
     const int64_t sequence = meetings_call(meetings, part->ref)->sequence;
     struct buffer text = {0};
     buffer_format(&text, sequence != UNKNOWN ? "at sequence number %lld, " : "at collective %lld, ",
@@ -228,9 +230,9 @@ static void report_parting(const struct meetings *meetings, const struct part *p
     } else {
         buffer_format(&text, " but rank %zu has made its last collective call", absent);
     }
-    problems_add(
-        &meetings->job->problems, PROBLEM_COLLECTIVE_MISMATCH, names_text(&rank->names, rank->file),
-        offset == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)offset, 1, "%s", buffer_text(&text));
+    problems_add(&meetings->job->problems, PROBLEM_COLLECTIVE_MISMATCH, rank_file(rank, 0),
+                 offset == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)offset, 1, "%s",
+                 buffer_text(&text));
     buffer_free(&text);
 }
 

@@ -163,7 +163,8 @@ static struct found_call *add_call(struct finder *finder, const struct account *
         .posted_ns = posted_ns,
         .bytes = facts->bytes,
         .sequence = facts->sequence,
-        .offset = span->offset,
+        .record = span->record,
+        .operation = account->operation,
         .name = keeps_spelling
                     ? names_carry(&rank->names, names, facts->operation)
                     : names_intern_text(&rank->names, operation_name(account->operation)),
@@ -419,7 +420,7 @@ static int compare_posting(const void *a, const void *b)
     if (left->posted_ns != right->posted_ns) {
         return COMPARE(left->posted_ns, right->posted_ns);
     }
-    return COMPARE(left->offset, right->offset);
+    return COMPARE(left->record, right->record);
 }
 
 struct call_list call_list_find(struct survey *survey)

@@ -184,7 +184,7 @@ struct drafts labels_find_items(struct survey *survey)
     for (size_t i = 0; i < survey->labels.count; i++) {
         drafts.at[drafts.count++] = draft_of(survey, &survey->labels.at[i]);
     }
-    if (survey->rank->is_worker) {
+    if (survey->rank->kind == RANK_WORKER) {
         return drafts;
     }
     bool is_tagged = tags_operators(survey, &drafts);

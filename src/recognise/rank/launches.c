@@ -83,8 +83,8 @@ static void report_lost(const struct survey *survey)
     const struct spans *spans = &survey->detail->tracks.at[first->track].spans;
     int64_t offset = PROBLEM_NO_OFFSET;
     for (size_t i = 0; i < spans->count && spans->at[i].start_ns <= first->start_ns; i++) {
-        if (spans->at[i].correlation == first->correlation && spans->at[i].offset != RECORD_NONE) {
-            offset = (int64_t)spans->at[i].offset;
+        if (spans->at[i].correlation == first->correlation && spans->at[i].record != RECORD_NONE) {
+            offset = (int64_t)spans->at[i].record;
         }
     }
     problems_add(survey->problems, PROBLEM_MISSING_KERNEL, survey_file(survey, first->track),

@@ -107,11 +107,11 @@ static enum busy_source find_work(struct recognition *recognition)
 {
     struct survey *survey = &recognition->survey;
     const struct rank *rank = survey->rank;
-    if (rank->timeless) {
+    if (rank->timing == TIMING_NONE) {
         return BUSY_NONE;
     }
     recognition->drafts = labels_find_items(survey);
-    if (rank->is_worker) {
+    if (rank->kind == RANK_WORKER) {
         return recognition->drafts.count > 0 ? BUSY_LABELS : BUSY_SPANS;
     }
     chunks_tell_apart(&recognition->drafts, survey->problems);
@@ -185,7 +185,7 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
         int64_t busy_ns = interval_length(time) - intervals_total(&rank->waits, time);
         VECTOR_PUSH(&rank->items, (struct work_item){draft->work, time.start_ns, time.end_ns,
                                                      busy_ns, step->number, name});
-        if (rests_on_items(rank) && !rank->is_worker) {
+        if (rests_on_items(rank) && rank->kind != RANK_WORKER) {
             intervals_add(&step->busy, time);
         }
     }
@@ -280,13 +280,15 @@ static void summarise(struct recognition *recognition)
     const struct call_list *calls = &recognition->calls;
 
     struct step_map steps = steps_find(survey, drafts, calls, rests_on_items(rank));
-    rank->only_launched = calls->lacks_kernels && survey->kernels.count == 0;
+    if (calls->lacks_kernels && survey->kernels.count == 0 && rank->timing == TIMING_RUNS) {
+        rank->timing = TIMING_LAUNCHES;
+    }
     if (rests_on_items(rank) && calls->lacks_kernels && !recognition->on_device) {
         problems_note(survey->problems,
                       "the job ran on GPUs, but the trace has no GPU activity: work items show "
                       "when the host launched them, not when they ran");
     }
-    if (rests_on_items(rank) && !rank->is_worker) {
+    if (rests_on_items(rank) && rank->kind != RANK_WORKER) {
         microbatches_number(survey, drafts, calls);
     }
     if (recognition->on_device) {
@@ -311,7 +313,7 @@ static void summarise(struct recognition *recognition)
 void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads,
                     struct problems *problems)
 {
-    struct rank *aside = rank->stated ? stated_set_aside(rank) : NULL;
+    struct rank *aside = rank->has_summary ? stated_set_aside(rank) : NULL;
     struct recognition recognition = {.survey = survey_rank(rank, rules, threads, problems)};
     struct survey *survey = &recognition.survey;
     launches_link(survey);

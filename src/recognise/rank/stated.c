@@ -122,7 +122,7 @@ void stated_summarise(struct rank *rank, struct rank *aside)
     /* A call leads to its own kernel, where the export has that too. */
     for (size_t i = 0; aside->calls.count == rank->calls.count && i < rank->calls.count; i++) {
         if (aside->calls.at[i].start_ns == rank->calls.at[i].start_ns) {
-            rank->calls.at[i].offset = aside->calls.at[i].offset;
+            rank->calls.at[i].record = aside->calls.at[i].record;
         }
     }
     struct detail *detail = rank->detail;

@@ -142,7 +142,7 @@ static void count_names(const struct survey *survey, struct step_map *map)
         self_time_walk(track, INTERVAL_EVERYTHING, count_host_span, &counter);
         count_marks(&counter, &track->marks);
     }
-    if (rank->busy_from == BUSY_SPANS || rank->is_worker) {
+    if (rank->busy_from == BUSY_SPANS || rank->kind == RANK_WORKER) {
         add_busy_spans(rank, map);
     }
     for (size_t i = 0; i < survey->kernels.count; i++) {

@@ -169,7 +169,7 @@ struct step_map steps_find(struct survey *survey, struct drafts *drafts,
     if (map.edges.count == 0) {
         add_arguments(&map, survey->detail);
     }
-    if (map.edges.count == 0 && survey->rank->is_worker) {
+    if (map.edges.count == 0 && survey->rank->kind == RANK_WORKER) {
         add_edge(&map, INT64_MIN, 0);
     }
     if (map.edges.count == 0) {

@@ -12,7 +12,7 @@ enum { LEAST_KERNELS_TO_SHARE = 4096 };
 static uint32_t match_name(struct survey *survey, name_id name, enum name_scope scope)
 {
     const struct names *names = &survey->detail->names;
-    if (survey->rank->is_worker) {
+    if (survey->rank->kind == RANK_WORKER) {
         return MEANS_NOTHING;
     }
     if (survey->match == NULL) {
@@ -276,7 +276,7 @@ const char *survey_file(const struct survey *survey, uint32_t track)
         return names_text(&survey->detail->names, survey->detail->tracks.at[track].file);
     }
     const struct rank *rank = survey->rank;
-    return rank->file != NAME_EMPTY ? names_text(&rank->names, rank->file) : NULL;
+    return rank->files.at[0] != NAME_EMPTY ? rank_file(rank, 0) : NULL;
 }
 
 static void complete_number(int32_t *number, int32_t other)

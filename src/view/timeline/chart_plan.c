@@ -51,7 +51,7 @@ static void write_caption(struct chart_plan *plan, const struct job *job, const 
 {
     struct buffer *out = &plan->caption;
     const size_t count = job->ranks.count;
-    if (count > 0 && job->ranks.at[0]->is_process) {
+    if (count > 0 && job->ranks.at[0]->kind == RANK_PROCESS) {
         buffer_format(out, "%zu process%s", count, count == 1 ? "" : "es");
     } else {
         buffer_format(out, "%zu rank%s", count, text_plural(count));

@@ -172,7 +172,8 @@ static void add_rank_name(struct buffer *out, const struct rank *rank)
     if (rank->label != NAME_EMPTY) {
         buffer_add_text(out, names_text(&rank->names, rank->label));
     } else {
-        buffer_format(out, "%s %d", rank->is_process ? "process" : "rank", rank->place.rank);
+        buffer_format(out, "%s %d", rank->kind == RANK_PROCESS ? "process" : "rank",
+                      rank->place.rank);
     }
 }
 
