@@ -54,8 +54,9 @@ static enum status run(struct settings *settings, char *const *words, size_t cou
 
 int main(int argc, char **argv)
 {
-    /* A closed pipe and a file past its size limit become write errors, which get a message. */
-    signal(SIGPIPE, SIG_IGN);
+    /* A reader that has had enough, such as head, ends the program without a word. A file past its
+     * size limit becomes a write error, which gets a message. */
+    signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
     tune_allocator();
     struct settings settings = {.ascii = !term_set_locale()};

@@ -120,9 +120,9 @@ enum option {
         OPTION_COUNT
 };
 
-typedef uint64_t option_set;
+__extension__ typedef unsigned __int128 option_set;
 
-_Static_assert(OPTION_COUNT <= 64, "an option_set has a bit for each option");
+_Static_assert(OPTION_COUNT <= 128, "an option_set has a bit for each option");
 
 #define OPTION_BIT(option) ((option_set)1 << (option))
 #define TAKES(constant) OPTION_BIT(OPTION_##constant)

@@ -1,9 +1,11 @@
 """Usage, exit statuses, output and completion."""
 
+import gzip
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import unittest
 
@@ -141,18 +143,33 @@ class Output(harness.Case):
             self.assertIn(damaged.name, self.rankline(command, damaged).stderr)
             self.assertTrue(self.rankline(command, damaged, "--strict", status=1).stdout)
 
-    def test_closed_pipe_and_full_disk(self):
+    def written_to(self, descriptor):
+        """How each kind of output ends when it goes to `descriptor`."""
+        self.addCleanup(os.close, descriptor)
+        return [subprocess.run([harness.RANKLINE, *arguments], stdout=descriptor,
+                               stderr=subprocess.PIPE, text=True, env=self.env)
+                for arguments in (["--help"], [RUN], ["chart", RUN], ["items", RUN, "--json"],
+                                  ["export", RUN, "--to", "chrome", "-o", "-"])]
+
+    def test_a_closed_pipe_ends_it_silently(self):
         reading, closed = os.pipe()
         os.close(reading)
-        full = os.open("/dev/full", os.O_WRONLY)
-        for descriptor, cause in ((closed, "Broken pipe"), (full, "No space left")):
-            self.addCleanup(os.close, descriptor)
-            for arguments in (["--help"], [RUN], ["chart", RUN], ["items", RUN, "--json"],
-                              ["export", RUN, "--to", "chrome", "-o", "-"]):
-                done = subprocess.run([harness.RANKLINE, *arguments], stdout=descriptor,
-                                      stderr=subprocess.PIPE, text=True, env=self.env)
-                self.assertEqual(done.returncode, 1, arguments)
-                self.assertEqual(len(re.findall(f"standard output: .*{cause}", done.stderr)), 1)
+        for done in self.written_to(closed):
+            self.assertEqual((done.returncode, done.stderr), (-signal.SIGPIPE, ""), done.args)
+
+    def test_a_full_disk_is_reported_once(self):
+        for done in self.written_to(os.open("/dev/full", os.O_WRONLY)):
+            self.assertEqual(done.returncode, 1, done.args)
+            self.assertEqual(len(re.findall("standard output: .*No space left", done.stderr)), 1)
+
+    def test_the_name_of_an_export_says_what_it_is_gzipped_or_not(self):
+        for name, start in (("x.json", b"{"), ("x.svg", b"<")):
+            for ending, read in (("", bytes), (".gz", gzip.decompress)):
+                path = self.scratch / (name + ending)
+                self.rankline("export", RUN, "-o", path)
+                self.assertEqual(read(path.read_bytes())[:1], start, path)
+        self.assertIn("--to", self.rankline("export", RUN, "-o", self.scratch / "x.gz",
+                                            status=2).stderr)
 
     def test_export_never_replaces_an_input(self):
         for path in harness.recorded("et-pair").iterdir():

@@ -1,4 +1,5 @@
 #include "analysis/measure/measure.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/linking.h"
 #include "cli/showing.h"
@@ -12,16 +13,15 @@ static bool choose_target(struct settings *settings, const char *output, struct 
     if (settings_have(settings, TAKES(TO))) {
         return true;
     }
-    if (text_ends_with(output, ".json")) {
-        settings->target = EXPORT_TO_CHROME;
-    } else if (text_ends_with(output, ".svg")) {
-        settings->target = EXPORT_TO_SVG;
-    } else if (text_ends_with(output, ".et") || text_ends_with(output, ".chakra")) {
-        settings->target = EXPORT_TO_CHAKRA;
-    } else {
-        return error_set(error, "export needs --to %s", option_entry(OPTION_TO)->placeholder);
-    }
-    return true;
+    char *name = memory_copy_bytes(output, strlen(output) -
+                                               (text_ends_with(output, ".gz") ? strlen(".gz") : 0));
+    const bool chrome = text_ends_with(name, ".json");
+    const bool svg = text_ends_with(name, ".svg");
+    const bool chakra = text_ends_with(name, ".et") || text_ends_with(name, ".chakra");
+    free(name);
+    settings->target = chrome ? EXPORT_TO_CHROME : svg ? EXPORT_TO_SVG : EXPORT_TO_CHAKRA;
+    return chrome || svg || chakra ||
+           error_set(error, "export needs --to %s", option_entry(OPTION_TO)->placeholder);
 }
 
 static bool check_options(const struct settings *settings, const char *output, struct error *error)
