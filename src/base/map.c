@@ -48,6 +48,16 @@ void map_put(struct map *map, uint64_t key, size_t value)
     *slot = (struct map_slot){key, value + 1};
 }
 
+size_t map_number(struct map *map, uint64_t key)
+{
+    size_t value = map_get(map, key);
+    if (value == MAP_ABSENT) {
+        value = map->count;
+        map_put(map, key, value);
+    }
+    return value;
+}
+
 void map_free(struct map *map)
 {
     free(map->slots);

@@ -19,6 +19,9 @@ size_t map_get(const struct map *map, uint64_t key);
 /* Adds or replaces. `value` is not MAP_ABSENT. */
 void map_put(struct map *map, uint64_t key, size_t value);
 
+/* The value of `key`. A new key gets the count so far, which numbers keys by first sight. */
+size_t map_number(struct map *map, uint64_t key);
+
 void map_free(struct map *map);
 
 static inline uint64_t map_key(uint32_t high, uint32_t low)

@@ -2,12 +2,15 @@
 #ifndef RANKLINE_MODEL_GRAPH_H
 #define RANKLINE_MODEL_GRAPH_H
 
-#include "base/names.h"
-#include "model/work.h"
+#include "base/buffer.h"
+#include "model/operation.h"
 
 /* The most that one graph may hold. */
 #define GRAPH_MOST_TASKS 20000000
 #define GRAPH_MOST_RANKS 16384
+
+/* Longer names are cut, so that a message has room for several. */
+#define TASK_NAME_MOST_BYTES 60
 
 /* A queue of tasks. Workers with the same rank become the lanes of one row. */
 struct worker {
@@ -22,10 +25,11 @@ struct task {
     int64_t duration_ns;
     struct work work;
     name_id collective; /* tasks that share one start together; empty for none */
-    name_id operation;  /* of a task that communicates: "all_reduce", "send"; else empty */
-    int64_t bytes;      /* that it communicates, or UNKNOWN */
-    uint32_t cell;      /* its column in a schedule CSV, from 1; else 0 */
-    name_id extra;      /* a JSON object to show as its arguments; may be empty */
+    bool communicates;
+    enum operation operation; /* if it does */
+    int64_t bytes;            /* that it communicates, or UNKNOWN */
+    uint32_t cell;            /* its column in a schedule CSV, from 1; else 0 */
+    name_id extra;            /* a JSON object to show as its arguments; may be empty */
 };
 
 /* Task `to` starts no sooner than `latency_ns` after task `from` ends. */
@@ -40,11 +44,15 @@ struct task_graph {
     VECTOR(struct worker) workers;
     VECTOR(struct task) tasks;
     VECTOR(struct task_edge) edges;
-    /* The tasks are a pipeline's order of work alone: costs and edges are the simulator's to add.
-     */
-    bool order_only;
+    bool order_only; /* a pipeline's order of work, to which the simulator adds costs and edges */
 };
 
 void graph_free(struct task_graph *graph);
+
+/* Appends work as a schedule CSV spells it: "3B0". */
+void graph_name_work(const struct work *work, struct buffer *out);
+
+/* Appends a task and its place: `3B0 (row 4, column 2)`, `"mm" (task 7 of worker 1)`. */
+void graph_name_task(const struct task_graph *graph, uint32_t task, struct buffer *out);
 
 #endif

@@ -45,6 +45,23 @@ void job_free(struct job *job);
 /* Works out the last group of fields from the ranks. */
 void job_finish(struct job *job);
 
+/* An item, by its indices in the job's ranks and that rank's items. */
+struct item_ref {
+    int32_t rank;
+    int32_t item;
+};
+
+#define ITEM_NONE ((struct item_ref){UNKNOWN, UNKNOWN})
+
+struct item_refs {
+    VECTOR_FIELDS(struct item_ref);
+};
+
+static inline const struct work_item *job_item(const struct job *job, struct item_ref item)
+{
+    return &job->ranks.at[item.rank]->items.at[item.item];
+}
+
 /* Index of the rank with this number, or SIZE_MAX. */
 size_t job_find_rank(const struct job *job, int32_t number);
 

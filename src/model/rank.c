@@ -82,3 +82,36 @@ struct rank_step *rank_ensure_step(struct rank *rank, int64_t number)
     }
     return &rank->steps.at[at];
 }
+
+bool rank_are_peers(const struct rank *a, const struct rank *b)
+{
+    return a->place.pp_rank == b->place.pp_rank && a->place.dp_rank == b->place.dp_rank &&
+           (a->place.tp_rank != b->place.tp_rank || a->place.cp_rank != b->place.cp_rank);
+}
+
+struct item_walk rank_walk_step(const struct rank *rank, int64_t step)
+{
+    const struct rank_step *found = rank_find_step(rank, step);
+    if (found == NULL) {
+        return (struct item_walk){rank, step, INT64_MIN, rank->items.count};
+    }
+    const struct interval extent =
+        interval_cover(found->extent, intervals_extent(&found->busy, INTERVAL_EVERYTHING));
+    size_t index = 0;
+    BISECT(index, rank->items.count, rank->items.at[index].start_ns < extent.start_ns);
+    return (struct item_walk){rank, step, extent.end_ns, index};
+}
+
+const struct work_item *rank_next_item(struct item_walk *walk)
+{
+    while (walk->next < walk->rank->items.count) {
+        const struct work_item *item = &walk->rank->items.at[walk->next++];
+        if (item->start_ns > walk->last_start_ns) {
+            return NULL;
+        }
+        if (item->step == walk->step) {
+            return item;
+        }
+    }
+    return NULL;
+}

@@ -181,8 +181,23 @@ static inline enum busy_source busy_source_weaker(enum busy_source a, enum busy_
 #define RANK_SET_COUNT (DEVICE_CLASS_COUNT + 4)
 struct intervals *rank_set(struct rank *rank, size_t index);
 
-/* Puts the items in order of start; ties keep their order. */
+/* Whether two ranks hold shards of one stage in one replica, and so work in lockstep. */
+bool rank_are_peers(const struct rank *a, const struct rank *b);
+
+/* Puts the items in the order they ran: by start, and one of no length before the one that starts
+ * at the same instant. Other ties keep their order. */
 void rank_sort_items(struct rank *rank);
+
+/* Walks over a rank's items of one step, in order. The next item is NULL at the end. */
+struct item_walk {
+    const struct rank *rank;
+    int64_t step;
+    int64_t last_start_ns;
+    size_t next;
+};
+
+struct item_walk rank_walk_step(const struct rank *rank, int64_t step);
+const struct work_item *rank_next_item(struct item_walk *walk);
 
 /* The step with this number, or NULL. */
 const struct rank_step *rank_find_step(const struct rank *rank, int64_t number);

@@ -68,8 +68,10 @@ static void absorb_calls(struct rank *rank, const struct rank *later)
 
 static int compare_items(const void *a, const void *b)
 {
-    return COMPARE(((const struct work_item *)a)->start_ns,
-                   ((const struct work_item *)b)->start_ns);
+    const struct work_item *left = a;
+    const struct work_item *right = b;
+    return left->start_ns != right->start_ns ? COMPARE(left->start_ns, right->start_ns)
+                                             : COMPARE(left->end_ns, right->end_ns);
 }
 
 void rank_sort_items(struct rank *rank)

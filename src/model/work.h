@@ -40,6 +40,14 @@ struct work {
     }
 #define WORK_UNKNOWN ((struct work)WORK_UNKNOWN_FIELDS)
 
+/* Whether work has every stage and microbatch that its kind calls for. */
+static inline bool work_is_numbered(const struct work *work)
+{
+    return work->stage >= 0 && work->microbatch >= 0 &&
+           (work->kind != WORK_OVERLAPPED ||
+            (work->backward_stage >= 0 && work->backward_microbatch >= 0));
+}
+
 /* "F", "B", "I", "W", "FB"; "" for none. */
 const char *work_kind_name(enum work_kind kind);
 

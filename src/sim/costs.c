@@ -16,10 +16,10 @@ bool costs_parse_list(const char *text, struct cost_list *list, struct error *er
     for (const char *cursor = text;; cursor++) {
         cursor += strspn(cursor, " ");
         const size_t length = strcspn(cursor, ",");
-        char *piece = memory_copy_bytes(cursor, length);
+        char *entry = memory_copy_bytes(cursor, length);
         int64_t time_ns = 0;
-        const bool valid = quantity_parse_time(piece, &time_ns) && time_ns >= 0;
-        free(piece);
+        const bool valid = quantity_parse_time(entry, &time_ns) && time_ns >= 0;
+        free(entry);
         if (!valid) {
             return error_set(error, "'%.*s' is not a time of zero or more with a unit, such as 2ms",
                              (int)length, cursor);

@@ -1,6 +1,7 @@
 /* Interleaved 1F1B (arXiv 2104.04473, section 2.2.2). Microbatches go in rounds: a rank takes one
  * round through each of its chunks before it starts the next. */
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "sim/order.h"
 
 /* Walks the rounds, which are as even as can be and no smaller than the pipeline, because a smaller
@@ -51,7 +52,7 @@ static void order_rank(struct schedule_size size, int32_t rank, struct works *or
     const int32_t later_ranks = size.ranks - rank - 1;
     const int32_t warm_up =
         size.chunks > 1 ? (size.chunks - 1) * round_size(&forwards) + 2 * later_ranks : later_ranks;
-    const int32_t lead = warm_up < total ? warm_up : total;
+    const int32_t lead = (int32_t)quantity_min(warm_up, total);
     for (int32_t turn = 0; turn < total + lead; turn++) {
         if (turn < total) {
             order_next(&chunks[next_pass(&forwards, size.chunks)], WORK_FORWARD);

@@ -1,4 +1,4 @@
-/* What the schedules' files share: writing a rank's order one piece of work at a time. */
+/* What the schedules' files share: writing a rank's order one item at a time. */
 #ifndef RANKLINE_SIM_ORDER_H
 #define RANKLINE_SIM_ORDER_H
 

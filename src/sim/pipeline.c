@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "model/task_name.h"
+#include "base/quantity.h"
 
 enum { MOST_FAULTS_NAMED = 3, PAGE_MICROBATCHES = 16, BOOKMARKS = 16 };
 
@@ -16,15 +16,15 @@ struct page {
 
 /* A page that was looked up lately, which spares the maps. */
 struct bookmark {
-    uint64_t seat_key;
+    uint64_t row_key;
     uint32_t page_number;
     uint32_t index_after; /* one past the page's index; 0 for none */
 };
 
 /* Finds the first task that does some work. Every maker is added before any is looked for. */
 struct makers {
-    struct map seats;        /* a number for each replica and stage */
-    struct map page_indices; /* by seat and microbatch */
+    struct map rows;         /* a number for each replica and stage */
+    struct map page_indices; /* by row and microbatch */
     VECTOR(struct page) pages;
     struct bookmark bookmarks[BOOKMARKS];
     size_t repeats;
@@ -35,22 +35,22 @@ static struct work plain(enum work_kind kind, int32_t stage, int32_t microbatch)
     return (struct work){kind, stage, UNKNOWN, microbatch, UNKNOWN, UNKNOWN};
 }
 
-struct pieces pipeline_parts(const struct work *work)
+struct work_parts pipeline_parts(const struct work *work)
 {
     if (work->kind == WORK_OVERLAPPED) {
-        return (struct pieces){
+        return (struct work_parts){
             {plain(WORK_FORWARD, work->stage, work->microbatch),
              plain(WORK_BACKWARD, work->backward_stage, work->backward_microbatch)},
             2};
     }
     const enum work_kind kind = work->kind == WORK_INPUT_GRAD ? WORK_BACKWARD : work->kind;
-    return (struct pieces){{plain(kind, work->stage, work->microbatch)}, 1};
+    return (struct work_parts){{plain(kind, work->stage, work->microbatch)}, 1};
 }
 
-struct pieces pipeline_inputs(const struct work *work, int32_t stages)
+struct work_parts pipeline_inputs(const struct work *work, int32_t stages)
 {
-    const struct pieces parts = pipeline_parts(work);
-    struct pieces inputs = {.count = 0};
+    const struct work_parts parts = pipeline_parts(work);
+    struct work_parts inputs = {.count = 0};
     for (size_t i = 0; i < parts.count; i++) {
         const int32_t stage = parts.at[i].stage;
         const int32_t microbatch = parts.at[i].microbatch;
@@ -70,7 +70,7 @@ struct pieces pipeline_inputs(const struct work *work, int32_t stages)
 
 bool pipeline_makes(const struct work *work, const struct work *wanted)
 {
-    const struct pieces parts = pipeline_parts(work);
+    const struct work_parts parts = pipeline_parts(work);
     for (size_t i = 0; i < parts.count; i++) {
         if (parts.at[i].kind == wanted->kind && parts.at[i].stage == wanted->stage &&
             parts.at[i].microbatch == wanted->microbatch) {
@@ -80,49 +80,37 @@ bool pipeline_makes(const struct work *work, const struct work *wanted)
     return false;
 }
 
-static uint32_t page_number(const struct work *piece)
+static uint32_t page_number(const struct work *part)
 {
-    return (uint32_t)piece->microbatch / PAGE_MICROBATCHES;
+    return (uint32_t)part->microbatch / PAGE_MICROBATCHES;
 }
 
-static uint32_t *entry_of(struct page *page, const struct work *piece)
+static uint32_t *entry_of(struct page *page, const struct work *part)
 {
-    const size_t column = piece->kind == WORK_FORWARD ? 0 : piece->kind == WORK_BACKWARD ? 1 : 2;
-    return &page->tasks[(uint32_t)piece->microbatch % PAGE_MICROBATCHES][column];
+    const size_t column = part->kind == WORK_FORWARD ? 0 : part->kind == WORK_BACKWARD ? 1 : 2;
+    return &page->tasks[(uint32_t)part->microbatch % PAGE_MICROBATCHES][column];
 }
 
 static size_t find_page(struct makers *makers, uint32_t replica, const struct work *wanted)
 {
-    size_t seat = map_get(&makers->seats, map_key(replica, (uint32_t)wanted->stage));
-    if (seat == MAP_ABSENT) {
-        seat = map_get(&makers->seats, map_key(ANY_REPLICA, (uint32_t)wanted->stage));
+    size_t row = map_get(&makers->rows, map_key(replica, (uint32_t)wanted->stage));
+    if (row == MAP_ABSENT) {
+        row = map_get(&makers->rows, map_key(ANY_REPLICA, (uint32_t)wanted->stage));
     }
-    return seat != MAP_ABSENT
-               ? map_get(&makers->page_indices, map_key((uint32_t)seat, page_number(wanted)))
+    return row != MAP_ABSENT
+               ? map_get(&makers->page_indices, map_key((uint32_t)row, page_number(wanted)))
                : MAP_ABSENT;
 }
 
-static size_t take_seat(struct makers *makers, uint32_t replica, int32_t stage)
+static size_t ensure_page(struct makers *makers, uint32_t replica, const struct work *part)
 {
-    size_t seat = map_get(&makers->seats, map_key(replica, (uint32_t)stage));
-    if (seat == MAP_ABSENT) {
-        seat = makers->seats.count;
-        map_put(&makers->seats, map_key(replica, (uint32_t)stage), seat);
-        if (map_get(&makers->seats, map_key(ANY_REPLICA, (uint32_t)stage)) == MAP_ABSENT) {
-            map_put(&makers->seats, map_key(ANY_REPLICA, (uint32_t)stage), seat);
-        }
+    const size_t row = map_number(&makers->rows, map_key(replica, (uint32_t)part->stage));
+    if (map_get(&makers->rows, map_key(ANY_REPLICA, (uint32_t)part->stage)) == MAP_ABSENT) {
+        map_put(&makers->rows, map_key(ANY_REPLICA, (uint32_t)part->stage), row);
     }
-    return seat;
-}
-
-static size_t ensure_page(struct makers *makers, uint32_t replica, const struct work *piece)
-{
-    const uint64_t key =
-        map_key((uint32_t)take_seat(makers, replica, piece->stage), page_number(piece));
-    size_t page = map_get(&makers->page_indices, key);
-    if (page == MAP_ABSENT) {
-        page = makers->pages.count;
-        map_put(&makers->page_indices, key, page);
+    const size_t page =
+        map_number(&makers->page_indices, map_key((uint32_t)row, page_number(part)));
+    if (page == makers->pages.count) {
         VECTOR_PUSH(&makers->pages, (struct page){0});
     }
     return page;
@@ -130,18 +118,18 @@ static size_t ensure_page(struct makers *makers, uint32_t replica, const struct 
 
 /* NULL if `look_up`, which is one of the two above, finds no page. */
 static inline uint32_t *
-reach_entry(struct makers *makers, uint32_t replica, const struct work *piece,
+reach_entry(struct makers *makers, uint32_t replica, const struct work *part,
             size_t (*look_up)(struct makers *, uint32_t, const struct work *))
 {
-    const uint64_t seat_key = map_key(replica, (uint32_t)piece->stage);
+    const uint64_t row_key = map_key(replica, (uint32_t)part->stage);
     struct bookmark *mark =
-        &makers->bookmarks[(2 * seat_key + (piece->kind == WORK_FORWARD)) % BOOKMARKS];
-    if (mark->index_after == 0 || mark->seat_key != seat_key ||
-        mark->page_number != page_number(piece)) {
-        *mark = (struct bookmark){seat_key, page_number(piece),
-                                  (uint32_t)(look_up(makers, replica, piece) + 1)};
+        &makers->bookmarks[(2 * row_key + (part->kind == WORK_FORWARD)) % BOOKMARKS];
+    if (mark->index_after == 0 || mark->row_key != row_key ||
+        mark->page_number != page_number(part)) {
+        *mark = (struct bookmark){row_key, page_number(part),
+                                  (uint32_t)(look_up(makers, replica, part) + 1)};
     }
-    return mark->index_after > 0 ? entry_of(&makers->pages.at[mark->index_after - 1], piece) : NULL;
+    return mark->index_after > 0 ? entry_of(&makers->pages.at[mark->index_after - 1], part) : NULL;
 }
 
 static size_t find_maker(struct makers *makers, uint32_t replica, const struct work *wanted)
@@ -150,10 +138,10 @@ static size_t find_maker(struct makers *makers, uint32_t replica, const struct w
     return entry != NULL && *entry > 0 ? *entry - 1 : MAP_ABSENT;
 }
 
-static void add_maker(struct makers *makers, uint32_t replica, const struct work *piece,
+static void add_maker(struct makers *makers, uint32_t replica, const struct work *part,
                       uint32_t task)
 {
-    uint32_t *entry = reach_entry(makers, replica, piece, ensure_page);
+    uint32_t *entry = reach_entry(makers, replica, part, ensure_page);
     if (*entry == 0) {
         *entry = task + 1;
     } else {
@@ -166,7 +154,7 @@ static struct makers find_makers(const struct task_graph *graph, const uint32_t 
     struct makers makers = {0};
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
-        const struct pieces parts = pipeline_parts(&task->work);
+        const struct work_parts parts = pipeline_parts(&task->work);
         for (size_t j = 0; j < parts.count; j++) {
             add_maker(&makers, replicas[task->worker], &parts.at[j], i);
         }
@@ -176,7 +164,7 @@ static struct makers find_makers(const struct task_graph *graph, const uint32_t 
 
 static void makers_free(struct makers *makers)
 {
-    map_free(&makers->seats);
+    map_free(&makers->rows);
     map_free(&makers->page_indices);
     VECTOR_FREE(&makers->pages);
 }
@@ -188,7 +176,7 @@ static size_t add_edges(struct task_graph *graph, struct makers *makers, int32_t
     VECTOR_RESERVE(&graph->edges, graph->tasks.count);
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
-        struct pieces inputs = pipeline_inputs(&task->work, stages);
+        struct work_parts inputs = pipeline_inputs(&task->work, stages);
         /* The first stage has no input gradient to work out, so a trace may hold only its W. */
         if (task->work.kind == WORK_WEIGHT_GRAD && task->work.stage == 0 &&
             find_maker(makers, replicas[task->worker], &inputs.at[0]) == MAP_ABSENT) {
@@ -238,7 +226,7 @@ static bool begin_fault(struct faults *faults, uint32_t task)
         return false;
     }
     buffer_add_text(&faults->text, faults->count > 1 ? "; " : "");
-    task_name_add(faults->graph, task, &faults->text);
+    graph_name_task(faults->graph, task, &faults->text);
     return true;
 }
 
@@ -247,7 +235,7 @@ static void require(struct faults *faults, struct makers *makers, uint32_t task,
 {
     if (find_maker(makers, 0, &wanted) == MAP_ABSENT && begin_fault(faults, task)) {
         buffer_format(&faults->text, " %s ", verb);
-        task_name_add_work(&wanted, &faults->text);
+        graph_name_work(&wanted, &faults->text);
         buffer_add_text(&faults->text, ", which no rank runs");
     }
 }
@@ -255,7 +243,7 @@ static void require(struct faults *faults, struct makers *makers, uint32_t task,
 static void find_missing_inputs(struct faults *faults, struct makers *makers, int32_t stages)
 {
     for (uint32_t i = 0; i < faults->graph->tasks.count; i++) {
-        const struct pieces inputs = pipeline_inputs(&faults->graph->tasks.at[i].work, stages);
+        const struct work_parts inputs = pipeline_inputs(&faults->graph->tasks.at[i].work, stages);
         for (size_t j = 0; j < inputs.count; j++) {
             require(faults, makers, i, inputs.at[j], "needs");
         }
@@ -271,13 +259,13 @@ static void find_loose_ends(struct faults *faults, struct makers *makers, int32_
         trains = trains || graph->tasks.at[i].work.kind != WORK_FORWARD;
     }
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
-        const struct pieces parts = pipeline_parts(&graph->tasks.at[i].work);
+        const struct work_parts parts = pipeline_parts(&graph->tasks.at[i].work);
         for (size_t j = 0; j < parts.count; j++) {
             struct work next = parts.at[j];
             const size_t first = makers->repeats > 0 ? find_maker(makers, 0, &next) : i;
             if (first != i && begin_fault(faults, i)) {
                 buffer_add_text(&faults->text, " repeats ");
-                task_name_add(graph, (uint32_t)first, &faults->text);
+                graph_name_task(graph, (uint32_t)first, &faults->text);
             }
             if (graph->tasks.at[i].work.kind == WORK_INPUT_GRAD) {
                 next.kind = WORK_WEIGHT_GRAD;
@@ -306,8 +294,7 @@ static void give_durations(struct task_graph *graph, struct makers *makers,
         const struct work later =
             plain(WORK_WEIGHT_GRAD, task->work.backward_stage, task->work.backward_microbatch);
         if (find_maker(makers, 0, &later) != MAP_ABSENT) {
-            const int64_t later_ns = costs_of(costs, &later);
-            task->duration_ns -= later_ns < task->duration_ns ? later_ns : task->duration_ns;
+            task->duration_ns -= quantity_min(costs_of(costs, &later), task->duration_ns);
         }
     }
 }
@@ -316,8 +303,7 @@ int32_t pipeline_count_stages(const struct task_graph *graph)
 {
     int32_t stages = 0;
     for (size_t i = 0; i < graph->tasks.count; i++) {
-        const int32_t named = pipeline_stages_of(&graph->tasks.at[i].work);
-        stages = named > stages ? named : stages;
+        stages = (int32_t)quantity_max(stages, pipeline_stages_of(&graph->tasks.at[i].work));
     }
     return stages;
 }

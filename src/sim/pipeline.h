@@ -6,15 +6,15 @@
 #include "model/graph.h"
 #include "sim/costs.h"
 
-/* Plain pieces of work: F, B or W. An I counts as a B. */
-struct pieces {
+/* Plain work: F, B or W. An I counts as a B. */
+struct work_parts {
     struct work at[3];
     size_t count;
 };
 
-/* The one or two pieces that some work does, and those that it needs. */
-struct pieces pipeline_parts(const struct work *work);
-struct pieces pipeline_inputs(const struct work *work, int32_t stages);
+/* The one or two parts that some work does, and those that it needs. */
+struct work_parts pipeline_parts(const struct work *work);
+struct work_parts pipeline_inputs(const struct work *work, int32_t stages);
 
 /* Whether `wanted` is one of the work's parts. */
 bool pipeline_makes(const struct work *work, const struct work *wanted);

@@ -6,8 +6,11 @@
 #include "sim/costs.h"
 #include "sim/schedule.h"
 
+/* The name of the track of a worker that has no lane. */
+#define SIMULATE_PLAIN_LANE "simulated"
+
 /* Moves `from` to the end of `into` and leaves it empty, as for the files of a run's ranks.
- * Collectives of the same name then meet. Workers whose rank is UNKNOWN get `rank`. Fails past the
+ * Collectives of the same name then match. Workers whose rank is UNKNOWN get `rank`. Fails past the
  * limit on tasks, or if either is `order_only` and `into` is not empty. */
 bool simulate_join(struct task_graph *into, struct task_graph *from, int32_t rank,
                    struct error *error);

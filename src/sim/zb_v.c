@@ -1,4 +1,5 @@
 /* ZB-V (arXiv 2401.10241, section 6): the model goes down the ranks and comes back up. */
+#include "base/quantity.h"
 #include "sim/order.h"
 
 static void split_backward(struct chunk *chunk)
@@ -13,8 +14,7 @@ static void order_rank(struct schedule_size size, int32_t rank, struct works *or
     struct chunk up = order_chunk(order, 2 * size.ranks - 1 - rank, 1, size.microbatches);
     const int32_t below = size.ranks - rank; /* this rank and those after it */
     /* With too few microbatches to fill the V, the missing ones keep their turns, empty. */
-    const int32_t filling = 2 * size.ranks - 1;
-    const int32_t turns = size.microbatches > filling ? size.microbatches : filling;
+    const int64_t turns = quantity_max(size.microbatches, 2 * size.ranks - 1);
 
     while (down.forwards < 2 * below - 1) {
         order_next(&down, WORK_FORWARD);

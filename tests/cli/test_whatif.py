@@ -52,6 +52,12 @@ class WhatIf(harness.Case):
                               healthy["window_ns"], 0.03)
         self.assert_close(self.predicted(slow, "--scale", "rank:4=0.5"), self.window(slow), 0.03)
 
+    def test_an_item_of_no_length_runs_before_the_one_that_starts_with_it(self):
+        run = self.scratch / "empty-input-gradients.json"
+        self.rankline("simulate", "zb-h1", "--backward", "1ms", "--weight-grad", "1ms", "-o", run)
+        summary = self.report("whatif", run, "--scale", "rank:0=1")["summary"]
+        self.assertEqual(summary["replayed_ns"], summary["measured_ns"])
+
     def test_balance(self):
         run = write_run(self, lambda item: 2 if item.stage == 3 else 1)
         report = self.report("whatif", run, "--balance")

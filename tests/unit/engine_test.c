@@ -218,8 +218,9 @@ TEST(joined_files_meet_at_collectives_and_pass_messages)
         add_task(&file, 0, "out", 2, rank == 0 ? "0>1" : "1>0");
         add_task(&file, 0, "in", 1, rank == 0 ? "1>0" : "0>1");
         add_task(&file, 0, "sum", 5, "all");
-        file.tasks.at[1].operation = names_intern_text(&file.names, "send");
-        file.tasks.at[2].operation = names_intern_text(&file.names, "recv");
+        file.tasks.at[1].communicates = file.tasks.at[2].communicates = true;
+        file.tasks.at[1].operation = OPERATION_SEND;
+        file.tasks.at[2].operation = OPERATION_RECEIVE;
         file.workers.at[0].rank = UNKNOWN;
         assert_true(simulate_join(&joined, &file, rank, &error));
         assert_int_equal(file.tasks.count, 0);

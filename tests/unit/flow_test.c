@@ -4,7 +4,6 @@
 #include "base/buffer.h"
 #include "base/quantity.h"
 #include "load/load.h"
-#include "model/task_name.h"
 #include "recognise/rank/rules.h"
 #include "sim/simulate.h"
 #include "support/unit.h"
@@ -26,16 +25,11 @@ static struct job *simulate(const struct schedule *schedule, struct schedule_siz
     return job;
 }
 
-static const struct work_item *item_at(const struct job *job, struct item_ref item)
-{
-    return &job->ranks.at[item.rank]->items.at[item.item];
-}
-
 static void assert_item(const struct job *job, struct item_ref item, const char *name)
 {
     struct buffer text = {0};
     if (item.rank != UNKNOWN) {
-        task_name_add_work(&item_at(job, item)->work, &text);
+        graph_name_work(&job_item(job, item)->work, &text);
     }
     assert_string_equal(buffer_text(&text), name);
     buffer_free(&text);
@@ -62,11 +56,11 @@ TEST(a_microbatch_passes_every_stage_twice_and_can_be_followed_back)
                 }
                 const struct item_ref back = flow_follow(job, next, work->microbatch, FLOW_BACK);
                 assert_memory_equal(&back, &here, sizeof here);
-                assert_true(item_at(job, next)->start_ns >= item_at(job, here)->end_ns);
+                assert_true(job_item(job, next)->start_ns >= job_item(job, here)->end_ns);
                 here = next;
             }
             assert_int_equal(passed, 2 * schedule_stages(schedule, size) +
-                                         (item_at(job, here)->work.kind == WORK_WEIGHT_GRAD));
+                                         (job_item(job, here)->work.kind == WORK_WEIGHT_GRAD));
             assert_item(job, flow_follow(job, (struct item_ref){0, start}, UNKNOWN, FLOW_BACK), "");
         }
         job_free(job);
@@ -116,7 +110,7 @@ TEST(the_critical_path_fills_the_window)
         struct intervals covered = {0};
         int64_t busy_ns = 0;
         for (size_t j = 0; j < path.count; j++) {
-            const struct work_item *item = item_at(job, path.at[j]);
+            const struct work_item *item = job_item(job, path.at[j]);
             intervals_add(&covered, (struct interval){item->start_ns, item->end_ns});
             busy_ns += item->busy_ns;
         }

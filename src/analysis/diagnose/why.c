@@ -53,11 +53,11 @@ static void add_last_arrival(struct story *story, const struct culprit *culprit)
 /* Names the runner-up if it is at least half as far above the average. */
 static void add_second_heaviest(struct story *story, const struct culprit *culprit)
 {
-    const struct pace *pace = &story->ladder->pace;
-    const struct pace_stage *second = NULL;
+    const struct durations *durations = &story->ladder->durations;
+    const struct stage_durations *second = NULL;
     double heaviest = 1;
-    for (size_t i = 0; i < pace->stages.count; i++) {
-        const struct pace_stage *stage = &pace->stages.at[i];
+    for (size_t i = 0; i < durations->stages.count; i++) {
+        const struct stage_durations *stage = &durations->stages.at[i];
         if (stage->stage == culprit->stage) {
             heaviest = stage->weight;
         } else if (second == NULL || stage->weight > second->weight) {
@@ -191,7 +191,7 @@ static int64_t mean_exposed(const struct measure *measure)
     for (size_t i = 0; i < measure->ranks.count; i++) {
         total_ns += (double)measure->ranks.at[i].exposed_ns;
     }
-    return pace_round(total_ns / (double)measure->ranks.count);
+    return duration_round(total_ns / (double)measure->ranks.count);
 }
 
 static void explain(const struct job *job, const struct ladder *ladder, struct answer *answer)
@@ -216,7 +216,7 @@ static void explain(const struct job *job, const struct ladder *ladder, struct a
         why_add_cause(table, cause_name(cause), cause_meaning(cause), ladder->cause_ns[cause],
                       ladder->window_ns, ladder->steps, ladder->culprits[cause].rank_index);
     }
-    why_add_heat(answer, job, &ladder->pace);
+    why_add_heat(answer, job, &ladder->durations);
     buffer_free(&story.line);
     measure_free(&story.measure);
 }

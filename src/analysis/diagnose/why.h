@@ -32,7 +32,7 @@ void why_say_worst_step(struct answer *answer, int64_t step, int64_t step_ns, in
                         int64_t steps);
 
 /* Adds `ranks`, for programs, and the stage-by-replica `heat` map, for people. */
-void why_add_heat(struct answer *answer, const struct job *job, const struct pace *pace);
+void why_add_heat(struct answer *answer, const struct job *job, const struct durations *durations);
 
 /* The whole answer for a job without a pipeline. */
 analysis_function why_without_pipeline;

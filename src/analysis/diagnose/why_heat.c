@@ -40,7 +40,8 @@ static int compare_strips(const void *a, const void *b)
     return COMPARE(((const struct strip *)b)->heat, ((const struct strip *)a)->heat);
 }
 
-static struct tiles add_ranks(struct answer *answer, const struct job *job, const struct pace *pace)
+static struct tiles add_ranks(struct answer *answer, const struct job *job,
+                              const struct durations *durations)
 {
     static const struct column columns[] = {
         {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
@@ -51,8 +52,8 @@ static struct tiles add_ranks(struct answer *answer, const struct job *job, cons
     };
     struct table *table = answer_add_table(answer, "ranks", NULL, columns, COUNT_OF(columns));
     table->audience = TABLE_FOR_PROGRAMS;
-    double *own_ns = pace_rank_totals(pace, job->ranks.count, PACE_RANK);
-    double *even_ns = pace_rank_totals(pace, job->ranks.count, PACE_EVEN);
+    double *own_ns = durations_rank_totals(durations, job->ranks.count, DURATION_RANK);
+    double *even_ns = durations_rank_totals(durations, job->ranks.count, DURATION_EVEN);
     struct tiles tiles = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct place *place = &job->ranks.at[i]->place;
@@ -127,9 +128,9 @@ static void add_strip(struct table *table, const struct tiles *tiles, const stru
     free(cells);
 }
 
-void why_add_heat(struct answer *answer, const struct job *job, const struct pace *pace)
+void why_add_heat(struct answer *answer, const struct job *job, const struct durations *durations)
 {
-    struct tiles tiles = add_ranks(answer, job, pace);
+    struct tiles tiles = add_ranks(answer, job, durations);
     struct strips strips = find_strips(&tiles);
     if (strips.count > MOST_REPLICAS_SHOWN) {
         VECTOR_SORT(&strips, compare_strips);

@@ -81,8 +81,8 @@ static struct division divide_job(const struct job *job, const struct measure *m
         }
     }
     ranks = fmax(ranks, 1);
-    return (struct division){pace_round(work_ns / ranks), pace_round(waiting_ns / ranks),
-                             pace_round(transfer_ns / ranks)};
+    return (struct division){duration_round(work_ns / ranks), duration_round(waiting_ns / ranks),
+                             duration_round(transfer_ns / ranks)};
 }
 
 /* Adds the table of who kept the others waiting, and returns the rank that did so most. */

@@ -1,6 +1,5 @@
 #include "analysis/replay/arrivals.h"
 
-#include "analysis/replay/chain.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
@@ -11,8 +10,7 @@ static struct interval wait_of(const struct job *job, size_t rank_index, const s
     const int32_t last = call->partner.rank;
     if (call->kind != CALL_COLLECTIVE || !call->matched || last == UNKNOWN ||
         (size_t)last == rank_index ||
-        (among == AMONG_PEERS &&
-         !chain_are_peers(job->ranks.at[rank_index], job->ranks.at[last]))) {
+        (among == AMONG_PEERS && !rank_are_peers(job->ranks.at[rank_index], job->ranks.at[last]))) {
         return INTERVAL_NOTHING;
     }
     return (struct interval){call->start_ns, call->end_ns - call->transfer_ns};

@@ -58,39 +58,6 @@ void changes_free(struct changes *changes)
     VECTOR_FREE(&changes->scales);
 }
 
-/* A zero-bubble schedule for the same stages, or else more microbatches. */
-static void suggest_schedule(const struct job *job, const struct ladder *ladder,
-                             const struct schedule_match *match, struct changes *changes)
-{
-    const bool trains = pace_backward_ns(&ladder->pace) > 0;
-    const bool splits = ladder->pace.even_ns[WORK_WEIGHT_GRAD] > 0;
-    if (trains && !splits && job->pp_size > 1) {
-        changes->schedule = match->chunks == 1 ? &schedule_zb_h1 : &schedule_zb_v;
-    } else if (match->schedule != NULL) {
-        changes->microbatches = 2 * match->microbatches;
-    } else {
-        changes->has_latency = true;
-    }
-}
-
-struct changes changes_suggest(const struct job *job, const struct ladder *ladder,
-                               const struct schedule_match *match)
-{
-    const struct culprit *culprit = &ladder->culprits[ladder->cause];
-    struct changes changes = {
-        .balance = ladder->cause == CAUSE_STAGE_IMBALANCE,
-        .even_microbatches = ladder->cause == CAUSE_UNEVEN_MICROBATCHES,
-        .has_latency = ladder->cause == CAUSE_COMMUNICATION,
-    };
-    if (ladder->cause == CAUSE_SLOW_RANK && culprit->rank_index != UNKNOWN) {
-        const int32_t rank = job->ranks.at[culprit->rank_index]->place.rank;
-        VECTOR_PUSH(&changes.scales, (struct scale){SCALE_RANK, rank, 1 / culprit->ratio});
-    } else if (ladder->cause == CAUSE_SCHEDULE) {
-        suggest_schedule(job, ladder, match, &changes);
-    }
-    return changes;
-}
-
 bool changes_check(const struct changes *changes, const struct job *job, int32_t stages,
                    struct error *error)
 {

@@ -1,15 +1,35 @@
-/* Choosing, checking and describing a what-if's changes. */
+/* What a prediction changes about the measured run. */
 #ifndef RANKLINE_ANALYSIS_REPLAY_CHANGES_H
 #define RANKLINE_ANALYSIS_REPLAY_CHANGES_H
 
-#include "analysis/replay/ladder.h"
-#include "analysis/replay/schedule_match.h"
-#include "analysis/replay/whatif.h"
 #include "base/buffer.h"
+#include "model/job.h"
+#include "sim/schedule.h"
 
-/* The change that best meets a ladder's cause. The caller frees it. */
-struct changes changes_suggest(const struct job *job, const struct ladder *ladder,
-                               const struct schedule_match *match);
+enum scale_target { SCALE_RANK, SCALE_STAGE };
+
+struct scale {
+    enum scale_target target;
+    int32_t number;
+    double factor;
+};
+
+/* Zeroed changes nothing. */
+struct changes {
+    bool balance;
+    bool even_microbatches; /* every item takes its rank's mean for its stage and kind */
+    VECTOR(struct scale) scales;
+    int32_t microbatches;            /* 0 keeps them */
+    int32_t chunks;                  /* stages on each rank; 0 leaves it to the schedule */
+    const struct schedule *schedule; /* NULL keeps the measured order */
+    bool has_latency;
+    int64_t latency_ns;
+};
+
+/* Adds "rank:2=0.8" or "stage:3=0.5", or several parted by commas. The error names no option. */
+bool changes_add_scale(struct changes *changes, const char *text, struct error *error);
+
+void changes_free(struct changes *changes);
 
 /* False if they name a rank or stage that the job lacks. */
 bool changes_check(const struct changes *changes, const struct job *job, int32_t stages,

@@ -1,7 +1,6 @@
 #include "analysis/replay/culprits.h"
 
 #include "analysis/replay/arrivals.h"
-#include "analysis/replay/chain.h"
 
 #include <math.h>
 
@@ -20,7 +19,7 @@ static void prefer_last_arrival(const struct job *job, const struct scope *scope
     const struct rank *suspect = job->ranks.at[culprit->rank_index];
     int64_t *blame_ns = arrivals_blame(job, scope, AMONG_PEERS);
     for (size_t i = 0; i < job->ranks.count; i++) {
-        if (chain_are_peers(suspect, job->ranks.at[i]) &&
+        if (rank_are_peers(suspect, job->ranks.at[i]) &&
             blame_ns[i] > blame_ns[culprit->rank_index]) {
             culprit->rank_index = (int32_t)i;
         }
@@ -34,41 +33,43 @@ static bool has_replicas(const struct job *job, const struct rank *rank)
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *other = job->ranks.at[i];
         if (other != rank && other->place.pp_rank == rank->place.pp_rank &&
-            other->place.pp_rank != UNKNOWN && !chain_are_peers(rank, other)) {
+            other->place.pp_rank != UNKNOWN && !rank_are_peers(rank, other)) {
             return true;
         }
     }
     return false;
 }
 
-static double weight_of_others(const struct pace *pace, const struct pace_stage *stage)
+static double weight_of_others(const struct durations *durations,
+                               const struct stage_durations *stage)
 {
     double total = -stage->weight;
-    for (size_t i = 0; i < pace->stages.count; i++) {
-        total += pace->stages.at[i].weight;
+    for (size_t i = 0; i < durations->stages.count; i++) {
+        total += durations->stages.at[i].weight;
     }
-    return pace->stages.count > 1 ? total / (double)(pace->stages.count - 1) : stage->weight;
+    return durations->stages.count > 1 ? total / (double)(durations->stages.count - 1)
+                                       : stage->weight;
 }
 
 struct culprit culprits_heavy_stage(const struct job *job, const struct ladder *ladder)
 {
-    const struct pace *pace = &ladder->pace;
-    double *loads_ns = pace_rank_totals(pace, job->ranks.count, PACE_STAGE);
-    const struct pace_seat *worst = &pace->seats.at[0];
-    for (size_t i = 1; i < pace->seats.count; i++) {
-        const struct pace_seat *seat = &pace->seats.at[i];
-        if (seat->rank_index == worst->rank_index
-                ? pace->stages.at[seat->stage_index].weight >
-                      pace->stages.at[worst->stage_index].weight
-                : loads_ns[seat->rank_index] > loads_ns[worst->rank_index]) {
-            worst = seat;
+    const struct durations *durations = &ladder->durations;
+    double *loads_ns = durations_rank_totals(durations, job->ranks.count, DURATION_STAGE);
+    const struct rank_stage *worst = &durations->rank_stages.at[0];
+    for (size_t i = 1; i < durations->rank_stages.count; i++) {
+        const struct rank_stage *own = &durations->rank_stages.at[i];
+        if (own->rank_index == worst->rank_index
+                ? durations->stages.at[own->stage_index].weight >
+                      durations->stages.at[worst->stage_index].weight
+                : loads_ns[own->rank_index] > loads_ns[worst->rank_index]) {
+            worst = own;
         }
     }
     free(loads_ns);
-    const struct pace_stage *stage = &pace->stages.at[worst->stage_index];
+    const struct stage_durations *stage = &durations->stages.at[worst->stage_index];
     struct culprit culprit = blame_rank(job, (size_t)worst->rank_index);
     culprit.stage = stage->stage;
-    culprit.ratio = stage->weight / weight_of_others(pace, stage);
+    culprit.ratio = stage->weight / weight_of_others(durations, stage);
     if (has_replicas(job, job->ranks.at[worst->rank_index])) {
         culprit.rank_index = UNKNOWN;
     } else {
@@ -79,8 +80,9 @@ struct culprit culprits_heavy_stage(const struct job *job, const struct ladder *
 
 struct culprit culprits_slow_rank(const struct job *job, const struct ladder *ladder)
 {
-    double *own_ns = pace_rank_totals(&ladder->pace, job->ranks.count, PACE_RANK);
-    double *typical_ns = pace_rank_totals(&ladder->pace, job->ranks.count, PACE_STAGE);
+    double *own_ns = durations_rank_totals(&ladder->durations, job->ranks.count, DURATION_RANK);
+    double *typical_ns =
+        durations_rank_totals(&ladder->durations, job->ranks.count, DURATION_STAGE);
     size_t worst = 0;
     for (size_t i = 1; i < job->ranks.count; i++) {
         worst = own_ns[i] - typical_ns[i] > own_ns[worst] - typical_ns[worst] ? i : worst;

@@ -4,7 +4,7 @@
 
 #include "analysis/replay/ladder.h"
 
-/* These two take a ladder's scope and pace. */
+/* These two take a ladder's scope and durations. */
 
 /* The heaviest stage of the most loaded pipeline rank. It has a rank only with one replica. */
 struct culprit culprits_heavy_stage(const struct job *job, const struct ladder *ladder);

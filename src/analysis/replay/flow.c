@@ -9,55 +9,38 @@
 
 #define NOWHERE INT64_C(-1)
 
-static const struct work_item *item_at(const struct job *job, struct item_ref item)
-{
-    return &job->ranks.at[item.rank]->items.at[item.item];
-}
-
 static int64_t end_of(const struct job *job, struct item_ref item)
 {
-    return job_time(job, job->ranks.at[item.rank], item_at(job, item)->end_ns);
+    return job_time(job, job->ranks.at[item.rank], job_item(job, item)->end_ns);
 }
 
-/* Walks over one step's items on the ranks of a chain. */
-struct tour {
-    const struct job *job;
-    int64_t step;
-    struct chain chain;
-    size_t link;
-    struct item_walk walk;
-    struct item_ref item;
-};
-
-static struct tour begin_tour(const struct job *job, struct item_ref from)
+static void add_step_items(struct item_refs *items, const struct job *job, int32_t rank_index,
+                           int64_t step)
 {
-    struct tour tour = {job, item_at(job, from)->step, chain_through(job, (size_t)from.rank), 0,
-                        .item = ITEM_NONE};
-    tour.walk = chain_walk(job->ranks.at[tour.chain.at[0]], tour.step);
-    return tour;
-}
-
-/* NULL at the end, which also frees the tour. */
-static const struct work_item *next_of_tour(struct tour *tour)
-{
-    const struct work_item *item = NULL;
-    while ((item = chain_next_item(&tour->walk)) == NULL) {
-        if (++tour->link == tour->chain.count) {
-            VECTOR_FREE(&tour->chain);
-            return NULL;
-        }
-        tour->walk = chain_walk(tour->job->ranks.at[tour->chain.at[tour->link]], tour->step);
+    const struct rank *rank = job->ranks.at[rank_index];
+    struct item_walk walk = rank_walk_step(rank, step);
+    for (const struct work_item *item = NULL; (item = rank_next_item(&walk)) != NULL;) {
+        VECTOR_PUSH(items, (struct item_ref){rank_index, (int32_t)(item - rank->items.at)});
     }
-    tour->item =
-        (struct item_ref){tour->chain.at[tour->link], (int32_t)(item - tour->walk.rank->items.at)};
-    return item;
+}
+
+/* The items of an item's step, on the ranks of its pipeline. */
+static struct item_refs pipeline_items(const struct job *job, struct item_ref from)
+{
+    struct item_refs items = {0};
+    struct rank_indices ranks = replay_pipeline_of(job, (size_t)from.rank);
+    for (size_t i = 0; i < ranks.count; i++) {
+        add_step_items(&items, job, ranks.at[i], job_item(job, from)->step);
+    }
+    VECTOR_FREE(&ranks);
+    return items;
 }
 
 /* How far along its way a microbatch is in this work. A weight gradient follows its backward. */
 static int64_t distance_of(const struct work *work, int32_t microbatch)
 {
-    const struct pieces parts = pipeline_parts(work);
-    for (size_t i = 0; i < parts.count && chain_has_numbers(work); i++) {
+    const struct work_parts parts = pipeline_parts(work);
+    for (size_t i = 0; i < parts.count && work_is_numbered(work); i++) {
         const struct work *part = &parts.at[i];
         if (part->microbatch == microbatch) {
             return part->kind == WORK_FORWARD ? part->stage
@@ -71,7 +54,7 @@ static int64_t distance_of(const struct work *work, int32_t microbatch)
 struct item_ref flow_follow(const struct job *job, struct item_ref from, int32_t microbatch,
                             enum flow_direction direction)
 {
-    const struct work *origin = &item_at(job, from)->work;
+    const struct work *origin = &job_item(job, from)->work;
     microbatch = microbatch != UNKNOWN ? microbatch : origin->microbatch;
     const int64_t here = distance_of(origin, microbatch);
     struct item_ref nearest = ITEM_NONE;
@@ -79,49 +62,53 @@ struct item_ref flow_follow(const struct job *job, struct item_ref from, int32_t
         return nearest;
     }
     int64_t least = INT64_MAX;
-    struct tour tour = begin_tour(job, from);
-    for (const struct work_item *item = NULL; (item = next_of_tour(&tour)) != NULL;) {
+    struct item_refs items = pipeline_items(job, from);
+    for (size_t at = 0; at < items.count; at++) {
+        const struct work_item *item = job_item(job, items.at[at]);
         const int64_t there = distance_of(&item->work, microbatch);
         const int64_t stride = direction == FLOW_ON ? there - here : here - there;
         const bool side_branch = item->work.kind == WORK_WEIGHT_GRAD && item->work.stage > 0;
         if (there != NOWHERE && !side_branch && stride > 0 && stride < least) {
             least = stride;
-            nearest = tour.item;
+            nearest = items.at[at];
         }
     }
+    VECTOR_FREE(&items);
     return nearest;
 }
 
 #define TELL(cause, ...) ((void)snprintf((cause)->text, sizeof(cause)->text, __VA_ARGS__))
 
-/* The input from another rank that ended last, and in `*input` which piece of its work that is. */
+/* The input from another rank that ended last, and in `*input` which part of its work that is. */
 static struct item_ref find_last_input(const struct job *job, struct item_ref waiting,
                                        struct work *input)
 {
     /* A weight gradient needs the same gradient as its other half, which may have no item. */
-    struct work work = item_at(job, waiting)->work;
+    struct work work = job_item(job, waiting)->work;
     work.kind = work.kind == WORK_WEIGHT_GRAD ? WORK_BACKWARD : work.kind;
-    const struct pieces inputs = pipeline_inputs(&work, INT32_MAX);
+    const struct work_parts inputs = pipeline_inputs(&work, INT32_MAX);
     struct item_ref last = ITEM_NONE;
-    struct tour tour = begin_tour(job, waiting);
-    for (const struct work_item *item = NULL; (item = next_of_tour(&tour)) != NULL;) {
-        for (size_t i = 0; i < inputs.count && tour.item.rank != waiting.rank; i++) {
+    struct item_refs items = pipeline_items(job, waiting);
+    for (size_t at = 0; at < items.count; at++) {
+        const struct work_item *item = job_item(job, items.at[at]);
+        for (size_t i = 0; i < inputs.count && items.at[at].rank != waiting.rank; i++) {
             if (pipeline_makes(&item->work, &inputs.at[i]) &&
-                (last.rank == UNKNOWN || end_of(job, tour.item) > end_of(job, last))) {
-                last = tour.item;
+                (last.rank == UNKNOWN || end_of(job, items.at[at]) > end_of(job, last))) {
+                last = items.at[at];
                 *input = inputs.at[i];
             }
         }
     }
+    VECTOR_FREE(&items);
     return last;
 }
 
 static void explain_wait(const struct job *job, struct bubble_cause *cause)
 {
     const struct item_ref waiting = cause->waiting;
-    const struct work_item *item = item_at(job, waiting);
+    const struct work_item *item = job_item(job, waiting);
     const struct work_label label = work_label(&item->work);
-    if (!chain_has_numbers(&item->work)) {
+    if (!work_is_numbered(&item->work)) {
         TELL(cause, "what %s waited for is not known, since it has no stage and microbatch",
              label.text);
         return;
@@ -156,20 +143,19 @@ static void explain_wait(const struct job *job, struct bubble_cause *cause)
 
 static void explain_drain(const struct job *job, int64_t step, struct bubble_cause *cause)
 {
-    int64_t last_ns = INT64_MIN;
+    struct item_refs items = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        struct item_walk walk = chain_walk(rank, step);
-        for (const struct work_item *item = NULL; (item = chain_next_item(&walk)) != NULL;) {
-            if (job_time(job, rank, item->end_ns) >= last_ns) {
-                last_ns = job_time(job, rank, item->end_ns);
-                cause->awaited = (struct item_ref){(int32_t)i, (int32_t)(item - rank->items.at)};
-            }
+        add_step_items(&items, job, (int32_t)i, step);
+    }
+    for (size_t i = 0; i < items.count; i++) {
+        if (i == 0 || end_of(job, items.at[i]) >= end_of(job, cause->awaited)) {
+            cause->awaited = items.at[i];
         }
     }
+    VECTOR_FREE(&items);
     if (cause->awaited.rank != UNKNOWN) {
         TELL(cause, "its work in step %" PRId64 " is done; the step ends with %s on rank %d", step,
-             work_label(&item_at(job, cause->awaited)->work).text,
+             work_label(&job_item(job, cause->awaited)->work).text,
              job->ranks.at[cause->awaited.rank]->place.rank);
     }
 }

@@ -4,18 +4,6 @@
 
 #include "analysis/analysis.h"
 
-/* An item, by its indices in the job's ranks and that rank's items. */
-struct item_ref {
-    int32_t rank;
-    int32_t item;
-};
-
-#define ITEM_NONE ((struct item_ref){UNKNOWN, UNKNOWN})
-
-struct item_refs {
-    VECTOR_FIELDS(struct item_ref);
-};
-
 enum flow_direction { FLOW_BACK, FLOW_ON };
 
 /* The item before or after this one on the way of `microbatch`: forward through the stages, back
@@ -34,7 +22,7 @@ struct bubble_cause {
 /* What a rank was waiting for while idle at `time_ns`, in job time. Costs the same as above. */
 struct bubble_cause flow_bubble_cause(const struct job *job, size_t rank_index, int64_t time_ns);
 
-/* Fills an empty vector, which the caller frees, with the chain of items that set the length of
+/* Fills an empty vector, which the caller frees, with the items that set the length of
  * each chosen step, sorted by rank and item. False, with the cause, if items have no numbers. */
 bool flow_critical_path(const struct job *job, const struct scope *scope, struct item_refs *path,
                         struct error *error);

@@ -44,8 +44,9 @@ static void weigh_items(struct climb *climb)
     struct ladder *ladder = climb->ladder;
     for (size_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
-        const struct pace_seat *seat = pace_seat_of(&ladder->pace, task->worker, task->work.stage);
-        const double mean_ns = seat->mean_ns[task->work.kind];
+        const struct rank_stage *own =
+            durations_of_rank_stage(&ladder->durations, task->worker, task->work.stage);
+        const double mean_ns = own->mean_ns[task->work.kind];
         const double excess_ns = (double)task->duration_ns - mean_ns;
         climb->busy_ns += (double)task->duration_ns;
         climb->deviation_ns += fabs(excess_ns);
@@ -68,9 +69,9 @@ static void follow_delays(struct climb *climb)
     free(delays);
 }
 
-static int64_t replay_at(struct climb *climb, enum pace_level level)
+static int64_t replay_at(struct climb *climb, enum duration_level level)
 {
-    pace_apply(&climb->ladder->pace, level, &climb->replay.graph);
+    durations_apply(&climb->ladder->durations, level, &climb->replay.graph);
     return engine_run(&climb->replay.engine, &climb->replay.graph, 0);
 }
 
@@ -83,10 +84,10 @@ static void climb_step(struct climb *climb)
     follow_delays(climb);
     rungs_ns[CAUSE_COMMUNICATION] = interval_length(replay->window);
     rungs_ns[CAUSE_UNEVEN_MICROBATCHES] = engine_run(&replay->engine, &replay->graph, 0);
-    rungs_ns[CAUSE_SLOW_RANK] = replay_at(climb, PACE_RANK);
-    rungs_ns[CAUSE_STAGE_IMBALANCE] = replay_at(climb, PACE_STAGE);
-    rungs_ns[CAUSE_SCHEDULE] = replay_at(climb, PACE_EVEN);
-    climb->job_mean_ns += (double)replay_at(climb, PACE_JOB);
+    rungs_ns[CAUSE_SLOW_RANK] = replay_at(climb, DURATION_RANK);
+    rungs_ns[CAUSE_STAGE_IMBALANCE] = replay_at(climb, DURATION_STAGE);
+    rungs_ns[CAUSE_SCHEDULE] = replay_at(climb, DURATION_EVEN);
+    climb->job_mean_ns += (double)replay_at(climb, DURATION_JOB);
     climb->own_ns += (double)rungs_ns[CAUSE_UNEVEN_MICROBATCHES];
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const int64_t rise_ns = rungs_ns[cause] - (cause > 0 ? rungs_ns[cause - 1] : 0);
@@ -127,7 +128,7 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
     bool climbed = replay_open(&climb.replay, job, &question->scope, question->progress, error);
     if (climbed) {
         ladder->scope = climb.replay.scope;
-        ladder->pace = pace_of_job(job, &ladder->scope);
+        ladder->durations = durations_of_job(job, &ladder->scope);
         climb.delays_ns = memory_alloc(job->ranks.count, sizeof *climb.delays_ns);
         while (replay_next(&climb.replay)) {
             climb_step(&climb);
@@ -144,5 +145,5 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
 
 void ladder_free(struct ladder *ladder)
 {
-    pace_free(&ladder->pace);
+    durations_free(&ladder->durations);
 }

@@ -4,8 +4,8 @@
 #ifndef RANKLINE_ANALYSIS_REPLAY_LADDER_H
 #define RANKLINE_ANALYSIS_REPLAY_LADDER_H
 
+#include "analysis/replay/durations.h"
 #include "analysis/replay/flow.h"
-#include "analysis/replay/pace.h"
 
 /* A cause is worth naming from this share of the window. */
 #define CAUSE_LEAST_SHARE 0.03
@@ -42,7 +42,7 @@ struct culprit {
 /* Times are sums over the steps that were replayed. */
 struct ladder {
     struct scope scope; /* the whole steps that were chosen */
-    struct pace pace;
+    struct durations durations;
     int64_t steps;
     int64_t window_ns;
     int64_t cause_ns[CAUSE_COUNT]; /* they add up to the window */

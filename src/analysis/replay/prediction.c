@@ -74,7 +74,7 @@ void prediction_add_step(struct job *job, int64_t step, struct interval extent,
         VECTOR_PUSH(&rank->items, item);
         add_span(rank->detail, &item);
         rank->extent = interval_cover(rank->extent, extent);
-        rank->chunks = task->work.chunk < rank->chunks ? rank->chunks : task->work.chunk + 1;
+        rank->chunks = (int32_t)quantity_max(rank->chunks, task->work.chunk + 1);
         rank->busy_from = BUSY_LABELS;
         rank->span_count++;
     }

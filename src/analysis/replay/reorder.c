@@ -23,17 +23,15 @@ struct price_list {
     struct price *prices; /* by chunk, then microbatch */
 };
 
-static void survey(struct price_list *list, const struct task *tasks, size_t count)
+static void find_numbers(struct price_list *list, const struct task *tasks, size_t count)
 {
     int32_t last_microbatch = 0;
     list->first_microbatch = INT32_MAX;
     for (size_t i = 0; i < count; i++) {
-        const struct pieces parts = pipeline_parts(&tasks[i].work);
+        const struct work_parts parts = pipeline_parts(&tasks[i].work);
         for (size_t j = 0; j < parts.count; j++) {
             const struct work *part = &parts.at[j];
-            if (map_get(&list->chunks, (uint32_t)part->stage) == MAP_ABSENT) {
-                map_put(&list->chunks, (uint32_t)part->stage, list->chunks.count);
-            }
+            map_number(&list->chunks, (uint32_t)part->stage);
             list->first_microbatch =
                 (int32_t)quantity_min(list->first_microbatch, part->microbatch);
             last_microbatch = (int32_t)quantity_max(last_microbatch, part->microbatch);
@@ -58,14 +56,14 @@ static void add_price(struct price_list *list, const struct work *part, double t
 static bool list_prices(const struct reorder *reorder, const struct task *tasks, size_t count,
                         struct price_list *list)
 {
-    survey(list, tasks, count);
+    find_numbers(list, tasks, count);
     if ((uint64_t)list->microbatches * list->chunks.count > 2 * count) {
         return false;
     }
     const size_t price_count = list->chunks.count * list->microbatches;
     list->prices = memory_alloc(price_count, sizeof *list->prices);
     for (size_t i = 0; i < count; i++) {
-        const struct pieces parts = pipeline_parts(&tasks[i].work);
+        const struct work_parts parts = pipeline_parts(&tasks[i].work);
         const double time_ns = (double)tasks[i].duration_ns;
         if (parts.count == 1) {
             add_price(list, &parts.at[0], time_ns);
@@ -150,7 +148,7 @@ static bool add_rank(const struct reorder *reorder, const struct rank *rank,
         divide_anew(reorder, &list);
     }
     for (size_t i = 0; i < order.count; i++) {
-        const int64_t duration_ns = pace_round(time_of(reorder, &list, &order.at[i], by_chunk));
+        const int64_t duration_ns = duration_round(time_of(reorder, &list, &order.at[i], by_chunk));
         VECTOR_PUSH(&graph->tasks, (struct task){.worker = tasks->worker,
                                                  .duration_ns = duration_ns,
                                                  .work = order.at[i]});
@@ -182,7 +180,7 @@ bool reorder_step(const struct reorder *reorder, const struct replay *replay,
                      replay->step);
 }
 
-static void note_assumptions(const struct reorder *reorder, const struct pace *pace,
+static void note_assumptions(const struct reorder *reorder, const struct durations *durations,
                              const struct schedule_match *match, struct problems *notes)
 {
     const struct schedule_size size = reorder->size;
@@ -204,29 +202,29 @@ static void note_assumptions(const struct reorder *reorder, const struct pace *p
                       reorder->keeps_chunks ? "in the same" : "divided evenly among", size.chunks,
                       text_plural((size_t)size.chunks));
     }
-    if (has[WORK_WEIGHT_GRAD] && pace->even_ns[WORK_WEIGHT_GRAD] == 0) {
+    if (has[WORK_WEIGHT_GRAD] && durations->even_ns[WORK_WEIGHT_GRAD] == 0) {
         problems_note(notes, "assumed: the weight gradient is half of a backward, and splitting "
                              "it off costs nothing");
     }
-    if (has[WORK_OVERLAPPED] && pace->even_ns[WORK_OVERLAPPED] == 0) {
+    if (has[WORK_OVERLAPPED] && durations->even_ns[WORK_OVERLAPPED] == 0) {
         problems_note(notes, "assumed: an overlapped pair takes as long as its halves apart");
     }
 }
 
-static void take_shares(struct reorder *reorder, const struct pace *pace)
+static void take_shares(struct reorder *reorder, const struct durations *durations)
 {
-    const double backward_ns = pace_backward_ns(pace);
-    const double weight_grad_ns = pace->even_ns[WORK_WEIGHT_GRAD];
-    const double forward_ns = pace->even_ns[WORK_FORWARD];
-    const double overlapped_ns = pace->even_ns[WORK_OVERLAPPED];
-    reorder->forward_share = pace_forward_share(pace);
+    const double backward_ns = durations_backward_ns(durations);
+    const double weight_grad_ns = durations->even_ns[WORK_WEIGHT_GRAD];
+    const double forward_ns = durations->even_ns[WORK_FORWARD];
+    const double overlapped_ns = durations->even_ns[WORK_OVERLAPPED];
+    reorder->forward_share = durations_forward_share(durations);
     reorder->weight_share = weight_grad_ns > 0 ? weight_grad_ns / backward_ns : 0.5;
     reorder->overlap_factor = overlapped_ns > 0 ? overlapped_ns / (forward_ns + backward_ns) : 1;
 }
 
-bool reorder_plan(struct reorder *reorder, const struct replay *replay, const struct pace *pace,
-                  const struct schedule_match *match, const struct changes *changes,
-                  struct problems *notes, struct error *error)
+bool reorder_plan(struct reorder *reorder, const struct replay *replay,
+                  const struct durations *durations, const struct schedule_match *match,
+                  const struct changes *changes, struct problems *notes, struct error *error)
 {
     const struct job *job = replay->job;
     const struct schedule *schedule = changes->schedule ? changes->schedule : match->schedule;
@@ -234,7 +232,7 @@ bool reorder_plan(struct reorder *reorder, const struct replay *replay, const st
         return error_set(error, "its order of work is no known schedule, so name one with "
                                 "--schedule to change its size");
     }
-    if (job->pp_size < 1 || match->microbatches < 1 || pace_backward_ns(pace) == 0) {
+    if (job->pp_size < 1 || match->microbatches < 1 || durations_backward_ns(durations) == 0) {
         return error_set(error, "another order takes a pipeline of known size that runs backwards");
     }
     const bool one_way = !schedule->two_way && !(match->schedule && match->schedule->two_way);
@@ -257,8 +255,8 @@ bool reorder_plan(struct reorder *reorder, const struct replay *replay, const st
                          quantity_count(GRAPH_MOST_TASKS).text);
     }
     reorder->keeps_chunks = one_way && reorder->size.chunks == match->chunks;
-    take_shares(reorder, pace);
-    note_assumptions(reorder, pace, match, notes);
+    take_shares(reorder, durations);
+    note_assumptions(reorder, durations, match, notes);
     reorder->size.microbatches = changes->microbatches;
     return true;
 }

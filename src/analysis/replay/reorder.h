@@ -2,10 +2,10 @@
 #ifndef RANKLINE_ANALYSIS_REPLAY_REORDER_H
 #define RANKLINE_ANALYSIS_REPLAY_REORDER_H
 
-#include "analysis/replay/pace.h"
+#include "analysis/replay/changes.h"
+#include "analysis/replay/durations.h"
 #include "analysis/replay/replay.h"
 #include "analysis/replay/schedule_match.h"
-#include "analysis/replay/whatif.h"
 
 struct reorder {
     const struct schedule *schedule;
@@ -18,9 +18,9 @@ struct reorder {
 
 /* Settles the schedule and its size, and notes what is assumed. False, with the cause, if the
  * changes cannot be made to this job. */
-bool reorder_plan(struct reorder *reorder, const struct replay *replay, const struct pace *pace,
-                  const struct schedule_match *match, const struct changes *changes,
-                  struct problems *notes, struct error *error);
+bool reorder_plan(struct reorder *reorder, const struct replay *replay,
+                  const struct durations *durations, const struct schedule_match *match,
+                  const struct changes *changes, struct problems *notes, struct error *error);
 
 /* Fills an empty graph, with the same workers, from the durations of the step in hand. */
 bool reorder_step(const struct reorder *reorder, const struct replay *replay,

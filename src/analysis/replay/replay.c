@@ -18,8 +18,7 @@ static int32_t count_stages(const struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         for (size_t j = 0; j < rank->items.count; j++) {
-            const int32_t named = pipeline_stages_of(&rank->items.at[j].work);
-            stages = named > stages ? named : stages;
+            stages = (int32_t)quantity_max(stages, pipeline_stages_of(&rank->items.at[j].work));
         }
     }
     return stages;
@@ -40,12 +39,44 @@ static bool refuse_incomplete(const struct job *job, struct error *error)
     return false;
 }
 
-static size_t number_key(struct map *numbers, uint64_t key)
+static int likeness(const struct place *a, const struct place *b)
 {
-    if (map_get(numbers, key) == MAP_ABSENT) {
-        map_put(numbers, key, numbers->count);
+    return 4 * (a->dp_rank == b->dp_rank) + 2 * (a->tp_rank == b->tp_rank) +
+           (a->cp_rank == b->cp_rank);
+}
+
+struct candidate {
+    int32_t pp_rank;
+    int32_t rank_index;
+    int likeness;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return a->pp_rank != b->pp_rank ? COMPARE(a->pp_rank, b->pp_rank)
+                                    : COMPARE(b->likeness, a->likeness);
+}
+
+struct rank_indices replay_pipeline_of(const struct job *job, size_t rank_index)
+{
+    VECTOR(struct candidate) all = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct place *place = &job->ranks.at[i]->place;
+        const int alike =
+            i == rank_index ? INT32_MAX : likeness(place, &job->ranks.at[rank_index]->place);
+        VECTOR_PUSH(&all, (struct candidate){place->pp_rank, (int32_t)i, alike});
     }
-    return map_get(numbers, key);
+    VECTOR_SORT(&all, compare_candidates);
+    struct rank_indices ranks = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        if (i == 0 || all.at[i].pp_rank != all.at[i - 1].pp_rank) {
+            VECTOR_PUSH(&ranks, all.at[i].rank_index);
+        }
+    }
+    VECTOR_FREE(&all);
+    return ranks;
 }
 
 /* Ranks that share a whole place, as when nothing tells replicas apart, are paired off in order. */
@@ -60,13 +91,13 @@ static void number_pipelines(struct replay *replay)
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct place *place = &job->ranks.at[i]->place;
         const size_t shard =
-            number_key(&shards, map_key((uint32_t)place->tp_rank, (uint32_t)place->cp_rank));
+            map_number(&shards, map_key((uint32_t)place->tp_rank, (uint32_t)place->cp_rank));
         const uint32_t line =
-            (uint32_t)number_key(&places, map_key((uint32_t)place->dp_rank, (uint32_t)shard));
-        const uint64_t seat = map_key(line, (uint32_t)place->pp_rank);
-        const size_t earlier = place->pp_rank != UNKNOWN ? map_get(&seen, seat) + 1 : 0;
-        map_put(&seen, seat, earlier);
-        replay->pipelines[i] = (uint32_t)number_key(&pipelines, map_key(line, (uint32_t)earlier));
+            (uint32_t)map_number(&places, map_key((uint32_t)place->dp_rank, (uint32_t)shard));
+        const uint64_t key = map_key(line, (uint32_t)place->pp_rank);
+        const size_t earlier = place->pp_rank != UNKNOWN ? map_get(&seen, key) + 1 : 0;
+        map_put(&seen, key, earlier);
+        replay->pipelines[i] = (uint32_t)map_number(&pipelines, map_key(line, (uint32_t)earlier));
     }
     map_free(&shards);
     map_free(&places);
@@ -115,31 +146,12 @@ bool replay_open(struct replay *replay, const struct job *job, const struct scop
     return true;
 }
 
-/* Of items that start together, one without length ran first, though it is sorted last. */
-static void settle_tie(struct replay *replay)
-{
-    const uint32_t last = (uint32_t)replay->items.count - 1;
-    if (last == 0 || replay->items.at[last].rank != replay->items.at[last - 1].rank) {
-        return;
-    }
-    const struct work_item *item = replay_item(replay, last);
-    const struct work_item *before = replay_item(replay, last - 1);
-    if (item->start_ns == before->start_ns && item->end_ns < before->end_ns) {
-        const struct task task = replay->graph.tasks.at[last];
-        const struct item_ref reference = replay->items.at[last];
-        replay->graph.tasks.at[last] = replay->graph.tasks.at[last - 1];
-        replay->items.at[last] = replay->items.at[last - 1];
-        replay->graph.tasks.at[last - 1] = task;
-        replay->items.at[last - 1] = reference;
-    }
-}
-
 static bool add_tasks(struct replay *replay, size_t rank_index, struct error *error)
 {
     const struct rank *rank = replay->job->ranks.at[rank_index];
-    struct item_walk walk = chain_walk(rank, replay->step);
-    for (const struct work_item *item = NULL; (item = chain_next_item(&walk)) != NULL;) {
-        if (!chain_has_numbers(&item->work)) {
+    struct item_walk walk = rank_walk_step(rank, replay->step);
+    for (const struct work_item *item = NULL; (item = rank_next_item(&walk)) != NULL;) {
+        if (!work_is_numbered(&item->work)) {
             return error_set(error,
                              "the work of rank %d has no %s numbers, so what it waits for is not "
                              "known; label the run's forwards and backwards, or see --rule",
@@ -150,7 +162,6 @@ static bool add_tasks(struct replay *replay, size_t rank_index, struct error *er
                                                         .work = item->work});
         VECTOR_PUSH(&replay->items,
                     (struct item_ref){(int32_t)rank_index, (int32_t)(item - rank->items.at)});
-        settle_tie(replay);
     }
     return true;
 }
@@ -250,8 +261,7 @@ void replay_close(struct replay *replay)
 
 const struct work_item *replay_item(const struct replay *replay, uint32_t task)
 {
-    const struct item_ref item = replay->items.at[task];
-    return &replay->job->ranks.at[item.rank]->items.at[item.item];
+    return job_item(replay->job, replay->items.at[task]);
 }
 
 static int64_t end_of(const struct replay *replay, uint32_t task)

@@ -4,9 +4,16 @@
 #define RANKLINE_ANALYSIS_REPLAY_REPLAY_H
 
 #include "analysis/measure/measure.h"
-#include "analysis/replay/chain.h"
-#include "analysis/replay/flow.h"
 #include "sim/engine.h"
+
+/* Indices in a job's ranks. */
+struct rank_indices {
+    VECTOR_FIELDS(int32_t);
+};
+
+/* One rank for each pipeline rank that is loaded, in rising order: those that share this one's
+ * replica and shard, or failing that the most alike. The caller frees them. */
+struct rank_indices replay_pipeline_of(const struct job *job, size_t rank_index);
 
 struct replay {
     const struct job *job;
@@ -16,7 +23,7 @@ struct replay {
     int32_t stages;
     uint32_t *pipelines; /* by rank index: which replica and shard, from 0 */
     const struct progress *progress;
-    const struct chain *only; /* set it to replay just these ranks */
+    const struct rank_indices *only; /* set it to replay just these ranks */
 
     /* The step in hand. Workers are the job's ranks, by index; each one's tasks lie together. */
     int64_t step;

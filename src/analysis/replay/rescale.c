@@ -16,21 +16,21 @@ static struct intervals find_peer_waits(const struct job *job, size_t rank_index
 }
 
 struct rescale rescale_open(const struct job *job, const struct changes *changes,
-                            const struct pace *pace)
+                            const struct durations *durations)
 {
-    struct rescale rescale = {changes, pace, job->ranks.count, NULL, NULL, false};
+    struct rescale rescale = {changes, durations, job->ranks.count, NULL, NULL, false};
     struct map first_of_place = {0};
-    rescale.teams = memory_alloc(job->ranks.count, sizeof *rescale.teams);
+    rescale.first_peers = memory_alloc(job->ranks.count, sizeof *rescale.first_peers);
     rescale.peer_waits = memory_alloc(job->ranks.count, sizeof *rescale.peer_waits);
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         const uint64_t key = map_key((uint32_t)rank->place.pp_rank, (uint32_t)rank->place.dp_rank);
         const size_t first = map_get(&first_of_place, key);
-        const bool joins = first != MAP_ABSENT && chain_are_peers(job->ranks.at[first], rank);
+        const bool joins = first != MAP_ABSENT && rank_are_peers(job->ranks.at[first], rank);
         if (first == MAP_ABSENT) {
             map_put(&first_of_place, key, i);
         }
-        rescale.teams[i] = (uint32_t)(joins ? first : i);
+        rescale.first_peers[i] = (uint32_t)(joins ? first : i);
         rescale.peer_waits[i] = find_peer_waits(job, i);
         rescale.has_peers = rescale.has_peers || joins;
     }
@@ -39,22 +39,23 @@ struct rescale rescale_open(const struct job *job, const struct changes *changes
 }
 
 /* An overlapped pair's halves may lie on different stages; each counts by its usual length. */
-static double forward_share(const struct pace *pace, const struct work *work)
+static double forward_share(const struct durations *durations, const struct work *work)
 {
-    return work->kind == WORK_OVERLAPPED ? pace_forward_share(pace) : 1;
+    return work->kind == WORK_OVERLAPPED ? durations_forward_share(durations) : 1;
 }
 
 static double factor_of(const struct rescale *rescale, const struct task_graph *graph,
                         const struct task *task)
 {
     const struct changes *changes = rescale->changes;
-    const struct pace *pace = rescale->pace;
-    const struct pace_seat *seat = pace_seat_of(pace, task->worker, task->work.stage);
-    const double weight = pace->stages.at[seat->stage_index].weight;
-    const double front = forward_share(pace, &task->work);
+    const struct durations *durations = rescale->durations;
+    const struct rank_stage *own =
+        durations_of_rank_stage(durations, task->worker, task->work.stage);
+    const double weight = durations->stages.at[own->stage_index].weight;
+    const double front = forward_share(durations, &task->work);
     double factor = changes->balance && weight > 0 ? 1 / weight : 1;
     if (changes->even_microbatches && task->duration_ns > 0) {
-        factor *= seat->mean_ns[task->work.kind] / (double)task->duration_ns;
+        factor *= own->mean_ns[task->work.kind] / (double)task->duration_ns;
     }
     for (size_t i = 0; i < changes->scales.count; i++) {
         const struct scale *scale = &changes->scales.at[i];
@@ -67,7 +68,7 @@ static double factor_of(const struct rescale *rescale, const struct task_graph *
     return factor;
 }
 
-/* The longest that any of a team's shards works on one item, before and after the change. */
+/* The longest that any of a stage's shards works on one item, before and after the change. */
 struct lockstep {
     double before_ns;
     double after_ns;
@@ -85,14 +86,8 @@ void rescale_step(const struct rescale *rescale, struct replay *replay)
         const struct task *task = &graph->tasks.at[i];
         const struct work_item *item = replay_item(replay, i);
         turn = i > 0 && task->worker == graph->tasks.at[i - 1].worker ? turn : 0;
-        lockstep_of[i] = i;
-        if (rescale->has_peers) {
-            const uint64_t key = map_key(rescale->teams[task->worker], turn);
-            if (map_get(&turns, key) == MAP_ABSENT) {
-                map_put(&turns, key, i);
-            }
-            lockstep_of[i] = map_get(&turns, key);
-        }
+        const uint64_t key = map_key(rescale->first_peers[task->worker], turn);
+        lockstep_of[i] = rescale->has_peers ? map_number(&turns, key) : i;
         const int64_t waited_ns = intervals_total(&rescale->peer_waits[task->worker],
                                                   (struct interval){item->start_ns, item->end_ns});
         const double before_ns = fmax((double)(task->duration_ns - waited_ns), 0);
@@ -106,7 +101,7 @@ void rescale_step(const struct rescale *rescale, struct replay *replay)
         int64_t *duration_ns = &graph->tasks.at[i].duration_ns;
         if (lockstep->before_ns > 0) {
             const double factor = lockstep->after_ns / lockstep->before_ns;
-            *duration_ns = pace_round(fmax(own_ns[i], (double)*duration_ns * factor));
+            *duration_ns = duration_round(fmax(own_ns[i], (double)*duration_ns * factor));
         }
     }
     map_free(&turns);
@@ -121,5 +116,5 @@ void rescale_close(struct rescale *rescale)
         VECTOR_FREE(&rescale->peer_waits[i]);
     }
     free(rescale->peer_waits);
-    free(rescale->teams);
+    free(rescale->first_peers);
 }

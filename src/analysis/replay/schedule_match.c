@@ -1,6 +1,6 @@
 #include "analysis/replay/schedule_match.h"
 
-#include "analysis/replay/pace.h"
+#include "analysis/replay/durations.h"
 #include "analysis/replay/replay.h"
 
 #include <math.h>
@@ -92,9 +92,9 @@ static void name_schedule(const struct replay *replay, struct schedule_match *ma
 
 static double even_bubble(struct replay *replay)
 {
-    struct pace pace = pace_of_job(replay->job, &replay->scope);
-    pace_apply(&pace, PACE_EVEN, &replay->graph);
-    pace_free(&pace);
+    struct durations durations = durations_of_job(replay->job, &replay->scope);
+    durations_apply(&durations, DURATION_EVEN, &replay->graph);
+    durations_free(&durations);
     const double window_ns = (double)engine_run(&replay->engine, &replay->graph, 0);
     double busy_ns = 0;
     for (size_t i = 0; i < replay->graph.tasks.count; i++) {
@@ -109,13 +109,13 @@ struct schedule_match schedule_match_job(const struct job *job, const struct sco
     struct replay replay;
     struct error error;
     if (replay_open(&replay, job, scope, NULL, &error)) {
-        struct chain chain = chain_through(job, 0);
-        replay.only = &chain;
+        struct rank_indices ranks = replay_pipeline_of(job, 0);
+        replay.only = &ranks;
         if (replay_next(&replay)) {
             name_schedule(&replay, &match);
             match.bubble = even_bubble(&replay);
         }
-        VECTOR_FREE(&chain);
+        VECTOR_FREE(&ranks);
     }
     replay_close(&replay);
     return match;

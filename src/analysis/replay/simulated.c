@@ -4,7 +4,7 @@
 #include "analysis/replay/schedule_match.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "sim/record.h"
+#include "sim/simulate.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,7 +28,7 @@ static void add_workers(struct table *table, const struct job *job, size_t rank_
         const char *lane = names_text(&detail->names, track->name);
         const struct cell cells[] = {
             cell_integer(rank->place.rank),
-            cell_text(strcmp(lane, RECORD_PLAIN_LANE) != 0 ? lane : NULL),
+            cell_text(strcmp(lane, SIMULATE_PLAIN_LANE) != 0 ? lane : NULL),
             cell_integer((int64_t)track->spans.count),
             cell_integer(used_ns),
             cell_real(job->length_ns > 0 ? (double)used_ns / (double)job->length_ns : NAN),

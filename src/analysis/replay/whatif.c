@@ -1,7 +1,7 @@
 #include "analysis/replay/whatif.h"
 
 #include "analysis/measure/stats_tables.h"
-#include "analysis/replay/changes.h"
+#include "analysis/replay/ladder.h"
 #include "analysis/replay/prediction.h"
 #include "analysis/replay/reorder.h"
 #include "analysis/replay/rescale.h"
@@ -18,7 +18,7 @@ struct whatif {
     const struct changes *changes;
     struct replay replay;
     struct measure measure;
-    struct pace pace;
+    struct durations durations;
     struct schedule_match match;
     struct reorder reorder; /* without a schedule if the order stays */
 
@@ -144,10 +144,10 @@ static void note_assumptions(const struct whatif *whatif, bool has_peers, struct
 static bool predict(struct whatif *whatif, struct problems *notes, struct error *error)
 {
     const struct changes *changes = whatif->changes;
-    struct rescale rescale = rescale_open(whatif->job, changes, &whatif->pace);
+    struct rescale rescale = rescale_open(whatif->job, changes, &whatif->durations);
     note_assumptions(whatif, rescale.has_peers, notes);
     bool done = (changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0) ||
-                reorder_plan(&whatif->reorder, &whatif->replay, &whatif->pace, &whatif->match,
+                reorder_plan(&whatif->reorder, &whatif->replay, &whatif->durations, &whatif->match,
                              changes, notes, error);
     whatif->predicted = prediction_new(whatif->job);
     while (done && replay_next(&whatif->replay)) {
@@ -242,7 +242,7 @@ static bool answer_changes(const struct job *job, const struct question *questio
                 measure_delays(&whatif, error);
     if (done) {
         whatif.measure = measure_job(job, &whatif.replay.scope);
-        whatif.pace = pace_of_job(job, &whatif.replay.scope);
+        whatif.durations = durations_of_job(job, &whatif.replay.scope);
         whatif.match = schedule_match_job(job, &whatif.replay.scope);
         done = predict(&whatif, &answer->problems, error);
     }
@@ -254,10 +254,44 @@ static bool answer_changes(const struct job *job, const struct question *questio
     } else {
         job_free(whatif.predicted);
     }
-    pace_free(&whatif.pace);
+    durations_free(&whatif.durations);
     measure_free(&whatif.measure);
     replay_close(&whatif.replay);
     return done;
+}
+
+/* A zero-bubble schedule for the same stages, or else more microbatches. */
+static void suggest_schedule(const struct job *job, const struct ladder *ladder,
+                             const struct schedule_match *match, struct changes *changes)
+{
+    const bool trains = durations_backward_ns(&ladder->durations) > 0;
+    const bool splits = ladder->durations.even_ns[WORK_WEIGHT_GRAD] > 0;
+    if (trains && !splits && job->pp_size > 1) {
+        changes->schedule = match->chunks == 1 ? &schedule_zb_h1 : &schedule_zb_v;
+    } else if (match->schedule != NULL) {
+        changes->microbatches = 2 * match->microbatches;
+    } else {
+        changes->has_latency = true;
+    }
+}
+
+/* The change that best meets a ladder's cause. */
+static struct changes suggest_changes(const struct job *job, const struct ladder *ladder,
+                                      const struct schedule_match *match)
+{
+    const struct culprit *culprit = &ladder->culprits[ladder->cause];
+    struct changes changes = {
+        .balance = ladder->cause == CAUSE_STAGE_IMBALANCE,
+        .even_microbatches = ladder->cause == CAUSE_UNEVEN_MICROBATCHES,
+        .has_latency = ladder->cause == CAUSE_COMMUNICATION,
+    };
+    if (ladder->cause == CAUSE_SLOW_RANK && culprit->rank_index != UNKNOWN) {
+        const int32_t rank = job->ranks.at[culprit->rank_index]->place.rank;
+        VECTOR_PUSH(&changes.scales, (struct scale){SCALE_RANK, rank, 1 / culprit->ratio});
+    } else if (ladder->cause == CAUSE_SCHEDULE) {
+        suggest_schedule(job, ladder, match, &changes);
+    }
+    return changes;
 }
 
 bool whatif_answer(const struct job *job, const struct question *question,
@@ -271,7 +305,7 @@ bool whatif_answer(const struct job *job, const struct question *question,
     bool done = ladder_climb(&ladder, job, question, NULL, error);
     if (done) {
         const struct schedule_match match = schedule_match_job(job, &ladder.scope);
-        struct changes suggested = changes_suggest(job, &ladder, &match);
+        struct changes suggested = suggest_changes(job, &ladder, &match);
         done = answer_changes(job, question, &suggested, answer, predicted, error);
         changes_free(&suggested);
     }

@@ -159,7 +159,8 @@ static void read_communication(struct reader *reader, const Chakra__Node *node,
                                                        : chakra_collective_in(node->name));
         /* Without a type it is the host's call that posts one, and waits for nobody. */
         if (typed && traits->batched != 1) {
-            buffer_format(&reader->text, "%s%s%s", operation, traits->group != NULL ? " of " : "",
+            buffer_format(&reader->text, "%s%s%s", operation_name(operation_in_name(operation)),
+                          traits->group != NULL ? " of " : "",
                           traits->group != NULL ? traits->group : "");
         }
         reader->has_transfers = reader->has_transfers || traits->batched == 1;
@@ -176,7 +177,8 @@ static void read_communication(struct reader *reader, const Chakra__Node *node,
         return;
     }
     task->collective = take_text(reader);
-    task->operation = names_intern_text(&reader->graph->names, operation);
+    task->communicates = true;
+    task->operation = operation_in_name(operation);
     task->bytes = traits->bytes;
 }
 
@@ -303,7 +305,8 @@ static void number_series(struct reader *reader)
         struct task *task = &graph->tasks.at[i];
         /* In a pipeline, a collective that names no group is hardly one of all ranks. */
         if (task->collective == NAME_EMPTY ||
-            (task->collective == task->operation && reader->has_transfers)) {
+            (reader->has_transfers && strcmp(names_text(&graph->names, task->collective),
+                                             operation_name(task->operation)) == 0)) {
             task->collective = NAME_EMPTY;
             continue;
         }

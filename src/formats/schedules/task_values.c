@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "model/task_name.h"
 
 enum { MOST_QUOTED_BYTES = 100 };
 
@@ -40,15 +39,15 @@ static bool explain(const struct task_graph *graph, uint32_t task, const char *n
                     const struct value *value, struct error *error)
 {
     struct buffer text = {0};
-    task_name_add(graph, task, &text);
+    graph_name_task(graph, task, &text);
     buffer_format(&text, " needs \"%.*s\", which ", MOST_QUOTED_BYTES, name);
     if (value->maker_count == 0) {
         buffer_add_text(&text, "no task makes");
     } else {
         buffer_add_text(&text, "both ");
-        task_name_add(graph, value->maker, &text);
+        graph_name_task(graph, value->maker, &text);
         buffer_add_text(&text, " and ");
-        task_name_add(graph, value->rival, &text);
+        graph_name_task(graph, value->rival, &text);
         buffer_add_text(&text, " make; give each output its own name");
     }
     error_format(error, "%s", buffer_text(&text));
