@@ -3,6 +3,7 @@
 #define RANKLINE_FORMATS_FORMAT_H
 
 #include "io/source.h"
+#include "model/member_lists.h"
 #include "model/recording.h"
 
 /* A pair of time marks that the user named. */
@@ -15,6 +16,8 @@ struct mark_pair {
 struct read_options {
     size_t threads; /* for this one file; 0 means 1 */
     const struct progress *progress;
+    struct member_lists
+        *member_lists; /* if not NULL, takes the groups of each rank as it is made */
     const struct mark_pair *pairs;
     size_t pair_count;
     const char *const *identifiers; /* of a log, to keep; none keeps all */

@@ -26,7 +26,6 @@ struct gatherer {
     struct trace_files *files;
     struct reading reading;
     struct outcome *outcomes;
-    struct member_lists *member_lists;
     _Atomic uint64_t kept_bytes;
 };
 
@@ -94,7 +93,7 @@ static void gather_file(void *context, size_t index, size_t worker)
             reading_recognise(file, reading, &outcome->recording);
         }
         for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
-            member_lists_share(gatherer->member_lists, outcome->recording.ranks.at[i]);
+            member_lists_share(reading->member_lists, outcome->recording.ranks.at[i]);
         }
         drop_details(gatherer, outcome);
     }
@@ -207,10 +206,11 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
 {
     size_t at_once = files_at_once(files, request->threads);
     struct gatherer gatherer = {.files = files,
-                                .member_lists = gathered->member_lists,
+
                                 .reading = {.request = request,
                                             .threads = request->threads / at_once,
                                             .progress = progress,
+                                            .member_lists = gathered->member_lists,
                                             .annotate = request->keep_details},
                                 .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
     if (progress != NULL) {

@@ -35,6 +35,7 @@ static bool read_source(const struct trace_file *file, const struct reading *rea
         return stranger_explain(head, name, error);
     }
     struct read_options options = reading->request->read;
+    options.member_lists = reading->member_lists;
     options.threads = reading->threads;
     options.progress = reading->progress;
     return format->read(source, &options, recording, error);

@@ -8,8 +8,9 @@
 struct reading {
     const struct load_request *request;
     size_t threads;
-    struct progress *progress; /* may be NULL */
-    bool annotate;             /* join the file's execution trace, which only details show */
+    struct progress *progress;         /* may be NULL */
+    struct member_lists *member_lists; /* the job's; NULL when only details are wanted */
+    bool annotate; /* join the file's execution trace, which only details show */
 };
 
 /* Fills an empty recording, which the caller frees either way. Its ranks get from the file's name

@@ -15,7 +15,7 @@ struct member_lists *member_lists_new(void)
 {
     struct member_lists *lists = memory_alloc(1, sizeof *lists);
     pthread_mutex_init(&lists->lock, NULL);
-    VECTOR_PUSH(&lists->arrays, NULL); /* the empty list */
+    VECTOR_PUSH(&lists->arrays, NULL); /* ids begin at 1 */
     return lists;
 }
 
@@ -37,7 +37,10 @@ void member_lists_share(struct member_lists *lists, struct rank *rank)
 {
     for (size_t i = 0; i < rank->groups.count; i++) {
         struct process_group *group = &rank->groups.at[i];
-        if (group->member_list != NO_MEMBER_LIST) {
+        if (group->members.count == 0) {
+            VECTOR_FREE(&group->members);
+        }
+        if (group->members.count == 0 || group->member_list != NO_MEMBER_LIST) {
             continue;
         }
         pthread_mutex_lock(&lists->lock);
@@ -50,6 +53,6 @@ void member_lists_share(struct member_lists *lists, struct rank *rank)
         }
         group->members.at = lists->arrays.at[id];
         pthread_mutex_unlock(&lists->lock);
-        group->member_list = id + 1;
+        group->member_list = id;
     }
 }

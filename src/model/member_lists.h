@@ -10,8 +10,8 @@ struct member_lists;
 struct member_lists *member_lists_new(void);
 void member_lists_free(struct member_lists *lists);
 
-/* Takes over the members that a recognised rank owns, and leaves it borrowing them. Several threads
- * may call it at once, so the numbers that lists get say only which are the same. */
+/* Takes over the lists that a rank owns, but for empty ones, and leaves it borrowing them. Several
+ * threads may call it at once, so the numbers that lists get say only which are the same. */
 void member_lists_share(struct member_lists *lists, struct rank *rank);
 
 #endif

@@ -30,7 +30,7 @@ static void absorb_steps(struct rank *rank, const struct rank *later)
 static int32_t absorb_group(struct rank *rank, const struct rank *later, size_t index)
 {
     struct process_group group = later->groups.at[index];
-    assert(group.member_list != NO_MEMBER_LIST);
+    assert(group.member_list != NO_MEMBER_LIST || group.members.at == NULL);
     group.name = names_carry(&rank->names, &later->names, group.name);
     for (size_t i = 0; i < rank->groups.count; i++) {
         const struct process_group *known = &rank->groups.at[i];

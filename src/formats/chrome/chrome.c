@@ -56,6 +56,7 @@ bool chrome_read(struct source *source, const struct read_options *options,
 {
     struct reader reader = {.options = chrome, .single = event_batch_new(chrome)};
     chrome_trace_open(&reader.trace, source_name(source), recording);
+    reader.trace.member_lists = options->member_lists;
     const struct json_chunk_reader chunks = {
         .array_key = CHROME_EVENTS_KEY,
         .threads = options->threads,

@@ -252,6 +252,9 @@ static void add_rank(struct chrome_trace *trace, const struct member *members, s
     if (is_exported) {
         exported_read_rank(exported, strlen(exported), rank, &trace->recording->problems);
     }
+    if (trace->member_lists != NULL) {
+        member_lists_share(trace->member_lists, rank);
+    }
 }
 
 static bool explain_emptiness(const struct chrome_trace *trace, struct error *error)

@@ -39,6 +39,7 @@ struct chrome_edge {
 struct chrome_trace {
     const char *file;
     struct recording *recording;
+    struct member_lists *member_lists; /* may be NULL */
     struct detail *detail;
     VECTOR(struct chrome_process) processes;
     VECTOR(struct chrome_thread) threads; /* one for each track */
