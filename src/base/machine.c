@@ -131,3 +131,17 @@ uint64_t machine_available_bytes(void)
     }
     return lesser(bytes, own_limit(":memory:", CGROUP_MOUNT "/memory", byte_limit));
 }
+
+bool machine_add_config_folder(struct buffer *out)
+{
+    const char *base = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    if (base != NULL && base[0] != '\0') {
+        buffer_format(out, "%s/rankline", base);
+    } else if (home != NULL && home[0] != '\0') {
+        buffer_format(out, "%s/.config/rankline", home);
+    } else {
+        return false;
+    }
+    return true;
+}

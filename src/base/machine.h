@@ -2,6 +2,9 @@
 #ifndef RANKLINE_BASE_MACHINE_H
 #define RANKLINE_BASE_MACHINE_H
 
+#include "base/buffer.h"
+
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,5 +17,8 @@ uint64_t machine_available_bytes(void);
  * mounted at `mount`. SIZE_MAX and UINT64_MAX mean no limit. */
 size_t machine_cgroup_threads(const char *mount, const char *group);
 uint64_t machine_cgroup_bytes(const char *mount, const char *group);
+
+/* Appends $XDG_CONFIG_HOME/rankline, or else $HOME/.config/rankline. False if neither is set. */
+bool machine_add_config_folder(struct buffer *out);
 
 #endif

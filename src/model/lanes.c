@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "model/lane_stack.h"
+#include "base/quantity.h"
 
 #include <math.h>
 #include <strings.h>
@@ -11,6 +11,86 @@ _Static_assert(CLASS_COUNT <= SPAN_INDEX_GROUPS, "a span's class is its group");
 
 #define PEAK_BLOCK_SAMPLES 16
 #define SPANS_BETWEEN_CANCEL_CHECKS 65536
+
+/* Chooses a lane for each of a series of spans, taken by start, in logarithmic time however they
+ * overlap. A zeroed stack is empty. */
+struct lane_stack {
+    /* A binary tree whose leaves, from `capacity` on, are the lanes. Each node holds the earliest
+     * and the latest time at which a lane below it becomes free. */
+    struct interval *free_at;
+    size_t capacity;
+    size_t count; /* of lanes in use */
+};
+
+static void join_children(struct lane_stack *stack, size_t node)
+{
+    stack->free_at[node] = interval_cover(stack->free_at[2 * node], stack->free_at[2 * node + 1]);
+}
+
+static void grow(struct lane_stack *stack)
+{
+    struct interval *old = stack->free_at;
+    const size_t old_capacity = stack->capacity;
+    stack->capacity = old_capacity == 0 ? 2 : old_capacity * 2;
+    stack->free_at = memory_alloc(2 * stack->capacity, sizeof *stack->free_at);
+    for (size_t lane = 0; lane < stack->capacity; lane++) {
+        stack->free_at[stack->capacity + lane] = lane < old_capacity
+                                                     ? old[old_capacity + lane]
+                                                     : (struct interval){INT64_MIN, INT64_MIN};
+    }
+    for (size_t node = stack->capacity - 1; node > 0; node--) {
+        join_children(stack, node);
+    }
+    free(old);
+}
+
+/* One past the deepest lane that is taken until `end_ns` or later. */
+static size_t below_holders(const struct lane_stack *stack, int64_t end_ns)
+{
+    if (stack->free_at[1].end_ns < end_ns) {
+        return 0;
+    }
+    size_t node = 1;
+    while (node < stack->capacity) {
+        node = 2 * node + (stack->free_at[2 * node + 1].end_ns >= end_ns);
+    }
+    return node - stack->capacity + 1;
+}
+
+/* The last lane is never in use, so there is always one. */
+static size_t first_free(const struct lane_stack *stack, size_t from, int64_t start_ns)
+{
+    size_t node = stack->capacity + from;
+    while (stack->free_at[node].start_ns > start_ns) {
+        while (node % 2 == 1) {
+            node /= 2;
+        }
+        node++;
+    }
+    while (node < stack->capacity) {
+        node = 2 * node + (stack->free_at[2 * node].start_ns > start_ns);
+    }
+    return node - stack->capacity;
+}
+
+/* Takes the first lane that is free for all of `time`; if `nested`, the first below every span
+ * that holds it. */
+static size_t take_lane(struct lane_stack *stack, struct interval time, bool nested)
+{
+    if (stack->count == stack->capacity) {
+        grow(stack);
+    }
+    /* A span that ends where one of no length lies does not hold it. */
+    const int64_t held_until_ns = quantity_max(time.end_ns, time.start_ns + 1);
+    const size_t from = nested ? below_holders(stack, held_until_ns) : 0;
+    const size_t lane = first_free(stack, from, time.start_ns);
+    stack->count += lane == stack->count;
+    stack->free_at[stack->capacity + lane] = (struct interval){time.end_ns, time.end_ns};
+    for (size_t node = (stack->capacity + lane) / 2; node > 0; node /= 2) {
+        join_children(stack, node);
+    }
+    return lane;
+}
 
 /* The lane at `position`, added to the track if it is one past the last. */
 static struct lane *ensure_lane(struct lanes *lanes, size_t position, size_t track,
@@ -44,11 +124,11 @@ static void add_span_lanes(struct lanes *lanes, size_t track, bool detached,
             break;
         }
         if (spans->at[i].detached == detached) {
-            const size_t depth = lane_stack_take(&stack, span_interval(&spans->at[i]), !detached);
+            const size_t depth = take_lane(&stack, span_interval(&spans->at[i]), !detached);
             add_entry(ensure_lane(lanes, base + depth, track, LANE_SPANS), spans, i);
         }
     }
-    lane_stack_free(&stack);
+    free(stack.free_at);
 }
 
 /* For each mark, the index of the other end of its pair, or its own. Requests are addresses and
@@ -89,7 +169,7 @@ static void add_mark_lanes(struct lanes *lanes, size_t track)
             continue;
         }
         const struct interval held = {marks->at[i].start_ns, marks->at[partners[i]].start_ns};
-        const size_t position = base + lane_stack_take(&stack, held, false);
+        const size_t position = base + take_lane(&stack, held, false);
         struct lane *lane = ensure_lane(lanes, position, track, LANE_MARKS);
         const uint32_t entry = (uint32_t)lane->index.entries.count;
         add_entry(lane, marks, i);
@@ -99,7 +179,7 @@ static void add_mark_lanes(struct lanes *lanes, size_t track)
                                                           (uint32_t)position, entry + 1});
         }
     }
-    lane_stack_free(&stack);
+    free(stack.free_at);
     free(partners);
 }
 

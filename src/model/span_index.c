@@ -113,7 +113,12 @@ void span_index_summarise(const struct span_index *index, size_t from, struct in
     const size_t first = span_index_find(index, from, range.start_ns);
     size_t end = span_index_find(index, first, range.end_ns);
     end += end < index->entries.count && entries[end].start_ns < range.end_ns;
-    *summary = (struct span_summary){.first = first, .end = end};
+    summary->first = first;
+    summary->end = end;
+    summary->busy_ns = 0;
+    for (size_t i = 0; i < index->group_count; i++) {
+        summary->group_ns[index->groups[i]] = 0;
+    }
     if (first == end) {
         return;
     }

@@ -6,7 +6,7 @@
 #include "base/intervals.h"
 
 /* Each stretch belongs to a group below this, such as its class. */
-#define SPAN_INDEX_GROUPS 16
+#define SPAN_INDEX_GROUPS 64
 
 struct span_entry {
     int64_t start_ns;
@@ -44,7 +44,8 @@ size_t span_index_bytes(const struct span_index *index);
  * or the count. It is quickest when the answer is near `from`. */
 size_t span_index_find(const struct span_index *index, size_t from, int64_t time_ns);
 
-/* Sums up `range`, which is not empty. No entry before `from` may touch it. */
+/* Sums up `range`, which is not empty. No entry before `from` may touch it. Only the times of the
+ * groups in use are written, so `summary` starts zeroed or as this index last left it. */
 void span_index_summarise(const struct span_index *index, size_t from, struct interval range,
                           struct span_summary *summary);
 

@@ -1,6 +1,7 @@
 #include "view/config.h"
 
 #include "base/buffer.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "io/document.h"
@@ -209,24 +210,10 @@ bool config_load_file(struct config *config, const char *path, struct error *err
     return good || error_set(error, "%s: %s", path, error->message);
 }
 
-bool config_add_folder(struct buffer *out)
-{
-    const char *base = getenv("XDG_CONFIG_HOME");
-    const char *home = getenv("HOME");
-    if (base != NULL && base[0] != '\0') {
-        buffer_format(out, "%s/rankline", base);
-    } else if (home != NULL && home[0] != '\0') {
-        buffer_format(out, "%s/.config/rankline", home);
-    } else {
-        return false;
-    }
-    return true;
-}
-
 bool config_load(struct config *config, struct error *error)
 {
     struct buffer path = {0};
-    if (!config_add_folder(&path)) {
+    if (!machine_add_config_folder(&path)) {
         return true;
     }
     buffer_add_text(&path, "/config.json");

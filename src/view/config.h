@@ -30,10 +30,7 @@ struct config {
     bool no_mouse; /* start without capturing the mouse */
 };
 
-/* Appends $XDG_CONFIG_HOME/rankline, or else $HOME/.config/rankline. False if neither is set. */
-bool config_add_folder(struct buffer *out);
-
-/* Reads config.json from that folder into a zeroed configuration, which the caller frees either
+/* Reads config.json from the user's folder into a zeroed configuration, which the caller frees either
  * way. Having no such file is not an error. */
 bool config_load(struct config *config, struct error *error);
 

@@ -172,9 +172,9 @@ TEST(the_file_is_looked_for_where_the_environment_says_and_may_be_absent)
     struct error error;
     setenv("HOME", "/nonexistent/home", 1);
     setenv("XDG_CONFIG_HOME", "", 1);
-    assert_true(config_add_folder(&folder));
+    assert_true(machine_add_config_folder(&folder));
     setenv("XDG_CONFIG_HOME", "/nonexistent/settings", 1);
-    assert_true(config_add_folder(&folder));
+    assert_true(machine_add_config_folder(&folder));
     assert_string_equal(folder.bytes,
                         "/nonexistent/home/.config/rankline/nonexistent/settings/rankline");
     assert_true(config_load(&config, &error));

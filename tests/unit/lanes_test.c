@@ -38,7 +38,7 @@ TEST(summaries_match_a_scan)
             const struct interval range = {
                 start_ns, start_ns + 1 + unit_random_below(&seed, query % 2 == 0 ? 8 : 2000)};
             const struct span_summary slow = summarise_slowly(&index, range);
-            struct span_summary fast;
+            struct span_summary fast = {0};
             span_index_summarise(&index, (size_t)unit_random_below(&seed, (int64_t)slow.first + 1),
                                  range, &fast);
             assert_int_equal(fast.first, slow.first);

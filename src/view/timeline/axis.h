@@ -3,7 +3,7 @@
 #define RANKLINE_VIEW_TIMELINE_AXIS_H
 
 #include "base/quantity.h"
-#include "view/timeline/timeline.h"
+#include "view/timeline/scene.h"
 
 /* How far apart steps must be to get a line, and to get a name in the place of some times. */
 #define AXIS_STEP_LINE_COLUMNS 8

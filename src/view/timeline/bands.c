@@ -123,7 +123,7 @@ static void meter(struct metered_band *metered, const struct scene *scene, struc
 }
 
 /* The band that costs most for each line, of those that can still give something up; or NULL. */
-static const struct metered_band *dearest(const struct bands *bands)
+static const struct metered_band *costliest(const struct bands *bands)
 {
     const struct metered_band *found = NULL;
     for (size_t i = 0; i < bands->count; i++) {
@@ -183,7 +183,7 @@ static void keep_to_budget(struct bands *bands, const struct scene *scene, struc
         meter(&bands->at[i], scene, canvas);
     }
     int64_t bytes = bytes_to_send(canvas, plot);
-    for (const struct metered_band *chosen; bytes > budget && (chosen = dearest(bands)) != NULL;) {
+    for (const struct metered_band *chosen; bytes > budget && (chosen = costliest(bands)) != NULL;) {
         const enum finish finish = chosen->band.finish + 1;
         for (size_t i = 0; i < bands->count; i++) {
             struct metered_band *each = &bands->at[i];

@@ -3,7 +3,7 @@
 #define RANKLINE_VIEW_TIMELINE_CHART_H
 
 #include "analysis/analysis.h"
-#include "view/canvas/theme.h"
+#include "view/timeline/timeline.h"
 
 #include <stdio.h>
 
@@ -23,6 +23,19 @@ struct chart_request {
     int columns;               /* of text; an SVG has its own width */
     bool unfolded;             /* a row for every rank, however many there are */
 };
+
+/* What a chart shows, whether it ends up as text or as a picture. */
+struct chart {
+    struct measure measure; /* of what is shown */
+    struct interval time;
+    struct rows rows;
+    struct timeline *timeline;
+    struct legend legend;
+    struct buffer caption; /* goes after the job's title: ranks, steps and the bubble */
+};
+
+void chart_make(struct chart *chart, const struct chart_request *request);
+void chart_free(struct chart *chart);
 
 /* A title, an axis, rows and a legend. There are escape sequences only if the theme has colours.
  * Write errors stay in the stream. */

@@ -1,6 +1,6 @@
 /* The chart as a picture. It is sampled as the terminal's is, with a column for each pixel, so its
  * size does not grow with the number of spans. */
-#include "view/timeline/chart_plan.h"
+#include "view/timeline/chart.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -33,7 +33,7 @@
 
 struct picture {
     FILE *stream;
-    const struct chart_plan *plan;
+    const struct chart *chart;
     const struct theme *theme;
     struct viewport viewport;
     int left;
@@ -189,7 +189,7 @@ static void write_cells(struct picture *picture, const struct row_source *source
 
 static void write_row(struct picture *picture, size_t index, struct row_cell *cells)
 {
-    const struct rows *rows = &picture->plan->rows;
+    const struct rows *rows = &picture->chart->rows;
     const struct row *row = &rows->list.at[index];
     const struct theme *theme = picture->theme;
     const int top = PLOT_TOP + (int)index * picture->pitch;
@@ -208,7 +208,7 @@ static void write_row(struct picture *picture, size_t index, struct row_cell *ce
     write_box(picture,
               (struct box){picture->left, top, picture->viewport.columns, picture->bar_height}, "",
               paper_rgb(with_colour(theme, INK_IDLE, false, theme->inks[INK_IDLE].at[0])));
-    const struct row_source source = row_source_of(picture->plan->timeline, row);
+    const struct row_source source = row_source_of(picture->chart->timeline, row);
     row_cells_sample(&source, &picture->viewport, cells);
     row_cells_drop_edges(&source, cells, picture->viewport.columns);
     write_cells(picture, &source, cells, top);
@@ -218,7 +218,7 @@ static void write_axis(const struct picture *picture)
 {
     const struct interval shown = viewport_time(&picture->viewport);
     const struct axis axis = axis_choose(shown, picture->viewport.cell_ns * CHARACTER_WIDTH,
-                                         axis_is_ordinal(picture->plan->rows.job));
+                                         axis_is_ordinal(picture->chart->rows.job));
     const uint32_t rgb = role_rgb(picture, THEME_AXIS);
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {
@@ -227,7 +227,7 @@ static void write_axis(const struct picture *picture)
         write_text(picture, x, PLOT_TOP - 12, " text-anchor=\"middle\"", rgb,
                    axis_label(&axis, time_ns).text, SIZE_MAX);
     }
-    const struct job *job = picture->plan->rows.job;
+    const struct job *job = picture->chart->rows.job;
     if (job->busy_from != BUSY_NONE) {
         write_text(picture, WIDTH - MARGIN, PLOT_TOP - 12, " text-anchor=\"end\"", rgb,
                    job_has_pipeline(job) ? "bubble" : "idle", SIZE_MAX);
@@ -236,7 +236,7 @@ static void write_axis(const struct picture *picture)
 
 static void write_legend(const struct picture *picture)
 {
-    const struct legend *legend = &picture->plan->legend;
+    const struct legend *legend = &picture->chart->legend;
     const int top = picture->bottom + 16;
     int x = picture->left;
     for (size_t i = 0; i < legend->count; i++) {
@@ -270,36 +270,36 @@ static void write_head(const struct picture *picture)
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#%06" PRIx32 "\"/>\n",
             WIDTH, height, WIDTH, height, paper_rgb(picture->theme->styles[THEME_TEXT]));
     write_text(picture, MARGIN, 28, " font-size=\"15\" font-weight=\"bold\"",
-               role_rgb(picture, THEME_STRONG), picture->plan->rows.job->title, WIDTH / 10);
+               role_rgb(picture, THEME_STRONG), picture->chart->rows.job->title, WIDTH / 10);
     write_text(picture, MARGIN, 46, "", role_rgb(picture, THEME_DIM),
-               buffer_text(&picture->plan->caption), SIZE_MAX);
+               buffer_text(&picture->chart->caption), SIZE_MAX);
 }
 
 void chart_write_svg(FILE *stream, const struct chart_request *request)
 {
-    struct chart_plan plan;
-    chart_plan_make(&plan, request);
-    const bool tall = plan.rows.list.count <= MOST_TALL_ROWS;
+    struct chart chart;
+    chart_make(&chart, request);
+    const bool tall = chart.rows.list.count <= MOST_TALL_ROWS;
     struct picture picture = {.stream = stream,
-                              .plan = &plan,
+                              .chart = &chart,
                               .theme = request->theme,
-                              .left = MARGIN + (plan.rows.label_columns + 1) * CHARACTER_WIDTH,
+                              .left = MARGIN + (chart.rows.label_columns + 1) * CHARACTER_WIDTH,
                               .pitch = tall ? TALL_PITCH : SHORT_PITCH,
                               .bar_height = tall ? TALL_PITCH - 4 : SHORT_PITCH - 1};
-    picture.bottom = PLOT_TOP + (int)plan.rows.list.count * picture.pitch;
-    picture.viewport = viewport_fit(plan.time, WIDTH - MARGIN - FIGURE_WIDTH - picture.left);
+    picture.bottom = PLOT_TOP + (int)chart.rows.list.count * picture.pitch;
+    picture.viewport = viewport_fit(chart.time, WIDTH - MARGIN - FIGURE_WIDTH - picture.left);
     /* Fitting rounds up, which would let in a sliver of the next step. */
-    if (request->job->busy_from != BUSY_NONE && interval_length(plan.time) > WIDTH) {
-        picture.viewport.columns = viewport_column(&picture.viewport, plan.time.end_ns);
+    if (request->job->busy_from != BUSY_NONE && interval_length(chart.time) > WIDTH) {
+        picture.viewport.columns = viewport_column(&picture.viewport, chart.time.end_ns);
     }
     write_head(&picture);
     write_axis(&picture);
     struct row_cell *cells = memory_alloc((size_t)picture.viewport.columns, sizeof *cells);
-    for (size_t row = 0; row < plan.rows.list.count; row++) {
+    for (size_t row = 0; row < chart.rows.list.count; row++) {
         write_row(&picture, row, cells);
     }
     free(cells);
     write_legend(&picture);
     fputs("</svg>\n", stream);
-    chart_plan_free(&plan);
+    chart_free(&chart);
 }

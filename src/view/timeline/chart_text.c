@@ -1,4 +1,4 @@
-#include "view/timeline/chart_plan.h"
+#include "view/timeline/chart.h"
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -50,15 +50,15 @@ static void write_canvas(FILE *stream, const struct canvas *canvas, int first,
     buffer_free(&text);
 }
 
-static void write_title(FILE *stream, const struct chart_plan *plan, size_t columns, bool ascii)
+static void write_title(FILE *stream, const struct chart *chart, size_t columns, bool ascii)
 {
-    const char *title = plan->rows.job->title;
-    const bool one_line = text_width(title, ascii) + 2 + plan->caption.length <= columns;
+    const char *title = chart->rows.job->title;
+    const bool one_line = text_width(title, ascii) + 2 + chart->caption.length <= columns;
     struct buffer text = {0};
     text_add_clipped(&text, title, columns, ascii);
     buffer_add_text(&text, one_line ? ": " : "\n");
-    const char *rest = buffer_text(&plan->caption);
-    for (size_t length = plan->caption.length; length > columns;) {
+    const char *rest = buffer_text(&chart->caption);
+    for (size_t length = chart->caption.length; length > columns;) {
         size_t cut = columns;
         while (cut > 1 && rest[cut] != ' ') {
             cut--;
@@ -71,14 +71,14 @@ static void write_title(FILE *stream, const struct chart_plan *plan, size_t colu
     buffer_free(&text);
 }
 
-static void write_legend(FILE *stream, const struct chart_plan *plan, const struct theme *theme,
+static void write_legend(FILE *stream, const struct chart *chart, const struct theme *theme,
                          const char *partial_glyphs, struct rect plot, struct canvas *canvas)
 {
     const int columns = canvas->width;
     const int left = columns - plot.x < CHART_FEWEST_COLUMNS ? 0 : plot.x;
-    for (size_t next = 0; next < plan->legend.count;) {
+    for (size_t next = 0; next < chart->legend.count;) {
         canvas_reset(canvas, columns, 1, theme->ascii);
-        legend_paint(&plan->legend, &next, theme, canvas,
+        legend_paint(&chart->legend, &next, theme, canvas,
                      (struct rect){left, 0, columns - left, 1});
         write_canvas(stream, canvas, 0, theme);
     }
@@ -91,14 +91,14 @@ static void write_legend(FILE *stream, const struct chart_plan *plan, const stru
 }
 
 /* Adds to `found` the glyphs of partly busy cells that a plot has. */
-static void find_partial_glyphs(const struct chart_plan *plan, const struct theme *theme,
+static void find_partial_glyphs(const struct chart *chart, const struct theme *theme,
                                 const struct canvas *canvas, struct rect plot, struct buffer *found)
 {
-    for (size_t i = 0; i <= plan->legend.count; i++) {
-        const bool faint = i == plan->legend.count;
+    for (size_t i = 0; i <= chart->legend.count; i++) {
+        const bool faint = i == chart->legend.count;
         const uint32_t glyph =
-            faint ? THEME_FAINT_TEXTURE : theme->textures[plan->legend.at[i].ink][TEXTURE_PARTIAL];
-        bool seek = (faint || glyph != theme->textures[plan->legend.at[i].ink][TEXTURE_FIRST]) &&
+            faint ? THEME_FAINT_TEXTURE : theme->textures[chart->legend.at[i].ink][TEXTURE_PARTIAL];
+        bool seek = (faint || glyph != theme->textures[chart->legend.at[i].ink][TEXTURE_FIRST]) &&
                     strchr(buffer_text(found), (int)glyph) == NULL;
         for (int y = plot.y; seek && y < canvas->height; y++) {
             for (int x = plot.x; seek && x < plot.x + plot.width; x++) {
@@ -116,34 +116,34 @@ void chart_write_text(FILE *stream, const struct chart_request *request)
     const int columns =
         (int)quantity_max(CHART_FEWEST_COLUMNS, quantity_min(request->columns, CHART_MOST_COLUMNS));
     const struct theme theme = without_page(request->theme);
-    struct chart_plan plan;
-    chart_plan_make(&plan, request);
-    write_title(stream, &plan, (size_t)columns, theme.ascii);
+    struct chart chart;
+    chart_make(&chart, request);
+    write_title(stream, &chart, (size_t)columns, theme.ascii);
 
-    struct scene scene = {.rows = &plan.rows,
+    struct scene scene = {.rows = &chart.rows,
                           .theme = &theme,
                           .area = {0, 0, columns, TIMELINE_AXIS_LINES},
-                          .steps = &plan.measure,
+                          .steps = &chart.measure,
                           .highlights = HIGHLIGHTS_NONE,
                           .unmetered = true};
-    const struct rect plot = timeline_plot(&plan.rows, scene.area);
-    scene.viewport = viewport_fit(plan.time, plot.width);
+    const struct rect plot = timeline_plot(&chart.rows, scene.area);
+    scene.viewport = viewport_fit(chart.time, plot.width);
     struct canvas canvas = {0};
     struct buffer partial = {0};
-    for (; scene.first_row < plan.rows.list.count; scene.first_row += PAGE_ROWS) {
-        const size_t rest = plan.rows.list.count - scene.first_row;
+    for (; scene.first_row < chart.rows.list.count; scene.first_row += PAGE_ROWS) {
+        const size_t rest = chart.rows.list.count - scene.first_row;
         scene.area.height = TIMELINE_AXIS_LINES + (int)(rest < PAGE_ROWS ? rest : PAGE_ROWS);
         canvas_reset(&canvas, columns, scene.area.height, theme.ascii);
-        timeline_paint(plan.timeline, &scene, &canvas);
-        if (theme.depth == COLOURS_NONE && !plan.legend.marks) {
-            find_partial_glyphs(&plan, &theme, &canvas, plot, &partial);
+        timeline_paint(chart.timeline, &scene, &canvas);
+        if (theme.depth == COLOURS_NONE && !chart.legend.marks) {
+            find_partial_glyphs(&chart, &theme, &canvas, plot, &partial);
         }
         write_canvas(stream, &canvas, scene.first_row == 0 ? 0 : TIMELINE_AXIS_LINES, &theme);
     }
     if (canvas.width > 0) {
-        write_legend(stream, &plan, &theme, buffer_text(&partial), plot, &canvas);
+        write_legend(stream, &chart, &theme, buffer_text(&partial), plot, &canvas);
     }
     buffer_free(&partial);
     canvas_free(&canvas);
-    chart_plan_free(&plan);
+    chart_free(&chart);
 }

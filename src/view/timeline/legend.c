@@ -1,7 +1,6 @@
 #include "view/timeline/legend.h"
 
 #include "view/timeline/strip.h"
-#include "view/timeline/timeline.h"
 
 #define SWATCH_COLUMNS 2
 #define GAP_COLUMNS 2

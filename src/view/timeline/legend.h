@@ -18,6 +18,9 @@ struct legend {
     bool mixed; /* the last frame had rows in the colour that stands for several kinds */
 };
 
+/* What an ink is called: "forward", "collective". */
+const char *timeline_ink_name(enum ink ink);
+
 /* Costs a pass over every item. */
 struct legend legend_of_job(const struct job *job);
 

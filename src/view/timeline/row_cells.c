@@ -5,22 +5,22 @@
 
 /* A cell with more entries than this is summed up without looking at each. */
 #define MOST_LISTED_ENTRIES 5
-#define MOST_PIECES (3 * MOST_LISTED_ENTRIES + 1)
+#define MOST_SEGMENTS (3 * MOST_LISTED_ENTRIES + 1)
 
 /* A stretch of one cell with one thing in it. */
-struct piece {
+struct segment {
     struct part part;
     struct interval time;
     int64_t length_ns; /* less than that of `time` if it was joined across something slight */
 };
 
-struct pieces {
-    struct piece at[MOST_PIECES];
+struct segments {
+    struct segment at[MOST_SEGMENTS];
     size_t count;
 };
 
 /* One column being looked at. */
-struct probe {
+struct sampler {
     const struct row_source *source;
     struct interval time;
     int64_t cell_ns;
@@ -85,11 +85,11 @@ static unsigned flags_of(const struct row_source *source, size_t first, size_t e
     return flags;
 }
 
-static struct part flagged(const struct row_source *source, const struct piece *piece)
+static struct part flagged(const struct row_source *source, const struct segment *segment)
 {
-    struct part part = piece->part;
+    struct part part = segment->part;
     const size_t end = part.entry == NO_ENTRY ? NO_ENTRY : part.entry + 1;
-    part.flags = flags_of(source, part.entry, end, piece->time);
+    part.flags = flags_of(source, part.entry, end, segment->time);
     return part;
 }
 
@@ -98,96 +98,96 @@ static bool is_same(const struct row_source *source, struct part a, struct part 
     return a.ink == b.ink && row_source_same(source, a.entry, b.entry);
 }
 
-static int to_eighths(const struct probe *probe, int64_t length_ns)
+static int to_eighths(const struct sampler *sampler, int64_t length_ns)
 {
-    return (int)((double)length_ns * CELL_EIGHTHS / (double)probe->cell_ns + 0.5);
+    return (int)((double)length_ns * CELL_EIGHTHS / (double)sampler->cell_ns + 0.5);
 }
 
-/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row.
+/* The whole length of the pause that a quiet segment is part of, or INT64_MAX at the ends of a row.
  */
-static int64_t pause_length(const struct probe *probe, const struct piece *piece)
+static int64_t pause_length(const struct sampler *sampler, const struct segment *segment)
 {
-    const struct span_index *index = probe->source->index;
-    if (piece->part.entry != NO_ENTRY) {
-        return interval_length(entry_time(probe->source, piece->part.entry));
+    const struct span_index *index = sampler->source->index;
+    if (segment->part.entry != NO_ENTRY) {
+        return interval_length(entry_time(sampler->source, segment->part.entry));
     }
-    const size_t next = span_index_find(index, probe->spans.first, piece->time.end_ns);
+    const size_t next = span_index_find(index, sampler->spans.first, segment->time.end_ns);
     if (next == 0 || next == index->entries.count) {
         return INT64_MAX;
     }
-    return quantity_max(piece->length_ns,
+    return quantity_max(segment->length_ns,
                         index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
 }
 
-/* Whether a piece is part of a pause that must show, though no cell has an eighth of it. */
-static bool is_brief_pause(const struct probe *probe, const struct piece *piece)
+/* Whether a segment is part of a pause that must show, though no cell has an eighth of it. */
+static bool is_brief_pause(const struct sampler *sampler, const struct segment *segment)
 {
-    return piece->length_ns > 0 && probe->source->pauses_add_up &&
-           row_cells_is_quiet(probe->source, piece->part.ink) &&
-           pause_length(probe, piece) <= probe->cell_ns / CELL_EIGHTHS;
+    return segment->length_ns > 0 && sampler->source->pauses_add_up &&
+           row_cells_is_quiet(sampler->source, segment->part.ink) &&
+           pause_length(sampler, segment) <= sampler->cell_ns / CELL_EIGHTHS;
 }
 
 /* Adds the stretch from `*reached_ns` to `until_ns`, unless it is too slight to show. */
-static void add_piece(const struct probe *probe, struct pieces *pieces, struct part part,
+static void add_segment(const struct sampler *sampler, struct segments *segments, struct part part,
                       int64_t *reached_ns, int64_t until_ns)
 {
-    const struct interval time = {*reached_ns, quantity_min(until_ns, probe->time.end_ns)};
-    const struct piece piece = {part, time, interval_length(time)};
-    *reached_ns += piece.length_ns;
-    if (to_eighths(probe, piece.length_ns) > 0 || is_brief_pause(probe, &piece)) {
-        pieces->at[pieces->count++] = piece;
+    const struct interval time = {*reached_ns, quantity_min(until_ns, sampler->time.end_ns)};
+    const struct segment segment = {part, time, interval_length(time)};
+    *reached_ns += segment.length_ns;
+    if (to_eighths(sampler, segment.length_ns) > 0 || is_brief_pause(sampler, &segment)) {
+        segments->at[segments->count++] = segment;
     }
 }
 
-static void list_pieces(const struct probe *probe, struct pieces *pieces)
+static void list_segments(const struct sampler *sampler, struct segments *segments)
 {
-    const struct row_source *source = probe->source;
+    const struct row_source *source = sampler->source;
     const struct part gap = {NO_ENTRY, INK_IDLE, 0};
-    int64_t reached_ns = probe->time.start_ns;
-    size_t wait = probe->waits.first;
-    pieces->count = 0;
-    for (size_t entry = probe->spans.first; entry < probe->spans.end; entry++) {
-        add_piece(probe, pieces, gap, &reached_ns, entry_time(source, entry).start_ns);
-        if (wait < probe->waits.end && source->waits->entries.at[wait].id == entry) {
-            add_piece(probe, pieces, (struct part){entry, INK_WAIT, 0}, &reached_ns,
+    int64_t reached_ns = sampler->time.start_ns;
+    size_t wait = sampler->waits.first;
+    segments->count = 0;
+    for (size_t entry = sampler->spans.first; entry < sampler->spans.end; entry++) {
+        add_segment(sampler, segments, gap, &reached_ns, entry_time(source, entry).start_ns);
+        if (wait < sampler->waits.end && source->waits->entries.at[wait].id == entry) {
+            add_segment(sampler, segments, (struct part){entry, INK_WAIT, 0}, &reached_ns,
                       source->waits->entries.at[wait++].end_ns);
         }
-        add_piece(probe, pieces, (struct part){entry, entry_ink(source, entry), 0}, &reached_ns,
+        add_segment(sampler, segments, (struct part){entry, entry_ink(source, entry), 0}, &reached_ns,
                   entry_time(source, entry).end_ns);
     }
-    add_piece(probe, pieces, gap, &reached_ns, probe->time.end_ns);
+    add_segment(sampler, segments, gap, &reached_ns, sampler->time.end_ns);
 }
 
 /* Whether an entry is too short to be sure of a place in this cell or the next. */
-static bool is_slight(const struct probe *probe, size_t entry)
+static bool is_slight(const struct sampler *sampler, size_t entry)
 {
-    return interval_length(entry_time(probe->source, entry)) <= probe->cell_ns / CELL_EIGHTHS;
+    return interval_length(entry_time(sampler->source, entry)) <= sampler->cell_ns / CELL_EIGHTHS;
 }
 
 /* The entries of the cell less any at its ends that the neighbours show. */
-static bool find_slight(const struct probe *probe, size_t *first, size_t *end)
+static bool find_slight(const struct sampler *sampler, size_t *first, size_t *end)
 {
-    *first = probe->spans.first;
-    *end = probe->spans.end;
-    while (*first < *end && !is_slight(probe, *first)) {
+    *first = sampler->spans.first;
+    *end = sampler->spans.end;
+    while (*first < *end && !is_slight(sampler, *first)) {
         ++*first;
     }
-    while (*first < *end && !is_slight(probe, *end - 1)) {
+    while (*first < *end && !is_slight(sampler, *end - 1)) {
         --*end;
     }
     return *first < *end;
 }
 
-static struct interval range_time(const struct probe *probe, size_t first, size_t end)
+static struct interval range_time(const struct sampler *sampler, size_t first, size_t end)
 {
-    return interval_clip(probe->time, (struct interval){entry_time(probe->source, first).start_ns,
-                                                        entry_time(probe->source, end - 1).end_ns});
+    return interval_clip(sampler->time, (struct interval){entry_time(sampler->source, first).start_ns,
+                                                        entry_time(sampler->source, end - 1).end_ns});
 }
 
-static bool is_trifle(const struct probe *probe, const struct piece *pause,
-                      const struct piece *work, int64_t longest_ns)
+static bool is_tiny_pause(const struct sampler *sampler, const struct segment *pause,
+                      const struct segment *work, int64_t longest_ns)
 {
-    const struct row_source *source = probe->source;
+    const struct row_source *source = sampler->source;
     if (source->pauses_add_up || !row_cells_is_quiet(source, pause->part.ink) ||
         row_cells_is_quiet(source, work->part.ink)) {
         return false;
@@ -195,103 +195,103 @@ static bool is_trifle(const struct probe *probe, const struct piece *pause,
     const struct work_item *item = row_source_item(source, work->part.entry);
     const int64_t work_ns =
         item != NULL ? item->busy_ns : interval_length(entry_time(source, work->part.entry));
-    return pause_length(probe, pause) < quantity_min(longest_ns, work_ns / STRIP_TRIFLE_RATIO);
+    return pause_length(sampler, pause) < quantity_min(longest_ns, work_ns / STRIP_TINY_PAUSE_RATIO);
 }
 
-/* Gives trifles of less than an eighth to the work beside them, and joins what then meets. */
-static void absorb_trifles(const struct probe *probe, struct pieces *pieces)
+/* Gives tiny pauses of less than an eighth to the work beside them, and joins what then meets. */
+static void absorb_tiny_pauses(const struct sampler *sampler, struct segments *segments)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < pieces->count; i++) {
-        const struct piece piece = pieces->at[i];
-        struct piece *last = kept > 0 ? &pieces->at[kept - 1] : NULL;
-        struct piece *work = last != NULL            ? last
-                             : i + 1 < pieces->count ? &pieces->at[i + 1]
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment segment = segments->at[i];
+        struct segment *last = kept > 0 ? &segments->at[kept - 1] : NULL;
+        struct segment *work = last != NULL            ? last
+                             : i + 1 < segments->count ? &segments->at[i + 1]
                                                      : NULL;
-        if (work != NULL && is_trifle(probe, &piece, work, probe->cell_ns / CELL_EIGHTHS)) {
-            work->length_ns += piece.length_ns;
-        } else if (last != NULL && is_same(probe->source, last->part, piece.part)) {
-            last->time.end_ns = piece.time.end_ns;
-            last->length_ns += piece.length_ns;
+        if (work != NULL && is_tiny_pause(sampler, &segment, work, sampler->cell_ns / CELL_EIGHTHS)) {
+            work->length_ns += segment.length_ns;
+        } else if (last != NULL && is_same(sampler->source, last->part, segment.part)) {
+            last->time.end_ns = segment.time.end_ns;
+            last->length_ns += segment.length_ns;
         } else {
-            pieces->at[kept++] = piece;
+            segments->at[kept++] = segment;
         }
     }
-    pieces->count = kept;
+    segments->count = kept;
 }
 
-static void set_edge(const struct probe *probe, const struct piece *left, const struct piece *right,
+static void set_edge(const struct sampler *sampler, const struct segment *left, const struct segment *right,
                      int64_t left_ns, struct row_cell *cell)
 {
-    const int eighths = (int)quantity_max(1, quantity_min(to_eighths(probe, left_ns), 7));
+    const int eighths = (int)quantity_max(1, quantity_min(to_eighths(sampler, left_ns), 7));
     cell->shape = SHAPE_EDGE;
-    cell->main_is_right = left_ns < probe->cell_ns - left_ns;
+    cell->main_is_right = left_ns < sampler->cell_ns - left_ns;
     cell->eighths = cell->main_is_right ? CELL_EIGHTHS - eighths : eighths;
-    cell->main = flagged(probe->source, cell->main_is_right ? right : left);
-    cell->other = flagged(probe->source, cell->main_is_right ? left : right);
-    cell->trifling = is_trifle(probe, cell->main_is_right ? left : right,
-                               cell->main_is_right ? right : left, probe->cell_ns / 4);
+    cell->main = flagged(sampler->source, cell->main_is_right ? right : left);
+    cell->other = flagged(sampler->source, cell->main_is_right ? left : right);
+    cell->tiny_pause = is_tiny_pause(sampler, cell->main_is_right ? left : right,
+                               cell->main_is_right ? right : left, sampler->cell_ns / 4);
 }
 
 /* A cell has two colours, so what lies between two others moves to one side. */
-static void set_sandwich(const struct probe *probe, const struct piece *at, struct row_cell *cell)
+static void set_sandwich(const struct sampler *sampler, const struct segment *at, struct row_cell *cell)
 {
     if (at[0].length_ns > at[2].length_ns) {
-        set_edge(probe, &at[0], &at[1], probe->cell_ns - at[1].length_ns, cell);
+        set_edge(sampler, &at[0], &at[1], sampler->cell_ns - at[1].length_ns, cell);
     } else {
-        set_edge(probe, &at[1], &at[2], at[1].length_ns, cell);
+        set_edge(sampler, &at[1], &at[2], at[1].length_ns, cell);
     }
 }
 
 /* False if the cell holds more than can be shown side by side. */
-static bool sample_listed(const struct probe *probe, struct row_cell *cell)
+static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
 {
-    const struct row_source *source = probe->source;
-    struct pieces pieces;
-    list_pieces(probe, &pieces);
-    absorb_trifles(probe, &pieces);
-    const struct piece *at = pieces.at;
-    bool quiet[MOST_PIECES] = {false};
+    const struct row_source *source = sampler->source;
+    struct segments segments;
+    list_segments(sampler, &segments);
+    absorb_tiny_pauses(sampler, &segments);
+    const struct segment *at = segments.at;
+    bool quiet[MOST_SEGMENTS] = {false};
     int64_t listed_ns = 0;
     bool shows_work = false;
-    for (size_t i = 0; i < pieces.count; i++) {
+    for (size_t i = 0; i < segments.count; i++) {
         quiet[i] = row_cells_is_quiet(source, at[i].part.ink);
         listed_ns += at[i].length_ns;
         shows_work |= !quiet[i];
     }
     size_t first = 0;
     size_t end = 0;
-    const bool has_slight = find_slight(probe, &first, &end);
-    if (pieces.count == 0 || pieces.count > 3 || (has_slight && !shows_work) ||
-        probe->cell_ns - listed_ns > probe->cell_ns / CELL_EIGHTHS) {
+    const bool has_slight = find_slight(sampler, &first, &end);
+    if (segments.count == 0 || segments.count > 3 || (has_slight && !shows_work) ||
+        sampler->cell_ns - listed_ns > sampler->cell_ns / CELL_EIGHTHS) {
         return false;
     }
-    if (pieces.count == 1) {
+    if (segments.count == 1) {
         cell->main = flagged(source, &at[0]);
-    } else if (pieces.count == 2) {
-        set_edge(probe, &at[0], &at[1], at[1].time.start_ns - probe->time.start_ns, cell);
+    } else if (segments.count == 2) {
+        set_edge(sampler, &at[0], &at[1], at[1].time.start_ns - sampler->time.start_ns, cell);
     } else if (quiet[0] == quiet[2] && quiet[0] != quiet[1]) {
-        set_sandwich(probe, at, cell);
+        set_sandwich(sampler, at, cell);
     } else {
         return false;
     }
     if (has_slight) {
         const bool other = cell->shape == SHAPE_EDGE && row_cells_is_quiet(source, cell->main.ink);
         (other ? &cell->other : &cell->main)->flags |=
-            flags_of(source, first, end, range_time(probe, first, end)) & ~(unsigned)PART_FADED;
+            flags_of(source, first, end, range_time(sampler, first, end)) & ~(unsigned)PART_FADED;
     }
     return true;
 }
 
-static void total_inks(const struct probe *probe, int64_t ink_ns[static INK_COUNT])
+static void total_inks(const struct sampler *sampler, int64_t ink_ns[static INK_COUNT])
 {
-    const struct span_index *index = probe->source->index;
-    ink_ns[INK_IDLE] = probe->cell_ns - probe->spans.busy_ns;
-    ink_ns[INK_WAIT] = probe->waits.busy_ns;
+    const struct span_index *index = sampler->source->index;
+    ink_ns[INK_IDLE] = sampler->cell_ns - sampler->spans.busy_ns;
+    ink_ns[INK_WAIT] = sampler->waits.busy_ns;
     for (size_t i = 0; i < index->group_count; i++) {
         const uint8_t group = index->groups[i];
-        ink_ns[probe->source->inks[group]] +=
-            probe->spans.group_ns[group] - probe->waits.group_ns[group];
+        ink_ns[sampler->source->inks[group]] +=
+            sampler->spans.group_ns[group] - sampler->waits.group_ns[group];
     }
 }
 
@@ -306,23 +306,23 @@ static bool adds_height(const struct row_source *source, enum ink dominant, enum
 }
 
 /* The first or last entry, if it takes up most of the cell; else NO_ENTRY. */
-static size_t prevailing_entry(const struct probe *probe, enum ink ink)
+static size_t prevailing_entry(const struct sampler *sampler, enum ink ink)
 {
-    const size_t ends[] = {probe->spans.first, probe->spans.end - 1};
+    const size_t ends[] = {sampler->spans.first, sampler->spans.end - 1};
     for (size_t i = 0; i < 2; i++) {
-        const int64_t inside_ns = interval_length(range_time(probe, ends[i], ends[i] + 1));
-        if (inside_ns > probe->cell_ns / 3 && entry_ink(probe->source, ends[i]) == ink) {
+        const int64_t inside_ns = interval_length(range_time(sampler, ends[i], ends[i] + 1));
+        if (inside_ns > sampler->cell_ns / 3 && entry_ink(sampler->source, ends[i]) == ink) {
             return ends[i];
         }
     }
     return NO_ENTRY;
 }
 
-static void sample_crowded(const struct probe *probe, struct row_cell *cell)
+static void sample_crowded(const struct sampler *sampler, struct row_cell *cell)
 {
-    const struct row_source *source = probe->source;
+    const struct row_source *source = sampler->source;
     int64_t ink_ns[INK_COUNT] = {0};
-    total_inks(probe, ink_ns);
+    total_inks(sampler, ink_ns);
     enum ink dominant = INK_COUNT;
     for (enum ink ink = 0; ink < INK_COUNT; ink++) {
         if (ink_ns[ink] > (dominant == INK_COUNT ? 0 : ink_ns[dominant]) &&
@@ -339,46 +339,46 @@ static void sample_crowded(const struct probe *probe, struct row_cell *cell)
             backdrop = ink;
         }
     }
-    const unsigned flags = flags_of(source, probe->spans.first, probe->spans.end,
-                                    range_time(probe, probe->spans.first, probe->spans.end));
+    const unsigned flags = flags_of(source, sampler->spans.first, sampler->spans.end,
+                                    range_time(sampler, sampler->spans.first, sampler->spans.end));
     cell->crowded = true;
-    cell->share = (double)height_ns / (double)probe->cell_ns;
+    cell->share = (double)height_ns / (double)sampler->cell_ns;
     cell->other = (struct part){NO_ENTRY, backdrop, flags & PART_FADED};
     if (dominant == INK_COUNT) {
         cell->main = (struct part){NO_ENTRY, backdrop, flags & ~(unsigned)PART_LIT};
         return;
     }
     cell->shape = cell->share > 1 - STRIP_NEGLIGIBLE_SHARE ? SHAPE_WHOLE : SHAPE_PARTIAL;
-    cell->main = (struct part){prevailing_entry(probe, dominant), dominant, flags};
+    cell->main = (struct part){prevailing_entry(sampler, dominant), dominant, flags};
 }
 
 /* Every entry of the cell has no length. */
-static void sample_marks(const struct probe *probe, struct row_cell *cell)
+static void sample_marks(const struct sampler *sampler, struct row_cell *cell)
 {
-    const size_t first = probe->spans.first;
-    const struct row_source *source = probe->source;
-    unsigned flags = flags_of(source, first, probe->spans.end, probe->time);
-    if (source->picked.start_ns >= probe->time.start_ns &&
-        source->picked.start_ns < probe->time.end_ns) {
+    const size_t first = sampler->spans.first;
+    const struct row_source *source = sampler->source;
+    unsigned flags = flags_of(source, first, sampler->spans.end, sampler->time);
+    if (source->picked.start_ns >= sampler->time.start_ns &&
+        source->picked.start_ns < sampler->time.end_ns) {
         flags |= PART_PICKED;
     }
     cell->shape = SHAPE_MARK;
     cell->main = (struct part){first, entry_ink(source, first), flags};
 }
 
-static void sample_cell(const struct probe *probe, struct row_cell *cell)
+static void sample_cell(const struct sampler *sampler, struct row_cell *cell)
 {
-    const struct row_source *source = probe->source;
-    const size_t count = probe->spans.end - probe->spans.first;
+    const struct row_source *source = sampler->source;
+    const size_t count = sampler->spans.end - sampler->spans.first;
     *cell = (struct row_cell){.main = {NO_ENTRY, INK_IDLE, 0}, .other = {NO_ENTRY, INK_IDLE, 0}};
     if (count == 0) {
-        cell->main.flags = flags_of(source, NO_ENTRY, NO_ENTRY, probe->time);
-        cell->linked = source->lanes != NULL && probe->spans.first > 0 &&
-                       lanes_awaited(source->lanes, source->lane, probe->spans.first - 1);
-    } else if (probe->spans.busy_ns == 0) {
-        sample_marks(probe, cell);
-    } else if (count > MOST_LISTED_ENTRIES || !sample_listed(probe, cell)) {
-        sample_crowded(probe, cell);
+        cell->main.flags = flags_of(source, NO_ENTRY, NO_ENTRY, sampler->time);
+        cell->linked = source->lanes != NULL && sampler->spans.first > 0 &&
+                       lanes_awaited(source->lanes, source->lane, sampler->spans.first - 1);
+    } else if (sampler->spans.busy_ns == 0) {
+        sample_marks(sampler, cell);
+    } else if (count > MOST_LISTED_ENTRIES || !sample_listed(sampler, cell)) {
+        sample_crowded(sampler, cell);
     }
 }
 
@@ -411,14 +411,14 @@ static void advance(const struct span_index *index, struct interval time,
 void row_cells_sample(const struct row_source *source, const struct viewport *viewport,
                       struct row_cell *cells)
 {
-    struct probe probe = {.source = source, .cell_ns = viewport->cell_ns};
+    struct sampler sampler = {.source = source, .cell_ns = viewport->cell_ns};
     for (int column = 0; column < viewport->columns; column++) {
-        probe.time = row_source_stored(source, viewport_cell(viewport, column));
-        advance(source->index, probe.time, &probe.spans);
+        sampler.time = row_source_stored(source, viewport_cell(viewport, column));
+        advance(source->index, sampler.time, &sampler.spans);
         if (source->waits != NULL) {
-            advance(source->waits, probe.time, &probe.waits);
+            advance(source->waits, sampler.time, &sampler.waits);
         }
-        sample_cell(&probe, &cells[column]);
+        sample_cell(&sampler, &cells[column]);
     }
     reveal_pick(source, viewport, cells);
 }
@@ -434,7 +434,7 @@ bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int
     const struct row_cell *next = beside >= 0 && beside < count ? &cells[beside] : NULL;
     const bool shown_beside = next == NULL || next->shape == SHAPE_PARTIAL ||
                               row_cells_is_quiet(source, next->main.ink) == quiet;
-    if (quiet != row_cells_is_quiet(source, cell->main.ink) && !shown_beside && !cell->trifling) {
+    if (quiet != row_cells_is_quiet(source, cell->main.ink) && !shown_beside && !cell->tiny_pause) {
         return false;
     }
     if (next != NULL && !is_same(source, next->main, cell->other)) {

@@ -18,7 +18,7 @@
 #define MOST_PREPARED_ENTRIES 8000000
 
 /* Positions, and what they were looked for with. */
-struct finding {
+struct found {
     bool valid;
     uint64_t key;
     int64_t step;
@@ -27,7 +27,7 @@ struct finding {
 
 struct lane_cache {
     struct span_index waits;
-    struct finding matches;
+    struct found matches;
 };
 
 /* A rank's detail may be dropped and read again between frames. It comes back the same, so what is
@@ -37,8 +37,8 @@ struct rank_cache {
     bool pauses_add_up;
     bool has_traffic;
     struct span_index traffic;
-    struct finding matches;
-    struct finding followed;
+    struct found matches;
+    struct found followed;
     struct map lane_slots;
     VECTOR(struct lane_cache *) lanes;
 };
@@ -50,8 +50,8 @@ struct timeline {
     struct legend legend; /* empty until first needed */
     /* These last for a frame. */
     struct name_matcher matcher; /* zeroed until it is needed */
-    const struct names *judged;  /* the table whose names have `verdicts` */
-    uint8_t *verdicts;
+    const struct names *searched;  /* the table whose names have `matched` */
+    uint8_t *matched;
     struct names kernels; /* whole names, and for each id less one its id in `short_names` */
     VECTOR(name_id) shortened;
     struct names short_names;
@@ -108,14 +108,9 @@ void row_source_end_frame(struct timeline *timeline)
         name_matcher_free(&timeline->matcher);
         timeline->matcher = (struct name_matcher){0};
     }
-    free(timeline->verdicts);
-    timeline->verdicts = NULL;
-    timeline->judged = NULL;
-}
-
-const struct job *row_source_job(const struct timeline *timeline)
-{
-    return timeline->job;
+    free(timeline->matched);
+    timeline->matched = NULL;
+    timeline->searched = NULL;
 }
 
 struct legend *row_source_legend(struct timeline *timeline)
@@ -220,7 +215,7 @@ struct row_source row_source_of(struct timeline *timeline, const struct row *row
 {
     const struct rank *rank = timeline->job->ranks.at[row->rank_index];
     const struct rank_cache *cache = rank_cache_of(timeline, row->rank_index);
-    struct row_source source = {.timeline = timeline,
+    struct row_source source = {.timeline = timeline, .job = timeline->job,
                                 .rank = rank,
                                 .index = &cache->strip,
                                 .pauses_add_up = row->kind == ROW_RANK && cache->pauses_add_up,
@@ -361,12 +356,12 @@ struct entry_label row_source_label(const struct row_source *source, size_t entr
 
 static bool name_matches(struct timeline *timeline, const struct names *names, name_id name)
 {
-    if (timeline->judged != names) {
-        free(timeline->verdicts);
-        timeline->judged = names;
-        timeline->verdicts = memory_alloc(names_count(names), sizeof *timeline->verdicts);
+    if (timeline->searched != names) {
+        free(timeline->matched);
+        timeline->searched = names;
+        timeline->matched = memory_alloc(names_count(names), sizeof *timeline->matched);
     }
-    return name_matcher_judge(&timeline->matcher, timeline->verdicts, names, name) == VERDICT_YES;
+    return name_matcher_judge(&timeline->matcher, timeline->matched, names, name) == VERDICT_YES;
 }
 
 static bool entry_matches(const struct row_source *source, const struct highlights *highlights,
@@ -398,20 +393,20 @@ static bool entry_is_followed(const struct row_source *source, const struct high
 typedef bool entry_test(const struct row_source *source, const struct highlights *highlights,
                         size_t entry);
 
-static const struct positions *find(struct finding *finding, uint64_t key, int64_t step,
+static const struct positions *find(struct found *found, uint64_t key, int64_t step,
                                     const struct row_source *source,
                                     const struct highlights *highlights, entry_test *test)
 {
-    if (!finding->valid || finding->key != key || finding->step != step) {
-        *finding = (struct finding){true, key, step, finding->positions};
-        finding->positions.count = 0;
+    if (!found->valid || found->key != key || found->step != step) {
+        *found = (struct found){true, key, step, found->positions};
+        found->positions.count = 0;
         for (size_t entry = 0; entry < source->index->entries.count; entry++) {
             if (test(source, highlights, entry)) {
-                VECTOR_PUSH(&finding->positions, (uint32_t)entry);
+                VECTOR_PUSH(&found->positions, (uint32_t)entry);
             }
         }
     }
-    return &finding->positions;
+    return &found->positions;
 }
 
 void row_source_highlight(struct row_source *source, const struct row *row,
@@ -422,11 +417,11 @@ void row_source_highlight(struct row_source *source, const struct row *row,
         source->picked = row_source_stored(source, highlights->picked);
     }
     if (highlights->search != NULL) {
-        struct finding *finding = row->kind == ROW_LANE
+        struct found *found = row->kind == ROW_LANE
                                       ? &lane_cache_of(source->timeline, row)->matches
                                       : &cache->matches;
         source->matches =
-            find(finding, highlights->search_serial, UNKNOWN, source, highlights, entry_matches);
+            find(found, highlights->search_serial, UNKNOWN, source, highlights, entry_matches);
     }
     if (row->kind == ROW_RANK && highlights->microbatch != UNKNOWN) {
         source->followed = find(&cache->followed, (uint64_t)highlights->microbatch,

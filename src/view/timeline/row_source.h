@@ -4,9 +4,19 @@
 #define RANKLINE_VIEW_TIMELINE_ROW_SOURCE_H
 
 #include "view/timeline/legend.h"
-#include "view/timeline/timeline.h"
+#include "view/timeline/scene.h"
 
 #define NO_ENTRY SIZE_MAX
+
+/* The indices of one job's rank rows, each made when first needed. It borrows the job, and belongs
+ * to one thread at a time. */
+struct timeline;
+
+struct timeline *timeline_new(const struct job *job);
+void timeline_free(struct timeline *timeline);
+
+/* Makes now the indices that would hold up a frame. */
+void timeline_prepare(struct timeline *timeline);
 
 /* Of entries in an index, rising. */
 struct positions {
@@ -15,6 +25,7 @@ struct positions {
 
 struct row_source {
     struct timeline *timeline;
+    const struct job *job;
     const struct rank *rank;
     const struct lanes *lanes; /* NULL for a strip */
     size_t lane;
@@ -23,7 +34,7 @@ struct row_source {
     uint8_t inks[SPAN_INDEX_GROUPS]; /* of each group */
     int64_t shift_ns;                /* from job time to stored time */
 
-    bool pauses_add_up; /* so that none is a trifle */
+    bool pauses_add_up; /* so that none is tiny */
 
     /* Set by row_source_highlight. */
     const struct positions *matches;  /* NULL without a search */
@@ -46,7 +57,6 @@ void row_source_highlight(struct row_source *source, const struct row *row,
 /* Lets go of what is known about names, whose tables may be gone by the next frame. */
 void row_source_end_frame(struct timeline *timeline);
 
-const struct job *row_source_job(const struct timeline *timeline);
 struct legend *row_source_legend(struct timeline *timeline);
 
 struct interval row_source_stored(const struct row_source *source, struct interval job_time);

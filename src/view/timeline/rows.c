@@ -192,7 +192,7 @@ static bool has_stage_tags(const struct job *job)
 /* Depends on the job alone, so that sorting and folding leave the plot its width. */
 static int label_columns(const struct job *job, bool stage_tags)
 {
-    size_t columns = 0;
+    int64_t columns = 0;
     struct buffer name = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
         buffer_cut(&name, 0);
@@ -201,10 +201,10 @@ static int label_columns(const struct job *job, bool stage_tags)
             buffer_format(&name, " pp%d", job->ranks.at[i]->place.pp_rank);
         }
         const size_t width = text_width(buffer_text(&name), false);
-        columns = width > columns ? width : columns;
+        columns = quantity_max(columns, (int64_t)width);
     }
     buffer_free(&name);
-    return columns < LABEL_MOST_COLUMNS ? (int)columns : LABEL_MOST_COLUMNS;
+    return (int)quantity_min(columns, LABEL_MOST_COLUMNS);
 }
 
 void rows_build(struct rows *rows, const struct rows_request *request)

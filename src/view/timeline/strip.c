@@ -210,7 +210,7 @@ struct span_index strip_of_traffic(const struct rank *rank)
 bool strip_pauses_add_up(const struct span_index *strip)
 {
     double work_ns = 0;
-    double trifles_ns = 0;
+    double tiny_ns = 0;
     struct interval before = INTERVAL_NOTHING;
     for (size_t i = 0; i < strip->entries.count; i++) {
         const struct span_entry *entry = &strip->entries.at[i];
@@ -219,11 +219,11 @@ bool strip_pauses_add_up(const struct span_index *strip)
         }
         const struct interval work = {entry->start_ns, entry->end_ns};
         const int64_t longer_ns = quantity_max(interval_length(before), interval_length(work));
-        if (work_ns > 0 && work.start_ns - before.end_ns < longer_ns / STRIP_TRIFLE_RATIO) {
-            trifles_ns += (double)(work.start_ns - before.end_ns);
+        if (work_ns > 0 && work.start_ns - before.end_ns < longer_ns / STRIP_TINY_PAUSE_RATIO) {
+            tiny_ns += (double)(work.start_ns - before.end_ns);
         }
         work_ns += (double)interval_length(work);
         before = work;
     }
-    return trifles_ns > work_ns * STRIP_NEGLIGIBLE_SHARE;
+    return tiny_ns > work_ns * STRIP_NEGLIGIBLE_SHARE;
 }

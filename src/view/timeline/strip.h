@@ -13,9 +13,9 @@
 /* Idle time below this share, as between kernels that run back to back, may be drawn as busy. */
 #define STRIP_NEGLIGIBLE_SHARE (1.0 / 32)
 
-/* Between any two items of a real run lies a moment's pause. It is a trifle if the work beside it
+/* Between any two items of a real run lies a moment's pause. It is tiny if the work beside it
  * is this many times as long. */
-#define STRIP_TRIFLE_RATIO 16
+#define STRIP_TINY_PAUSE_RATIO 16
 
 /* Work items, waits and the optimizer; or, without a pipeline, kernels by class; or, without
  * durations, calls. */
@@ -24,7 +24,7 @@ struct span_index strip_of_rank(const struct rank *rank);
 /* Kernels that communicate or copy, whether or not compute hides them. */
 struct span_index strip_of_traffic(const struct rank *rank);
 
-/* Whether the trifles in a rank's strip together are more than negligible. */
+/* Whether the tiny pauses in a rank's strip together are more than negligible. */
 bool strip_pauses_add_up(const struct span_index *strip);
 
 /* The part of a call that was spent waiting for the other side; may be empty. */

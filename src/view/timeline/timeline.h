@@ -3,61 +3,10 @@
 #ifndef RANKLINE_VIEW_TIMELINE_TIMELINE_H
 #define RANKLINE_VIEW_TIMELINE_TIMELINE_H
 
-#include "base/regex.h"
-#include "view/canvas/theme.h"
-#include "view/timeline/rows.h"
-#include "view/timeline/viewport.h"
+#include "view/timeline/row_source.h"
 
 /* Lines of a timeline's area that are not rows. */
 #define TIMELINE_AXIS_LINES 1
-
-#define TIMELINE_NO_CURSOR INT64_MIN
-
-/* The indices of one job's rank rows, each made when first needed. It borrows the job, and belongs
- * to one thread at a time. */
-struct timeline;
-
-struct timeline *timeline_new(const struct job *job);
-void timeline_free(struct timeline *timeline);
-
-/* Makes now the indices that would hold up a frame. */
-void timeline_prepare(struct timeline *timeline);
-
-/* Nothing in it is owned. Start from HIGHLIGHTS_NONE. */
-struct highlights {
-    size_t row; /* the selected one, or SIZE_MAX */
-    bool focused;
-    struct interval picked; /* the selection within that row, or INTERVAL_NOTHING */
-    int64_t cursor_ns;
-    int32_t microbatch; /* lit on every rank while the rest fade; or UNKNOWN */
-    int64_t step;       /* of that microbatch, or UNKNOWN for every step */
-    /* Lights spans by name, and items by name or by label ("F3"). Matches are remembered until
-     * `search_serial` changes. */
-    const struct regex *search;
-    uint64_t search_serial;
-    const struct intervals *critical; /* one merged set for each rank, or NULL */
-    struct interval range;            /* the marked one, or INTERVAL_NOTHING */
-};
-
-#define HIGHLIGHTS_NONE                                    \
-    ((struct highlights){.row = SIZE_MAX,                  \
-                         .picked = {INT64_MAX, INT64_MIN}, \
-                         .cursor_ns = TIMELINE_NO_CURSOR,  \
-                         .microbatch = UNKNOWN,            \
-                         .step = UNKNOWN,                  \
-                         .range = {INT64_MAX, INT64_MIN}})
-
-/* One picture. Nothing in it is owned. */
-struct scene {
-    const struct rows *rows;
-    const struct theme *theme;
-    struct rect area;
-    struct viewport viewport; /* with the width of timeline_plot for its columns */
-    size_t first_row;
-    const struct measure *steps; /* whose beginnings are marked; may be NULL */
-    struct highlights highlights;
-    bool unmetered; /* keep every shade and edge, however many bytes a terminal would need */
-};
 
 /* The part of `area` that holds cells: below the axis, between names and bubbles. It is at least
  * one column wide, and narrower while a rank is open, to make room for the names of lanes. */
@@ -108,8 +57,5 @@ struct hit {
 
 /* What is painted at a place on the canvas. */
 struct hit timeline_hit(const struct scene *scene, int x, int y);
-
-/* What an ink is called: "forward", "collective". */
-const char *timeline_ink_name(enum ink ink);
 
 #endif

@@ -68,12 +68,12 @@ static size_t pickable_from(const struct row_source *source, size_t entry, int d
     return NO_ENTRY;
 }
 
-static struct pick pick_gap(const struct row_source *source, const struct job *job, size_t next)
+static struct pick pick_gap(const struct row_source *source, size_t next)
 {
     const struct span_entry *entries = source->index->entries.at;
     const size_t before = pickable_from(source, next, -1);
     const size_t after = pickable_from(source, next, 1);
-    struct interval time = row_source_stored(source, (struct interval){0, job->length_ns});
+    struct interval time = row_source_stored(source, (struct interval){0, source->job->length_ns});
     time.start_ns = before != NO_ENTRY ? entries[before].end_ns : time.start_ns;
     time.end_ns = after != NO_ENTRY ? entries[after].start_ns : time.end_ns;
     time.end_ns = quantity_max(time.start_ns, time.end_ns);
@@ -107,7 +107,7 @@ struct pick timeline_pick(struct timeline *timeline, const struct row *row, stru
         }
     }
     return longest != NO_ENTRY ? pick_entry(&source, longest)
-                               : pick_gap(&source, row_source_job(timeline), first);
+                               : pick_gap(&source, first);
 }
 
 struct pick timeline_pick_index(struct timeline *timeline, const struct row *row, size_t index)

@@ -1,4 +1,4 @@
-#include "view/timeline/chart_plan.h"
+#include "view/timeline/chart.h"
 
 #include "analysis/replay/schedule_match.h"
 #include "base/quantity.h"
@@ -7,26 +7,26 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void choose_time(struct chart_plan *plan, const struct chart_request *request)
+static void choose_time(struct chart *chart, const struct chart_request *request)
 {
     const struct job *job = request->job;
     struct scope scope = request->scope;
-    plan->measure = measure_job(job, &scope);
+    chart->measure = measure_job(job, &scope);
     const bool chose = scope_has_range(&scope) || scope.first_step != INT64_MIN ||
                        scope.last_step != INT64_MAX || scope.window == WINDOW_TRACE;
-    if (!chose && plan->measure.steps.count > 1) {
-        scope.first_step = scope.last_step = plan->measure.steps.at[0].number;
-        measure_free(&plan->measure);
-        plan->measure = measure_job(job, &scope);
+    if (!chose && chart->measure.steps.count > 1) {
+        scope.first_step = scope.last_step = chart->measure.steps.at[0].number;
+        measure_free(&chart->measure);
+        chart->measure = measure_job(job, &scope);
     }
-    plan->time = plan->measure.extent;
+    chart->time = chart->measure.extent;
     if (scope_has_range(&scope) || scope.window == WINDOW_TRACE ||
-        interval_length(plan->time) == 0) {
-        plan->time = measure_trace_window(job, &scope);
+        interval_length(chart->time) == 0) {
+        chart->time = measure_trace_window(job, &scope);
     }
     /* A mark at the very end needs a column too. */
-    if (job->busy_from == BUSY_NONE && plan->time.start_ns <= plan->time.end_ns) {
-        plan->time.end_ns++;
+    if (job->busy_from == BUSY_NONE && chart->time.start_ns <= chart->time.end_ns) {
+        chart->time.end_ns++;
     }
 }
 
@@ -46,10 +46,10 @@ static void add_steps(struct buffer *out, const struct job *job, const struct me
     }
 }
 
-static void write_caption(struct chart_plan *plan, const struct job *job, const struct scope *scope,
+static void write_caption(struct chart *chart, const struct job *job, const struct scope *scope,
                           bool folded)
 {
-    struct buffer *out = &plan->caption;
+    struct buffer *out = &chart->caption;
     const size_t count = job->ranks.count;
     if (count > 0 && job->ranks.at[0]->kind == RANK_PROCESS) {
         buffer_format(out, "%zu process%s", count, count == 1 ? "" : "es");
@@ -61,33 +61,33 @@ static void write_caption(struct chart_plan *plan, const struct job *job, const 
     if (schedule != NULL) {
         buffer_format(out, ", %s", schedule->title);
     }
-    add_steps(out, job, &plan->measure);
-    if (!isnan(plan->measure.bubble)) {
+    add_steps(out, job, &chart->measure);
+    if (!isnan(chart->measure.bubble)) {
         const bool pipeline = job_has_pipeline(job);
         buffer_format(out, ", %s %s%s of %s%s", pipeline ? "bubble" : "idle",
                       pipeline && !job->complete ? "at least " : "",
-                      quantity_share(plan->measure.bubble).text,
-                      quantity_time(plan->measure.window_ns).text, job_caveat(job));
+                      quantity_share(chart->measure.bubble).text,
+                      quantity_time(chart->measure.window_ns).text, job_caveat(job));
     }
     buffer_add_text(out, job->synthetic ? ", synthetic" : "");
 }
 
-void chart_plan_make(struct chart_plan *plan, const struct chart_request *request)
+void chart_make(struct chart *chart, const struct chart_request *request)
 {
     const struct job *job = request->job;
     const bool folded = !request->unfolded && rows_start_folded(job);
-    *plan = (struct chart_plan){.timeline = timeline_new(job), .legend = legend_of_job(job)};
-    choose_time(plan, request);
-    rows_build(&plan->rows,
+    *chart = (struct chart){.timeline = timeline_new(job), .legend = legend_of_job(job)};
+    choose_time(chart, request);
+    rows_build(&chart->rows,
                &(struct rows_request){
-                   .job = job, .measure = &plan->measure, .folded = folded, .sealed = true});
-    write_caption(plan, job, &request->scope, folded);
+                   .job = job, .measure = &chart->measure, .folded = folded, .sealed = true});
+    write_caption(chart, job, &request->scope, folded);
 }
 
-void chart_plan_free(struct chart_plan *plan)
+void chart_free(struct chart *chart)
 {
-    measure_free(&plan->measure);
-    rows_free(&plan->rows);
-    timeline_free(plan->timeline);
-    buffer_free(&plan->caption);
+    measure_free(&chart->measure);
+    rows_free(&chart->rows);
+    timeline_free(chart->timeline);
+    buffer_free(&chart->caption);
 }
