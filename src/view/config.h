@@ -30,8 +30,8 @@ struct config {
     bool no_mouse; /* start without capturing the mouse */
 };
 
-/* Reads config.json from the user's folder into a zeroed configuration, which the caller frees either
- * way. Having no such file is not an error. */
+/* Reads config.json from the user's folder into a zeroed configuration, which the caller frees
+ * either way. Having no such file is not an error. */
 bool config_load(struct config *config, struct error *error);
 
 /* The same from a file that must exist. */

@@ -72,7 +72,7 @@ class Manual(harness.Case):
     PAGE = (harness.SOURCE / "man" / "rankline-theme.5").read_text()
 
     def test_every_key_and_theme_is_described(self):
-        header = (harness.SOURCE / "src" / "view" / "theme.h").read_text()
+        header = (harness.SOURCE / "src" / "view" / "canvas" / "theme.h").read_text()
         keys = re.findall(r'X\(\w+, "(\w+)"', header)
         keys += [path.stem for path in (harness.SOURCE / "themes").glob("*.json")]
         described = " ".join(re.findall(r"^\.It (?:Ic|Cm) (.*)", self.PAGE, re.M)).split()

@@ -1,6 +1,8 @@
 /* The configuration file, names of keys, and the manual that lists them. */
 #include "base/memory.h"
 #include "support/unit.h"
+
+#include "base/machine.h"
 #include "support/viewing.h"
 #include "view/keymap.h"
 

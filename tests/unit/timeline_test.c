@@ -287,8 +287,8 @@ TEST(lanes_show_nesting_waits_calls_and_counters)
     drawing_add_span(detail, thread, "outer\033", 0, 1000);
     drawing_add_span(detail, thread, "inner", 200, 900);
     drawing_add_span(detail, thread, "recv", 1200, 2400)->span_class = CLASS_P2P;
-    VECTOR_PUSH(&rank->calls,
-                (struct call){CALL_RECEIVE, 1200, 2400, .matched = true, .transfer_ns = 200});
+    VECTOR_PUSH(&rank->calls, (struct call){CALL_RECEIVE, .start_ns = 1200, .end_ns = 2400,
+                                            .matched = true, .transfer_ns = 200});
     drawing_add_call_mark(detail, thread, "bcast", 7, 100);
     drawing_add_call_mark(detail, thread, "wait", 7, 1100);
     const size_t counter = detail_add_track(detail, TRACK_COUNTER, "memory", NULL);

@@ -228,7 +228,7 @@ static bool apply_member(struct theme *theme, const cJSON *member, struct error 
 
 /* Checks the whole document, whatever the depth, and changes what it sets for `theme->depth`. */
 static bool apply_document(struct theme *theme, const cJSON *document, const char *file,
-                      struct error *error)
+                           struct error *error)
 {
     const cJSON *version = cJSON_GetObjectItem(document, "format_version");
     if (!cJSON_IsObject(document) || !cJSON_IsNumber(version)) {
@@ -366,7 +366,8 @@ static bool add_ancestor(struct lineage *lineage, const char *name, struct error
 static const char *next_ancestor(struct lineage *lineage)
 {
     const char *file = lineage->files[lineage->count - 1];
-    const char *parent = cJSON_GetStringValue(cJSON_GetObjectItem(lineage->documents[lineage->count - 1], "inherits"));
+    const char *parent = cJSON_GetStringValue(
+        cJSON_GetObjectItem(lineage->documents[lineage->count - 1], "inherits"));
     if (parent != NULL || (lineage->built_in && strcmp(file, THEME_DEFAULT_NAME) == 0)) {
         return parent;
     }

@@ -183,7 +183,8 @@ static void keep_to_budget(struct bands *bands, const struct scene *scene, struc
         meter(&bands->at[i], scene, canvas);
     }
     int64_t bytes = bytes_to_send(canvas, plot);
-    for (const struct metered_band *chosen; bytes > budget && (chosen = costliest(bands)) != NULL;) {
+    for (const struct metered_band *chosen;
+         bytes > budget && (chosen = costliest(bands)) != NULL;) {
         const enum finish finish = chosen->band.finish + 1;
         for (size_t i = 0; i < bands->count; i++) {
             struct metered_band *each = &bands->at[i];

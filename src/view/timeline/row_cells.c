@@ -129,7 +129,7 @@ static bool is_brief_pause(const struct sampler *sampler, const struct segment *
 
 /* Adds the stretch from `*reached_ns` to `until_ns`, unless it is too slight to show. */
 static void add_segment(const struct sampler *sampler, struct segments *segments, struct part part,
-                      int64_t *reached_ns, int64_t until_ns)
+                        int64_t *reached_ns, int64_t until_ns)
 {
     const struct interval time = {*reached_ns, quantity_min(until_ns, sampler->time.end_ns)};
     const struct segment segment = {part, time, interval_length(time)};
@@ -150,10 +150,10 @@ static void list_segments(const struct sampler *sampler, struct segments *segmen
         add_segment(sampler, segments, gap, &reached_ns, entry_time(source, entry).start_ns);
         if (wait < sampler->waits.end && source->waits->entries.at[wait].id == entry) {
             add_segment(sampler, segments, (struct part){entry, INK_WAIT, 0}, &reached_ns,
-                      source->waits->entries.at[wait++].end_ns);
+                        source->waits->entries.at[wait++].end_ns);
         }
-        add_segment(sampler, segments, (struct part){entry, entry_ink(source, entry), 0}, &reached_ns,
-                  entry_time(source, entry).end_ns);
+        add_segment(sampler, segments, (struct part){entry, entry_ink(source, entry), 0},
+                    &reached_ns, entry_time(source, entry).end_ns);
     }
     add_segment(sampler, segments, gap, &reached_ns, sampler->time.end_ns);
 }
@@ -180,12 +180,13 @@ static bool find_slight(const struct sampler *sampler, size_t *first, size_t *en
 
 static struct interval range_time(const struct sampler *sampler, size_t first, size_t end)
 {
-    return interval_clip(sampler->time, (struct interval){entry_time(sampler->source, first).start_ns,
-                                                        entry_time(sampler->source, end - 1).end_ns});
+    return interval_clip(sampler->time,
+                         (struct interval){entry_time(sampler->source, first).start_ns,
+                                           entry_time(sampler->source, end - 1).end_ns});
 }
 
 static bool is_tiny_pause(const struct sampler *sampler, const struct segment *pause,
-                      const struct segment *work, int64_t longest_ns)
+                          const struct segment *work, int64_t longest_ns)
 {
     const struct row_source *source = sampler->source;
     if (source->pauses_add_up || !row_cells_is_quiet(source, pause->part.ink) ||
@@ -195,7 +196,8 @@ static bool is_tiny_pause(const struct sampler *sampler, const struct segment *p
     const struct work_item *item = row_source_item(source, work->part.entry);
     const int64_t work_ns =
         item != NULL ? item->busy_ns : interval_length(entry_time(source, work->part.entry));
-    return pause_length(sampler, pause) < quantity_min(longest_ns, work_ns / STRIP_TINY_PAUSE_RATIO);
+    return pause_length(sampler, pause) <
+           quantity_min(longest_ns, work_ns / STRIP_TINY_PAUSE_RATIO);
 }
 
 /* Gives tiny pauses of less than an eighth to the work beside them, and joins what then meets. */
@@ -205,10 +207,11 @@ static void absorb_tiny_pauses(const struct sampler *sampler, struct segments *s
     for (size_t i = 0; i < segments->count; i++) {
         const struct segment segment = segments->at[i];
         struct segment *last = kept > 0 ? &segments->at[kept - 1] : NULL;
-        struct segment *work = last != NULL            ? last
-                             : i + 1 < segments->count ? &segments->at[i + 1]
-                                                     : NULL;
-        if (work != NULL && is_tiny_pause(sampler, &segment, work, sampler->cell_ns / CELL_EIGHTHS)) {
+        struct segment *work = last != NULL              ? last
+                               : i + 1 < segments->count ? &segments->at[i + 1]
+                                                         : NULL;
+        if (work != NULL &&
+            is_tiny_pause(sampler, &segment, work, sampler->cell_ns / CELL_EIGHTHS)) {
             work->length_ns += segment.length_ns;
         } else if (last != NULL && is_same(sampler->source, last->part, segment.part)) {
             last->time.end_ns = segment.time.end_ns;
@@ -220,8 +223,8 @@ static void absorb_tiny_pauses(const struct sampler *sampler, struct segments *s
     segments->count = kept;
 }
 
-static void set_edge(const struct sampler *sampler, const struct segment *left, const struct segment *right,
-                     int64_t left_ns, struct row_cell *cell)
+static void set_edge(const struct sampler *sampler, const struct segment *left,
+                     const struct segment *right, int64_t left_ns, struct row_cell *cell)
 {
     const int eighths = (int)quantity_max(1, quantity_min(to_eighths(sampler, left_ns), 7));
     cell->shape = SHAPE_EDGE;
@@ -230,11 +233,12 @@ static void set_edge(const struct sampler *sampler, const struct segment *left, 
     cell->main = flagged(sampler->source, cell->main_is_right ? right : left);
     cell->other = flagged(sampler->source, cell->main_is_right ? left : right);
     cell->tiny_pause = is_tiny_pause(sampler, cell->main_is_right ? left : right,
-                               cell->main_is_right ? right : left, sampler->cell_ns / 4);
+                                     cell->main_is_right ? right : left, sampler->cell_ns / 4);
 }
 
 /* A cell has two colours, so what lies between two others moves to one side. */
-static void set_sandwich(const struct sampler *sampler, const struct segment *at, struct row_cell *cell)
+static void set_sandwich(const struct sampler *sampler, const struct segment *at,
+                         struct row_cell *cell)
 {
     if (at[0].length_ns > at[2].length_ns) {
         set_edge(sampler, &at[0], &at[1], sampler->cell_ns - at[1].length_ns, cell);

@@ -35,7 +35,7 @@ struct row_cell {
     int eighths;        /* of an edge, those of `main`: at least half */
     bool main_is_right; /* of an edge */
     double share;       /* of a partial cell, between 0 and 1 */
-    bool tiny_pause;      /* of an edge: `other` is a pause that is tiny beside the work around it */
+    bool tiny_pause;    /* of an edge: `other` is a pause that is tiny beside the work around it */
     bool crowded;       /* it holds more than it can show side by side */
     bool linked;        /* between a call and its wait */
 };

@@ -49,8 +49,8 @@ struct timeline {
     size_t rank_count;
     struct legend legend; /* empty until first needed */
     /* These last for a frame. */
-    struct name_matcher matcher; /* zeroed until it is needed */
-    const struct names *searched;  /* the table whose names have `matched` */
+    struct name_matcher matcher;  /* zeroed until it is needed */
+    const struct names *searched; /* the table whose names have `matched` */
     uint8_t *matched;
     struct names kernels; /* whole names, and for each id less one its id in `short_names` */
     VECTOR(name_id) shortened;
@@ -215,7 +215,8 @@ struct row_source row_source_of(struct timeline *timeline, const struct row *row
 {
     const struct rank *rank = timeline->job->ranks.at[row->rank_index];
     const struct rank_cache *cache = rank_cache_of(timeline, row->rank_index);
-    struct row_source source = {.timeline = timeline, .job = timeline->job,
+    struct row_source source = {.timeline = timeline,
+                                .job = timeline->job,
                                 .rank = rank,
                                 .index = &cache->strip,
                                 .pauses_add_up = row->kind == ROW_RANK && cache->pauses_add_up,
@@ -417,9 +418,8 @@ void row_source_highlight(struct row_source *source, const struct row *row,
         source->picked = row_source_stored(source, highlights->picked);
     }
     if (highlights->search != NULL) {
-        struct found *found = row->kind == ROW_LANE
-                                      ? &lane_cache_of(source->timeline, row)->matches
-                                      : &cache->matches;
+        struct found *found = row->kind == ROW_LANE ? &lane_cache_of(source->timeline, row)->matches
+                                                    : &cache->matches;
         source->matches =
             find(found, highlights->search_serial, UNKNOWN, source, highlights, entry_matches);
     }

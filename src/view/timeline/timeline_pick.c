@@ -106,8 +106,7 @@ struct pick timeline_pick(struct timeline *timeline, const struct row *row, stru
             longest_ns = inside_ns;
         }
     }
-    return longest != NO_ENTRY ? pick_entry(&source, longest)
-                               : pick_gap(&source, first);
+    return longest != NO_ENTRY ? pick_entry(&source, longest) : pick_gap(&source, first);
 }
 
 struct pick timeline_pick_index(struct timeline *timeline, const struct row *row, size_t index)
