@@ -59,6 +59,15 @@ struct intervals intervals_subtract(const struct intervals *a, const struct inte
     return result;
 }
 
+void intervals_remove(struct intervals *set, const struct intervals *removed)
+{
+    if (set->count > 0 && removed->count > 0) {
+        struct intervals rest = intervals_subtract(set, removed);
+        VECTOR_FREE(set);
+        *set = rest;
+    }
+}
+
 size_t intervals_find(const struct intervals *set, int64_t time_ns)
 {
     size_t index = 0;

@@ -51,6 +51,9 @@ void intervals_merge(struct intervals *set);
 struct intervals intervals_union(const struct intervals *a, const struct intervals *b);
 struct intervals intervals_subtract(const struct intervals *a, const struct intervals *b);
 
+/* Subtracts in place. */
+void intervals_remove(struct intervals *set, const struct intervals *removed);
+
 /* Index of the first stretch that ends after `time_ns`, or the count. */
 size_t intervals_find(const struct intervals *set, int64_t time_ns);
 

@@ -144,6 +144,15 @@ class Why(harness.Case):
         self.assertIn("no pipeline", report["summary"]["message"])
         self.assertAlmostEqual(shares(report)["slow_rank"], 3 / 4 * 1 / 3, delta=0.03)
 
+    def test_stats_and_why_mean_the_same_by_exposed(self):
+        for pp in (1, 2):
+            folder, _ = self.gpu_pipeline("--pp", pp, "--dp", 2, "--tp", 2, "--slow-rank", 1,
+                                          "--microbatches", 2, "--style", "megatron", name=str(pp))
+            times = [row["exposed_collective_ns"] for row in self.report("stats", folder)["ranks"]]
+            self.assertGreater(min(times), 0)
+            self.assertAlmostEqual(self.why(folder)["summary"]["exposed_collective_ns"],
+                                   sum(times) / len(times), delta=1)
+
     def test_nothing_to_explain_without_durations(self):
         self.assertIn("duration", self.rankline("why", SAMPLES / "synthetic-ucc", status=1).stderr)
 

@@ -185,15 +185,6 @@ static void tell_causes(struct story *story)
     }
 }
 
-static int64_t mean_exposed(const struct measure *measure)
-{
-    double total_ns = 0;
-    for (size_t i = 0; i < measure->ranks.count; i++) {
-        total_ns += (double)measure->ranks.at[i].exposed_ns;
-    }
-    return duration_round(total_ns / (double)measure->ranks.count);
-}
-
 static void explain(const struct job *job, const struct ladder *ladder, struct answer *answer)
 {
     struct story story = {job, ladder, measure_job(job, &ladder->scope),
@@ -203,13 +194,12 @@ static void explain(const struct job *job, const struct ladder *ladder, struct a
         .culprit = ladder->culprits[ladder->cause],
         .slowdown = ladder->slowdown,
         .window_ns = ladder->window_ns,
-        .exposed_ns = mean_exposed(&story.measure),
         .worst_step = ladder->worst_step,
     };
     tell_causes(&story);
     why_say_worst_step(answer, ladder->worst_step, interval_length(ladder->worst_window),
                        ladder->window_ns, ladder->steps);
-    why_say_outside(answer, &story.measure, verdict.exposed_ns);
+    why_say_outside(answer, &story.measure);
     why_put_summary(answer, job, &story.measure, &verdict);
     struct table *table = why_add_causes(answer);
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {

@@ -11,7 +11,6 @@ struct verdict {
     struct culprit culprit;
     double slowdown;
     int64_t window_ns;
-    int64_t exposed_ns; /* the mean over ranks */
     int64_t worst_step;
 };
 
@@ -25,7 +24,7 @@ void why_add_cause(struct table *table, const char *name, const char *meaning, i
                    int64_t window_ns, int64_t steps, int32_t rank_index);
 
 /* Says what a step spends between windows and in exposed collectives. */
-void why_say_outside(struct answer *answer, const struct measure *measure, int64_t exposed_ns);
+void why_say_outside(struct answer *answer, const struct measure *measure);
 
 /* Says nothing of a single step. */
 void why_say_worst_step(struct answer *answer, int64_t step, int64_t step_ns, int64_t window_ns,

@@ -7,82 +7,17 @@
 
 #include <math.h>
 
-/* How the windows divide, as means over the ranks. */
-struct division {
-    int64_t work_ns;
-    int64_t waiting_ns;  /* in collectives that no compute hides, before the last rank arrives */
-    int64_t transfer_ns; /* the rest of those */
-};
-
-static int64_t time_outside(const struct intervals *set, const struct intervals *compute,
-                            const struct intervals *windows)
-{
-    struct intervals outside = intervals_subtract(set, compute);
-    int64_t total_ns = 0;
-    for (size_t i = 0; i < windows->count; i++) {
-        total_ns += intervals_total(&outside, windows->at[i]);
-    }
-    VECTOR_FREE(&outside);
-    return total_ns;
-}
-
-static struct division divide_rank(const struct job *job, size_t rank_index,
-                                   const struct measure *measure)
-{
-    const struct rank *rank = job->ranks.at[rank_index];
-    const struct intervals nothing = {0};
-    struct intervals windows = {0};
-    struct intervals busy = {0};
-    struct intervals collectives = {0};
-    for (size_t i = 0; i < measure->steps.count; i++) {
-        const struct rank_step *step = rank_find_step(rank, measure->steps.at[i].number);
-        if (step != NULL) {
-            intervals_add(&windows, job_stored_interval(job, rank, measure->steps.at[i].window));
-            VECTOR_APPEND(&busy, step->busy.at, step->busy.count);
-        }
-    }
-    for (size_t i = 0; i < rank->calls.count; i++) {
-        const struct call *call = &rank->calls.at[i];
-        if (call->kind == CALL_COLLECTIVE) {
-            intervals_add(&collectives, (struct interval){call->start_ns, call->end_ns});
-        }
-    }
-    intervals_merge(&windows);
-    intervals_merge(&busy);
-    intervals_merge(&collectives);
-    /* Busy time from kernels holds no collective to begin with. */
-    struct intervals compute =
-        intervals_subtract(&busy, rank->busy_from == BUSY_KERNELS ? &nothing : &rank->exposed);
-    struct intervals waits = arrivals_waits(job, rank_index, AMONG_ALL);
-    struct division division = {.work_ns = time_outside(&compute, &nothing, &windows),
-                                .waiting_ns = time_outside(&waits, &compute, &windows)};
-    division.transfer_ns = time_outside(&collectives, &compute, &windows) - division.waiting_ns;
-    VECTOR_FREE(&waits);
-    VECTOR_FREE(&compute);
-    VECTOR_FREE(&collectives);
-    VECTOR_FREE(&busy);
-    VECTOR_FREE(&windows);
-    return division;
-}
-
-static struct division divide_job(const struct job *job, const struct measure *measure)
+/* Busy time less the collectives inside it, as the mean over the ranks that have a window. */
+static int64_t mean_work(const struct job *job, const struct measure *measure)
 {
     double work_ns = 0;
-    double waiting_ns = 0;
-    double transfer_ns = 0;
     double ranks = 0;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        if (measure->ranks.at[i].window_ns > 0) {
-            const struct division own = divide_rank(job, i, measure);
-            work_ns += (double)own.work_ns;
-            waiting_ns += (double)own.waiting_ns;
-            transfer_ns += (double)own.transfer_ns;
-            ranks++;
-        }
+        const struct rank_measure *own = &measure->ranks.at[i];
+        work_ns += (double)quantity_min(own->busy_ns, own->window_ns - own->exposed_ns);
+        ranks += own->window_ns > 0;
     }
-    ranks = fmax(ranks, 1);
-    return (struct division){duration_round(work_ns / ranks), duration_round(waiting_ns / ranks),
-                             duration_round(transfer_ns / ranks)};
+    return duration_round(work_ns / fmax(ranks, 1));
 }
 
 /* Adds the table of who kept the others waiting, and returns the rank that did so most. */
@@ -130,11 +65,10 @@ static void add_latecomer(struct buffer *line, const struct job *job, const stru
 
 /* Says the cause first, and returns its name, or NULL if none is worth naming. */
 static const char *say_causes(struct answer *answer, const struct job *job,
-                              const struct measure *measure, const struct division *division,
-                              const struct culprit *culprit)
+                              const struct measure *measure, const struct culprit *culprit)
 {
-    const double waiting = (double)division->waiting_ns / (double)measure->window_ns;
-    const double transfer = (double)division->transfer_ns / (double)measure->window_ns;
+    const double waiting = (double)measure->exposed_wait_ns / (double)measure->window_ns;
+    const double transfer = (double)measure->exposed_ns / (double)measure->window_ns - waiting;
     const bool blamed = culprit->rank_index != UNKNOWN;
     const bool by_waiting = blamed && waiting >= CAUSE_LEAST_SHARE && waiting >= transfer;
     const char *cause = NULL;
@@ -169,23 +103,21 @@ static const char *say_causes(struct answer *answer, const struct job *job,
 static void explain(struct answer *answer, const struct job *job, const struct scope *scope,
                     const struct measure *measure)
 {
-    const struct division division = divide_job(job, measure);
+    const int64_t work_ns = mean_work(job, measure);
     const int64_t window_ns = measure->window_ns;
     const int64_t steps = (int64_t)measure->steps.count;
     struct table *causes = why_add_causes(answer);
-    struct verdict verdict = {.culprit = blame_latecomers(answer, job, scope),
-                              .slowdown = NAN,
-                              .window_ns = window_ns,
-                              .exposed_ns = division.waiting_ns + division.transfer_ns};
-    why_add_cause(causes, "work", "compute", division.work_ns, window_ns, steps, UNKNOWN);
+    struct verdict verdict = {
+        .culprit = blame_latecomers(answer, job, scope), .slowdown = NAN, .window_ns = window_ns};
+    why_add_cause(causes, "work", "compute", work_ns, window_ns, steps, UNKNOWN);
     why_add_cause(causes, cause_name(CAUSE_SLOW_RANK), "waiting for the last rank at collectives",
-                  division.waiting_ns, window_ns, steps, verdict.culprit.rank_index);
+                  measure->exposed_wait_ns, window_ns, steps, verdict.culprit.rank_index);
     why_add_cause(causes, cause_name(CAUSE_COMMUNICATION), "collectives that no compute hides",
-                  division.transfer_ns, window_ns, steps, UNKNOWN);
+                  measure->exposed_ns - measure->exposed_wait_ns, window_ns, steps, UNKNOWN);
     why_add_cause(causes, "other_idle", "the host, copies, late starts, early ends",
-                  window_ns - division.work_ns - verdict.exposed_ns, window_ns, steps, UNKNOWN);
-    verdict.cause = say_causes(answer, job, measure, &division, &verdict.culprit);
-    why_say_outside(answer, measure, verdict.exposed_ns);
+                  window_ns - work_ns - measure->exposed_ns, window_ns, steps, UNKNOWN);
+    verdict.cause = say_causes(answer, job, measure, &verdict.culprit);
+    why_say_outside(answer, measure);
     const struct step_measure *worst = &measure->steps.at[0];
     for (size_t i = 1; i < measure->steps.count; i++) {
         worst = measure->steps.at[i].window_ns > worst->window_ns ? &measure->steps.at[i] : worst;

@@ -22,7 +22,7 @@ void why_put_summary(struct answer *answer, const struct job *job, const struct 
     answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure->bubble));
     answer_put(answer, "window_ns", COLUMN_TIME, cell_integer(verdict->window_ns));
     answer_put(answer, "between_ns", COLUMN_TIME, cell_if_known(measure->between_ns));
-    answer_put(answer, "exposed_collective_ns", COLUMN_TIME, cell_integer(verdict->exposed_ns));
+    answer_put(answer, "exposed_collective_ns", COLUMN_TIME, cell_integer(measure->exposed_ns));
 }
 
 struct table *why_add_causes(struct answer *answer)
@@ -50,8 +50,9 @@ void why_add_cause(struct table *table, const char *name, const char *meaning, i
     table_add_row(table, cells, &(struct row_target){rank_index, INTERVAL_NOTHING, NULL});
 }
 
-void why_say_outside(struct answer *answer, const struct measure *measure, int64_t exposed_ns)
+void why_say_outside(struct answer *answer, const struct measure *measure)
 {
+    const int64_t exposed_ns = measure->exposed_ns;
     const int64_t between_ns = measure_mean_between(measure);
     if (between_ns != UNKNOWN) {
         const double window_ns = (double)measure->window_ns / (double)measure->steps.count;

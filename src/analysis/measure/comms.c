@@ -1,4 +1,5 @@
 /* Communication by operation and by marker: how much is moved, for how long, and the waiting. */
+#include "analysis/measure/breakdown.h"
 #include "analysis/measure/measure.h"
 #include "base/memory.h"
 #include "base/quantity.h"
@@ -39,7 +40,7 @@ struct tallies {
     VECTOR(struct tally) rows; /* row i has the name with id i */
 };
 
-struct survey {
+struct comms {
     const struct job *job;
     const struct scope *scope;
     struct tallies operations;
@@ -106,11 +107,8 @@ static struct tally tally_call(const struct job *job, size_t rank_index, const s
         .unmatched = !call->matched && call->kind != CALL_WAIT && rank->timing != TIMING_NONE,
         .target = {(int32_t)rank_index, job_interval(job, rank, whole), NULL}};
     if (tally.timed > 0) {
-        const int64_t turn_ns = call->end_ns - call->transfer_ns;
-        const struct interval before =
-            interval_clip((struct interval){call->start_ns, turn_ns}, range);
-        tally.transfer_ns =
-            interval_length(interval_clip((struct interval){turn_ns, call->end_ns}, range));
+        const struct interval before = interval_clip(breakdown_wait_of(call), range);
+        tally.transfer_ns = interval_length(interval_clip(breakdown_transfer_of(call), range));
         tally.wait_ns = call->open_ended && call->kind != CALL_COLLECTIVE
                             ? held_up_ns(rank, call, before, receive_ends)
                             : interval_length(before);
@@ -119,10 +117,10 @@ static struct tally tally_call(const struct job *job, size_t rank_index, const s
     return tally;
 }
 
-static void survey_rank(struct survey *survey, size_t index)
+static void tally_rank(struct comms *comms, size_t index)
 {
-    const struct rank *rank = survey->job->ranks.at[index];
-    const struct interval range = job_stored_interval(survey->job, rank, survey->scope->range);
+    const struct rank *rank = comms->job->ranks.at[index];
+    const struct interval range = job_stored_interval(comms->job, rank, comms->scope->range);
     struct intervals receive_ends = {0};
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
@@ -134,22 +132,22 @@ static void survey_rank(struct survey *survey, size_t index)
     int64_t wait_ns = 0;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (!scope_has_step(survey->scope, call->step) || call->start_ns >= range.end_ns ||
+        if (!scope_has_step(comms->scope, call->step) || call->start_ns >= range.end_ns ||
             (call->end_ns <= range.start_ns && call->start_ns != range.start_ns)) {
             continue;
         }
-        const struct tally tally = tally_call(survey->job, index, call, range, &receive_ends);
-        count_under(&survey->operations, rank, call->name, &tally);
+        const struct tally tally = tally_call(comms->job, index, call, range, &receive_ends);
+        count_under(&comms->operations, rank, call->name, &tally);
         if (call->marker != NAME_EMPTY) {
-            count_under(&survey->markers, rank, call->marker, &tally);
+            count_under(&comms->markers, rank, call->marker, &tally);
         }
-        add_tally(&survey->all, &tally);
+        add_tally(&comms->all, &tally);
         wait_ns = quantity_add(wait_ns, tally.wait_ns);
-        survey->open_ended |= call->open_ended;
+        comms->open_ended |= call->open_ended;
     }
-    if (wait_ns > survey->most_wait_ns) {
-        survey->most_wait_ns = wait_ns;
-        survey->waits_most = index;
+    if (wait_ns > comms->most_wait_ns) {
+        comms->most_wait_ns = wait_ns;
+        comms->waits_most = index;
     }
     VECTOR_FREE(&receive_ends);
 }
@@ -196,11 +194,11 @@ static void drain(struct tallies *tallies, struct table *table, const struct ran
     *tallies = (struct tallies){0};
 }
 
-static void summarise(struct answer *answer, const struct survey *survey)
+static void summarise(struct answer *answer, const struct comms *comms)
 {
-    const struct tally *all = &survey->all;
-    const int64_t ranks = quantity_max((int64_t)survey->job->ranks.count, 1);
-    answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)survey->job->ranks.count));
+    const struct tally *all = &comms->all;
+    const int64_t ranks = quantity_max((int64_t)comms->job->ranks.count, 1);
+    answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)comms->job->ranks.count));
     answer_put(answer, "count", COLUMN_COUNT, cell_integer(all->count));
     answer_put(answer, "bytes", COLUMN_BYTES, cell_if(all->sized, all->bytes));
     answer_put(answer, "transfer_ns", COLUMN_TIME, cell_if(all->timed, all->transfer_ns));
@@ -211,10 +209,10 @@ static void summarise(struct answer *answer, const struct survey *survey)
     answer_put(answer, "unmatched", COLUMN_COUNT, cell_integer(all->unmatched));
 }
 
-static void say_totals(struct answer *answer, const struct survey *survey)
+static void say_totals(struct answer *answer, const struct comms *comms)
 {
-    const struct job *job = survey->job;
-    const struct tally *all = &survey->all;
+    const struct job *job = comms->job;
+    const struct tally *all = &comms->all;
     const int64_t ranks = (int64_t)job->ranks.count;
     if (all->count == 0) {
         answer_say(answer, "no communication was recorded here");
@@ -236,23 +234,23 @@ static void say_totals(struct answer *answer, const struct survey *survey)
                       ranks > 1 ? "the average rank" : "it",
                       quantity_time(all->transfer_ns / ranks).text,
                       quantity_time(all->wait_ns / ranks).text);
-    } else if (!survey->open_ended) {
+    } else if (!comms->open_ended) {
         buffer_add_text(&line, "; the format has no durations");
     }
     answer_say(answer, "%s", buffer_text(&line));
     buffer_free(&line);
-    if (ranks > 1 && survey->most_wait_ns > 0) {
+    if (ranks > 1 && comms->most_wait_ns > 0) {
         answer_say(answer, "rank %d waits longest, %s",
-                   job->ranks.at[survey->waits_most]->place.rank,
-                   quantity_time(survey->most_wait_ns).text);
+                   job->ranks.at[comms->waits_most]->place.rank,
+                   quantity_time(comms->most_wait_ns).text);
     }
     if (all->unmatched > 0) {
         answer_say(answer, "%s call%s no partner here, so %s", quantity_count(all->unmatched).text,
                    all->unmatched == 1 ? " has" : "s have",
-                   survey->open_ended ? "transfer and wait cannot be told apart"
-                                      : "any waiting counts as transfer");
+                   comms->open_ended ? "transfer and wait cannot be told apart"
+                                     : "any waiting counts as transfer");
     }
-    if (survey->open_ended && all->timed > 0) {
+    if (comms->open_ended && all->timed > 0) {
         answer_say(answer,
                    "transfers overlap other work; only time that holds up the receiver is a wait");
     }
@@ -273,20 +271,20 @@ bool comms_answer(const struct job *job, const struct question *question, struct
     struct table *markers =
         answer_add_table(answer, "markers", NULL, marker_columns + skipped, count);
 
-    struct survey survey = {.job = job, .scope = &question->scope};
+    struct comms comms = {.job = job, .scope = &question->scope};
     for (size_t i = 0; i < job->ranks.count && !progress_cancelled(question->progress); i++) {
-        survey_rank(&survey, i);
+        tally_rank(&comms, i);
         if (question->by_rank) {
-            drain(&survey.operations, operations, job->ranks.at[i]);
-            drain(&survey.markers, markers, job->ranks.at[i]);
+            drain(&comms.operations, operations, job->ranks.at[i]);
+            drain(&comms.markers, markers, job->ranks.at[i]);
         }
     }
-    drain(&survey.operations, operations, NULL);
-    drain(&survey.markers, markers, NULL);
+    drain(&comms.operations, operations, NULL);
+    drain(&comms.markers, markers, NULL);
     if (table_row_count(markers) == 0) {
         markers->audience = TABLE_FOR_PROGRAMS;
     }
-    summarise(answer, &survey);
-    say_totals(answer, &survey);
+    summarise(answer, &comms);
+    say_totals(answer, &comms);
     return !progress_cancelled(question->progress) || error_set(error, "cancelled");
 }

@@ -1,8 +1,10 @@
 /* Where GPU time goes. Each instant counts once, for the first class that is running then. */
+#include "analysis/measure/breakdown.h"
 #include "analysis/measure/measure.h"
 #include "analysis/measure/totals.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "model/operation.h"
 
 #include <math.h>
 
@@ -35,26 +37,16 @@ static const struct column kernel_columns[] = {
     {"share", "share", COLUMN_SHARE, SHOWN_ALWAYS},
 };
 
-struct breakdown {
-    struct interval window; /* job time */
-    int64_t share_ns[SHARE_COUNT];
-    int64_t communication_ns;
-    int64_t hidden_ns;     /* the part of it during which compute runs too */
-    int64_t waiting_ns;    /* the part of idle in which a send or receive spins */
-    int64_t unrecorded_ns; /* the part in which kernels were launched, but are missing */
-    int64_t unmatched;     /* sends and receives that count whole */
-};
-
 /* Sums over the ranks that have a window. */
-struct job_breakdown {
+struct device_time {
     size_t ranks;
     double window_ns;
     double share_ns[SHARE_COUNT];
     double communication_ns;
-    double hidden_ns;
-    double waiting_ns;
-    double unrecorded_ns;
-    int64_t unmatched;
+    double hidden_ns;     /* the part of it during which compute runs too */
+    double waiting_ns;    /* the part of idle in which a send or receive spins */
+    double unrecorded_ns; /* the part in which kernels were launched, but are missing */
+    int64_t unmatched;    /* sends and receives that count whole */
 };
 
 /* A rank's first to last device event in the chosen steps, in job time. */
@@ -79,122 +71,77 @@ static bool has_device_time(const struct rank *rank)
     return count > 0;
 }
 
-static struct intervals cut(const struct intervals *set, struct interval window)
+static int64_t count_unmatched(const struct rank *rank, struct interval window)
 {
-    struct intervals part = {0};
-    for (size_t i = intervals_find(set, window.start_ns);
-         i < set->count && set->at[i].start_ns < window.end_ns; i++) {
-        intervals_add(&part, interval_clip(set->at[i], window));
-    }
-    return part;
-}
-
-/* Point-to-point time, less what matched kernels spend waiting for their partner. */
-static struct intervals transfer_time(const struct rank *rank, struct interval window,
-                                      int64_t *unmatched)
-{
-    struct intervals waits = {0};
-    struct intervals moving = {0};
+    int64_t count = 0;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (call->on_device && call->kind != CALL_COLLECTIVE && call->kind != CALL_WAIT &&
-            call->end_ns > window.start_ns && call->start_ns < window.end_ns) {
-            const int64_t turn_ns = call->end_ns - call->transfer_ns;
-            intervals_add(&waits, (struct interval){call->start_ns, turn_ns});
-            intervals_add(&moving, (struct interval){turn_ns, call->end_ns});
-            *unmatched += !call->matched;
-        }
+        count += call->on_device && call_kind_is_transfer(call->kind) && !call->matched &&
+                 call->end_ns > window.start_ns && call->start_ns < window.end_ns;
     }
-    intervals_merge(&waits);
-    intervals_merge(&moving);
-    struct intervals only_waits = intervals_subtract(&waits, &moving);
-    struct intervals whole = cut(&rank->device[CLASS_P2P], window);
-    const struct intervals transfers = intervals_subtract(&whole, &only_waits);
-    VECTOR_FREE(&waits);
-    VECTOR_FREE(&moving);
-    VECTOR_FREE(&only_waits);
-    VECTOR_FREE(&whole);
-    return transfers;
-}
-
-/* The time in `window` that `set` holds and `less` does not. */
-static int64_t total_outside(const struct intervals *set, const struct intervals *less,
-                             struct interval window)
-{
-    struct intervals rest = intervals_subtract(set, less);
-    const int64_t total_ns = intervals_total(&rest, window);
-    VECTOR_FREE(&rest);
-    return total_ns;
-}
-
-static struct breakdown break_down(const struct job *job, const struct rank *rank,
-                                   struct interval window)
-{
-    struct breakdown result = {.window = window};
-    const struct interval stored = job_stored_interval(job, rank, window);
-    struct intervals sets[DEVICE_CLASS_COUNT];
-    struct intervals taken = {0};
-    int64_t taken_ns = 0;
-    for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
-        sets[i] = i == CLASS_P2P ? transfer_time(rank, stored, &result.unmatched)
-                                 : cut(&rank->device[i], stored);
-        struct intervals more = intervals_union(&taken, &sets[i]);
-        VECTOR_FREE(&taken);
-        taken = more;
-        result.share_ns[i] = intervals_total(&taken, stored) - taken_ns;
-        taken_ns += result.share_ns[i];
-    }
-    result.share_ns[SHARE_IDLE] = interval_length(window) - taken_ns;
-    result.waiting_ns = total_outside(&rank->device[CLASS_P2P], &taken, stored);
-    result.unrecorded_ns = total_outside(&rank->unrecorded, &taken, stored);
-
-    struct intervals communication = intervals_union(&sets[CLASS_COLLECTIVE], &sets[CLASS_P2P]);
-    result.communication_ns = intervals_total(&communication, stored);
-    result.hidden_ns =
-        result.communication_ns - result.share_ns[CLASS_COLLECTIVE] - result.share_ns[CLASS_P2P];
-    VECTOR_FREE(&communication);
-    VECTOR_FREE(&taken);
-    for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
-        VECTOR_FREE(&sets[i]);
-    }
-    return result;
+    return count;
 }
 
 static void add_rank(struct table *table, const struct job *job, size_t index,
-                     const struct breakdown *part, struct job_breakdown *sum)
+                     struct interval window, struct device_time *sum)
 {
-    struct cell cells[COUNT_OF(rank_columns)] = {cell_integer(job->ranks.at[index]->place.rank),
-                                                 cell_integer(interval_length(part->window))};
+    static const size_t share_of[USE_COUNT] = {
+        [USE_COMPUTE] = CLASS_COMPUTE,
+        [USE_COLLECTIVE] = CLASS_COLLECTIVE,
+        [USE_COLLECTIVE_WAIT] = CLASS_COLLECTIVE,
+        [USE_P2P] = CLASS_P2P,
+        [USE_COPY] = CLASS_MEMORY,
+        [USE_MISC] = CLASS_MISC,
+        [USE_P2P_WAIT] = SHARE_IDLE,
+    };
+    const struct rank *rank = job->ranks.at[index];
+    const struct interval stored = job_stored_interval(job, rank, window);
+    struct breakdown breakdown = breakdown_make(rank, BREAKDOWN_OF_DEVICE);
+    struct intervals unrecorded = {0};
+    VECTOR_APPEND(&unrecorded, rank->unrecorded.at, rank->unrecorded.count);
+    int64_t share_ns[SHARE_COUNT] = {[SHARE_IDLE] = interval_length(window)};
+    for (enum use use = 0; use < USE_COUNT && share_of[use] != SHARE_IDLE; use++) {
+        const int64_t time_ns = intervals_total(&breakdown.uses[use], stored);
+        share_ns[share_of[use]] += time_ns;
+        share_ns[SHARE_IDLE] -= time_ns;
+        intervals_remove(&unrecorded, &breakdown.uses[use]);
+    }
+    const int64_t communication_ns = intervals_total(&breakdown.communication, stored);
+    const int64_t hidden_ns = communication_ns - share_ns[CLASS_COLLECTIVE] - share_ns[CLASS_P2P];
+
+    struct cell cells[COUNT_OF(rank_columns)] = {cell_integer(rank->place.rank),
+                                                 cell_integer(interval_length(window))};
     for (size_t i = 0; i < SHARE_COUNT; i++) {
-        cells[FIRST_SHARE_COLUMN + i] = cell_integer(part->share_ns[i]);
-        sum->share_ns[i] += (double)part->share_ns[i];
+        cells[FIRST_SHARE_COLUMN + i] = cell_integer(share_ns[i]);
+        sum->share_ns[i] += (double)share_ns[i];
     }
     cells[FIRST_SHARE_COLUMN + SHARE_COUNT] =
-        part->communication_ns > 0
-            ? cell_real((double)part->hidden_ns / (double)part->communication_ns)
-            : cell_null();
-    table_add_row(table, cells, &(struct row_target){(int32_t)index, part->window, NULL});
+        communication_ns > 0 ? cell_real((double)hidden_ns / (double)communication_ns)
+                             : cell_null();
+    table_add_row(table, cells, &(struct row_target){(int32_t)index, window, NULL});
     sum->ranks++;
-    sum->window_ns += (double)interval_length(part->window);
-    sum->communication_ns += (double)part->communication_ns;
-    sum->hidden_ns += (double)part->hidden_ns;
-    sum->waiting_ns += (double)part->waiting_ns;
-    sum->unrecorded_ns += (double)part->unrecorded_ns;
-    sum->unmatched += part->unmatched;
+    sum->window_ns += (double)interval_length(window);
+    sum->communication_ns += (double)communication_ns;
+    sum->hidden_ns += (double)hidden_ns;
+    sum->waiting_ns += (double)intervals_total(&breakdown.uses[USE_P2P_WAIT], stored);
+    sum->unrecorded_ns += (double)intervals_total(&unrecorded, stored);
+    sum->unmatched += count_unmatched(rank, stored);
+    VECTOR_FREE(&unrecorded);
+    breakdown_free(&breakdown);
 }
 
-static int64_t mean_ns(const struct job_breakdown *sum, double total_ns)
+static int64_t mean_ns(const struct device_time *sum, double total_ns)
 {
     return llround(fmin(total_ns / (double)sum->ranks, (double)TIME_LIMIT_NS));
 }
 
-static struct cell mean_cell(const struct job_breakdown *sum, double total_ns)
+static struct cell mean_cell(const struct device_time *sum, double total_ns)
 {
     return sum->ranks > 0 ? cell_integer(mean_ns(sum, total_ns)) : cell_null();
 }
 
 static void summarise(struct answer *answer, const struct scope *scope,
-                      const struct job_breakdown *sum)
+                      const struct device_time *sum)
 {
     answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)sum->ranks));
     answer_put(answer, "window", COLUMN_TEXT, cell_text(window_mode_name(scope->window)));
@@ -211,7 +158,7 @@ static void summarise(struct answer *answer, const struct scope *scope,
 }
 
 static void say_shares(struct answer *answer, const struct job *job, const struct scope *scope,
-                       const struct job_breakdown *sum)
+                       const struct device_time *sum)
 {
     struct buffer shares = {0};
     for (size_t i = 0; i < SHARE_COUNT; i++) {
@@ -285,8 +232,8 @@ static void add_top_kernels(struct answer *answer, const struct totals *totals, 
     VECTOR_FREE(&ranked);
 }
 
-static struct job_breakdown add_ranks(struct table *table, const struct job *job,
-                                      const struct question *question)
+static struct device_time add_ranks(struct table *table, const struct job *job,
+                                    const struct question *question)
 {
     const struct scope *scope = &question->scope;
     struct interval shared = INTERVAL_NOTHING;
@@ -294,15 +241,14 @@ static struct job_breakdown add_ranks(struct table *table, const struct job *job
         shared = interval_cover(shared, device_extent(job, job->ranks.at[i], scope));
     }
     shared = scope->window == WINDOW_TRACE ? measure_trace_window(job, scope) : shared;
-    struct job_breakdown sum = {0};
+    struct device_time sum = {0};
     for (size_t i = 0; i < job->ranks.count && !progress_cancelled(question->progress); i++) {
         const struct rank *rank = job->ranks.at[i];
         const struct interval own = device_extent(job, rank, scope);
         const struct interval window =
             interval_clip(scope->window == WINDOW_OWN ? own : shared, scope->range);
         if (has_device_time(rank) && interval_length(own) > 0 && interval_length(window) > 0) {
-            const struct breakdown part = break_down(job, rank, window);
-            add_rank(table, job, i, &part, &sum);
+            add_rank(table, job, i, window, &sum);
         }
     }
     return sum;
@@ -316,7 +262,7 @@ bool kernels_answer(const struct job *job, const struct question *question, stru
     }
     struct table *table =
         answer_add_table(answer, "ranks", NULL, rank_columns, COUNT_OF(rank_columns));
-    const struct job_breakdown sum = add_ranks(table, job, question);
+    const struct device_time sum = add_ranks(table, job, question);
     if (progress_cancelled(question->progress)) {
         return error_set(error, "cancelled");
     }

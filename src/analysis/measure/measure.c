@@ -1,5 +1,6 @@
 #include "analysis/measure/measure.h"
 
+#include "analysis/measure/breakdown.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
@@ -38,9 +39,24 @@ static double bubble_of(const struct rank_measure *measure)
     return known ? 1 - (double)measure->busy_ns / (double)measure->window_ns : NAN;
 }
 
+/* Between a pipeline's items a rank waits for other stages, even if it does so in a collective.
+ * That is bubble, and is not counted again as exposed. */
+static struct breakdown break_down(const struct job *job, const struct rank *rank)
+{
+    struct breakdown breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK);
+    if (job_has_pipeline(job) && job->pp_size != 1) {
+        for (enum use use = USE_COLLECTIVE; use <= USE_COLLECTIVE_WAIT; use++) {
+            struct intervals bubble = intervals_subtract(&breakdown.uses[use], &rank->exposed);
+            intervals_remove(&breakdown.uses[use], &bubble);
+            VECTOR_FREE(&bubble);
+        }
+    }
+    return breakdown;
+}
+
 /* Splits one window, in the rank's stored time, into busy time and the three kinds of bubble. */
 static struct rank_measure split_window(const struct rank *rank, const struct intervals *busy,
-                                        struct interval window)
+                                        const struct breakdown *breakdown, struct interval window)
 {
     struct interval own = intervals_extent(busy, INTERVAL_EVERYTHING);
     if (busy->count == 0) {
@@ -59,7 +75,9 @@ static struct rank_measure split_window(const struct rank *rank, const struct in
     VECTOR_FREE(&unrecorded);
     part.steady_ns -= part.busy_ns;
     part.window_ns = interval_length(window) - part.unrecorded_ns;
-    part.exposed_ns = intervals_total(&rank->exposed, interval_clip(own, window));
+    part.exposed_wait_ns = intervals_total(&breakdown->uses[USE_COLLECTIVE_WAIT], window);
+    part.exposed_ns =
+        intervals_total(&breakdown->uses[USE_COLLECTIVE], window) + part.exposed_wait_ns;
     return part;
 }
 
@@ -72,6 +90,7 @@ static void add_window(struct rank_measure *sum, const struct rank_measure *part
     sum->drain_ns = quantity_add(sum->drain_ns, part->drain_ns);
     sum->unrecorded_ns = quantity_add(sum->unrecorded_ns, part->unrecorded_ns);
     sum->exposed_ns = quantity_add(sum->exposed_ns, part->exposed_ns);
+    sum->exposed_wait_ns = quantity_add(sum->exposed_wait_ns, part->exposed_wait_ns);
 }
 
 static struct interval busy_extent(const struct job *job, const struct rank *rank,
@@ -135,6 +154,7 @@ static void measure_steps_of_rank(const struct job *job, const struct rank *rank
                                   const struct scope *scope, struct step_sums *sums,
                                   struct rank_measure *measure)
 {
+    struct breakdown breakdown = break_down(job, rank);
     for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_NONE; i++) {
         const struct rank_step *step = &rank->steps.at[i];
         const size_t index = step_index(job, step->number);
@@ -147,7 +167,7 @@ static void measure_steps_of_rank(const struct job *job, const struct rank *rank
             window = interval_clip(window, busy_extent(job, rank, step));
         }
         const struct rank_measure part =
-            split_window(rank, &step->busy, job_stored_interval(job, rank, window));
+            split_window(rank, &step->busy, &breakdown, job_stored_interval(job, rank, window));
         add_window(measure, &part);
         mean_add(&sum->bubble, bubble_of(&part));
         mean_add(&sum->own_window_ns, (double)interval_length(window));
@@ -160,6 +180,7 @@ static void measure_steps_of_rank(const struct job *job, const struct rank *rank
         }
         mean_add(&sum->iteration_ns, (double)interval_length(iteration));
     }
+    breakdown_free(&breakdown);
 }
 
 /* The time from a window to the next. Where the next step was not recorded, what the ranks' own
@@ -236,8 +257,10 @@ static void measure_trace(const struct job *job, const struct scope *scope, stru
         }
         intervals_merge(&busy);
         if (rank->busy_from != BUSY_NONE) {
+            struct breakdown breakdown = break_down(job, rank);
             measure->ranks.at[i] =
-                split_window(rank, &busy, job_stored_interval(job, rank, window));
+                split_window(rank, &busy, &breakdown, job_stored_interval(job, rank, window));
+            breakdown_free(&breakdown);
         }
         VECTOR_FREE(&busy);
     }
@@ -311,12 +334,18 @@ struct measure measure_job(const struct job *job, const struct scope *scope)
         measure_trace(job, scope, &measure);
     }
     struct mean bubble = {0};
+    struct mean exposed_ns = {0};
+    struct mean exposed_wait_ns = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank_measure *rank = &measure.ranks.at[i];
         measure_items(job, job->ranks.at[i], scope, rank);
         rank->bubble = bubble_of(rank);
         mean_add(&bubble, rank->bubble);
+        mean_add(&exposed_ns, rank->window_ns > 0 ? (double)rank->exposed_ns : NAN);
+        mean_add(&exposed_wait_ns, rank->window_ns > 0 ? (double)rank->exposed_wait_ns : NAN);
     }
+    measure.exposed_ns = mean_ns(&exposed_ns);
+    measure.exposed_wait_ns = mean_ns(&exposed_wait_ns);
     measure.bubble = mean_value(&bubble);
     return measure;
 }

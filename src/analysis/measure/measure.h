@@ -21,9 +21,10 @@ struct rank_measure {
     int64_t drain_ns;
     int64_t unrecorded_ns; /* left out of its window: launched kernels are missing there */
     int64_t kind_ns[WORK_KIND_COUNT];
-    int64_t exposed_ns;
-    int64_t peak_in_flight; /* or UNKNOWN */
-    double bubble;          /* NAN without a window */
+    int64_t exposed_ns;      /* in collectives that no compute hides */
+    int64_t exposed_wait_ns; /* the part of that before their last member came */
+    int64_t peak_in_flight;  /* or UNKNOWN */
+    double bubble;           /* NAN without a window */
 };
 
 struct measure {
@@ -32,7 +33,9 @@ struct measure {
     struct interval extent;            /* covers every window; INTERVAL_NOTHING without any */
     int64_t window_ns;
     int64_t between_ns; /* or UNKNOWN */
-    double bubble;      /* the mean over ranks; NAN without a window */
+    int64_t exposed_ns; /* the means over the ranks that have a window */
+    int64_t exposed_wait_ns;
+    double bubble; /* the mean over ranks; NAN without a window */
 };
 
 /* Costs a pass over the chosen steps' items and busy time. */

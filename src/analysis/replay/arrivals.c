@@ -1,5 +1,6 @@
 #include "analysis/replay/arrivals.h"
 
+#include "analysis/measure/breakdown.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
@@ -13,7 +14,7 @@ static struct interval wait_of(const struct job *job, size_t rank_index, const s
         (among == AMONG_PEERS && !rank_are_peers(job->ranks.at[rank_index], job->ranks.at[last]))) {
         return INTERVAL_NOTHING;
     }
-    return (struct interval){call->start_ns, call->end_ns - call->transfer_ns};
+    return breakdown_wait_of(call);
 }
 
 int64_t *arrivals_blame(const struct job *job, const struct scope *scope, enum arrivals_among among)

@@ -1,0 +1,43 @@
+/* What a rank's time goes to: the one place where computing, moving data and waiting are told
+ * apart. Times are as stored. */
+#ifndef RANKLINE_ANALYSIS_MEASURE_BREAKDOWN_H
+#define RANKLINE_ANALYSIS_MEASURE_BREAKDOWN_H
+
+#include "model/rank.h"
+
+/* An instant goes to the first of these that runs, or to none. */
+enum use {
+    USE_COMPUTE,
+    USE_COLLECTIVE,      /* a collective moves data */
+    USE_COLLECTIVE_WAIT, /* it waits for its last member */
+    USE_P2P,
+    USE_COPY,
+    USE_MISC,
+    USE_P2P_WAIT, /* a send or receive only spins until its partner comes */
+    USE_COUNT
+};
+
+enum breakdown_of { BREAKDOWN_OF_RANK, BREAKDOWN_OF_DEVICE };
+
+/* All are merged. */
+struct breakdown {
+    struct intervals uses[USE_COUNT]; /* no two share an instant */
+    struct intervals communication;   /* collectives and moving transfers, hidden or not */
+};
+
+/* Costs a pass over the rank's summary. */
+struct breakdown breakdown_make(const struct rank *rank, enum breakdown_of what);
+void breakdown_free(struct breakdown *breakdown);
+
+/* A call first waits for its partners, and then transfers. Either part may be empty. */
+static inline struct interval breakdown_wait_of(const struct call *call)
+{
+    return (struct interval){call->start_ns, call->end_ns - call->transfer_ns};
+}
+
+static inline struct interval breakdown_transfer_of(const struct call *call)
+{
+    return (struct interval){call->end_ns - call->transfer_ns, call->end_ns};
+}
+
+#endif
