@@ -84,3 +84,27 @@ bool json_file_read(struct source *source, const struct json_visitor *visitor,
     json_stream_free(stream);
     return read;
 }
+
+void json_file_read_groups(struct json list, const char *name_key, const char *description_key,
+                           struct rank *rank)
+{
+    struct json_cursor groups = json_enter(list);
+    for (struct json object; json_next_element(&groups, &object);) {
+        if (json_type(object) != JSON_OBJECT) {
+            continue;
+        }
+        struct process_group group = {.name =
+                                          json_name(json_member(object, name_key), &rank->names)};
+        group.description = json_name(json_member(object, description_key), &rank->names);
+        struct json_cursor members = json_enter(json_member(object, "ranks"));
+        for (struct json member; json_next_element(&members, &member);) {
+            VECTOR_PUSH(&group.members, json_index(member));
+            if (VECTOR_LAST(&group.members) == UNKNOWN) {
+                group.members.count =
+                    0; /* with one missing, the places of the rest would be wrong */
+                break;
+            }
+        }
+        VECTOR_PUSH(&rank->groups, group);
+    }
+}

@@ -4,7 +4,7 @@
 
 #include "io/json_stream.h"
 #include "io/source.h"
-#include "model/problems.h"
+#include "model/recording.h"
 
 /* Values are well-formed, having been repaired if need be, and last only for the call. `offset` is
  * where the record or key begins. A callback may be NULL; one that returns false ends the reading,
@@ -29,5 +29,9 @@ bool json_file_read(struct source *source, const struct json_visitor *visitor,
  * second reports what cut the source short, if anything did, `offset` bytes in. */
 void json_file_report(const struct json_item *item, const char *file, struct problems *problems);
 void json_file_report_end(const struct source *source, uint64_t offset, struct problems *problems);
+
+/* Adds a rank's process groups from a list of objects that each have "ranks". */
+void json_file_read_groups(struct json list, const char *name_key, const char *description_key,
+                           struct rank *rank);
 
 #endif

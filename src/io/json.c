@@ -2,7 +2,6 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "io/json_syntax.h"
 #include "io/utf16.h"
 
 #include <math.h>
@@ -294,4 +293,25 @@ bool json_double(struct json value, double *number)
     }
     *number = parsed;
     return true;
+}
+
+int32_t json_index(struct json value)
+{
+    int64_t number = 0;
+    return json_integer(value, &number) && number >= 0 && number < INT32_MAX ? (int32_t)number : -1;
+}
+
+name_id json_name(struct json value, struct names *names)
+{
+    if (json_type(value) <= JSON_NULL) {
+        return NAME_EMPTY;
+    }
+    const struct json text = json_unquoted(value);
+    if (memchr(text.bytes, '\\', text.length) == NULL) {
+        return names_intern(names, text.bytes, text.length);
+    }
+    struct buffer decoded = {0};
+    const name_id name = names_intern_text(names, json_text(value, &decoded));
+    buffer_free(&decoded);
+    return name;
 }

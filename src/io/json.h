@@ -5,12 +5,8 @@
 #define RANKLINE_IO_JSON_H
 
 #include "base/buffer.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-
-/* Levels of objects and arrays in one record. */
-#define JSON_MOST_DEPTH 512
+#include "base/names.h"
+#include "io/json_syntax.h"
 
 /* The text of one value, with its quotes or brackets, and not terminated. Zeroed, it is absent:
  * every function accepts that, so look-ups can be chained. */
@@ -68,6 +64,9 @@ void json_add_text(struct buffer *out, struct json value);
 /* The same in place of what `scratch` held. Returns its text. */
 const char *json_text(struct json value, struct buffer *scratch);
 
+/* The same text among `names`; null is empty. */
+name_id json_name(struct json value, struct names *names);
+
 /* These read a number, or a string that holds one. On false, `*number` is left alone. */
 
 /* A whole number, even if written as 3.0 or 1e3. */
@@ -76,6 +75,9 @@ bool json_unsigned(struct json value, uint64_t *number);
 
 /* The number times 10^`shift`, rounded, from its digits: 3 turns microseconds to nanoseconds. */
 bool json_decimal(struct json value, int shift, int64_t *number);
+
+/* One from 0 to INT32_MAX - 1, such as a rank; -1 for any other value. */
+int32_t json_index(struct json value);
 
 /* A finite number. Never for a time or an id. */
 bool json_double(struct json value, double *number);

@@ -1,9 +1,8 @@
 #include "io/json_syntax.h"
 
-#include "io/json.h"
-
 #include <ctype.h>
 #include <endian.h>
+#include <stdint.h>
 #include <string.h>
 
 #define EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))

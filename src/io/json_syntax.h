@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Levels of objects and arrays in one record. */
+#define JSON_MOST_DEPTH 512
+
 enum json_verdict {
     JSON_WELL_FORMED,
     JSON_UNFINISHED, /* right so far, but the bytes ran out */

@@ -1,5 +1,6 @@
 /* What the Chrome reader makes of each kind of event and each writer. All traces are synthetic. */
 #include "base/memory.h"
+#include "formats/tracks.h"
 #include "support/chrome_text.h"
 #include "support/unit.h"
 
@@ -233,9 +234,9 @@ static void check_limit(const char *key, int count, const char *expected)
 
 TEST(tracks_and_ranks_have_limits)
 {
-    check_limit("pid", CHROME_MOST_RANKS + 1,
+    check_limit("pid", TRACKS_MOST_RANKS + 1,
                 "error t: has more than 65536 ranks or processes, which is the limit\n");
-    check_limit("tid", CHROME_MOST_TRACKS + 1,
+    check_limit("tid", TRACKS_MOST + 1,
                 "error t: has more than 1048576 threads and counters, which is the limit\n");
 }
 

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "cli/settings.h"
-#include "formats/chrome/chrome.h"
+#include "formats/tracks.h"
 #include "io/document.h"
 #include "io/json_stream.h"
 #include "load/discover/walk.h"
@@ -149,8 +149,8 @@ TEST(states_the_limits)
         {"record Ta ", JSON_MOST_DEPTH},
         {"string Ta ", JSON_MOST_RECORD_MIB},
         {"configuration Ta ", DOCUMENT_MOST_BYTES >> 20},
-        {"Ranks in one file Ta ", CHROME_MOST_RANKS},
-        {"counters in one file Ta ", CHROME_MOST_TRACKS},
+        {"Ranks in one file Ta ", TRACKS_MOST_RANKS},
+        {"counters in one file Ta ", TRACKS_MOST},
         {"layout Ta ", LAYOUT_MOST_RANKS},
         {"Stages Ta ", LAYOUT_MOST_STAGES},
         {"ranks Ta ", GRAPH_MOST_RANKS},

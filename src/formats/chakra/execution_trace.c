@@ -1,6 +1,7 @@
 #include "formats/chakra/execution_trace.h"
 
 #include "base/quantity.h"
+#include "formats/json_file.h"
 #include "formats/key_walk.h"
 
 #include <string.h>
@@ -150,11 +151,8 @@ int64_t node_input_bytes(const struct node *node)
 int32_t node_peer(const struct node *node)
 {
     const struct json name = node->fields[NODE_NAME];
-    int64_t peer = UNKNOWN;
-    if (json_is(name, "c10d::send") || json_is(name, "c10d::recv_")) {
-        json_integer(json_element(node_inputs(node).values, 2), &peer);
-    }
-    return peer >= 0 && peer < INT32_MAX ? (int32_t)peer : UNKNOWN;
+    const bool posts = json_is(name, "c10d::send") || json_is(name, "c10d::recv_");
+    return posts ? json_index(json_element(node_inputs(node).values, 2)) : UNKNOWN;
 }
 
 bool node_time(const struct node *node, struct interval *time)
@@ -173,6 +171,14 @@ bool node_time(const struct node *node, struct interval *time)
 bool node_is_on_device(const struct node *node)
 {
     return node->fields[NODE_CAT].length > 0;
+}
+
+void linked_read_rank(struct json header, struct rank *rank)
+{
+    rank->place.rank = json_index(json_member(header, "rank"));
+    rank->world_size = json_index(json_member(header, "world_size"));
+    rank->host = json_name(json_member(header, "host"), &rank->names);
+    json_file_read_groups(json_member(header, "groups"), "name", "description", rank);
 }
 
 /* Steps to the key of the nodes, past the few that come before it. */

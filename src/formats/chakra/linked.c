@@ -1,13 +1,12 @@
 /* An execution trace with times, from `rankline link` or chakra_trace_link, as a timeline. */
-#include "base/quantity.h"
 #include "base/text.h"
 #include "formats/chakra/execution_trace.h"
 #include "formats/json_file.h"
+#include "formats/tracks.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define MOST_TRACKS 65536
 #define USER_SCOPE 7
 
 /* A GPU operator waiting to be tied to its launcher, which may come later in the file. */
@@ -17,50 +16,34 @@ struct launched {
 };
 
 struct reader {
-    struct rank *rank;
-    struct detail *detail;
-    struct problems *problems;
-    const char *file;
-    int64_t base_ns;
-    struct map tracks; /* by the id of the track's name */
-    struct map spans;  /* by node id */
+    struct track_builder builder;
+    struct buffer header; /* the value of TRACE_LINKED_KEY */
+    struct map spans;     /* by node id */
     VECTOR(struct launched) launched;
     struct buffer text;
 };
 
 static struct span *locate(const struct reader *reader, uint64_t place)
 {
-    return &reader->detail->tracks.at[place >> 32].spans.at[(uint32_t)place];
+    return &reader->builder.detail->tracks.at[place >> 32].spans.at[(uint32_t)place];
 }
 
 static name_id intern(struct reader *reader, struct json value)
 {
-    return names_intern_text(&reader->detail->names, json_text(value, &reader->text));
+    return json_name(value, &reader->builder.detail->names);
 }
 
 /* Adds the span to the thread or stream with this number, and tells where it is. */
 static bool add_span(struct reader *reader, enum track_kind kind, struct json number,
                      struct span span, uint64_t *place)
 {
-    struct detail *detail = reader->detail;
-    const name_id thread = intern(reader, number);
-    size_t track = map_get(&reader->tracks, map_key(kind, thread));
-    if (track == MAP_ABSENT && detail->tracks.count == MOST_TRACKS) {
-        problems_add(reader->problems, PROBLEM_OVER_LIMIT, reader->file, (int64_t)span.record, 1,
-                     "more than %d threads and streams", MOST_TRACKS);
+    struct track_builder *builder = &reader->builder;
+    const name_id process = tracks_name(builder, kind == TRACK_STREAM ? "GPU" : "CPU");
+    const size_t track = tracks_find(builder, kind, process, intern(reader, number));
+    if (track == TRACK_NONE) {
         return false;
     }
-    if (track == MAP_ABSENT) {
-        buffer_cut(&reader->text, 0);
-        buffer_format(&reader->text, "%s %s", kind == TRACK_STREAM ? "stream" : "thread",
-                      names_text(&detail->names, thread));
-        track = detail_add_track(detail, kind, reader->text.bytes, reader->file);
-        detail->tracks.at[track].thread = thread;
-        detail->tracks.at[track].process =
-            names_intern_text(&detail->names, kind == TRACK_STREAM ? "GPU" : "CPU");
-        map_put(&reader->tracks, map_key(kind, thread), track);
-    }
-    struct spans *spans = &detail->tracks.at[track].spans;
+    struct spans *spans = &tracks_at(builder, track)->spans;
     *place = map_key((uint32_t)track, (uint32_t)spans->count);
     VECTOR_PUSH(spans, span);
     return true;
@@ -81,7 +64,7 @@ static uint32_t communication_facts(struct reader *reader, const struct node *no
     }
     facts.operation = intern(reader, node->fields[NODE_COLLECTIVE_NAME]);
     facts.group_name = intern(reader, node->fields[NODE_PG_NAME]);
-    return detail_add_facts(reader->detail, &facts);
+    return detail_add_facts(reader->builder.detail, &facts);
 }
 
 static enum span_role role_of(struct reader *reader, const struct node *node)
@@ -97,19 +80,22 @@ static bool read_node(void *context, struct json record, uint64_t offset)
 {
     struct reader *reader = context;
     struct node node;
-    if (!node_parse(record, &node, reader->file, offset, reader->problems) ||
+    if (!node_parse(record, &node, reader->builder.file, offset,
+                    &reader->builder.recording->problems) ||
         node.fields[NODE_TS].length == 0) {
         return true;
     }
     struct interval time;
     if (!node_time(&node, &time)) {
-        problems_add(reader->problems, PROBLEM_BAD_RECORD, reader->file, (int64_t)offset, 1,
+        problems_add(&reader->builder.recording->problems, PROBLEM_BAD_RECORD, reader->builder.file,
+                     (int64_t)offset, 1,
                      "node %" PRId64 " has no usable \"ts\" and \"inclusive_dur\"", node.id);
         return true;
     }
     struct span span = {time.start_ns, time.end_ns, offset, intern(reader, node.fields[NODE_NAME]),
                         .role = (uint8_t)role_of(reader, &node)};
-    span.facts = communication_facts(reader, &node, names_text(&reader->detail->names, span.name));
+    span.facts =
+        communication_facts(reader, &node, names_text(&reader->builder.detail->names, span.name));
     const enum node_field thread = node.fields[NODE_THREAD].length > 0 ? NODE_THREAD : NODE_TID;
     uint64_t place = 0;
     if (!node_is_on_device(&node)) {
@@ -122,44 +108,22 @@ static bool read_node(void *context, struct json record, uint64_t offset)
     return true;
 }
 
-static int32_t small_number(struct json value)
-{
-    int64_t number = UNKNOWN;
-    json_integer(value, &number);
-    return number >= 0 && number < INT32_MAX ? (int32_t)number : UNKNOWN;
-}
-
-void linked_read_rank(struct json header, struct rank *rank)
-{
-    struct buffer text = {0};
-    rank->place.rank = small_number(json_member(header, "rank"));
-    rank->world_size = small_number(json_member(header, "world_size"));
-    rank->host = names_intern_text(&rank->names, json_text(json_member(header, "host"), &text));
-    struct json listed;
-    for (struct json_cursor groups = json_enter(json_member(header, "groups"));
-         json_next_element(&groups, &listed);) {
-        struct process_group group = {0};
-        group.name = names_intern_text(&rank->names, json_text(json_member(listed, "name"), &text));
-        group.description =
-            names_intern_text(&rank->names, json_text(json_member(listed, "description"), &text));
-        struct json member;
-        for (struct json_cursor members = json_enter(json_member(listed, "ranks"));
-             json_next_element(&members, &member) && small_number(member) != UNKNOWN;) {
-            VECTOR_PUSH(&group.members, small_number(member));
-        }
-        VECTOR_PUSH(&rank->groups, group);
-    }
-    buffer_free(&text);
-}
-
 static bool read_member(void *context, struct json key, struct json value, uint64_t offset)
 {
     struct reader *reader = context;
     if (!json_is(key, TRACE_LINKED_KEY)) {
         return true;
     }
-    json_integer(json_member(value, "base_time_ns"), &reader->base_ns);
-    linked_read_rank(value, reader->rank);
+    buffer_cut(&reader->header, 0);
+    buffer_add(&reader->header, value.bytes, value.length);
+    int64_t base_ns = 0;
+    json_integer(json_member(value, "base_time_ns"), &base_ns);
+    if (base_ns >= 0 && base_ns <= TIME_LIMIT_NS) {
+        reader->builder.base_ns = base_ns;
+    } else {
+        problems_add(&reader->builder.recording->problems, PROBLEM_BAD_HEADER, reader->builder.file,
+                     (int64_t)offset, 1, "base_time_ns is not a possible time");
+    }
     struct json record;
     for (struct json_cursor steps = json_enter(json_member(value, "steps"));
          json_next_element(&steps, &record);) {
@@ -168,8 +132,8 @@ static bool read_member(void *context, struct json key, struct json value, uint6
         struct interval time;
         uint64_t place = 0;
         if (!node_time(&step, &time)) {
-            problems_add(reader->problems, PROBLEM_BAD_HEADER, reader->file, (int64_t)offset, 1,
-                         "a step has no usable time");
+            problems_add(&reader->builder.recording->problems, PROBLEM_BAD_HEADER,
+                         reader->builder.file, (int64_t)offset, 1, "a step has no usable time");
             continue;
         }
         add_span(reader, TRACK_THREAD, json_member(record, "thread"),
@@ -196,44 +160,28 @@ static void tie_to_launchers(struct reader *reader)
     }
 }
 
-static void add_base_time(struct reader *reader)
-{
-    for (size_t t = 0; t < reader->detail->tracks.count; t++) {
-        struct spans *spans = &reader->detail->tracks.at[t].spans;
-        size_t kept = 0;
-        for (size_t i = 0; i < spans->count; i++) {
-            struct span span = spans->at[i];
-            span.start_ns = quantity_add(span.start_ns, reader->base_ns);
-            span.end_ns = quantity_add(span.end_ns, reader->base_ns);
-            if (span.start_ns >= -TIME_LIMIT_NS && span.end_ns <= TIME_LIMIT_NS) {
-                spans->at[kept++] = span;
-            } else {
-                problems_add(reader->problems, PROBLEM_ABSURD_TIME, reader->file,
-                             (int64_t)span.record, 1, "a node lies over a century from 1970");
-            }
-        }
-        spans->count = kept;
-    }
-}
-
 static bool read_linked(struct source *source, const struct read_options *options,
                         struct recording *recording, struct error *error)
 {
     (void)options;
-    struct reader reader = {.file = source_name(source), .problems = &recording->problems};
-    reader.rank = recording_add_rank(recording, reader.file);
-    reader.detail = reader.rank->detail;
+    struct reader reader = {0};
+    tracks_open(&reader.builder, source_name(source), recording);
+    reader.builder.records_are_offsets = true;
     const struct json_visitor visitor = {TRACE_NODES_KEY, read_node, read_member, &reader};
-    const bool usable = json_file_read(source, &visitor, reader.problems, error) &&
-                        (reader.spans.count + reader.launched.count > 0 ||
-                         error_set(error,
-                                   "%s: no node has a time; join the execution trace to its Kineto "
-                                   "trace with `rankline link`",
-                                   reader.file));
+    bool usable = json_file_read(source, &visitor, &recording->problems, error) &&
+                  (reader.spans.count + reader.launched.count > 0 ||
+                   error_set(error,
+                             "%s: no node has a time; join the execution trace to its Kineto "
+                             "trace with `rankline link`",
+                             source_name(source)));
     tie_to_launchers(&reader);
-    add_base_time(&reader);
-    detail_sort(reader.detail);
-    map_free(&reader.tracks);
+    usable = usable && tracks_settle(&reader.builder, error) && tracks_part(&reader.builder, error);
+    if (recording->ranks.count > 0) {
+        linked_read_rank((struct json){reader.header.bytes, reader.header.length},
+                         recording->ranks.at[0]);
+    }
+    tracks_close(&reader.builder);
+    buffer_free(&reader.header);
     map_free(&reader.spans);
     VECTOR_FREE(&reader.launched);
     buffer_free(&reader.text);

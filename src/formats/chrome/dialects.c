@@ -4,12 +4,30 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/chrome/merged.h"
+#include "formats/export/exported.h"
 
 #include <string.h>
 
-static const struct track *track_at(const struct chrome_trace *trace, size_t track)
+typedef bool owner_finder(const struct chrome_trace *, size_t track, struct track_owner *);
+
+struct dialect {
+    bool (*applies)(const struct chrome_trace *trace);
+    /* Fills in an owner that knows nothing. False if the track names none, and joins another. */
+    owner_finder *find_owner;
+    /* These may be NULL. The first corrects roles and the like, before the tracks are parted; the
+     * second completes the ranks. */
+    void (*adjust)(struct chrome_trace *trace);
+    void (*complete)(const struct chrome_trace *trace, struct rank **ranks, size_t count);
+};
+
+static struct track *track_at(const struct chrome_trace *trace, size_t track)
 {
-    return &trace->detail->tracks.at[track];
+    return tracks_at(&trace->builder, track);
+}
+
+static const struct chrome_process *process_of(const struct chrome_trace *trace, size_t track)
+{
+    return &trace->processes.at[chrome_process_of(trace, track)];
 }
 
 static const char *thread_name(const struct chrome_trace *trace, size_t track)
@@ -24,7 +42,7 @@ static const char *thread_id(const struct chrome_trace *trace, size_t track)
 
 static const char *process_name(const struct chrome_trace *trace, size_t track)
 {
-    return chrome_text(trace, chrome_process_of(trace, track)->name);
+    return chrome_text(trace, trace->builder.processes.at[chrome_process_of(trace, track)].name);
 }
 
 /* Reads `prefix` and then a number. Returns what follows, or NULL, which may be passed on. */
@@ -63,14 +81,12 @@ static size_t count_processes_with(const struct chrome_trace *trace, unsigned si
     return count;
 }
 
-typedef bool owner_finder(const struct chrome_trace *, size_t, struct chrome_owner *);
-
 /* Whether `find` gives an owner to some track with spans or, with `all`, to every one. */
 static bool owns_spans(const struct chrome_trace *trace, owner_finder *find, bool all)
 {
     bool some = false;
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        struct chrome_owner owner = {0};
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        struct track_owner owner = {0};
         if (track_at(trace, i)->spans.count > 0) {
             bool found = find(trace, i, &owner);
             if (found != all) {
@@ -85,26 +101,37 @@ static bool owns_spans(const struct chrome_trace *trace, owner_finder *find, boo
 /* A trace that rankline wrote: a process is a rank, and says who it is itself. */
 
 static bool exported_owner(const struct chrome_trace *trace, size_t track,
-                           struct chrome_owner *owner)
+                           struct track_owner *owner)
 {
     owner->process = chrome_process_of(trace, track);
-    return owner->process->is_exported;
+    return process_of(trace, track)->exported != NULL;
 }
 
 static bool is_exported(const struct chrome_trace *trace)
 {
     for (size_t i = 0; i < trace->processes.count; i++) {
-        if (trace->processes.at[i].is_exported) {
+        if (trace->processes.at[i].exported != NULL) {
             return true;
         }
     }
     return false;
 }
 
+static void read_exported(const struct chrome_trace *trace, struct rank **ranks, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const int32_t process = trace->builder.owners.at[i].process;
+        if (process != UNKNOWN) {
+            const char *json = trace->processes.at[process].exported;
+            exported_read_rank(json, strlen(json), ranks[i], &trace->builder.recording->problems);
+        }
+    }
+}
+
 /* ByteDance: the process is "DP rank [0]" and the thread "PP rank 1, TP rank 0, compute". */
 
 static bool bytedance_owner(const struct chrome_trace *trace, size_t track,
-                            struct chrome_owner *owner)
+                            struct track_owner *owner)
 {
     struct place *place = &owner->place;
     const char *rest = take_number(thread_name(trace, track), "PP rank ", &place->pp_rank);
@@ -121,21 +148,21 @@ static bool is_bytedance(const struct chrome_trace *trace)
     return owns_spans(trace, bytedance_owner, false);
 }
 
+/* A stage counts even if its thread is only named. */
 static void count_stages(struct chrome_trace *trace)
 {
-    for (size_t i = 0; i < trace->threads.count; i++) {
+    for (size_t i = 0; i < trace->signs.count; i++) {
         int32_t stage = 0;
         if (take_number(thread_name(trace, i), "PP rank ", &stage) != NULL &&
-            stage >= trace->header->pp_size) {
-            trace->header->pp_size = stage + 1;
+            stage >= trace->pp_size) {
+            trace->pp_size = stage + 1;
         }
     }
 }
 
 /* veScale: the process is "dp rank[0]" and threads begin "rank[3]". */
 
-static bool vescale_owner(const struct chrome_trace *trace, size_t track,
-                          struct chrome_owner *owner)
+static bool vescale_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
     take_number(process_name(trace, track), "dp rank[", &owner->place.dp_rank);
     return take_number(thread_name(trace, track), "rank[", &owner->place.rank) != NULL;
@@ -148,10 +175,10 @@ static bool is_vescale(const struct chrome_trace *trace)
 
 /* Paddle: the thread is one past the stage or, in a static graph, "GPU0". */
 
-static bool paddle_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
+static bool paddle_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
     int32_t number = 0;
-    if ((trace->threads.at[track].signs & SIGN_PADDLE) == 0) {
+    if ((trace->signs.at[track] & SIGN_PADDLE) == 0) {
         const struct track *found = track_at(trace, track);
         const char *name = chrome_text(trace, found->spans.count > 0 ? found->spans.at[0].name : 0);
         owner->process = chrome_process_of(trace, track);
@@ -172,7 +199,7 @@ static bool is_paddle(const struct chrome_trace *trace)
 
 /* PiPPy's visualiser: spans are "F_1,3" and the thread is the stage. */
 
-static bool pippy_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
+static bool pippy_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
     const struct spans *spans = &track_at(trace, track)->spans;
     for (size_t i = 0; i < spans->count; i++) {
@@ -192,20 +219,19 @@ static bool is_pippy(const struct chrome_trace *trace)
 
 /* Monarch: a process is a worker, whose number ends its name or else is its id. */
 
-static bool is_controller(const struct chrome_trace *trace, const struct chrome_process *process)
+static bool is_controller(const struct chrome_trace *trace, size_t process)
 {
-    return strcmp(chrome_text(trace, process->name), "Controller") == 0;
+    return strcmp(chrome_text(trace, trace->builder.processes.at[process].name), "Controller") == 0;
 }
 
-static bool monarch_owner(const struct chrome_trace *trace, size_t track,
-                          struct chrome_owner *owner)
+static bool monarch_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
     owner->process = chrome_process_of(trace, track);
     if (!is_number(strrchr(process_name(trace, track), ' '), " ", &owner->place.rank) &&
-        owner->process->name == NAME_EMPTY) {
-        is_number(chrome_text(trace, owner->process->id), "", &owner->place.rank);
+        *process_name(trace, track) == '\0') {
+        is_number(chrome_text(trace, track_at(trace, track)->process), "", &owner->place.rank);
     }
-    return owner->process->has_spans && !is_controller(trace, owner->process);
+    return process_of(trace, track)->has_spans && !is_controller(trace, (size_t)owner->process);
 }
 
 static bool is_monarch(const struct chrome_trace *trace)
@@ -218,31 +244,33 @@ static void mark_simulated(struct chrome_trace *trace)
 {
     bool is_simulator = count_processes_with(trace, SIGN_TAG_ARRAY) > 0;
     for (size_t i = 0; i < trace->processes.count; i++) {
-        is_simulator |= is_controller(trace, &trace->processes.at[i]);
+        is_simulator |= is_controller(trace, i);
     }
-    trace->recording->simulated |= is_simulator;
+    trace->builder.recording->simulated |= is_simulator;
 }
 
 /* AReaL's tracer, and any other that gives each process's rank in its events' arguments. */
 
-static bool ranked_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
+static bool ranked_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
-    const struct chrome_process *process = chrome_process_of(trace, track);
+    const struct chrome_process *process = process_of(trace, track);
     owner->place.rank = process->rank;
     return process->rank != UNKNOWN && !process->ranks_differ;
 }
 
-static bool areal_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
+static void mark_own_zeros(const struct chrome_trace *trace, struct rank **ranks, size_t count)
 {
-    owner->has_own_zero = !trace->from_epoch;
-    return ranked_owner(trace, track, owner);
+    for (size_t i = 0; i < count && !trace->builder.from_epoch; i++) {
+        ranks[i]->time_base = TIME_OWN;
+    }
 }
 
 static bool is_areal(const struct chrome_trace *trace)
 {
     for (size_t i = 0; i < trace->processes.count; i++) {
         const struct chrome_process *process = &trace->processes.at[i];
-        bool named = text_ends_with(chrome_text(trace, process->name), ", Process");
+        bool named =
+            text_ends_with(chrome_text(trace, trace->builder.processes.at[i].name), ", Process");
         if (process->rank != UNKNOWN && !process->ranks_differ &&
             (named || (process->signs & SIGN_AREAL) != 0)) {
             return !trace->has_kineto_header;
@@ -259,18 +287,10 @@ static bool is_ranked(const struct chrome_trace *trace)
 /* Kineto, and Ascend's profiler after it: the file is one rank, with a process for each device,
  * unless it was merged from several. */
 
-static bool kineto_owner(const struct chrome_trace *trace, size_t track, struct chrome_owner *owner)
+static bool kineto_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
-    if (!trace->is_merged) {
-        return true;
-    }
-    owner->process = trace->threads.at[track].host;
-    if (owner->process == NULL) {
-        return false;
-    }
-    owner->place.rank = owner->process->rank;
-    owner->is_process = owner->place.rank == UNKNOWN;
-    return true;
+    *owner = trace->builder.origins.at[track].owner;
+    return trace->builder.origins.at[track].is_owned;
 }
 
 static bool is_kineto(const struct chrome_trace *trace)
@@ -297,13 +317,13 @@ static enum span_role ascend_role(const char *process, const char *span)
 
 static void adjust_kineto(struct chrome_trace *trace)
 {
-    for (size_t i = 0; i < trace->threads.count; i++) {
+    for (size_t i = 0; i < trace->signs.count; i++) {
         const char *process = process_name(trace, i);
         if (ascend_role(process, "") == ROLE_PLAIN) {
             continue;
         }
-        trace->threads.at[i].signs |= SIGN_DEVICE;
-        struct spans *spans = &trace->detail->tracks.at[i].spans;
+        trace->signs.at[i] |= SIGN_DEVICE;
+        struct spans *spans = &track_at(trace, i)->spans;
         for (size_t j = 0; j < spans->count; j++) {
             const char *name = chrome_text(trace, spans->at[j].name);
             /* The collective as a whole is work; the tasks listed under it only restate it. */
@@ -312,10 +332,9 @@ static void adjust_kineto(struct chrome_trace *trace)
         }
     }
     if (count_processes_with(trace, SIGN_OPERATOR) > 1) {
-        trace->is_merged = chrome_find_hosts(trace);
         problems_note(
-            &trace->recording->problems,
-            trace->is_merged
+            &trace->builder.recording->problems,
+            chrome_find_hosts(trace)
                 ? "a Kineto file with operators in several processes is taken as a rank for each"
                 : "a Kineto file merges several processes whose GPU streams cannot be told apart, "
                   "so it is taken as one rank; open the ranks' own files");
@@ -324,33 +343,68 @@ static void adjust_kineto(struct chrome_trace *trace)
 
 /* Any other trace: a row for each process. */
 
-static bool process_owner(const struct chrome_trace *trace, size_t track,
-                          struct chrome_owner *owner)
+static bool process_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
     owner->process = chrome_process_of(trace, track);
     owner->is_process = true;
-    return owner->process->has_spans;
+    return process_of(trace, track)->has_spans;
 }
 
-static const struct chrome_dialect dialects[] = {
-    {is_exported, exported_owner, NULL},
-    {is_bytedance, bytedance_owner, count_stages},
-    {is_vescale, vescale_owner, NULL},
-    {is_paddle, paddle_owner, NULL},
-    {is_pippy, pippy_owner, NULL},
-    {is_areal, areal_owner, NULL},
-    {is_monarch, monarch_owner, mark_simulated},
-    {is_ranked, ranked_owner, NULL},
-    {is_kineto, kineto_owner, adjust_kineto},
+static const struct dialect dialects[] = {
+    {is_exported, exported_owner, NULL, read_exported},
+    {is_bytedance, bytedance_owner, count_stages, NULL},
+    {is_vescale, vescale_owner, NULL, NULL},
+    {is_paddle, paddle_owner, NULL, NULL},
+    {is_pippy, pippy_owner, NULL, NULL},
+    {is_areal, ranked_owner, NULL, mark_own_zeros},
+    {is_monarch, monarch_owner, mark_simulated, NULL},
+    {is_ranked, ranked_owner, NULL, NULL},
+    {is_kineto, kineto_owner, adjust_kineto, NULL},
+    {NULL, process_owner, NULL, NULL},
 };
 
-const struct chrome_dialect *chrome_dialect_of(const struct chrome_trace *trace)
+bool chrome_part_ranks(struct chrome_trace *trace, struct error *error)
 {
-    static const struct chrome_dialect plain = {NULL, process_owner, NULL};
-    for (size_t i = 0; i < COUNT_OF(dialects); i++) {
-        if (dialects[i].applies(trace)) {
-            return &dialects[i];
+    struct track_builder *builder = &trace->builder;
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        struct chrome_process *process = &trace->processes.at[chrome_process_of(trace, i)];
+        process->signs |= trace->signs.at[i];
+        process->has_spans |= track_holds_work(track_at(trace, i));
+    }
+    const struct dialect *dialect = dialects;
+    while (dialect->applies != NULL && !dialect->applies(trace)) {
+        dialect++;
+    }
+    if (dialect->adjust != NULL) {
+        dialect->adjust(trace);
+    }
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        struct track *track = track_at(trace, i);
+        if (track->kind == TRACK_THREAD && (trace->signs.at[i] & SIGN_DEVICE) != 0) {
+            track->kind = TRACK_STREAM;
+        }
+        /* Kineto names a device's process after the host's, and only the label tells which it is.
+         */
+        if ((process_of(trace, i)->signs & SIGN_DEVICE) == 0) {
+            builder->processes.at[chrome_process_of(trace, i)].label = NAME_EMPTY;
+        }
+        struct track_owner owner = TRACK_OWNER_UNKNOWN;
+        if (!track_is_empty(track) && dialect->find_owner(trace, i, &owner)) {
+            tracks_set_owner(builder, i, owner);
         }
     }
-    return &plain;
+    if (!tracks_part(builder, error)) {
+        return false;
+    }
+    const struct ranks *ranks = &builder->recording->ranks;
+    for (size_t i = 0; i < ranks->count && trace->pp_size > 0; i++) {
+        ranks->at[i]->pp_size = trace->pp_size;
+    }
+    if (ranks->count == 1) {
+        chrome_trace_describe(trace, ranks->at[0]);
+    }
+    if (dialect->complete != NULL) {
+        dialect->complete(trace, ranks->at, ranks->count);
+    }
+    return true;
 }

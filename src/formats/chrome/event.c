@@ -3,16 +3,12 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "formats/chrome/facts.h"
 #include "formats/export/exported.h"
 #include "io/json_stream.h"
-#include "io/json_syntax.h"
 
 #include <string.h>
 
 #define MILLISECOND_DIGITS 6
-
-#define FACT_FIELDS ((UINT64_C(1) << FIELD_COUNT) - (UINT64_C(1) << FIELD_STEP))
 
 static const struct json_field_key field_keys[] = {
 #define X(constant, key, is_inner) {key, is_inner},
@@ -72,11 +68,11 @@ static const struct event_fault negative = {PROBLEM_NEGATIVE_DURATION,
 static const struct event_fault absurd = {PROBLEM_ABSURD_TIME,
                                           "a time is more than a century from zero"};
 
-struct event_batch *event_batch_new(const struct chrome_options *options)
+struct event_batch *event_batch_new(bool wants_ids, enum json_instructions instructions)
 {
     struct event_batch *batch = memory_alloc(1, sizeof *batch);
-    batch->wants_ids = options->ids != NULL;
-    batch->shapes = json_shapes_new(&schema, options->instructions);
+    batch->wants_ids = wants_ids;
+    batch->shapes = json_shapes_new(&schema, instructions);
     return batch;
 }
 
@@ -87,16 +83,17 @@ void event_batch_free(struct event_batch *batch)
     VECTOR_FREE(&batch->ids);
     VECTOR_FREE(&batch->carried);
     VECTOR_FREE(&batch->categories);
-    names_free(&batch->names);
+    names_free(&batch->texts.names);
     json_shapes_free(batch->shapes);
-    buffer_free(&batch->memo.decoded);
-    buffer_free(&batch->scratch);
+    buffer_free(&batch->texts.memo.decoded);
+    buffer_free(&batch->texts.scratch);
     free(batch);
 }
 
 static name_id intern_scratch(struct event_batch *batch)
 {
-    return names_intern(&batch->names, batch->scratch.bytes, batch->scratch.length);
+    return names_intern(&batch->texts.names, batch->texts.scratch.bytes,
+                        batch->texts.scratch.length);
 }
 
 static struct category find_category(const char *name)
@@ -117,7 +114,7 @@ static struct category look_up_category(struct event_batch *batch, name_id id)
     }
     struct category *category = &batch->categories.at[id];
     if (!category->known) {
-        *category = find_category(names_text(&batch->names, id));
+        *category = find_category(names_text(&batch->texts.names, id));
     }
     return *category;
 }
@@ -178,20 +175,20 @@ static void add_samples(struct event_batch *batch, const struct json_fields *fie
 {
     struct json_cursor cursor = json_enter(json_member(fields->record, "args"));
     struct json id = json_field(fields, FIELD_ID);
-    const char *counter = names_text(&batch->names, event.name);
+    const char *counter = names_text(&batch->texts.names, event.name);
     struct json key;
     struct json value;
     while (json_next_member(&cursor, &key, &value)) {
         if (!json_double(value, &event.value)) {
             continue;
         }
-        buffer_cut(&batch->scratch, 0);
-        buffer_add_text(&batch->scratch, counter);
-        buffer_add_text(&batch->scratch, id.length > 0 ? " " : "");
-        json_add_text(&batch->scratch, id);
+        buffer_cut(&batch->texts.scratch, 0);
+        buffer_add_text(&batch->texts.scratch, counter);
+        buffer_add_text(&batch->texts.scratch, id.length > 0 ? " " : "");
+        json_add_text(&batch->texts.scratch, id);
         if (!json_is(key, "value") && !json_is(key, counter)) {
-            buffer_add_text(&batch->scratch, ": ");
-            json_add_text(&batch->scratch, key);
+            buffer_add_text(&batch->texts.scratch, ": ");
+            json_add_text(&batch->texts.scratch, key);
         }
         event.thread = intern_scratch(batch);
         VECTOR_PUSH(&batch->events, event);
@@ -204,11 +201,11 @@ static void set_async_key(struct event_batch *batch, const struct json_fields *f
 {
     struct json scoped = json_field(fields, FIELD_SCOPED_ID);
     struct json global = json_member(scoped, "global");
-    buffer_cut(&batch->scratch, 0);
-    buffer_format(&batch->scratch, "%s\n%s\n", names_text(&batch->names, category),
-                  global.length > 0 ? "" : names_text(&batch->names, event->process));
-    json_add_text(&batch->scratch, json_field(fields, FIELD_ID));
-    json_add_text(&batch->scratch, global.length > 0 ? global : json_member(scoped, "local"));
+    buffer_cut(&batch->texts.scratch, 0);
+    buffer_format(&batch->texts.scratch, "%s\n%s\n", names_text(&batch->texts.names, category),
+                  global.length > 0 ? "" : names_text(&batch->texts.names, event->process));
+    json_add_text(&batch->texts.scratch, json_field(fields, FIELD_ID));
+    json_add_text(&batch->texts.scratch, global.length > 0 ? global : json_member(scoped, "local"));
     event->key = intern_scratch(batch);
     event->thread = category;
 }
@@ -219,18 +216,63 @@ static enum span_role refine_role(const struct event_batch *batch, const struct 
     if ((event->signs & SIGN_AREAL_COMM) != 0) {
         return event->rank != UNKNOWN ? ROLE_COMMUNICATION : ROLE_PLAIN;
     }
-    const char *name = names_text(&batch->names, event->name);
+    const char *name = names_text(&batch->texts.names, event->name);
     if (text_starts_with(name, "dma_")) {
         return ROLE_DEVICE_MEMORY;
     }
     return text_starts_with(name, "event_") ? ROLE_DEVICE_NOTE : ROLE_KERNEL;
 }
 
+/* Monarch's array of tags as one name, with spaces between. */
+static void join_tags(struct json tags, struct buffer *name)
+{
+    buffer_cut(name, 0);
+    struct json_cursor cursor = json_enter(tags);
+    struct json tag;
+    while (json_next_element(&cursor, &tag)) {
+        buffer_add_text(name, name->length > 0 ? " " : "");
+        json_add_text(name, tag);
+    }
+}
+
+static void read_monarch(const char *name, struct event *event, struct facts *facts)
+{
+    struct work work = chrome_read_tags(name);
+    if (work.kind == WORK_NONE) {
+        return;
+    }
+    event->signs |= SIGN_MONARCH;
+    bool is_transfer = text_starts_with(name, "send") || strstr(name, "waiting") != NULL;
+    if (event->kind == EVENT_SPAN && event->end_ns > event->time_ns && !is_transfer) {
+        facts->work = work;
+        /* A file is one iteration, in which many operations share a direction and microbatch. */
+        facts->step = quantity_max(facts->step, 0);
+    }
+}
+
+static void add_facts(struct event_batch *batch, const struct json_fields *fields,
+                      struct event *event)
+{
+    const char *name = names_text(&batch->texts.names, event->name);
+    struct facts facts = chrome_read_facts(&batch->texts, fields, name);
+    if ((event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
+        read_monarch(name, event, &facts);
+    }
+    if (event->role >= ROLE_SUMMARY_ITEM) {
+        struct json arguments = json_member(fields->record, "args");
+        facts.extra = names_intern(&batch->texts.names, arguments.bytes, arguments.length);
+    }
+    if (chrome_facts_are_known(&facts)) {
+        VECTOR_PUSH(&batch->facts, facts);
+        event->facts = (uint32_t)batch->facts.count;
+    }
+}
+
 /* Completes an event, and returns whether it is to be kept as it is. */
 static inline bool read_timed(struct event_batch *batch, const struct json_fields *fields,
                               struct event *event)
 {
-    name_id category_name = event_batch_intern(batch, fields, FIELD_CATEGORY);
+    name_id category_name = field_name(&batch->texts, fields, FIELD_CATEGORY);
     struct category category = look_up_category(batch, category_name);
     event->role = category.role;
     event->signs = category.signs;
@@ -242,11 +284,11 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
     }
     struct json name = json_field(fields, FIELD_NAME);
     if (name.length > 0 && name.bytes[0] == '[') {
-        chrome_join_tags(name, &batch->scratch);
+        join_tags(name, &batch->texts.scratch);
         event->name = intern_scratch(batch);
         event->signs |= SIGN_MONARCH | SIGN_TAG_ARRAY;
     } else {
-        event->name = event_batch_intern(batch, fields, FIELD_NAME);
+        event->name = field_name(&batch->texts, fields, FIELD_NAME);
     }
     if ((event->signs & (SIGN_AREAL_COMM | SIGN_MTIA)) != 0 && event->kind == EVENT_SPAN) {
         event->role = (uint8_t)refine_role(batch, event);
@@ -264,9 +306,9 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         correlation > 0) {
         event->correlation = (uint32_t)((correlation - 1) % UINT32_MAX + 1);
     }
-    if ((fields->present & FACT_FIELDS) != 0 || event->role >= ROLE_SUMMARY_ITEM ||
+    if (field_any(fields, FIELD_STEP, FIELD_COUNT - 1) || event->role >= ROLE_SUMMARY_ITEM ||
         (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
-        chrome_add_facts(batch, fields, event);
+        add_facts(batch, fields, event);
     }
     if (batch->wants_ids && event->kind <= EVENT_BEGIN) {
         add_ids(batch, fields, event->offset, category_name);
@@ -280,17 +322,17 @@ static bool read_metadata(struct event_batch *batch, const struct json_fields *f
     struct json subject = json_field(fields, FIELD_NAME);
     if (json_is(subject, "thread_name")) {
         event->kind = EVENT_THREAD_NAME;
-        event->name = event_batch_intern(batch, fields, FIELD_GIVEN_NAME);
+        event->name = field_name(&batch->texts, fields, FIELD_GIVEN_NAME);
     } else if (json_is(subject, "process_name")) {
         event->kind = EVENT_PROCESS_NAME;
-        event->name = event_batch_intern(batch, fields, FIELD_GIVEN_NAME);
+        event->name = field_name(&batch->texts, fields, FIELD_GIVEN_NAME);
     } else if (json_is(subject, "process_labels")) {
         event->kind = EVENT_PROCESS_LABEL;
-        event->name = event_batch_intern(batch, fields, FIELD_LABELS);
+        event->name = field_name(&batch->texts, fields, FIELD_LABELS);
     } else if (json_is(subject, EXPORTED_RANK_EVENT)) {
         struct json arguments = json_member(fields->record, "args");
         event->kind = EVENT_EXPORTED_RANK;
-        event->name = names_intern(&batch->names, arguments.bytes, arguments.length);
+        event->name = names_intern(&batch->texts.names, arguments.bytes, arguments.length);
     } else {
         event->kind = EVENT_PROCESS_ORDER;
         return json_is(subject, "process_sort_index") &&
@@ -304,8 +346,8 @@ static void read_unsupported(struct event_batch *batch, const struct json_fields
 {
     /* Objects, stack samples, memory dumps, clock marks, contexts and links between ids. */
     static const char defined[] = "NODPVvc()=";
-    event->name = event_batch_intern(batch, fields, FIELD_PHASE);
-    if (strstr(defined, names_text(&batch->names, event->name)) == NULL) {
+    event->name = field_name(&batch->texts, fields, FIELD_PHASE);
+    if (strstr(defined, names_text(&batch->texts.names, event->name)) == NULL) {
         event->kind = EVENT_FAULTY;
         event->fault = &no_phase;
     }
@@ -361,9 +403,10 @@ static inline void add_record(struct event_batch *batch, const struct json_field
     VECTOR_RESERVE(&batch->events, batch->events.count + 1);
     struct event *event = &batch->events.at[batch->events.count];
     *event = (struct event){.kind = (uint8_t)kind_of_phase(phase), .offset = offset};
-    event->process = event_batch_intern(batch, fields, FIELD_PROCESS);
-    event->thread = event_batch_intern(batch, fields, FIELD_THREAD);
-    event->rank = chrome_small_number(json_field(fields, FIELD_RANK));
+    event->process = field_name(&batch->texts, fields, FIELD_PROCESS);
+    event->thread = field_name(&batch->texts, fields, FIELD_THREAD);
+    event->rank = field_any(fields, FIELD_RANK, FIELD_RANK) ? json_index(fields->values[FIELD_RANK])
+                                                            : UNKNOWN;
     bool kept = true;
     if (phase == 'M') {
         kept = read_metadata(batch, fields, event);

@@ -3,55 +3,18 @@
 #ifndef RANKLINE_FORMATS_CHROME_EVENT_H
 #define RANKLINE_FORMATS_CHROME_EVENT_H
 
-#include "formats/chrome/chrome.h"
-#include "io/json_quick.h"
+#include "formats/chrome/facts.h"
+#include "model/problems.h"
 
-/* X(constant, key, whether it is in `args`). Those from STEP on give facts. */
-#define CHROME_FIELDS(X)                              \
-    X(PHASE, "ph", false)                             \
-    X(NAME, "name", false)                            \
-    X(CATEGORY, "cat", false)                         \
-    X(PROCESS, "pid", false)                          \
-    X(THREAD, "tid", false)                           \
-    X(TIME, "ts", false)                              \
-    X(DURATION, "dur", false)                         \
-    X(ID, "id", false)                                \
-    X(SCOPED_ID, "id2", false)                        \
-    X(GIVEN_NAME, "name", true)                       \
-    X(LABELS, "labels", true)                         \
-    X(SORT_INDEX, "sort_index", true)                 \
-    X(RANK, "rank", true)                             \
-    X(CORRELATION, "correlation", true)               \
-    X(EXTERNAL_ID, "External id", true)               \
-    X(OLD_EXTERNAL_ID, "external id", true)           \
-    X(RECORD_FUNCTION_ID, "Record function id", true) \
-    X(EVENT_INDEX, "Ev Idx", true)                    \
-    X(SEQUENCE_NUMBER, "Sequence number", true)       \
-    X(STREAM, "stream", true)                         \
-    X(STEP, "step", true)                             \
-    X(MB_ID, "mb_id", true)                           \
-    X(MICROBATCH, "microbatch", true)                 \
-    X(MODEL_CHUNK, "model_chunk", true)               \
-    X(CHUNK, "chunk", true)                           \
-    X(STAGE, "stage", true)                           \
-    X(COLLECTIVE, "Collective name", true)            \
-    X(ELEMENTS_IN, "In msg nelems", true)             \
-    X(ELEMENTS_OUT, "Out msg nelems", true)           \
-    X(ELEMENT_TYPE, "dtype", true)                    \
-    X(GROUP_RANKS, "Process Group Ranks", true)       \
-    X(GROUP_NAME, "Process Group Name", true)         \
-    X(SEQUENCE, "Seq", true)                          \
-    X(SOURCE, "Src Rank", true)                       \
-    X(DESTINATION, "Dst Rank", true)                  \
-    X(INPUT_VALUES, "Concrete Inputs", true)          \
-    X(INPUT_SHAPES, "Input Dims", true)               \
-    X(INPUT_TYPES, "Input type", true)
-
-enum chrome_field {
-#define X(constant, key, is_inner) FIELD_##constant,
-    CHROME_FIELDS(X)
-#undef X
-        FIELD_COUNT
+/* What joins a Kineto span to an execution trace. Numbers may be UNKNOWN. */
+struct chrome_id {
+    uint64_t offset; /* the span's */
+    int64_t external_id;
+    int64_t record_function_id;
+    int64_t event_index;
+    int64_t sequence_number;
+    int64_t stream;
+    name_id category;
 };
 
 enum event_kind {
@@ -126,23 +89,13 @@ struct event_batch {
     VECTOR(struct facts) facts;
     VECTOR(struct chrome_id) ids;
     bool wants_ids;
-    struct names names;
+    struct field_texts texts;
     VECTOR(name_id) carried;            /* by name: its id in the trace, once it has one */
     VECTOR(struct category) categories; /* by name */
     struct json_shapes *shapes;
-    struct json_memo memo;
-    struct buffer scratch;
 };
 
-/* A field's text as a name of the batch. */
-static inline name_id event_batch_intern(struct event_batch *batch,
-                                         const struct json_fields *fields, enum chrome_field field)
-{
-    return json_quick_intern(&batch->memo, &batch->names, fields->record,
-                             json_field(fields, field));
-}
-
-struct event_batch *event_batch_new(const struct chrome_options *options);
+struct event_batch *event_batch_new(bool wants_ids, enum json_instructions instructions);
 void event_batch_free(struct event_batch *batch);
 
 /* These replace the batch's events: with those of the well-formed records from `at` on, returning

@@ -3,24 +3,12 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/element_size.h"
-#include "io/json_syntax.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Where a posting operator's concrete inputs give the peer. */
 #define PEER_INPUT 2
-
-void chrome_join_tags(struct json tags, struct buffer *name)
-{
-    buffer_cut(name, 0);
-    struct json_cursor cursor = json_enter(tags);
-    struct json tag;
-    while (json_next_element(&cursor, &tag)) {
-        buffer_add_text(name, name->length > 0 ? " " : "");
-        json_add_text(name, tag);
-    }
-}
 
 /* Writers put -1 where a number does not apply. */
 static int64_t read_count(const struct json_fields *fields, enum chrome_field field)
@@ -33,8 +21,8 @@ static int64_t read_count(const struct json_fields *fields, enum chrome_field fi
 static int32_t read_either(const struct json_fields *fields, enum chrome_field first,
                            enum chrome_field second)
 {
-    int32_t number = chrome_small_number(json_field(fields, first));
-    return number != UNKNOWN ? number : chrome_small_number(json_field(fields, second));
+    int32_t number = json_index(json_field(fields, first));
+    return number != UNKNOWN ? number : json_index(json_field(fields, second));
 }
 
 /* Kineto gives a peer's global rank. Its place in the group comes from the list of members, whose
@@ -64,29 +52,29 @@ static int32_t rank_within(const char *members, int32_t global)
     return on_stride ? (int32_t)((global - first) / stride) : UNKNOWN;
 }
 
-static void read_collective(struct event_batch *batch, const struct json_fields *fields,
+static void read_collective(struct field_texts *texts, const struct json_fields *fields,
                             struct facts *facts)
 {
-    facts->operation = event_batch_intern(batch, fields, FIELD_COLLECTIVE);
-    facts->group = event_batch_intern(batch, fields, FIELD_GROUP_RANKS);
-    facts->group_name = event_batch_intern(batch, fields, FIELD_GROUP_NAME);
+    facts->operation = field_name(texts, fields, FIELD_COLLECTIVE);
+    facts->group = field_name(texts, fields, FIELD_GROUP_RANKS);
+    facts->group_name = field_name(texts, fields, FIELD_GROUP_NAME);
     facts->sequence = read_count(fields, FIELD_SEQUENCE);
     int64_t elements =
         quantity_max(read_count(fields, FIELD_ELEMENTS_IN), read_count(fields, FIELD_ELEMENTS_OUT));
     if (elements != UNKNOWN) {
-        const char *type = json_text(json_field(fields, FIELD_ELEMENT_TYPE), &batch->scratch);
+        const char *type = json_text(json_field(fields, FIELD_ELEMENT_TYPE), &texts->scratch);
         facts->bytes = element_size_total(type, elements);
     }
-    bool receives = strstr(names_text(&batch->names, facts->operation), "recv") != NULL;
+    bool receives = strstr(names_text(&texts->names, facts->operation), "recv") != NULL;
     int32_t peer = receives ? read_either(fields, FIELD_SOURCE, FIELD_DESTINATION)
                             : read_either(fields, FIELD_DESTINATION, FIELD_SOURCE);
     if (peer != UNKNOWN) {
-        facts->peer = rank_within(names_text(&batch->names, facts->group), peer);
+        facts->peer = rank_within(names_text(&texts->names, facts->group), peer);
     }
 }
 
 /* The size of the tensors that a backend's own span lists as its inputs. */
-static int64_t input_bytes(struct event_batch *batch, const struct json_fields *fields)
+static int64_t input_bytes(struct field_texts *texts, const struct json_fields *fields)
 {
     struct json_cursor shapes = json_enter(json_field(fields, FIELD_INPUT_SHAPES));
     struct json_cursor types = json_enter(json_field(fields, FIELD_INPUT_TYPES));
@@ -103,7 +91,7 @@ static int64_t input_bytes(struct event_batch *batch, const struct json_fields *
                 return UNKNOWN;
             }
         }
-        int64_t bytes = element_size_total(json_text(type, &batch->scratch), count);
+        int64_t bytes = element_size_total(json_text(type, &texts->scratch), count);
         if (bytes == UNKNOWN) {
             return UNKNOWN;
         }
@@ -112,16 +100,15 @@ static int64_t input_bytes(struct event_batch *batch, const struct json_fields *
     return total;
 }
 
-static void read_inputs(struct event_batch *batch, const struct json_fields *fields,
+static void read_inputs(struct field_texts *texts, const struct json_fields *fields,
                         const char *name, struct facts *facts)
 {
     if (strcmp(name, "c10d::send") == 0 || strcmp(name, "c10d::recv_") == 0) {
-        int32_t peer =
-            chrome_small_number(json_element(json_field(fields, FIELD_INPUT_VALUES), PEER_INPUT));
+        int32_t peer = json_index(json_element(json_field(fields, FIELD_INPUT_VALUES), PEER_INPUT));
         facts->peer = peer != UNKNOWN ? peer : facts->peer;
     } else if (facts->bytes == UNKNOWN &&
                (text_starts_with(name, "gloo:") || text_starts_with(name, "nccl:"))) {
-        facts->bytes = input_bytes(batch, fields);
+        facts->bytes = input_bytes(texts, fields);
     }
 }
 
@@ -130,8 +117,7 @@ static bool is_word(const char *word, size_t length, const char *text)
     return length == strlen(text) && memcmp(word, text, length) == 0;
 }
 
-/* The tag "fw" or "bw" gives the direction, and the first that is all digits the microbatch. */
-static struct work read_tags(const char *name)
+struct work chrome_read_tags(const char *name)
 {
     struct work work = WORK_UNKNOWN;
     for (const char *word = name; *word != '\0'; word += strspn(word, " ")) {
@@ -150,22 +136,7 @@ static struct work read_tags(const char *name)
     return work;
 }
 
-static void read_monarch(const char *name, struct event *event, struct facts *facts)
-{
-    struct work work = read_tags(name);
-    if (work.kind == WORK_NONE) {
-        return;
-    }
-    event->signs |= SIGN_MONARCH;
-    bool is_transfer = text_starts_with(name, "send") || strstr(name, "waiting") != NULL;
-    if (event->kind == EVENT_SPAN && event->end_ns > event->time_ns && !is_transfer) {
-        facts->work = work;
-        /* A file is one iteration, in which many operations share a direction and microbatch. */
-        facts->step = quantity_max(facts->step, 0);
-    }
-}
-
-static bool says_anything(const struct facts *facts)
+bool chrome_facts_are_known(const struct facts *facts)
 {
     const struct work *work = &facts->work;
     return work->kind != WORK_NONE || work->stage != UNKNOWN || work->chunk != UNKNOWN ||
@@ -175,38 +146,21 @@ static bool says_anything(const struct facts *facts)
            facts->extra != NAME_EMPTY;
 }
 
-static bool has_any(const struct json_fields *fields, enum chrome_field first,
-                    enum chrome_field last)
-{
-    return (fields->present & ((UINT64_C(2) << last) - (UINT64_C(1) << first))) != 0;
-}
-
-void chrome_add_facts(struct event_batch *batch, const struct json_fields *fields,
-                      struct event *event)
+struct facts chrome_read_facts(struct field_texts *texts, const struct json_fields *fields,
+                               const char *name)
 {
     struct facts facts = FACTS_UNKNOWN;
-    const char *name = names_text(&batch->names, event->name);
-    if (has_any(fields, FIELD_STEP, FIELD_STAGE)) {
+    if (field_any(fields, FIELD_STEP, FIELD_STAGE)) {
         facts.step = read_count(fields, FIELD_STEP);
         facts.work.microbatch = read_either(fields, FIELD_MB_ID, FIELD_MICROBATCH);
         facts.work.chunk = read_either(fields, FIELD_MODEL_CHUNK, FIELD_CHUNK);
-        facts.work.stage = chrome_small_number(json_field(fields, FIELD_STAGE));
+        facts.work.stage = json_index(json_field(fields, FIELD_STAGE));
     }
-    if (has_any(fields, FIELD_COLLECTIVE, FIELD_DESTINATION)) {
-        read_collective(batch, fields, &facts);
+    if (field_any(fields, FIELD_COLLECTIVE, FIELD_DESTINATION)) {
+        read_collective(texts, fields, &facts);
     }
-    if (has_any(fields, FIELD_INPUT_VALUES, FIELD_INPUT_TYPES)) {
-        read_inputs(batch, fields, name, &facts);
+    if (field_any(fields, FIELD_INPUT_VALUES, FIELD_INPUT_TYPES)) {
+        read_inputs(texts, fields, name, &facts);
     }
-    if ((event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
-        read_monarch(name, event, &facts);
-    }
-    if (event->role >= ROLE_SUMMARY_ITEM) {
-        struct json arguments = json_member(fields->record, "args");
-        facts.extra = names_intern(&batch->names, arguments.bytes, arguments.length);
-    }
-    if (says_anything(&facts)) {
-        VECTOR_PUSH(&batch->facts, facts);
-        event->facts = (uint32_t)batch->facts.count;
-    }
+    return facts;
 }

@@ -34,7 +34,7 @@ static int32_t rank_in(const char *text)
 
 static int32_t named_rank(const struct chrome_trace *trace, size_t index)
 {
-    const struct chrome_process *process = &trace->processes.at[index];
+    const struct track_process *process = &trace->builder.processes.at[index];
     const name_id names[] = {process->name, process->label, process->id};
     int32_t rank = UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(names) && rank == UNKNOWN; i++) {
@@ -85,9 +85,9 @@ static struct stretches hosts_in_order(const struct chrome_trace *trace)
     for (uint32_t i = 0; i < trace->processes.count; i++) {
         own[i] = (struct stretch){INTERVAL_NOTHING, i};
     }
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        struct interval *offsets = &own[trace->threads.at[i].process].offsets;
-        *offsets = interval_cover(*offsets, offsets_of(&trace->detail->tracks.at[i]));
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        struct interval *offsets = &own[chrome_process_of(trace, i)].offsets;
+        *offsets = interval_cover(*offsets, offsets_of(tracks_at(&trace->builder, i)));
     }
     struct stretches hosts = {0};
     for (size_t i = 0; i < trace->processes.count; i++) {
@@ -128,21 +128,26 @@ bool chrome_find_hosts(struct chrome_trace *trace)
 {
     struct map by_rank = hosts_by_rank(trace);
     struct stretches in_order = hosts_in_order(trace);
+    size_t *hosts = memory_alloc(trace->signs.count, sizeof *hosts);
     bool certain = true;
-    for (size_t i = 0; i < trace->threads.count && certain; i++) {
-        struct chrome_thread *thread = &trace->threads.at[i];
-        const struct track *track = &trace->detail->tracks.at[i];
-        size_t host = is_host(trace, thread->process)
-                          ? thread->process
-                          : map_get(&by_rank, (uint64_t)named_rank(trace, thread->process));
-        host = host != MAP_ABSENT ? host : host_before(&in_order, track);
-        thread->host = host != MAP_ABSENT ? &trace->processes.at[host] : NULL;
-        certain =
-            host != MAP_ABSENT || (thread->signs & SIGN_DEVICE) == 0 || track->spans.count == 0;
+    for (size_t i = 0; i < trace->signs.count && certain; i++) {
+        const struct track *track = tracks_at(&trace->builder, i);
+        const size_t own = (size_t)chrome_process_of(trace, i);
+        hosts[i] = is_host(trace, own) ? own : map_get(&by_rank, (uint64_t)named_rank(trace, own));
+        hosts[i] = hosts[i] != MAP_ABSENT ? hosts[i] : host_before(&in_order, track);
+        certain = hosts[i] != MAP_ABSENT || (trace->signs.at[i] & SIGN_DEVICE) == 0 ||
+                  track->spans.count == 0;
     }
-    for (size_t i = 0; i < trace->processes.count && certain; i++) {
-        trace->processes.at[i].rank = by_rank.count > 0 ? named_rank(trace, i) : UNKNOWN;
+    for (size_t i = 0; i < trace->signs.count && certain; i++) {
+        if (hosts[i] != MAP_ABSENT && !track_is_empty(tracks_at(&trace->builder, i))) {
+            struct track_owner owner = {.place = PLACE_UNKNOWN,
+                                        .process = (int32_t)hosts[i],
+                                        .is_process = by_rank.count == 0};
+            owner.place.rank = owner.is_process ? UNKNOWN : named_rank(trace, hosts[i]);
+            tracks_set_owner(&trace->builder, i, owner);
+        }
     }
+    free(hosts);
     map_free(&by_rank);
     VECTOR_FREE(&in_order);
     return certain;

@@ -6,8 +6,8 @@
 
 #include "formats/chrome/trace.h"
 
-/* Sets `host` of the threads, and `rank` of the hosts to what their names say, if anything.
- * False if some stream could be of more than one. */
+/* Gives each track its host's process as owner, with the rank that their names say, if any. False,
+ * with no owner given, if some stream could be of more than one. */
 bool chrome_find_hosts(struct chrome_trace *trace);
 
 #endif

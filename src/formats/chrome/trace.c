@@ -1,86 +1,51 @@
 #include "formats/chrome/trace.h"
 
-#include "base/memory.h"
-
-#include <string.h>
-
-#define NO_TRACK SIZE_MAX
-
-void chrome_trace_open(struct chrome_trace *trace, const char *file, struct recording *recording)
-{
-    *trace = (struct chrome_trace){
-        .file = file, .recording = recording, .detail = detail_new(), .header = rank_new(NULL)};
-}
+#include "formats/export/exported.h"
+#include "formats/json_file.h"
 
 void chrome_trace_close(struct chrome_trace *trace)
 {
-    detail_free(trace->detail);
-    rank_free(trace->header);
+    tracks_close(&trace->builder);
     VECTOR_FREE(&trace->processes);
-    VECTOR_FREE(&trace->threads);
-    VECTOR_FREE(&trace->edges);
-    map_free(&trace->process_of);
-    for (size_t i = 0; i < COUNT_OF(trace->track_of); i++) {
-        map_free(&trace->track_of[i]);
-    }
+    VECTOR_FREE(&trace->signs);
     names_free(&trace->async_keys);
+    buffer_free(&trace->distributed_info);
+    buffer_free(&trace->host_name);
 }
 
 static inline name_id carry(struct chrome_trace *trace, struct event_batch *batch, name_id name)
 {
     name_id *carried = &batch->carried.at[name];
     if (*carried == NAME_EMPTY && name != NAME_EMPTY) {
-        *carried = names_carry(&trace->detail->names, &batch->names, name);
+        *carried = names_carry(&trace->builder.detail->names, &batch->texts.names, name);
     }
     return *carried;
 }
 
-static size_t find_process(struct chrome_trace *trace, name_id id)
+/* Makes room for what is known of the builder's newest processes and tracks. */
+static void keep_up(struct chrome_trace *trace)
 {
-    size_t index = map_get(&trace->process_of, id);
-    if (index == MAP_ABSENT) {
-        index = trace->processes.count;
-        VECTOR_PUSH(&trace->processes, (struct chrome_process){.id = id, .rank = UNKNOWN});
-        map_put(&trace->process_of, id, index);
+    while (trace->processes.count < trace->builder.processes.count) {
+        VECTOR_PUSH(&trace->processes, (struct chrome_process){.rank = UNKNOWN});
     }
-    return index;
-}
-
-static size_t find_track(struct chrome_trace *trace, enum track_kind kind, name_id process,
-                         name_id thread)
-{
-    uint64_t key = map_key(process, thread);
-    size_t index = map_get(&trace->track_of[kind], key);
-    if (index != MAP_ABSENT) {
-        return index;
+    while (trace->signs.count < trace->builder.origins.count) {
+        VECTOR_PUSH(&trace->signs, 0);
     }
-    if (trace->threads.count == CHROME_MOST_TRACKS) {
-        return NO_TRACK;
-    }
-    index = detail_add_track(trace->detail, kind, "", trace->file);
-    trace->detail->tracks.at[index].process = process;
-    trace->detail->tracks.at[index].thread = thread;
-    struct chrome_thread added = {.process = (uint32_t)find_process(trace, process)};
-    VECTOR_PUSH(&trace->threads, added);
-    map_put(&trace->track_of[kind], key, index);
-    return index;
 }
 
 static inline size_t track_of_event(struct chrome_trace *trace, struct event_batch *batch,
                                     const struct event *event)
 {
-    name_id process = carry(trace, batch, event->process);
-    name_id thread = carry(trace, batch, event->thread);
+    enum track_kind kind = TRACK_THREAD;
     if (event->kind >= EVENT_ASYNC_BEGIN && event->kind <= EVENT_SAMPLE) {
-        return find_track(trace, event->kind == EVENT_SAMPLE ? TRACK_COUNTER : TRACK_ASYNC, process,
-                          thread);
+        kind = event->kind == EVENT_SAMPLE ? TRACK_COUNTER : TRACK_ASYNC;
     }
-    size_t slot = thread % CHROME_RECENT_TRACKS;
-    if (trace->recent[slot].key != map_key(process, thread) || trace->recent[slot].track == 0) {
-        trace->recent[slot].key = map_key(process, thread);
-        trace->recent[slot].track = find_track(trace, TRACK_THREAD, process, thread) + 1;
+    name_id process = carry(trace, batch, event->process);
+    size_t track = tracks_find(&trace->builder, kind, process, carry(trace, batch, event->thread));
+    if (track >= trace->signs.count) {
+        keep_up(trace);
     }
-    return trace->recent[slot].track - 1;
+    return track;
 }
 
 static void note_rank(struct chrome_process *process, int32_t rank)
@@ -95,36 +60,24 @@ static uint32_t carry_facts(struct chrome_trace *trace, const struct event_batch
                             uint32_t index)
 {
     struct facts facts = batch->facts.at[index - 1];
-    facts_carry(&facts, &trace->detail->names, &batch->names);
-    return detail_add_facts(trace->detail, &facts);
+    facts_carry(&facts, &trace->builder.detail->names, &batch->texts.names);
+    return detail_add_facts(trace->builder.detail, &facts);
 }
 
-static void add_edge(struct chrome_trace *trace, const struct event_batch *batch,
-                     const struct event *event, struct span span, size_t track)
-{
-    struct chrome_edge edge = {.span = span, .stack = track, .track = (uint32_t)track};
-    edge.is_end = event->kind == EVENT_END || event->kind == EVENT_ASYNC_END;
-    if (event->kind >= EVENT_ASYNC_BEGIN) {
-        edge.stack = map_key(names_carry(&trace->async_keys, &batch->names, event->key), 0);
-    }
-    VECTOR_PUSH(&trace->edges, edge);
-}
-
-static inline bool add_timed(struct chrome_trace *trace, struct event_batch *batch,
+static inline void add_timed(struct chrome_trace *trace, struct event_batch *batch,
                              const struct event *event)
 {
     size_t index = track_of_event(trace, batch, event);
-    if (index == NO_TRACK) {
-        return false;
+    if (index == TRACK_NONE) {
+        return;
     }
-    struct track *track = &trace->detail->tracks.at[index];
-    struct chrome_thread *thread = &trace->threads.at[index];
-    note_rank(&trace->processes.at[thread->process], event->rank);
+    struct track *track = tracks_at(&trace->builder, index);
+    note_rank(&trace->processes.at[chrome_process_of(trace, index)], event->rank);
     if (event->kind == EVENT_SAMPLE) {
         VECTOR_PUSH(&track->samples, (struct sample){event->time_ns, event->value});
-        return true;
+        return;
     }
-    thread->signs |= event->signs;
+    trace->signs.at[index] |= event->signs;
     struct span span = {
         .start_ns = event->time_ns,
         .end_ns = event->kind == EVENT_SPAN ? event->end_ns : event->time_ns,
@@ -139,18 +92,22 @@ static inline bool add_timed(struct chrome_trace *trace, struct event_batch *bat
     } else if (event->kind == EVENT_INSTANT || event->kind == EVENT_ASYNC_INSTANT) {
         VECTOR_PUSH(&track->marks, span);
     } else {
-        add_edge(trace, batch, event, span, index);
+        name_id key = event->kind >= EVENT_ASYNC_BEGIN
+                          ? names_carry(&trace->async_keys, &batch->texts.names, event->key)
+                          : 0;
+        tracks_add_edge(&trace->builder, index, span,
+                        event->kind == EVENT_END || event->kind == EVENT_ASYNC_END, key);
     }
-    return true;
 }
 
-static bool add_metadata(struct chrome_trace *trace, struct event_batch *batch,
+static void add_metadata(struct chrome_trace *trace, struct event_batch *batch,
                          const struct event *event)
 {
     name_id text = carry(trace, batch, event->name);
-    size_t index = find_process(trace, carry(trace, batch, event->process));
-    struct chrome_process *process = &trace->processes.at[index];
-    note_rank(process, event->rank);
+    int32_t index = tracks_find_process(&trace->builder, carry(trace, batch, event->process));
+    struct track_process *process = &trace->builder.processes.at[index];
+    keep_up(trace);
+    note_rank(&trace->processes.at[index], event->rank);
     if (event->kind == EVENT_PROCESS_NAME && text != NAME_EMPTY) {
         process->name = text;
     } else if (event->kind == EVENT_PROCESS_LABEL) {
@@ -158,39 +115,82 @@ static bool add_metadata(struct chrome_trace *trace, struct event_batch *batch,
     } else if (event->kind == EVENT_PROCESS_ORDER) {
         process->order = event->order;
     } else if (event->kind == EVENT_EXPORTED_RANK) {
-        process->exported = text;
-        process->is_exported = true;
+        trace->processes.at[index].exported = chrome_text(trace, text);
     } else if (event->kind == EVENT_THREAD_NAME && text != NAME_EMPTY) {
         size_t track = track_of_event(trace, batch, event);
-        if (track == NO_TRACK) {
-            return false;
+        if (track != TRACK_NONE) {
+            tracks_at(&trace->builder, track)->name = text;
         }
-        trace->detail->tracks.at[track].name = text;
     }
-    return trace->processes.count <= CHROME_MOST_TRACKS;
 }
 
 bool chrome_trace_add(struct chrome_trace *trace, struct event_batch *batch, struct error *error)
 {
-    struct problems *problems = &trace->recording->problems;
-    while (batch->carried.count < names_count(&batch->names)) {
+    struct problems *problems = &trace->builder.recording->problems;
+    while (batch->carried.count < names_count(&batch->texts.names)) {
         VECTOR_PUSH(&batch->carried, NAME_EMPTY);
     }
-    bool fits = true;
-    for (size_t i = 0; i < batch->events.count && fits; i++) {
+    for (size_t i = 0; i < batch->events.count; i++) {
         const struct event *event = &batch->events.at[i];
         if (event->kind <= EVENT_SAMPLE) {
-            fits = add_timed(trace, batch, event);
+            add_timed(trace, batch, event);
         } else if (event->kind == EVENT_FAULTY) {
-            problems_add(problems, event->fault->kind, trace->file, (int64_t)event->offset, 1, "%s",
-                         event->fault->message);
+            problems_add(problems, event->fault->kind, trace->builder.file, (int64_t)event->offset,
+                         1, "%s", event->fault->message);
         } else if (event->kind == EVENT_UNSUPPORTED) {
             problems_note(problems, "events of phase \"%s\" are not shown",
-                          names_text(&batch->names, event->name));
+                          names_text(&batch->texts.names, event->name));
         } else {
-            fits = add_metadata(trace, batch, event);
+            add_metadata(trace, batch, event);
         }
     }
-    return fits || error_set(error, "%s: has more than %d threads and counters, which is the limit",
-                             trace->file, CHROME_MOST_TRACKS);
+    return tracks_fit(&trace->builder, error);
+}
+
+static void read_base(struct chrome_trace *trace, const struct json_item *member)
+{
+    int64_t base_ns = 0;
+    if (json_decimal(member->value, 0, &base_ns) && base_ns >= 0 && base_ns <= TIME_LIMIT_NS) {
+        trace->builder.base_ns = base_ns;
+    } else {
+        problems_add(&trace->builder.recording->problems, PROBLEM_BAD_HEADER, trace->builder.file,
+                     (int64_t)member->offset, 1, "baseTimeNanoseconds is not a possible time");
+    }
+}
+
+bool chrome_trace_add_member(struct chrome_trace *trace, const struct json_item *member,
+                             struct error *error)
+{
+    struct json key = member->key;
+    struct json value = member->value;
+    if (json_is(key, "distributedInfo")) {
+        trace->has_kineto_header = true;
+        buffer_cut(&trace->distributed_info, 0);
+        buffer_add(&trace->distributed_info, value.bytes, value.length);
+    } else if (json_is(key, "deviceProperties")) {
+        trace->has_kineto_header = true;
+    } else if (json_is(key, "baseTimeNanoseconds")) {
+        read_base(trace, member);
+    } else if (json_is(key, "host_name")) {
+        buffer_cut(&trace->host_name, 0);
+        buffer_add(&trace->host_name, value.bytes, value.length);
+    } else if (json_is(key, "synthetic")) {
+        trace->builder.recording->synthetic |= json_is_true(value);
+    } else if (json_is(key, EXPORTED_KEY)) {
+        return exported_read_header(value.bytes, value.length, trace->builder.file,
+                                    trace->builder.recording, error);
+    }
+    return true;
+}
+
+void chrome_trace_describe(const struct chrome_trace *trace, struct rank *rank)
+{
+    const struct json info = {trace->distributed_info.bytes, trace->distributed_info.length};
+    const int32_t number = json_index(json_member(info, "rank"));
+    const int32_t world_size = json_index(json_member(info, "world_size"));
+    rank->place.rank = number != UNKNOWN ? number : rank->place.rank;
+    rank->world_size = world_size > 0 ? world_size : UNKNOWN;
+    rank->host =
+        json_name((struct json){trace->host_name.bytes, trace->host_name.length}, &rank->names);
+    json_file_read_groups(json_member(info, "pg_config"), "pg_name", "pg_desc", rank);
 }

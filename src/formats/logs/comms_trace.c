@@ -5,6 +5,7 @@
 #include "formats/format.h"
 #include "formats/json_file.h"
 #include "formats/key_walk.h"
+#include "formats/tracks.h"
 
 #include <string.h>
 
@@ -55,7 +56,8 @@ static const struct {
 };
 
 struct reader {
-    struct rank *rank;
+    struct detail *detail;
+    int32_t world_size;
     struct spans *marks;
     struct problems *problems;
     const char *file;
@@ -86,20 +88,12 @@ static bool sniff_comms_trace(const struct file_head *head)
     return false;
 }
 
-static name_id intern(struct reader *reader, struct json value)
-{
-    if (json_type(value) == JSON_ABSENT || json_type(value) == JSON_NULL) {
-        return NAME_EMPTY;
-    }
-    return names_intern_text(&reader->rank->detail->names, json_text(value, &reader->text));
-}
-
 /* The elements of a list as one name; anything else as it is. */
 static name_id intern_list(struct reader *reader, struct json list, const char *opening,
                            const char *separator, const char *closing)
 {
     if (json_type(list) != JSON_ARRAY) {
-        return intern(reader, list);
+        return json_name(list, &reader->detail->names);
     }
     buffer_cut(&reader->text, 0);
     struct json element;
@@ -110,7 +104,7 @@ static name_id intern_list(struct reader *reader, struct json list, const char *
         before = separator;
     }
     buffer_add_text(&reader->text, before == separator ? closing : "");
-    return names_intern_text(&reader->rank->detail->names, buffer_text(&reader->text));
+    return names_intern_text(&reader->detail->names, buffer_text(&reader->text));
 }
 
 /* Sizes count elements, and UCC leaves out those that are zero. */
@@ -142,7 +136,7 @@ static int64_t count_bytes(struct reader *reader, const struct json *fields)
 /* PARAM lists a group's members once, on its "init". */
 static void read_group(struct reader *reader, const struct json *fields, struct facts *facts)
 {
-    facts->group_name = intern(reader, fields[FIELD_GROUP]);
+    facts->group_name = json_name(fields[FIELD_GROUP], &reader->detail->names);
     facts->group = intern_list(reader, fields[FIELD_MEMBERS], "[", ", ", "]");
     if (facts->group_name == NAME_EMPTY) {
         return;
@@ -170,12 +164,8 @@ static struct facts read_facts(struct reader *reader, const struct json *fields,
                       &facts.request)) {
         facts.request++;
     }
-    const bool sends = strcasestr(names_text(&reader->rank->detail->names, operation), "send");
-    int64_t peer = 0;
-    if (json_integer(fields[sends ? FIELD_DESTINATION : FIELD_SOURCE], &peer) && peer >= 0 &&
-        peer < INT32_MAX) {
-        facts.peer = (int32_t)peer;
-    }
+    const bool sends = strcasestr(names_text(&reader->detail->names, operation), "send");
+    facts.peer = json_index(fields[sends ? FIELD_DESTINATION : FIELD_SOURCE]);
     facts.marker = intern_list(reader, fields[FIELD_MARKERS], "", " > ", "");
     read_group(reader, fields, &facts);
     return facts;
@@ -202,7 +192,8 @@ static bool read_call(void *context, struct json record, uint64_t offset)
     find_fields(record, fields);
     const bool communicates = json_type(fields[FIELD_COMMS]) == JSON_STRING;
     struct span mark = {.start_ns = NO_TIME, .record = offset};
-    mark.name = intern(reader, fields[communicates ? FIELD_COMMS : FIELD_COMPUTE]);
+    mark.name =
+        json_name(fields[communicates ? FIELD_COMMS : FIELD_COMPUTE], &reader->detail->names);
     if (mark.name == NAME_EMPTY) {
         problems_add(reader->problems, PROBLEM_BAD_RECORD, reader->file, (int64_t)offset, 1,
                      "a record names neither \"comms\" nor \"compute\"");
@@ -215,16 +206,13 @@ static bool read_call(void *context, struct json record, uint64_t offset)
                      "a call's start is no time, so it is placed with the call before it");
         mark.start_ns = NO_TIME;
     }
-    int64_t world_size = 0;
-    if (json_integer(fields[FIELD_WORLD_SIZE], &world_size) && world_size > 0 &&
-        world_size < INT32_MAX && world_size > reader->rank->world_size) {
-        reader->rank->world_size = (int32_t)world_size;
-    }
+    reader->world_size =
+        (int32_t)quantity_max(reader->world_size, json_index(fields[FIELD_WORLD_SIZE]));
     if (communicates) {
         const struct facts facts = read_facts(reader, fields, mark.name);
         if (!json_is_any_case(fields[FIELD_COMMS], "init")) {
             mark.role = ROLE_COMMUNICATION;
-            mark.facts = detail_add_facts(reader->rank->detail, &facts);
+            mark.facts = detail_add_facts(reader->detail, &facts);
         }
     }
     VECTOR_PUSH(reader->marks, mark);
@@ -232,7 +220,7 @@ static bool read_call(void *context, struct json record, uint64_t offset)
 }
 
 /* A call without a time takes that of the one before. If no two differ, only the order is known. */
-static void settle_times(struct reader *reader)
+static enum time_base place_calls(struct reader *reader)
 {
     struct spans *marks = reader->marks;
     int64_t last_ns = NO_TIME;
@@ -244,7 +232,6 @@ static void settle_times(struct reader *reader)
             last_ns = marks->at[i].start_ns;
         }
     }
-    reader->rank->time_base = timed ? TIME_OWN : TIME_ORDER;
     if (!timed) {
         problems_note(reader->problems,
                       "the calls have no times, so their places show only their order");
@@ -261,25 +248,36 @@ static void settle_times(struct reader *reader)
         }
         mark->start_ns = mark->end_ns = last_ns;
     }
+    return timed ? TIME_OWN : TIME_ORDER;
 }
 
 static bool read_comms_trace(struct source *source, const struct read_options *options,
                              struct recording *recording, struct error *error)
 {
     (void)options;
-    struct reader reader = {.file = source_name(source), .problems = &recording->problems};
-    reader.rank = recording_add_rank(recording, reader.file);
-    reader.rank->timing = TIMING_NONE;
-    struct detail *detail = reader.rank->detail;
-    const size_t track = detail_add_track(detail, TRACK_THREAD, "calls", reader.file);
-    reader.marks = &detail->tracks.at[track].marks;
+    struct track_builder builder;
+    tracks_open(&builder, source_name(source), recording);
+    builder.records_are_offsets = true;
+    const size_t track =
+        tracks_find(&builder, TRACK_THREAD, NAME_EMPTY, tracks_name(&builder, "calls"));
+    struct reader reader = {.detail = builder.detail,
+                            .marks = &tracks_at(&builder, track)->marks,
+                            .problems = &recording->problems,
+                            .file = builder.file};
     const struct json_visitor visitor = {
         .array_key = "trace", .record = read_call, .context = &reader};
-    const bool usable =
+    bool usable =
         json_file_read(source, &visitor, reader.problems, error) &&
         (reader.marks->count > 0 || error_set(error, "%s: holds no whole call", reader.file));
-    settle_times(&reader);
-    detail_sort(detail);
+    const enum time_base time_base = place_calls(&reader);
+    usable = usable && tracks_settle(&builder, error) && tracks_part(&builder, error);
+    if (recording->ranks.count > 0) {
+        struct rank *rank = recording->ranks.at[0];
+        rank->timing = TIMING_NONE;
+        rank->time_base = time_base;
+        rank->world_size = reader.world_size > 0 ? reader.world_size : UNKNOWN;
+    }
+    tracks_close(&builder);
     map_free(&reader.members);
     buffer_free(&reader.text);
     return usable;

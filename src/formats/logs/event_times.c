@@ -5,7 +5,7 @@
 #include "formats/format.h"
 #include "formats/json_file.h"
 #include "formats/key_walk.h"
-#include "io/json_syntax.h"
+#include "formats/tracks.h"
 
 #include <string.h>
 #include <strings.h>
@@ -260,11 +260,13 @@ static bool is_sound(struct reader *reader, const struct timed_work *timed, stru
 }
 
 /* Returns how many spans it added. */
-static size_t add_spans(struct reader *reader, struct detail *detail)
+static size_t add_spans(struct reader *reader, struct track_builder *builder)
 {
+    struct detail *detail = builder->detail;
     const name_id forward = names_intern_text(&detail->names, "forward");
     const name_id backward = names_intern_text(&detail->names, "backward");
-    const size_t track = detail_add_track(detail, TRACK_THREAD, "pipeline", reader->file);
+    const size_t track =
+        tracks_find(builder, TRACK_THREAD, NAME_EMPTY, tracks_name(builder, "pipeline"));
     struct spans *spans = &detail->tracks.at[track].spans;
     VECTOR_RESERVE(spans, reader->works.count);
     VECTOR_RESERVE(&detail->facts, reader->works.count);
@@ -284,7 +286,6 @@ static size_t add_spans(struct reader *reader, struct detail *detail)
                                       .role = ROLE_ANNOTATION});
         }
     }
-    detail_sort(detail);
     return spans->count;
 }
 
@@ -294,14 +295,18 @@ static bool read_event_times(struct source *source, const struct read_options *o
     (void)options;
     struct reader reader = {.file = source_name(source), .problems = &recording->problems};
     VECTOR_RESERVE(&reader.works, USUAL_WORKS);
-    bool usable = read_times(&reader, source, error);
-    if (usable) {
-        struct rank *rank = recording_add_rank(recording, reader.file);
-        rank->time_base = TIME_FROM_ZERO;
-        usable = add_spans(&reader, rank->detail) > 0 ||
-                 error_set(error, "%s: no forward or backward has both a start and an end time",
-                           reader.file);
+    struct track_builder builder;
+    tracks_open(&builder, reader.file, recording);
+    const bool usable =
+        read_times(&reader, source, error) &&
+        (add_spans(&reader, &builder) > 0 ||
+         error_set(error, "%s: no forward or backward has both a start and an end time",
+                   reader.file)) &&
+        tracks_settle(&builder, error) && tracks_part(&builder, error);
+    if (recording->ranks.count > 0) {
+        recording->ranks.at[0]->time_base = TIME_FROM_ZERO;
     }
+    tracks_close(&builder);
     VECTOR_FREE(&reader.works);
     map_free(&reader.indices);
     return usable;

@@ -4,13 +4,10 @@
 #include "base/quantity.h"
 #include "formats/format.h"
 #include "formats/logs/mark_log.h"
+#include "formats/tracks.h"
 
 #include <string.h>
 #include <strings.h>
-
-#define MOST_IDENTIFIERS 100000
-/* No log runs this long, so a mark further from the middle one has lost or gained digits. */
-#define MOST_DISTANCE_NS (NS_PER_S * 3600 * 24 * 365)
 
 /* One mark as one end of spans of one name. A mark may serve several names. */
 struct endpoint {
@@ -21,30 +18,26 @@ struct endpoint {
     bool paired;
 };
 
-struct builder {
+struct reader {
     struct mark_log log;
     const struct read_options *options;
-    struct recording *recording;
-    const char *file;
-    struct map rows;     /* identifier to index in the recording's ranks */
-    struct map counters; /* row and counter name to track */
+    struct track_builder builder;
     VECTOR(struct endpoint) endpoints;
-    int64_t middle_ns;
 };
 
-static const char *text_of(const struct builder *builder, name_id name)
+static const char *text_of(const struct reader *reader, name_id name)
 {
-    return names_text(&builder->log.names, name);
+    return names_text(&reader->log.names, name);
 }
 
-static bool is_chosen(const struct builder *builder, name_id identifier)
+static bool is_chosen(const struct reader *reader, name_id identifier)
 {
-    for (size_t i = 0; i < builder->options->identifier_count; i++) {
-        if (strcmp(builder->options->identifiers[i], text_of(builder, identifier)) == 0) {
+    for (size_t i = 0; i < reader->options->identifier_count; i++) {
+        if (strcmp(reader->options->identifiers[i], text_of(reader, identifier)) == 0) {
             return true;
         }
     }
-    return builder->options->identifier_count == 0;
+    return reader->options->identifier_count == 0;
 }
 
 static bool parse_rank(const char *identifier, int32_t *rank)
@@ -58,61 +51,58 @@ static bool parse_rank(const char *identifier, int32_t *rank)
     return true;
 }
 
-/* The row of an identifier, added if it is new; NULL if it is not wanted. */
-static struct rank *row_of(struct builder *builder, name_id identifier)
+/* A track of an identifier's row, which is added if it is new; NULL if it is not wanted. */
+static struct track *find_track(struct reader *reader, name_id identifier, enum track_kind kind,
+                                const char *thread)
 {
-    struct recording *recording = builder->recording;
-    const size_t index = map_get(&builder->rows, identifier);
-    if (index != MAP_ABSENT) {
-        return recording->ranks.at[index];
-    }
-    if (!is_chosen(builder, identifier)) {
+    struct track_builder *builder = &reader->builder;
+    const name_id process = tracks_name(builder, text_of(reader, identifier));
+    const size_t track = is_chosen(reader, identifier)
+                             ? tracks_find(builder, kind, process, tracks_name(builder, thread))
+                             : TRACK_NONE;
+    if (track == TRACK_NONE) {
         return NULL;
     }
-    if (recording->ranks.count == MOST_IDENTIFIERS) {
-        problems_add(&recording->problems, PROBLEM_OVER_LIMIT, builder->file, PROBLEM_NO_OFFSET, 1,
-                     "marks of more than %d identifiers", MOST_IDENTIFIERS);
-        return NULL;
+    if (!builder->origins.at[track].is_owned) {
+        struct track_owner owner = TRACK_OWNER_UNKNOWN;
+        owner.process = builder->origins.at[track].process;
+        owner.is_process = !parse_rank(text_of(reader, identifier), &owner.place.rank);
+        builder->processes.at[owner.process] =
+            (struct track_process){.id = process, .name = process, .order = owner.process};
+        tracks_set_owner(builder, track, owner);
     }
-    map_put(&builder->rows, identifier, recording->ranks.count);
-    struct rank *rank = recording_add_rank(recording, builder->file);
-    if (!parse_rank(text_of(builder, identifier), &rank->place.rank)) {
-        rank->label = names_carry(&rank->names, &builder->log.names, identifier);
-        rank->kind = RANK_PROCESS;
-    }
-    detail_add_track(rank->detail, TRACK_THREAD, "marks", builder->file);
-    return rank;
+    return tracks_at(builder, track);
+}
+
+static struct track *find_marks(struct reader *reader, name_id identifier)
+{
+    return find_track(reader, identifier, TRACK_THREAD, "marks");
 }
 
 /* Adds a span from one mark to another, or an instant if `end` is NULL. */
-static void add_event(struct builder *builder, name_id name, const struct time_mark *start,
+static void add_event(struct reader *reader, name_id name, const struct time_mark *start,
                       const struct time_mark *end)
 {
-    struct problems *problems = &builder->recording->problems;
+    struct problems *problems = &reader->builder.recording->problems;
     const int64_t end_ns = end != NULL ? end->time_ns : start->time_ns;
-    if (llabs(start->time_ns - builder->middle_ns) > MOST_DISTANCE_NS ||
-        llabs(end_ns - builder->middle_ns) > MOST_DISTANCE_NS) {
-        problems_add(problems, PROBLEM_ABSURD_TIME, builder->file, start->offset, 1,
-                     "%s lies over a year from the other marks", text_of(builder, name));
-        return;
-    }
     if (end_ns < start->time_ns) {
-        problems_add(problems, PROBLEM_NEGATIVE_DURATION, builder->file, start->offset, 1,
-                     "%s ends before it starts", text_of(builder, name));
+        problems_add(problems, PROBLEM_NEGATIVE_DURATION, reader->builder.file, start->offset, 1,
+                     "%s ends before it starts", text_of(reader, name));
         return;
     }
-    struct detail *detail = row_of(builder, start->identifier)->detail;
+    struct detail *detail = reader->builder.detail;
+    struct track *track = find_marks(reader, start->identifier);
     struct span span = {.start_ns = start->time_ns,
                         .end_ns = end_ns,
-                        .record = RECORD_NONE,
-                        .name = names_carry(&detail->names, &builder->log.names, name),
+                        .record = (record_id)start->offset,
+                        .name = names_carry(&detail->names, &reader->log.names, name),
                         .role = ROLE_ANNOTATION};
     if (start->step != UNKNOWN) {
         struct facts facts = FACTS_UNKNOWN;
         facts.step = start->step;
         span.facts = detail_add_facts(detail, &facts);
     }
-    struct spans *spans = end != NULL ? &detail->tracks.at[0].spans : &detail->tracks.at[0].marks;
+    struct spans *spans = end != NULL ? &track->spans : &track->marks;
     VECTOR_PUSH(spans, span);
 }
 
@@ -125,12 +115,12 @@ static size_t stem_length(const char *name, const char *suffix)
 }
 
 /* Adds an endpoint for each of the user's pairs that the mark belongs to. */
-static bool add_named_endpoints(struct builder *builder, const struct time_mark *mark)
+static bool add_named_endpoints(struct reader *reader, const struct time_mark *mark)
 {
-    const char *name = text_of(builder, mark->name);
+    const char *name = text_of(reader, mark->name);
     bool named = false;
-    for (size_t i = 0; i < builder->options->pair_count; i++) {
-        const struct mark_pair *pair = &builder->options->pairs[i];
+    for (size_t i = 0; i < reader->options->pair_count; i++) {
+        const struct mark_pair *pair = &reader->options->pairs[i];
         const bool opens = strcmp(name, pair->start) == 0;
         const bool closes = strcmp(name, pair->end) == 0;
         const size_t stem = stem_length(pair->start, "_start");
@@ -141,33 +131,33 @@ static bool add_named_endpoints(struct builder *builder, const struct time_mark 
         }
         struct buffer title = {0};
         buffer_format(&title, "%s=%s", pair->start, pair->end);
-        struct endpoint endpoint = {mark, names_intern_text(&builder->log.names, title.bytes),
+        struct endpoint endpoint = {mark, names_intern_text(&reader->log.names, title.bytes),
                                     .named_by_user = opens && closes};
         buffer_free(&title);
         if (closes) {
-            VECTOR_PUSH(&builder->endpoints, endpoint);
+            VECTOR_PUSH(&reader->endpoints, endpoint);
         }
         if (opens) {
             endpoint.opens = true;
-            VECTOR_PUSH(&builder->endpoints, endpoint);
+            VECTOR_PUSH(&reader->endpoints, endpoint);
         }
         named = true;
     }
     return named;
 }
 
-static void add_endpoints(struct builder *builder, const struct time_mark *mark)
+static void add_endpoints(struct reader *reader, const struct time_mark *mark)
 {
-    const bool named = add_named_endpoints(builder, mark);
-    const char *name = text_of(builder, mark->name);
+    const bool named = add_named_endpoints(reader, mark);
+    const char *name = text_of(reader, mark->name);
     const size_t opening = stem_length(name, "_start");
     const size_t stem = opening > 0 ? opening : stem_length(name, "_end");
     if (stem > 0) {
-        const name_id span_name = names_intern(&builder->log.names, name, stem);
-        VECTOR_PUSH(&builder->endpoints,
+        const name_id span_name = names_intern(&reader->log.names, name, stem);
+        VECTOR_PUSH(&reader->endpoints,
                     (struct endpoint){mark, span_name, opening > 0, named, false});
     } else if (!named) {
-        add_event(builder, mark->name, mark, NULL);
+        add_event(reader, mark->name, mark, NULL);
     }
 }
 
@@ -195,7 +185,7 @@ static void find_paired(struct endpoint *series, size_t count)
 }
 
 /* Makes the spans of one name and one identifier. */
-static void pair_series(struct builder *builder, struct endpoint *series, size_t count)
+static void pair_series(struct reader *reader, struct endpoint *series, size_t count)
 {
     find_paired(series, count);
     size_t start = 0;
@@ -205,67 +195,48 @@ static void pair_series(struct builder *builder, struct endpoint *series, size_t
             while (!series[start].paired || !series[start].opens) {
                 start++;
             }
-            add_event(builder, endpoint->span_name, series[start++].mark, endpoint->mark);
+            add_event(reader, endpoint->span_name, series[start++].mark, endpoint->mark);
         } else if (!endpoint->paired && !endpoint->named_by_user) {
-            problems_add(&builder->recording->problems, PROBLEM_UNPAIRED_EVENT, builder->file,
-                         endpoint->mark->offset, 1, "the mark %s of identifier %s has no %s",
-                         text_of(builder, endpoint->mark->name),
-                         text_of(builder, endpoint->mark->identifier),
-                         endpoint->opens ? "end" : "start");
+            problems_add(
+                &reader->builder.recording->problems, PROBLEM_UNPAIRED_EVENT, reader->builder.file,
+                endpoint->mark->offset, 1, "the mark %s of identifier %s has no %s",
+                text_of(reader, endpoint->mark->name), text_of(reader, endpoint->mark->identifier),
+                endpoint->opens ? "end" : "start");
         }
     }
 }
 
-static int64_t middle_time(const struct mark_log *log)
+static void add_spans(struct reader *reader)
 {
-    VECTOR(int64_t) times = {0};
-    for (size_t i = 0; i < log->marks.count; i++) {
-        VECTOR_PUSH(&times, log->marks.at[i].time_ns);
-    }
-    VECTOR_SORT(&times, vector_compare_int64);
-    const int64_t middle_ns = times.count > 0 ? times.at[times.count / 2] : 0;
-    VECTOR_FREE(&times);
-    return middle_ns;
-}
-
-static void add_spans(struct builder *builder)
-{
-    builder->middle_ns = middle_time(&builder->log);
-    for (size_t i = 0; i < builder->log.marks.count; i++) {
-        const struct time_mark *mark = &builder->log.marks.at[i];
-        if (row_of(builder, mark->identifier) != NULL) {
-            add_endpoints(builder, mark);
+    for (size_t i = 0; i < reader->log.marks.count; i++) {
+        const struct time_mark *mark = &reader->log.marks.at[i];
+        if (find_marks(reader, mark->identifier) != NULL) {
+            add_endpoints(reader, mark);
         }
     }
-    VECTOR_SORT(&builder->endpoints, compare_endpoints);
-    struct endpoint *endpoints = builder->endpoints.at;
-    for (size_t first = 0, i = 1; i <= builder->endpoints.count; i++) {
-        if (i == builder->endpoints.count ||
+    VECTOR_SORT(&reader->endpoints, compare_endpoints);
+    struct endpoint *endpoints = reader->endpoints.at;
+    for (size_t first = 0, i = 1; i <= reader->endpoints.count; i++) {
+        if (i == reader->endpoints.count ||
             compare_endpoints(&endpoints[first], &endpoints[i]) != 0) {
-            pair_series(builder, endpoints + first, i - first);
+            pair_series(reader, endpoints + first, i - first);
             first = i;
         }
     }
 }
 
-static void add_sample(struct builder *builder, name_id identifier, const struct gpu_sample *sample,
+static void add_sample(struct reader *reader, name_id identifier, const struct gpu_sample *sample,
                        const char *quantity, double value)
 {
-    struct rank *rank = row_of(builder, identifier);
-    if (rank == NULL || value < 0) {
-        return;
-    }
     struct buffer name = {0};
     buffer_format(&name, "GPU %d %s", sample->gpu, quantity);
-    const uint64_t key = map_key(identifier, names_intern_text(&builder->log.names, name.bytes));
-    size_t track = map_get(&builder->counters, key);
-    if (track == MAP_ABSENT) {
-        track = detail_add_track(rank->detail, TRACK_COUNTER, name.bytes, builder->file);
-        map_put(&builder->counters, key, track);
-    }
+    struct track *track =
+        value >= 0 ? find_track(reader, identifier, TRACK_COUNTER, name.bytes) : NULL;
     buffer_free(&name);
-    VECTOR_PUSH(&rank->detail->tracks.at[track].samples,
-                (struct sample){sample->clock_ns + builder->log.zone_ns, value});
+    if (track != NULL) {
+        VECTOR_PUSH(&track->samples,
+                    (struct sample){sample->clock_ns + reader->log.zone_ns, value});
+    }
 }
 
 /* A sample names a worker by number. In the log of one worker whose marks carry a name instead,
@@ -287,42 +258,57 @@ static name_id sole_named_identifier(const struct mark_log *log)
     return sole ? first : NAME_EMPTY;
 }
 
-static void add_counters(struct builder *builder)
+static void add_counters(struct reader *reader)
 {
-    const name_id sole = sole_named_identifier(&builder->log);
-    for (size_t i = 0; i < builder->log.samples.count; i++) {
-        const struct gpu_sample *sample = &builder->log.samples.at[i];
+    const size_t known_tracks = reader->builder.detail->tracks.count;
+    const name_id sole = sole_named_identifier(&reader->log);
+    for (size_t i = 0; i < reader->log.samples.count; i++) {
+        const struct gpu_sample *sample = &reader->log.samples.at[i];
         const name_id identifier = sole != NAME_EMPTY ? sole : sample->worker;
-        add_sample(builder, identifier, sample, "utilisation (%)", sample->utilisation_percent);
-        add_sample(builder, identifier, sample, "memory used (MB)", sample->used_mb);
+        add_sample(reader, identifier, sample, "utilisation (%)", sample->utilisation_percent);
+        add_sample(reader, identifier, sample, "memory used (MB)", sample->used_mb);
     }
-    if (builder->counters.count > 0 && !builder->log.zone_known) {
-        problems_note(&builder->recording->problems,
+    if (reader->builder.detail->tracks.count > known_tracks && !reader->log.zone_known) {
+        problems_note(&reader->builder.recording->problems,
                       "no mark tells the time zone of a log's GPU samples, so UTC is assumed");
+    }
+}
+
+/* A line is where a problem lies, but no record with arguments to show. */
+static void forget_lines(struct detail *detail)
+{
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        const struct track *track = &detail->tracks.at[i];
+        for (size_t j = 0; j < track->spans.count; j++) {
+            track->spans.at[j].record = RECORD_NONE;
+        }
+        for (size_t j = 0; j < track->marks.count; j++) {
+            track->marks.at[j].record = RECORD_NONE;
+        }
     }
 }
 
 static bool read_time_marks(struct source *source, const struct read_options *options,
                             struct recording *recording, struct error *error)
 {
-    struct builder builder = {
-        .options = options, .recording = recording, .file = source_name(source)};
-    bool usable = mark_log_read(&builder.log, source, &recording->problems, error);
-    if (usable && builder.log.marks.count == 0 && builder.log.samples.count == 0) {
+    struct reader reader = {.options = options};
+    tracks_open(&reader.builder, source_name(source), recording);
+    reader.builder.records_are_offsets = true;
+    bool usable = mark_log_read(&reader.log, source, &recording->problems, error);
+    if (usable && reader.log.marks.count == 0 && reader.log.samples.count == 0) {
         usable = error_set(error, "%s: no time marks, which look like *name* #rank# $nanoseconds$",
-                           builder.file);
+                           reader.builder.file);
     }
     if (usable) {
-        add_spans(&builder);
-        add_counters(&builder);
-        for (size_t i = 0; i < recording->ranks.count; i++) {
-            detail_sort(recording->ranks.at[i]->detail);
-        }
+        add_spans(&reader);
+        add_counters(&reader);
+        usable = tracks_settle(&reader.builder, error);
+        forget_lines(reader.builder.detail);
+        usable = usable && tracks_part(&reader.builder, error);
     }
-    mark_log_free(&builder.log);
-    map_free(&builder.rows);
-    map_free(&builder.counters);
-    VECTOR_FREE(&builder.endpoints);
+    mark_log_free(&reader.log);
+    tracks_close(&reader.builder);
+    VECTOR_FREE(&reader.endpoints);
     return usable;
 }
 
