@@ -1,7 +1,6 @@
 #include "cli/session.h"
 
 #include "cli/meter.h"
-#include "model/missing_stages.h"
 
 static void note_unused_costs(const struct settings *settings, struct job *job)
 {
@@ -88,7 +87,7 @@ static enum status check_bubble(const struct settings *settings, const struct jo
 {
     if (!job->complete) {
         struct buffer missing = {0};
-        missing_stages_describe(&missing, job);
+        job_describe_missing_stages(&missing, job);
         console_fail(settings, STATUS_FAILED,
                      "--max-bubble cannot be checked: the bubble is only a lower bound, as %s",
                      buffer_text(&missing));

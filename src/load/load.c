@@ -7,7 +7,6 @@
 #include "load/discover/step_folders.h"
 #include "load/gather.h"
 #include "load/reading.h"
-#include "recognise/layout/numbering.h"
 #include "sim/simulate.h"
 
 #include <inttypes.h>
@@ -105,48 +104,9 @@ static bool gather_wanted(struct loader *loader, struct number_range asked, stru
     return gather(loader, error);
 }
 
-static bool fail_on_ranks(const char *title, int32_t highest, struct error *error)
+static bool wants_rank(const void *request, int32_t number)
 {
-    return error_set(error, "%s: holds none of the ranks that --ranks names; its last is %" PRId32,
-                     title, highest);
-}
-
-/* Drops the ranks that were not asked for, and keeps what they tell of the job's size. */
-static bool keep_wanted_ranks(struct job *job, const struct load_request *request,
-                              const struct job_options *options, int32_t highest,
-                              struct error *error)
-{
-    bool numbered = true;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        numbered = numbered && job->ranks.at[i]->place.rank != UNKNOWN;
-    }
-    recognise_numbers(job, options);
-    int32_t stages = 0;
-    bool sized = false;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        highest = (int32_t)quantity_max(highest, rank->place.rank);
-        stages = (int32_t)quantity_max(stages,
-                                       quantity_min(rank->place.pp_rank + INT64_C(1), INT32_MAX));
-        sized = sized || rank->world_size != UNKNOWN;
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        struct rank *rank = job->ranks.at[i];
-        if (!gather_wants_rank(request, rank->place.rank)) {
-            rank_free(rank);
-            continue;
-        }
-        if (!numbered && rank->pp_size == UNKNOWN && stages > 1) {
-            rank->pp_size = stages;
-        }
-        job->ranks.at[kept++] = rank;
-    }
-    job->ranks.count = kept;
-    if (!sized && highest < INT32_MAX) {
-        job->world_size = highest + 1;
-    }
-    return kept > 0 || fail_on_ranks(job->title, highest, error);
+    return gather_wants_rank(request, number);
 }
 
 /* `highest_left_out` is of the ranks that were not asked for and are not in the job. */
@@ -157,10 +117,11 @@ static bool finish_job(struct job *job, const struct recording *labels,
     job->nature =
         labels->predicted ? JOB_PREDICTED : (labels->simulated ? JOB_SIMULATED : JOB_MEASURED);
     job->synthetic = labels->synthetic;
-    const struct job_options options = {request->layout, request->keep_clocks, progress};
-    if (request->rank_range_count > 0 &&
-        !keep_wanted_ranks(job, request, &options, highest_left_out, error)) {
-        return false;
+    struct job_options options = {
+        .layout = request->layout, .keep_clocks = request->keep_clocks, .progress = progress};
+    if (request->rank_range_count > 0) {
+        options.choice = (struct rank_choice){wants_rank, request, highest_left_out};
+        return recognise_job(job, &options, error);
     }
     if (job->ranks.count == 0 && request->read.identifier_count > 0) {
         return error_set(error, "%s: no time mark has the identifier %s%s", job->title,

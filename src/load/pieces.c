@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "recognise/layout/shape.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -98,7 +97,7 @@ bool pieces_plan_shifts(const struct pieces *pieces, struct trace_files *files)
 
 static int32_t stage_of(const struct rank *rank)
 {
-    return rank->place.pp_rank != UNKNOWN ? rank->place.pp_rank : shape_lowest_stage(rank);
+    return rank->place.pp_rank != UNKNOWN ? rank->place.pp_rank : rank_lowest_stage(rank);
 }
 
 /* Whether files of different stages claim one rank, as when each stage has its own process group.
@@ -220,19 +219,6 @@ static bool drop_duplicates(struct pieces *pieces, const struct order *order,
     return steps_repeat;
 }
 
-static void shift_steps(struct rank *rank, int64_t shift)
-{
-    for (size_t i = 0; i < rank->steps.count; i++) {
-        rank->steps.at[i].number = quantity_add(rank->steps.at[i].number, shift);
-    }
-    for (size_t i = 0; i < rank->items.count; i++) {
-        rank->items.at[i].step = quantity_add(rank->items.at[i].step, shift);
-    }
-    for (size_t i = 0; i < rank->calls.count; i++) {
-        rank->calls.at[i].step = quantity_add(rank->calls.at[i].step, shift);
-    }
-}
-
 /* Finds the end of the pieces that were recorded together with the one at `first`: those of its
  * step folder, or without folders those that overlap in time. Gives the steps that they hold. */
 static size_t find_batch(const struct pieces *pieces, const struct order *order, size_t first,
@@ -272,7 +258,7 @@ static void renumber_steps(struct pieces *pieces, const struct trace_files *file
         int64_t shift = quantity_max(by_folder ? folder - steps.last : 0, next - steps.first);
         next = quantity_add(quantity_add(steps.last, shift), 1);
         for (size_t i = first; i < end; i++) {
-            shift_steps(pieces->at[order.at[i].index].rank, shift);
+            rank_shift_steps(pieces->at[order.at[i].index].rank, shift);
         }
         if (shift != 0) {
             problems_note(problems, "the files do not number their steps apart, so steps are %s",

@@ -1,7 +1,9 @@
-/* A whole run. Once finished it never changes, so any thread may read it. */
+/* A whole run. Once finished it never changes, unless its owner reopens it, so any thread may read
+ * it. */
 #ifndef RANKLINE_MODEL_JOB_H
 #define RANKLINE_MODEL_JOB_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "model/member_lists.h"
 #include "model/recording.h"
@@ -16,6 +18,17 @@ struct detail_source {
 
 enum job_nature { JOB_MEASURED, JOB_SIMULATED, JOB_PREDICTED };
 
+/* What a rank's own files said, where the pass over the job may say otherwise. */
+struct rank_original {
+    struct rank *rank;
+    struct place place;
+    int32_t pp_size;
+    int32_t chunks;
+    enum numbering numbering;
+    int64_t first_step;
+    struct work *works; /* of its items; NULL if labels said all, so that the pass leaves them */
+};
+
 struct job {
     char *title; /* the path or schedule it came from */
     enum job_nature nature;
@@ -25,7 +38,10 @@ struct job {
     struct problems problems;
     struct detail_source details; /* zeroed if ranks hold their own */
 
-    /* Set by the pass over the job. */
+    /* Set by the pass over the job. The originals are in the order given, and own their ranks, some
+     * of which may not have been chosen for `ranks`. */
+    VECTOR(struct rank_original) originals;
+    struct problems original_problems;
     int32_t world_size;             /* or UNKNOWN */
     int32_t pp_size;                /* 1 without a pipeline; UNKNOWN if it cannot be told */
     bool complete;                  /* no stage is known to be missing */
@@ -41,6 +57,14 @@ struct job {
 
 struct job *job_new(const char *title);
 void job_free(struct job *job);
+
+/* Begins the pass over the job, by keeping what job_reopen needs. */
+void job_keep_originals(struct job *job);
+
+/* Takes the pass back: every rank is in `ranks` again, in the order given and as its files had it,
+ * and the problems are those of loading. More ranks or files may then be added, and the pass run
+ * again. No other thread may be reading the job, and its source of details is dropped. */
+void job_reopen(struct job *job);
 
 /* Works out the last group of fields from the ranks. */
 void job_finish(struct job *job);
@@ -67,6 +91,9 @@ size_t job_find_rank(const struct job *job, int32_t number);
 
 /* Whether busy time is pipeline work, so that the rest is "bubble" and not "idle". */
 bool job_has_pipeline(const struct job *job);
+
+/* Appends "stages 0-2, 5 of 8 are missing", for a job that is not complete. */
+void job_describe_missing_stages(struct buffer *text, const struct job *job);
 
 /* What must follow any figure that was not simply measured: " (inferred)", " (simulated)",
  * " (predicted)" or "". */

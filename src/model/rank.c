@@ -1,6 +1,7 @@
 #include "model/rank.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 
 #include <string.h>
 
@@ -53,6 +54,29 @@ const char *busy_source_name(enum busy_source source)
 {
     static const char *const names[] = {"none", "spans", "kernels", "inferred", "labels"};
     return names[source];
+}
+
+int32_t rank_lowest_stage(const struct rank *rank)
+{
+    int32_t lowest = STAGE_LIMIT;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const int32_t stage = rank->items.at[i].work.stage;
+        lowest = stage >= 0 && stage < lowest ? stage : lowest;
+    }
+    return lowest == STAGE_LIMIT ? UNKNOWN : lowest;
+}
+
+void rank_shift_steps(struct rank *rank, int64_t shift)
+{
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        rank->steps.at[i].number = quantity_add(rank->steps.at[i].number, shift);
+    }
+    for (size_t i = 0; i < rank->items.count; i++) {
+        rank->items.at[i].step = quantity_add(rank->items.at[i].step, shift);
+    }
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        rank->calls.at[i].step = quantity_add(rank->calls.at[i].step, shift);
+    }
 }
 
 /* Index of the first step whose number is not lower. */

@@ -199,6 +199,12 @@ struct item_walk {
 struct item_walk rank_walk_step(const struct rank *rank, int64_t step);
 const struct work_item *rank_next_item(struct item_walk *walk);
 
+/* The lowest stage that its items name, or UNKNOWN. */
+int32_t rank_lowest_stage(const struct rank *rank);
+
+/* Adds to the number of every step, wherever the summary holds one. */
+void rank_shift_steps(struct rank *rank, int64_t shift);
+
 /* The step with this number, or NULL. */
 const struct rank_step *rank_find_step(const struct rank *rank, int64_t number);
 

@@ -14,6 +14,9 @@ static inline bool known_to_differ(int32_t a, int32_t b)
     return a != UNKNOWN && b != UNKNOWN && a != b;
 }
 
+/* Stage numbers from here up are taken for something else. */
+#define STAGE_LIMIT (1 << 20)
+
 enum work_kind {
     WORK_NONE,
     WORK_FORWARD,

@@ -3,23 +3,15 @@
 #define RANKLINE_RECOGNISE_RECOGNISE_H
 
 #include "base/pool.h"
-#include "model/job.h"
+#include "recognise/layout/numbers.h"
 
 struct rules;
-
-enum layout_axis { AXIS_TP, AXIS_CP, AXIS_DP, AXIS_PP, AXIS_COUNT };
-
-/* How ranks are numbered, fastest-varying axis first. Zeroed means that the user gave none. */
-struct layout {
-    size_t count;
-    enum layout_axis axes[AXIS_COUNT];
-    int32_t sizes[AXIS_COUNT];
-};
 
 struct job_options {
     struct layout layout;
     bool keep_clocks; /* --align none */
     const struct progress *progress;
+    struct rank_choice choice;
 };
 
 /* Classes the spans of the rank's detail and fills in its summary. The detail stays, for the caller
@@ -27,9 +19,10 @@ struct job_options {
 void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads,
                     struct problems *problems);
 
-/* The pass over summarised ranks, in any order and without their details: gives a number to each
- * rank that lacks one, sorts them, works out the layout and every item's stage, matches
- * communication, corrects clocks and calls job_finish. Fails if the given layout cannot hold. */
+/* The pass over summarised ranks, in any order and without their details: numbers and sorts them,
+ * works out the layout and every item's stage, matches communication, corrects clocks and calls
+ * job_finish. It loses nothing that the files said: job_reopen takes it back, and must come before
+ * it is run again. Fails if the given layout cannot hold, or no rank is chosen. */
 bool recognise_job(struct job *job, const struct job_options *options, struct error *error);
 
 #endif

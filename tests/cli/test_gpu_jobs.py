@@ -112,6 +112,38 @@ class Whole(Case):
             self.assertEqual("--layout puts rank 1 on stage 1" in notes, doubted)
 
 
+class StepFiles(Case):
+    def split(self):
+        """Saves each step in a folder of its own, whose header lists the groups in a new order."""
+        for rank in range(len(self.places)):
+            trace = json.loads(self.path(rank).read_text())
+            for marker in (e for e in trace["traceEvents"] if "ProfilerStep" in e["name"]):
+                step = int(marker["name"].split("#")[1])
+                groups = trace["distributedInfo"]["pg_config"]
+                groups = groups[step:] + groups[:step]
+                self.write(f"split/iteration_{step}/rank{rank}_trace.json", {
+                    "distributedInfo": {**trace["distributedInfo"], "pg_config": groups},
+                    "traceEvents": [event for event in trace["traceEvents"]
+                                    if 0 <= event["ts"] - marker["ts"] < marker["dur"]]})
+        return self.scratch / "split"
+
+    def test_calls_and_groups_are_joined_as_if_in_one_file(self):
+        self.make(Job("tp=2,dp=2,pp=2", batches=2, steps=3, groups="header calls", extras="fsdp"))
+        split = self.split()
+        for command in ("comms", "items", "stats"):
+            whole, joined = (self.report(command, "--strict", path)
+                             for path in (self.folder, split))
+            table = "ranks" if command == "stats" else command
+            self.assertEqual(joined[table], whole[table])
+
+    def test_a_problem_names_the_file_that_holds_the_call(self):
+        report = self.report("stats", harness.DATA / "cases" / "mismatch-in-later-folder")
+        self.assertEqual(len(report["problems"]), 3)
+        for problem in report["problems"]:
+            self.assertIn("iteration_20", problem["file"])
+            self.assertNotIn("a all_", problem["message"])
+
+
 class Partial(Case):
     def test_clocks_are_corrected_across_missing_stages(self):
         self.make(Job(skews_us=SKEWS_US))

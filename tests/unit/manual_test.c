@@ -152,7 +152,7 @@ TEST(states_the_limits)
         {"Ranks in one file Ta ", TRACKS_MOST_RANKS},
         {"counters in one file Ta ", TRACKS_MOST},
         {"layout Ta ", LAYOUT_MOST_RANKS},
-        {"Stages Ta ", LAYOUT_MOST_STAGES},
+        {"Stages Ta ", STAGE_LIMIT},
         {"ranks Ta ", GRAPH_MOST_RANKS},
         {"tasks Ta ", GRAPH_MOST_TASKS},
         {"them Ta ", ENGINE_MOST_EDGES},

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "model/missing_stages.h"
 #include "sim/pipeline.h"
 
 #include <inttypes.h>
@@ -32,7 +31,7 @@ bool replay_applies(const struct job *job)
 static bool refuse_incomplete(const struct job *job, struct error *error)
 {
     struct buffer text = {0};
-    missing_stages_describe(&text, job);
+    job_describe_missing_stages(&text, job);
     error_format(error, "%s: %s, and replaying a run takes a rank of every stage", job->title,
                  text.bytes);
     buffer_free(&text);

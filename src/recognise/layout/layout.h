@@ -2,13 +2,19 @@
 #ifndef RANKLINE_RECOGNISE_LAYOUT_LAYOUT_H
 #define RANKLINE_RECOGNISE_LAYOUT_LAYOUT_H
 
-#include "recognise/recognise.h"
+#include "model/job.h"
+
+enum layout_axis { AXIS_TP, AXIS_CP, AXIS_DP, AXIS_PP, AXIS_COUNT };
+
+/* How ranks are numbered, fastest-varying axis first. Zeroed means that the user gave none. */
+struct layout {
+    size_t count;
+    enum layout_axis axes[AXIS_COUNT];
+    int32_t sizes[AXIS_COUNT];
+};
 
 /* The most ranks that a layout may describe. */
 #define LAYOUT_MOST_RANKS (1 << 24)
-
-/* Stage numbers from here up are taken for something else. */
-#define LAYOUT_MOST_STAGES (1 << 20)
 
 /* Reads "tp=8,cp=1,dp=2,pp=4", fastest-varying axis first. An axis left out has size 1. */
 bool layout_parse(const char *text, struct layout *layout, struct error *error);

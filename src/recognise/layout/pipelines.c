@@ -3,6 +3,10 @@
 #include "base/quantity.h"
 #include "recognise/layout/layout.h"
 
+/* A label may close a little after its output was sent, or open before its input is all there. The
+ * slack stays under half the item, so that a transfer never reaches both its ends. */
+#define MOST_SLACK_NS NS_PER_MS
+
 static uint64_t key_beside(const struct rank *rank, int32_t along)
 {
     struct place place = rank->place;
@@ -10,9 +14,9 @@ static uint64_t key_beside(const struct rank *rank, int32_t along)
     return layout_place_key(&place);
 }
 
-static int32_t parcel_to_stage(const struct parcel *parcel)
+static int32_t transfer_to_stage(const struct transfer *transfer)
 {
-    return parcel->from_stage + (parcel->direction == WORK_FORWARD ? 1 : -1);
+    return transfer->from_stage + (transfer->direction == WORK_FORWARD ? 1 : -1);
 }
 
 struct pipelines pipelines_find(const struct job *job)
@@ -28,7 +32,7 @@ struct pipelines pipelines_find(const struct job *job)
         int32_t previous = UNKNOWN;
         for (size_t j = 0; j < rank->items.count; j++) {
             const int32_t stage = rank->items.at[j].work.stage;
-            if (stage != previous && stage >= 0 && stage < LAYOUT_MOST_STAGES) {
+            if (stage != previous && stage >= 0 && stage < STAGE_LIMIT) {
                 map_put(&pipelines.holders, key_beside(rank, stage), i);
                 stages = quantity_max(stages, stage + 1);
                 pipelines.mirrored |= rank->chunks == 2 && stage < rank->place.pp_rank &&
@@ -58,11 +62,11 @@ size_t pipelines_member(const struct pipelines *pipelines, size_t rank_index, in
 }
 
 size_t pipelines_other_end(const struct pipelines *pipelines, size_t rank_index,
-                           const struct parcel *parcel, bool sends)
+                           const struct transfer *transfer, bool sends)
 {
     const struct rank *rank = pipelines->job->ranks.at[rank_index];
-    const int32_t own = sends ? parcel->from_stage : parcel_to_stage(parcel);
-    const int32_t other = sends ? parcel_to_stage(parcel) : parcel->from_stage;
+    const int32_t own = sends ? transfer->from_stage : transfer_to_stage(transfer);
+    const int32_t other = sends ? transfer_to_stage(transfer) : transfer->from_stage;
     if (pipelines->mirrored) {
         const bool in_first_copy = own == rank->place.pp_rank;
         return pipelines_member(pipelines, rank_index,
@@ -71,60 +75,60 @@ size_t pipelines_other_end(const struct pipelines *pipelines, size_t rank_index,
     return map_get(&pipelines->holders, key_beside(rank, other));
 }
 
-size_t pipelines_halves(const struct work *work, struct parcel halves[static 2])
+size_t pipelines_halves(const struct work *work, struct transfer halves[static 2])
 {
     size_t count = 0;
     if (work->kind == WORK_FORWARD || work->kind == WORK_OVERLAPPED) {
-        halves[count++] = (struct parcel){WORK_FORWARD, work->stage, work->microbatch};
+        halves[count++] = (struct transfer){WORK_FORWARD, work->stage, work->microbatch};
     }
     if (work->kind == WORK_BACKWARD || work->kind == WORK_INPUT_GRAD) {
-        halves[count++] = (struct parcel){WORK_BACKWARD, work->stage, work->microbatch};
+        halves[count++] = (struct transfer){WORK_BACKWARD, work->stage, work->microbatch};
     }
     if (work->kind == WORK_OVERLAPPED) {
         halves[count++] =
-            (struct parcel){WORK_BACKWARD, work->backward_stage, work->backward_microbatch};
+            (struct transfer){WORK_BACKWARD, work->backward_stage, work->backward_microbatch};
     }
     return count;
 }
 
-static size_t parcels_of(const struct pipelines *pipelines, const struct work *work, bool inputs,
-                         struct parcel parcels[static 2])
+static size_t transfers_of(const struct pipelines *pipelines, const struct work *work, bool inputs,
+                           struct transfer transfers[static 2])
 {
-    struct parcel halves[2];
+    struct transfer halves[2];
     const size_t half_count = pipelines_halves(work, halves);
     size_t count = 0;
     for (size_t i = 0; i < half_count; i++) {
-        struct parcel parcel = halves[i];
-        if (parcel.from_stage < 0 || parcel.from_stage >= LAYOUT_MOST_STAGES) {
+        struct transfer transfer = halves[i];
+        if (transfer.from_stage < 0 || transfer.from_stage >= STAGE_LIMIT) {
             continue;
         }
         if (inputs) {
-            parcel.from_stage += parcel.direction == WORK_FORWARD ? -1 : 1;
+            transfer.from_stage += transfer.direction == WORK_FORWARD ? -1 : 1;
         }
-        const int32_t other = inputs ? parcel.from_stage : parcel_to_stage(&parcel);
+        const int32_t other = inputs ? transfer.from_stage : transfer_to_stage(&transfer);
         if (other >= 0 && other < pipelines->stage_count) {
-            parcels[count++] = parcel;
+            transfers[count++] = transfer;
         }
     }
     return count;
 }
 
 size_t pipelines_outputs(const struct pipelines *pipelines, const struct work *work,
-                         struct parcel parcels[static 2])
+                         struct transfer transfers[static 2])
 {
-    return parcels_of(pipelines, work, false, parcels);
+    return transfers_of(pipelines, work, false, transfers);
 }
 
 size_t pipelines_inputs(const struct pipelines *pipelines, const struct work *work,
-                        struct parcel parcels[static 2])
+                        struct transfer transfers[static 2])
 {
-    return parcels_of(pipelines, work, true, parcels);
+    return transfers_of(pipelines, work, true, transfers);
 }
 
-uint64_t parcel_key(const struct parcel *parcel)
+uint64_t pipelines_transfer_key(const struct transfer *transfer)
 {
-    return map_key((uint32_t)parcel->from_stage << 1 | (parcel->direction == WORK_FORWARD),
-                   (uint32_t)parcel->microbatch);
+    return map_key((uint32_t)transfer->from_stage << 1 | (transfer->direction == WORK_FORWARD),
+                   (uint32_t)transfer->microbatch);
 }
 
 int64_t pipelines_inputs_due(const struct work_item *item)
@@ -135,5 +139,5 @@ int64_t pipelines_inputs_due(const struct work_item *item)
 
 int64_t pipelines_slack(const struct work_item *item)
 {
-    return quantity_min(NS_PER_MS, (item->end_ns - item->start_ns) / 2);
+    return quantity_min(MOST_SLACK_NS, (item->end_ns - item->start_ns) / 2);
 }

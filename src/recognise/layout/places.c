@@ -4,12 +4,11 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "model/missing_stages.h"
-#include "recognise/layout/layout.h"
 #include "recognise/layout/process_groups.h"
 #include "recognise/layout/stage_guess.h"
 #include "recognise/layout/stages.h"
 
+/* The larger of two, for fields of 32 bits. */
 static int32_t larger(int32_t a, int64_t b)
 {
     return (int32_t)quantity_max(a, quantity_min(b, INT32_MAX));
@@ -51,7 +50,7 @@ static void check_layout(struct job *job, const struct shape *shapes)
 {
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct place *place = &job->ranks.at[i]->place;
-        if (shapes[i].is_first == (place->pp_rank == 0 ? VERDICT_NO : VERDICT_YES)) {
+        if (shapes[i].is_first == (place->pp_rank == 0 ? NO : YES)) {
             problems_note(&job->problems,
                           "--layout puts rank %d on stage %d, but it receives %s before its first "
                           "forward; the fastest-varying axis comes first",
@@ -80,11 +79,11 @@ static int32_t read_groups(struct job *job)
         fill(&rank->place.dp_rank, process_groups_described(rank, AXIS_DP), rank);
         fill(&rank->place.cp_rank, process_groups_along(rank, AXIS_CP), rank);
         fill(&rank->place.tp_rank, process_groups_along(rank, AXIS_TP), rank);
-        if (rank->place.pp_rank >= LAYOUT_MOST_STAGES) {
+        if (rank->place.pp_rank >= STAGE_LIMIT) {
             rank->place.pp_rank = UNKNOWN;
         }
     }
-    return size > 0 && size <= LAYOUT_MOST_STAGES ? size : UNKNOWN;
+    return size > 0 && size <= STAGE_LIMIT ? size : UNKNOWN;
 }
 
 /* The size of the group that transfers use, if it is not just the whole job and every rank's
@@ -100,8 +99,8 @@ static int32_t read_transfer_groups(struct job *job, const struct shape *shapes)
         const int32_t count = at == UNKNOWN ? 0 : (int32_t)group->members.count;
         if (count < 2 || count == job->world_size || (i > 0 && count != size) ||
             (rank->place.pp_rank != UNKNOWN && rank->place.pp_rank != at) ||
-            shapes[i].is_first != (at == 0 ? VERDICT_YES : VERDICT_NO) ||
-            shapes[i].is_last == (at == count - 1 ? VERDICT_NO : VERDICT_YES)) {
+            shapes[i].is_first != (at == 0 ? YES : NO) ||
+            shapes[i].is_last == (at == count - 1 ? NO : YES)) {
             size = UNKNOWN;
             break;
         }
@@ -125,11 +124,10 @@ static void settle_size(struct job *job, const struct shape *shapes, int32_t siz
         unplaced |= rank->place.pp_rank == UNKNOWN && shapes[i].has_forward;
         if (rank->place.pp_rank > highest) {
             highest = rank->place.pp_rank;
-            goes_on =
-                shapes[i].is_last == VERDICT_NO ||
-                (shapes[i].is_last == VERDICT_UNKNOWN && shapes[i].is_first != VERDICT_UNKNOWN &&
-                 (highest == 0 ||
-                  (job->world_size != UNKNOWN && job->world_size % (highest + 1) != 0)));
+            goes_on = shapes[i].is_last == NO ||
+                      (shapes[i].is_last == MAYBE && shapes[i].is_first != MAYBE &&
+                       (highest == 0 ||
+                        (job->world_size != UNKNOWN && job->world_size % (highest + 1) != 0)));
         }
     }
     const bool whole = (int64_t)job->ranks.count == job->world_size;
@@ -139,8 +137,8 @@ static void settle_size(struct job *job, const struct shape *shapes, int32_t siz
         bool has_last = false;
         int32_t deepest = 0;
         for (size_t i = 0; i < job->ranks.count; i++) {
-            has_first |= shapes[i].is_first != VERDICT_NO;
-            has_last |= shapes[i].is_last != VERDICT_NO && shape_stages_left(&shapes[i]) <= 1;
+            has_first |= shapes[i].is_first != NO;
+            has_last |= shapes[i].is_last != NO && shape_stages_left(&shapes[i]) <= 1;
             deepest = larger(deepest, shape_stages_left(&shapes[i]));
         }
         job->complete = whole || (unplaced && has_first && has_last &&
@@ -196,8 +194,7 @@ static void settle_replicas(struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
         struct place *place = &rank->place;
-        if (!(rank->kind == RANK_PROCESS || rank->kind == RANK_WORKER) ||
-            place->pp_rank != UNKNOWN) {
+        if (rank->kind == RANK_OF_JOB || place->pp_rank != UNKNOWN) {
             place->pp_rank = job->pp_size == 1 ? 0 : place->pp_rank;
             place->tp_rank = larger(place->tp_rank, 0);
             place->cp_rank = larger(place->cp_rank, 0);
@@ -264,7 +261,7 @@ static void note_partial_job(struct job *job)
     }
     if (!job->complete) {
         buffer_add_text(&text, text.length > 0 ? "; " : "");
-        missing_stages_describe(&text, job);
+        job_describe_missing_stages(&text, job);
         buffer_add_text(&text, ", so the bubble is a lower bound");
     } else if (text.length > 0 && job->pp_size == 1 && highest->busy_from >= BUSY_INFERRED) {
         buffer_add_text(&text, "; if the others hold other stages, the bubble is a lower bound");

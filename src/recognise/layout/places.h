@@ -2,7 +2,7 @@
 #ifndef RANKLINE_RECOGNISE_LAYOUT_PLACES_H
 #define RANKLINE_RECOGNISE_LAYOUT_PLACES_H
 
-#include "recognise/recognise.h"
+#include "recognise/layout/layout.h"
 
 /* Takes numbered, sorted ranks. Fills in their places, and the job's sizes and missing stages, each
  * from the first source that gives it: the layout, names, process groups, labels, the order of

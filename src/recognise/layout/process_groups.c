@@ -1,9 +1,7 @@
 #include "recognise/layout/process_groups.h"
 
 #include "base/memory.h"
-#include "model/operation.h"
 
-#include <string.h>
 #include <strings.h>
 
 /* Megatron's descriptions, then the dimensions of a PyTorch device mesh. They are compared whole,
@@ -119,7 +117,7 @@ const struct process_group *process_groups_used(const struct rank *rank, enum la
     if (axis == AXIS_TP) {
         return forward_reduction_group(rank);
     }
-    /* Tensor peers too may pass a layer's pieces round a ring. */
+    /* Tensor peers too may pass a layer's shards round a ring. */
     const struct process_group *ring = exchange_group(rank, true);
     const bool is_tensor = ring != NULL && (ring == process_groups_described(rank, AXIS_TP) ||
                                             ring == forward_reduction_group(rank));
@@ -134,10 +132,13 @@ const struct process_group *process_groups_along(const struct rank *rank, enum l
 
 int32_t process_groups_position(const struct process_group *group, int32_t rank)
 {
-    for (size_t i = 0; group != NULL && i < group->members.count; i++) {
-        if (group->members.at[i] == rank) {
-            return (int32_t)i;
+    const size_t count = group != NULL ? group->members.count : 0;
+    /* Members nearly always rise, and every rank of a large job looks itself up in large groups. */
+    size_t at = 0;
+    BISECT(at, count, group->members.at[at] < rank);
+    if (at == count || group->members.at[at] != rank) {
+        for (at = 0; at < count && group->members.at[at] != rank; at++) {
         }
     }
-    return UNKNOWN;
+    return at < count ? (int32_t)at : UNKNOWN;
 }

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_RECOGNISE_LAYOUT_PROCESS_GROUPS_H
 #define RANKLINE_RECOGNISE_LAYOUT_PROCESS_GROUPS_H
 
-#include "recognise/recognise.h"
+#include "recognise/layout/layout.h"
 
 /* The rank's group along an axis, or NULL: by its description, by its use, or by the first of those
  * that tells. Transfers run in the pipeline's group, forwards reduce in the tensor group, and ring

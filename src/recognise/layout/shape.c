@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "recognise/layout/layout.h"
 #include "recognise/layout/pipelines.h"
 
 /* A step's landmarks. Any may be NULL. */
@@ -107,7 +106,7 @@ static void read_transfers(const struct rank *rank, const struct landmarks *mark
     bool downstream = false;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (call->kind != CALL_COLLECTIVE && call->kind != CALL_WAIT) {
+        if (call_kind_is_transfer(call->kind)) {
             any = true;
             batched |= call->kind == CALL_BATCH;
             if (brings_first_input(call, marks)) {
@@ -118,10 +117,10 @@ static void read_transfers(const struct rank *rank, const struct landmarks *mark
         }
     }
     if (any) {
-        shape->is_first = upstream ? VERDICT_NO : VERDICT_YES;
+        shape->is_first = upstream ? NO : YES;
     }
     if (any && marks->numbered_once && (marks->first_backward != NULL || !batched)) {
-        shape->is_last = downstream ? VERDICT_NO : VERDICT_YES;
+        shape->is_last = downstream ? NO : YES;
     }
 }
 
@@ -149,18 +148,8 @@ struct shape *shape_of_ranks(const struct job *job)
 
 int32_t shape_stages_left(const struct shape *shape)
 {
-    if (shape->is_last == VERDICT_YES) {
+    if (shape->is_last == YES) {
         return 1;
     }
     return shape->depth < shape->forwards ? shape->depth : UNKNOWN;
-}
-
-int32_t shape_lowest_stage(const struct rank *rank)
-{
-    int32_t lowest = LAYOUT_MOST_STAGES;
-    for (size_t i = 0; i < rank->items.count; i++) {
-        const int32_t stage = rank->items.at[i].work.stage;
-        lowest = stage >= 0 && stage < lowest ? stage : lowest;
-    }
-    return lowest == LAYOUT_MOST_STAGES ? UNKNOWN : lowest;
 }

@@ -5,7 +5,7 @@
 
 #include "model/job.h"
 
-enum verdict { VERDICT_UNKNOWN, VERDICT_NO, VERDICT_YES };
+enum tristate { MAYBE, NO, YES };
 
 /* Taken from one step. */
 struct shape {
@@ -17,10 +17,9 @@ struct shape {
     /* Forwards before the first backward, if the order is 1F1B; else UNKNOWN. Below `forwards`, it
      * is the number of stages from this one to the end. */
     int32_t depth;
-    enum verdict is_first; /* these two rest on transfers */
-    enum verdict is_last;
-    int32_t
-        source; /* the peer that its first input came from, as the call numbers it; or UNKNOWN */
+    enum tristate is_first; /* these two rest on transfers */
+    enum tristate is_last;
+    int32_t source; /* the peer of the call that brought its first input, or UNKNOWN */
 };
 
 /* The shape of each of the job's ranks, in the step with most work. The caller frees them. */
@@ -28,8 +27,5 @@ struct shape *shape_of_ranks(const struct job *job);
 
 /* The number of stages from this one to the end, or UNKNOWN. */
 int32_t shape_stages_left(const struct shape *shape);
-
-/* The lowest stage that the rank's items name, or UNKNOWN. */
-int32_t shape_lowest_stage(const struct rank *rank);
 
 #endif

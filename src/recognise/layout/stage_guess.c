@@ -4,6 +4,14 @@
 #include "base/quantity.h"
 #include "recognise/layout/layout.h"
 
+/* Without transfers, ranks are on the first stage if they start a forward before any has ended. The
+ * last quarter of a forward does not count, since clocks may be that far apart. */
+#define FORWARD_MARGIN_DIVISOR 4
+
+/* A lone microbatch's work on the last stage fits between the first stage's forward and backward.
+ * It may seem an eighth too long, since labels and launches blur the edges of both. */
+#define TURN_MARGIN_DIVISOR 8
+
 /* A rank that runs forwards. */
 struct member {
     struct rank *rank;
@@ -66,9 +74,9 @@ static void place(const struct member *member, int64_t pp_rank)
     }
 }
 
-static bool contradicts(enum verdict verdict, bool fact)
+static bool contradicts(enum tristate known, bool fact)
 {
-    return verdict == (fact ? VERDICT_NO : VERDICT_YES);
+    return known == (fact ? NO : YES);
 }
 
 /* Whether a rank could be this stage of a pipeline of this size. */
@@ -104,20 +112,20 @@ static int32_t size_from_depth(const struct guess *guess)
         int32_t stage = member->rank->place.pp_rank;
         /* However ranks are numbered, rank 0 is on the first stage. */
         if (stage == UNKNOWN && !contradicts(member->shape->is_first, true) &&
-            (member->shape->is_first == VERDICT_YES || member->rank->place.rank == 0)) {
+            (member->shape->is_first == YES || member->rank->place.rank == 0)) {
             stage = 0;
         }
         if (stage == UNKNOWN || left == UNKNOWN) {
             continue;
         }
-        if (member->shape->is_last == VERDICT_YES) {
+        if (member->shape->is_last == YES) {
             return stage + 1;
         }
         size = (int64_t)stage + left;
     }
     const int32_t world = guess->job->world_size;
-    const bool fits = size > 0 && size <= LAYOUT_MOST_STAGES &&
-                      (world == UNKNOWN || world % size == 0) && depths_fit(guess, size);
+    const bool fits = size > 0 && size <= STAGE_LIMIT && (world == UNKNOWN || world % size == 0) &&
+                      depths_fit(guess, size);
     return fits ? (int32_t)size : UNKNOWN;
 }
 
@@ -152,7 +160,7 @@ static void place_by_depth(const struct guess *guess)
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
         const int32_t left = shape_stages_left(member->shape);
-        if (member->shape->is_first == VERDICT_YES) {
+        if (member->shape->is_first == YES) {
             place(member, 0);
         } else if (left != UNKNOWN && guess->size != UNKNOWN) {
             place(member, (int64_t)guess->size - left);
@@ -168,10 +176,10 @@ static size_t first_stage_width(struct guess *guess)
     int64_t earliest_end_ns = INT64_MAX;
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct shape *shape = guess->members.at[i].shape;
-        by_transfers += shape->is_first == VERDICT_YES;
-        earliest_end_ns =
-            quantity_min(earliest_end_ns,
-                         shape->first_forward.end_ns - interval_length(shape->first_forward) / 4);
+        by_transfers += shape->is_first == YES;
+        earliest_end_ns = quantity_min(earliest_end_ns, shape->first_forward.end_ns -
+                                                            interval_length(shape->first_forward) /
+                                                                FORWARD_MARGIN_DIVISOR);
     }
     size_t by_time = 0;
     for (size_t i = 0; i < guess->members.count; i++) {
@@ -190,8 +198,7 @@ static bool stages_nest(const struct guess *guess, size_t width)
         for (size_t i = 0; i < width; i++) {
             const struct member *member = &guess->members.at[(size_t)stage * width + i];
             /* Where ranks hold several stages unlabelled, even the last sends forwards on. */
-            const bool ring =
-                guess->whole && stage == size - 1 && member->shape->is_last == VERDICT_NO;
+            const bool ring = guess->whole && stage == size - 1 && member->shape->is_last == NO;
             if (!could_be(member, stage, size + ring)) {
                 return false;
             }
@@ -313,7 +320,7 @@ static size_t try_sizes(const struct guess *guess, enum reading reading, int32_t
     int32_t last = UNKNOWN;
     int32_t by_sources = UNKNOWN;
     int32_t by_groups = UNKNOWN;
-    for (int32_t size = 2; size <= world && size <= LAYOUT_MOST_STAGES; size++) {
+    for (int32_t size = 2; size <= world && size <= STAGE_LIMIT; size++) {
         if (world % size != 0 || (guess->size != UNKNOWN && guess->size != size) ||
             !size_fits(guess, size, reading)) {
             continue;
@@ -357,9 +364,9 @@ static bool looks_pipelined(const struct guess *guess)
     for (size_t i = 0; i < guess->members.count; i++) {
         const struct member *member = &guess->members.at[i];
         const struct shape *shape = member->shape;
-        const bool transfers = shape->is_first != VERDICT_UNKNOWN;
-        if (member->rank->place.pp_rank > 0 || shape->is_first == VERDICT_NO ||
-            (transfers && shape->is_last != VERDICT_YES) || shape_stages_left(shape) > 1) {
+        const bool transfers = shape->is_first != MAYBE;
+        if (member->rank->place.pp_rank > 0 || shape->is_first == NO ||
+            (transfers && shape->is_last != YES) || shape_stages_left(shape) > 1) {
             return true;
         }
     }
@@ -381,9 +388,8 @@ static bool runs_in_turn(struct guess *guess)
         longest_turn_ns = quantity_max(longest_turn_ns, shape->turn_ns);
         shortest_span_ns = quantity_min(shortest_span_ns, shape->span_ns);
     }
-    /* A lone microbatch must fit, on its last stage, between the first's forward and backward. */
     if (guess->members.at[0].shape->forwards == 1 &&
-        longest_turn_ns < shortest_span_ns - shortest_span_ns / 8) {
+        longest_turn_ns < shortest_span_ns - shortest_span_ns / TURN_MARGIN_DIVISOR) {
         return false;
     }
     return first_stage_width(guess) < guess->members.count;

@@ -4,6 +4,12 @@
 #include "base/quantity.h"
 #include "recognise/layout/layout.h"
 
+#define BY_ORDER_NOTE \
+    "microbatch numbers are not in the trace, and come from the order of forwards and backwards"
+#define INTERLEAVED_NOTE                                                                          \
+    "forwards and backwards have no microbatch numbers: ranks seem to hold several stages each, " \
+    "as in an interleaved schedule, and nothing in the trace tells those apart"
+
 struct held {
     VECTOR_FIELDS(int32_t); /* a rank's stages, rising */
 };
@@ -23,7 +29,7 @@ static void find_held(const struct rank *rank, struct held *held)
         const int32_t stage = rank->items.at[i].work.stage;
         const bool repeats = (held->count > 0 && VECTOR_LAST(held) == stage) ||
                              (held->count > 1 && held->at[held->count - 2] == stage);
-        if (stage >= 0 && stage < LAYOUT_MOST_STAGES && !repeats) {
+        if (stage >= 0 && stage < STAGE_LIMIT && !repeats) {
             VECTOR_PUSH(held, stage);
         }
     }
@@ -165,7 +171,7 @@ static int32_t stage_of_chunk(const struct job *job, int32_t pp_rank, int32_t ch
     }
     const int64_t size = job->pp_size;
     const int64_t stage = v ? 2 * size - 1 - pp_rank : chunk * size + pp_rank;
-    return size == UNKNOWN || stage >= LAYOUT_MOST_STAGES ? UNKNOWN : (int32_t)stage;
+    return size == UNKNOWN || stage >= STAGE_LIMIT ? UNKNOWN : (int32_t)stage;
 }
 
 static void fill_rank(const struct job *job, struct rank *rank, bool v, struct held *held)
@@ -191,8 +197,66 @@ static void fill_rank(const struct job *job, struct rank *rank, bool v, struct h
     }
 }
 
-void stages_fill_items(struct job *job)
+/* With one stage to a rank, a schedule runs either all its forwards before the first backward, or
+ * no more than the pipeline has stages. */
+static bool warms_up_too_long(const struct rank *rank, int32_t most_stages)
 {
+    int64_t forwards = 0;
+    bool warming_up = true;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *item = &rank->items.at[i];
+        if (i > 0 && item->step != item[-1].step) {
+            forwards = 0;
+            warming_up = true;
+        }
+        if (item->work.microbatch == UNKNOWN) {
+            continue;
+        }
+        if (item->work.kind != WORK_FORWARD) {
+            warming_up = false;
+        } else if (warming_up) {
+            forwards++;
+        } else if (forwards > most_stages && item->work.microbatch >= forwards) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool seems_interleaved(const struct job *job, const struct rank *rank)
+{
+    int32_t most_stages = job->pp_size > 1 ? job->pp_size : INT32_MAX;
+    if (job->world_size > 1 && job->world_size < most_stages) {
+        most_stages = job->world_size;
+    }
+    return rank->numbering == NUMBERING_INTERLEAVED ||
+           (rank->numbering == NUMBERING_BY_ORDER && warms_up_too_long(rank, most_stages));
+}
+
+/* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline. Now that the
+ * size is known, the numbers that order gave are withdrawn if any rank shows interleaving. */
+static void check_microbatches(struct job *job)
+{
+    bool interleaved = false;
+    for (size_t i = 0; i < job->ranks.count && !interleaved; i++) {
+        interleaved = seems_interleaved(job, job->ranks.at[i]);
+    }
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        struct rank *rank = job->ranks.at[i];
+        if (rank->numbering == NUMBERING_LABELLED) {
+            continue;
+        }
+        problems_note(&job->problems, interleaved ? INTERLEAVED_NOTE : BY_ORDER_NOTE);
+        for (size_t k = 0; k < rank->items.count && interleaved; k++) {
+            rank->items.at[k].work.microbatch = UNKNOWN;
+        }
+        rank->numbering = interleaved ? NUMBERING_INTERLEAVED : rank->numbering;
+    }
+}
+
+void stages_number_items(struct job *job)
+{
+    check_microbatches(job);
     const bool v = chunks_form_v(job);
     struct held held = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {

@@ -8,7 +8,8 @@
  * where ranks hold several stages and so reveal it; else UNKNOWN. */
 int32_t stages_place_ranks(struct job *job);
 
-/* Once ranks are placed: gives each work item the stage and chunk that it lacks. */
-void stages_fill_items(struct job *job);
+/* Once ranks are placed: gives each work item the stage and chunk that it lacks, and has the last
+ * word on microbatch numbers that came from order. */
+void stages_number_items(struct job *job);
 
 #endif

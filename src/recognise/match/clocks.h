@@ -2,10 +2,10 @@
 #ifndef RANKLINE_RECOGNISE_MATCH_CLOCKS_H
 #define RANKLINE_RECOGNISE_MATCH_CLOCKS_H
 
-#include "recognise/match/meetings.h"
+#include "recognise/match/matches.h"
 
 /* Sets each rank's offset and its uncertainty, and notes what moved. With `keep`, nothing moves and
  * the note says what is wrong instead. */
-void clocks_correct(const struct meetings *meetings, const struct pipelines *pipelines, bool keep);
+void clocks_correct(const struct matches *matches, const struct pipelines *pipelines, bool keep);
 
 #endif

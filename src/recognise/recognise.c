@@ -1,37 +1,37 @@
 #include "recognise/recognise.h"
 
-#include "recognise/layout/numbering.h"
 #include "recognise/layout/places.h"
 #include "recognise/layout/stages.h"
-#include "recognise/layout/step_numbers.h"
 #include "recognise/match/clocks.h"
-#include "recognise/rank/microbatches.h"
 
 static void match_and_align(struct job *job, bool keep_clocks)
 {
     struct pipelines pipelines = pipelines_find(job);
-    struct meetings meetings = meetings_new(job);
-    meetings_find_transfers(&meetings, &pipelines);
-    meetings_find_collectives(&meetings);
-    clocks_correct(&meetings, &pipelines, keep_clocks);
-    meetings_split(&meetings);
-    meetings_free(&meetings);
+    struct matches matches = matches_new(job);
+    matches_find_transfers(&matches, &pipelines);
+    matches_find_collectives(&matches);
+    clocks_correct(&matches, &pipelines, keep_clocks);
+    matches_split(&matches);
+    matches_free(&matches);
     pipelines_free(&pipelines);
 }
 
 bool recognise_job(struct job *job, const struct job_options *options, struct error *error)
 {
-    recognise_numbers(job, options);
+    job_keep_originals(job);
+    numbers_give_ranks(job, &options->layout);
+    if (options->choice.wants != NULL && !numbers_choose_ranks(job, &options->choice, error)) {
+        return false;
+    }
     if (job->ranks.count > 0) {
-        step_numbers_line_up(job);
+        numbers_line_up_steps(job);
         if (!places_settle(job, &options->layout, error)) {
             return false;
         }
         if (progress_cancelled(options->progress)) {
             return error_set(error, "cancelled");
         }
-        microbatches_check_job(job);
-        stages_fill_items(job);
+        stages_number_items(job);
         match_and_align(job, options->keep_clocks);
     }
     job_finish(job);

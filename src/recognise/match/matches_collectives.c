@@ -1,11 +1,9 @@
 /* Matches collectives by group, and within a group by sequence number or else by order. */
-#include "recognise/match/meetings.h"
+#include "recognise/match/matches.h"
 
-#include "base/buffer.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "recognise/layout/layout.h"
 #include "recognise/layout/process_groups.h"
 
 #include <string.h>
@@ -18,15 +16,16 @@ struct part {
     bool uneven; /* the group's ranks make different numbers of calls in its step */
 };
 
-struct circle {
-    VECTOR(struct part) parts;         /* rank by rank, in the order posted */
-    const struct process_group *group; /* as one of its ranks lists it, or NULL */
+/* The calls that are made in one group. */
+struct group_calls {
+    VECTOR(struct part) parts;          /* rank by rank, in the order posted */
+    const struct process_group *listed; /* as one of its ranks lists it, or NULL */
     bool guessed;
     bool timeless;
 };
 
-struct circles {
-    VECTOR(struct circle) list;
+struct groups {
+    VECTOR(struct group_calls) list;
     struct map by_key;
 };
 
@@ -36,15 +35,6 @@ static uint64_t hash_name(uint64_t hash, const struct rank *rank, name_id id)
         hash = hash_mix(hash, (unsigned char)*at);
     }
     return hash_mix(hash, 0);
-}
-
-static uint64_t group_key(const struct rank *rank, const struct process_group *group)
-{
-    uint64_t key = hash_name(1, rank, group->name);
-    for (size_t i = 0; i < group->members.count; i++) {
-        key = hash_mix(key, (uint32_t)group->members.at[i]);
-    }
-    return key;
 }
 
 /* A call without a group is taken to be among the ranks that do the same work: a stage's replicas,
@@ -60,7 +50,7 @@ static uint64_t guessed_key(const struct job *job, const struct rank *rank, cons
     }
     struct place shared = rank->place;
     shared.pp_rank = shared.pp_rank != UNKNOWN ? shared.pp_rank : ~shared.rank;
-    /* Megatron ties embeddings across a pipeline, and layer norms across tensor peers. */
+    /* Megatron shares embeddings across a pipeline, and layer norms across tensor peers. */
     const char *marker = names_text(&rank->names, call->marker);
     if (text_starts_with(marker, "embedding-grads")) {
         shared.pp_rank = 0;
@@ -72,25 +62,26 @@ static uint64_t guessed_key(const struct job *job, const struct rank *rank, cons
     return hash_mix(key, layout_place_key(&shared));
 }
 
-static size_t find_circle(struct circles *circles, const struct job *job, const struct rank *rank,
-                          const struct call *call)
+static size_t find_group(struct groups *groups, const struct job *job, const struct rank *rank,
+                         const struct call *call)
 {
     const bool named = call->group >= 0 && (size_t)call->group < rank->groups.count;
-    const uint64_t key =
-        named ? group_key(rank, &rank->groups.at[call->group]) : guessed_key(job, rank, call);
-    size_t index = map_get(&circles->by_key, key);
-    if (index >= circles->list.count) {
-        index = circles->list.count;
-        map_put(&circles->by_key, key, index);
-        VECTOR_PUSH(&circles->list,
-                    (struct circle){.group = process_groups_of_call(rank, call),
-                                    .guessed = !named && rank->timing != TIMING_NONE,
-                                    .timeless = rank->timing == TIMING_NONE});
+    const struct process_group *group = named ? &rank->groups.at[call->group] : NULL;
+    const uint64_t key = named ? hash_mix(hash_name(1, rank, group->name), group->member_list)
+                               : guessed_key(job, rank, call);
+    size_t index = map_get(&groups->by_key, key);
+    if (index >= groups->list.count) {
+        index = groups->list.count;
+        map_put(&groups->by_key, key, index);
+        VECTOR_PUSH(&groups->list,
+                    (struct group_calls){.listed = process_groups_of_call(rank, call),
+                                         .guessed = !named && rank->timing != TIMING_NONE,
+                                         .timeless = rank->timing == TIMING_NONE});
     }
     return index;
 }
 
-static void gather_rank(struct circles *circles, const struct job *job, size_t rank_index)
+static void gather_rank(struct groups *groups, const struct job *job, size_t rank_index)
 {
     const struct rank *rank = job->ranks.at[rank_index];
     struct map known = {0};
@@ -102,11 +93,11 @@ static void gather_rank(struct circles *circles, const struct job *job, size_t r
         const uint64_t key = call->group != UNKNOWN ? map_key(UINT32_MAX, (uint32_t)call->group)
                                                     : map_key(call->name, call->marker);
         size_t index = map_get(&known, key);
-        if (index >= circles->list.count) {
-            index = find_circle(circles, job, rank, call);
+        if (index >= groups->list.count) {
+            index = find_group(groups, job, rank, call);
             map_put(&known, key, index);
         }
-        VECTOR_PUSH(&circles->list.at[index].parts,
+        VECTOR_PUSH(&groups->list.at[index].parts,
                     (struct part){.ref = {(int32_t)rank_index, (int32_t)i}, .step = call->step});
     }
     map_free(&known);
@@ -141,29 +132,28 @@ static bool count_off(struct part *parts, size_t count)
     return even;
 }
 
-static void position_parts(const struct meetings *meetings, struct circle *circle)
+static void position_parts(const struct matches *matches, struct group_calls *calls)
 {
-    struct part *parts = circle->parts.at;
-    const size_t count = circle->parts.count;
-    struct rank *const *ranks = meetings->job->ranks.at;
-    bool sequenced = !circle->guessed && !circle->timeless;
+    struct part *parts = calls->parts.at;
+    const size_t count = calls->parts.count;
+    struct rank *const *ranks = matches->job->ranks.at;
+    bool sequenced = !calls->guessed && !calls->timeless;
     bool same_steps = true;
     for (size_t i = 0; i < count; i++) {
-        const int64_t sequence = meetings_call(meetings, parts[i].ref)->sequence;
+        const int64_t sequence = matches_call(matches, parts[i].ref)->sequence;
         const bool follows = i > 0 && parts[i].ref.rank == parts[i - 1].ref.rank;
-        sequenced &=
-            sequence > (follows ? meetings_call(meetings, parts[i - 1].ref)->sequence : -1);
-        same_steps &= meetings_same_steps(ranks[parts[0].ref.rank], ranks[parts[i].ref.rank]);
+        sequenced &= sequence > (follows ? matches_call(matches, parts[i - 1].ref)->sequence : -1);
+        same_steps &= matches_same_steps(ranks[parts[0].ref.rank], ranks[parts[i].ref.rank]);
     }
-    if (sequenced || (count_off(parts, count) && same_steps) || circle->timeless) {
+    if (sequenced || (count_off(parts, count) && same_steps) || calls->timeless) {
         for (size_t i = 0; i < count; i++) {
             parts[i].step = 0;
             if (sequenced) {
-                parts[i].position = meetings_call(meetings, parts[i].ref)->sequence;
+                parts[i].position = matches_call(matches, parts[i].ref)->sequence;
             }
         }
     } else {
-        VECTOR_SORT(&circle->parts, compare_steps);
+        VECTOR_SORT(&calls->parts, compare_steps);
         for (size_t first = 0, end = 0; first < count; first = end) {
             while (end < count && parts[end].step == parts[first].step) {
                 end++;
@@ -174,7 +164,7 @@ static void position_parts(const struct meetings *meetings, struct circle *circl
             }
         }
     }
-    VECTOR_SORT(&circle->parts, compare_positions);
+    VECTOR_SORT(&calls->parts, compare_positions);
 }
 
 /* How many of a group's members are loaded and were recorded during a step. */
@@ -189,23 +179,23 @@ static size_t count_present(const struct job *job, const struct process_group *g
     return present;
 }
 
-static bool agree(const struct meetings *meetings, struct call_ref a, struct call_ref b)
+static bool agree(const struct matches *matches, struct call_ref a, struct call_ref b)
 {
-    const struct rank *rank = meetings->job->ranks.at[a.rank];
-    const struct call *left = meetings_call(meetings, a);
-    const struct call *right = meetings_call(meetings, b);
+    const struct rank *rank = matches->job->ranks.at[a.rank];
+    const struct call *left = matches_call(matches, a);
+    const struct call *right = matches_call(matches, b);
     const bool one_size =
         left->operation == OPERATION_ALL_REDUCE || left->operation == OPERATION_BROADCAST;
     return strcmp(names_text(&rank->names, left->name),
-                  names_text(&meetings->job->ranks.at[b.rank]->names, right->name)) == 0 &&
+                  names_text(&matches->job->ranks.at[b.rank]->names, right->name)) == 0 &&
            (rank->timing != TIMING_NONE || !one_size || left->bytes == right->bytes ||
             left->bytes == UNKNOWN || right->bytes == UNKNOWN);
 }
 
-static void describe_part(const struct meetings *meetings, struct call_ref ref, struct buffer *text)
+static void describe_part(const struct matches *matches, struct call_ref ref, struct buffer *text)
 {
-    const struct rank *rank = meetings->job->ranks.at[ref.rank];
-    const struct call *call = meetings_call(meetings, ref);
+    const struct rank *rank = matches->job->ranks.at[ref.rank];
+    const struct call *call = matches_call(matches, ref);
     buffer_format(text, "rank %d calls %s", rank->place.rank, names_text(&rank->names, call->name));
     if (call->bytes > 0) {
         buffer_format(text, " on %s bytes", quantity_count(call->bytes).text);
@@ -213,26 +203,22 @@ static void describe_part(const struct meetings *meetings, struct call_ref ref, 
 }
 
 /* `other` is the part that differs; without one, `absent` ranks have made their last call. */
-static void report_parting(const struct meetings *meetings, const struct part *part,
-                           const struct part *other, size_t absent)
+static void report_mismatch(const struct matches *matches, const struct part *part,
+                            const struct part *other, size_t absent)
 {
-    const struct call_ref at = other != NULL ? other->ref : part->ref;
-    const struct rank *rank = meetings->job->ranks.at[at.rank];
-    const uint64_t offset = meetings_call(meetings, at)->record;
-    const int64_t sequence = meetings_call(meetings, part->ref)->sequence;
+    const int64_t sequence = matches_call(matches, part->ref)->sequence;
     struct buffer text = {0};
     buffer_format(&text, sequence != UNKNOWN ? "at sequence number %lld, " : "at collective %lld, ",
                   (long long)(sequence != UNKNOWN ? sequence : part->position));
-    describe_part(meetings, part->ref, &text);
+    describe_part(matches, part->ref, &text);
     if (other != NULL) {
         buffer_add_text(&text, " but ");
-        describe_part(meetings, other->ref, &text);
+        describe_part(matches, other->ref, &text);
     } else {
         buffer_format(&text, " but rank %zu has made its last collective call", absent);
     }
-    problems_add(&meetings->job->problems, PROBLEM_COLLECTIVE_MISMATCH, rank_file(rank, 0),
-                 offset == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)offset, 1, "%s",
-                 buffer_text(&text));
+    matches_report(matches, PROBLEM_COLLECTIVE_MISMATCH, other != NULL ? other->ref : part->ref,
+                   text.bytes);
     buffer_free(&text);
 }
 
@@ -247,73 +233,73 @@ static size_t first_absent(const struct job *job, const struct part *all, const 
     return (size_t)job->ranks.at[all[i].ref.rank]->place.rank;
 }
 
-/* Makes one meeting of the parts. False once the ranks have parted ways, for good. */
-static bool convene(struct meetings *meetings, const struct circle *circle,
-                    const struct part *parts, size_t count, size_t expected)
+/* Makes one match of the parts. False once the ranks disagree, after which order tells nothing. */
+static bool match_collective(struct matches *matches, const struct group_calls *calls,
+                             const struct part *parts, size_t count, size_t expected)
 {
-    const bool alone = circle->group != NULL && circle->group->members.count == 1;
-    for (size_t i = 0; i < count && !circle->guessed && !circle->timeless; i++) {
-        meetings->owed[parts[i].ref.rank][parts[i].ref.call] = expected > 1;
+    const bool alone = calls->listed != NULL && calls->listed->members.count == 1;
+    for (size_t i = 0; i < count && !calls->guessed && !calls->timeless; i++) {
+        matches->expects_partner[parts[i].ref.rank][parts[i].ref.call] = expected > 1;
     }
     for (size_t i = 1; i < count; i++) {
-        if (!agree(meetings, parts[0].ref, parts[i].ref)) {
+        if (!agree(matches, parts[0].ref, parts[i].ref)) {
             if (parts->uneven) {
                 return true;
             }
-            report_parting(meetings, parts, &parts[i], 0);
+            report_mismatch(matches, parts, &parts[i], 0);
             return false;
         }
     }
-    if (circle->timeless && count < expected) {
-        report_parting(meetings, parts, NULL,
-                       first_absent(meetings->job, circle->parts.at, parts, count));
+    if (calls->timeless && count < expected) {
+        report_mismatch(matches, parts, NULL,
+                        first_absent(matches->job, calls->parts.at, parts, count));
         return false;
     }
-    if (circle->guessed || alone || (count > 1 && count >= expected)) {
-        const enum meeting_basis basis = circle->guessed ? BASIS_GUESSED_GROUP : BASIS_SURE;
-        VECTOR_PUSH(&meetings->list,
-                    (struct meeting){.first = meetings->members.count,
-                                     .count = count,
-                                     .basis = parts->uneven ? BASIS_UNEVEN_COUNTS : basis});
+    if (calls->guessed || alone || (count > 1 && count >= expected)) {
+        const enum match_basis basis = calls->guessed ? BASIS_GUESSED_GROUP : BASIS_SURE;
+        VECTOR_PUSH(&matches->list,
+                    (struct match){.first = matches->members.count,
+                                   .count = count,
+                                   .basis = parts->uneven ? BASIS_UNEVEN_COUNTS : basis});
         for (size_t i = 0; i < count; i++) {
-            VECTOR_PUSH(&meetings->members, parts[i].ref);
+            VECTOR_PUSH(&matches->members, parts[i].ref);
         }
     }
     return true;
 }
 
-static void match_circle(struct meetings *meetings, struct circle *circle)
+static void match_group(struct matches *matches, struct group_calls *calls)
 {
-    position_parts(meetings, circle);
-    const struct part *parts = circle->parts.at;
+    position_parts(matches, calls);
+    const struct part *parts = calls->parts.at;
     size_t expected = 0;
     int64_t counted_step = 0;
     bool together = true;
-    for (size_t first = 0, end = 0; together && first < circle->parts.count; first = end) {
-        while (end < circle->parts.count && compare_positions(&parts[first], &parts[end]) == 0) {
+    for (size_t first = 0, end = 0; together && first < calls->parts.count; first = end) {
+        while (end < calls->parts.count && compare_positions(&parts[first], &parts[end]) == 0) {
             end++;
         }
-        const int64_t step = meetings_call(meetings, parts[first].ref)->step;
-        if (first == 0 || (step != counted_step && !circle->timeless)) {
+        const int64_t step = matches_call(matches, parts[first].ref)->step;
+        if (first == 0 || (step != counted_step && !calls->timeless)) {
             counted_step = step;
-            expected = circle->group == NULL || circle->timeless
+            expected = calls->listed == NULL || calls->timeless
                            ? end - first
-                           : count_present(meetings->job, circle->group, step);
+                           : count_present(matches->job, calls->listed, step);
         }
-        together = convene(meetings, circle, &parts[first], end - first, expected);
+        together = match_collective(matches, calls, &parts[first], end - first, expected);
     }
 }
 
-void meetings_find_collectives(struct meetings *meetings)
+void matches_find_collectives(struct matches *matches)
 {
-    struct circles circles = {0};
-    for (size_t i = 0; i < meetings->job->ranks.count; i++) {
-        gather_rank(&circles, meetings->job, i);
+    struct groups groups = {0};
+    for (size_t i = 0; i < matches->job->ranks.count; i++) {
+        gather_rank(&groups, matches->job, i);
     }
-    for (size_t i = 0; i < circles.list.count; i++) {
-        match_circle(meetings, &circles.list.at[i]);
-        VECTOR_FREE(&circles.list.at[i].parts);
+    for (size_t i = 0; i < groups.list.count; i++) {
+        match_group(matches, &groups.list.at[i]);
+        VECTOR_FREE(&groups.list.at[i].parts);
     }
-    VECTOR_FREE(&circles.list);
-    map_free(&circles.by_key);
+    VECTOR_FREE(&groups.list);
+    map_free(&groups.by_key);
 }
