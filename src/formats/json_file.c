@@ -1,12 +1,13 @@
 #include "formats/json_file.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Small enough to come from the heap, and not from a fresh mapping for every file. */
-#define PIECE_BYTES 65536
+#define BLOCK_BYTES 65536
 
 void json_file_report(const struct json_item *item, const char *file, struct problems *problems)
 {
@@ -58,17 +59,17 @@ bool json_file_read(struct source *source, const struct json_visitor *visitor,
                     struct problems *problems, struct error *error)
 {
     struct json_stream *stream = json_stream_new(visitor->array_key);
-    char *piece = memory_resize(NULL, PIECE_BYTES, 1);
+    char *block = memory_resize(NULL, BLOCK_BYTES, 1);
     uint64_t total = 0;
     bool wanted = true;
     bool read = true;
-    for (size_t length = PIECE_BYTES; wanted && length == PIECE_BYTES; total += length) {
-        read = source_read(source, piece, PIECE_BYTES, &length, error);
+    for (size_t length = BLOCK_BYTES; wanted && length == BLOCK_BYTES; total += length) {
+        read = source_read(source, block, BLOCK_BYTES, &length, error);
         if (!read) {
             break;
         }
-        json_stream_feed(stream, piece, length);
-        if (length < PIECE_BYTES) {
+        json_stream_feed(stream, block, length);
+        if (length < BLOCK_BYTES) {
             json_stream_finish(stream);
         }
         struct json_item item;
@@ -80,7 +81,7 @@ bool json_file_read(struct source *source, const struct json_visitor *visitor,
     if (read && wanted) {
         json_file_report_end(source, total, problems);
     }
-    free(piece);
+    free(block);
     json_stream_free(stream);
     return read;
 }
@@ -107,4 +108,61 @@ void json_file_read_groups(struct json list, const char *name_key, const char *d
         }
         VECTOR_PUSH(&rank->groups, group);
     }
+}
+
+static const char *skip_space(const char *at)
+{
+    return at + strspn(at, " \t\r\n");
+}
+
+struct key_walk key_walk_start(const struct file_head *head)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    const char *at = head->bytes;
+    at = skip_space(text_starts_with(at, byte_order_mark) ? at + strlen(byte_order_mark) : at);
+    if (*at != '{' && *at != '[') {
+        return (struct key_walk){.at = at, .end = at};
+    }
+    return (struct key_walk){.at = at, .end = head->bytes + head->length, .opening = *at};
+}
+
+/* Just past the string that opens at `at`, or NULL if it does not close. */
+static const char *end_of_string(const char *at, const char *end)
+{
+    for (at++; at < end; at++) {
+        if (*at == '"') {
+            return at + 1;
+        }
+        at += *at == '\\' && at + 1 < end;
+    }
+    return NULL;
+}
+
+bool key_walk_next(struct key_walk *walk, struct json *key)
+{
+    while (walk->at < walk->end) {
+        const char *start = walk->at++;
+        if (*start != '"') {
+            walk->depth += (*start == '{' || *start == '[') - (*start == '}' || *start == ']');
+            continue;
+        }
+        const char *after = end_of_string(start, walk->end);
+        walk->at = after != NULL ? skip_space(after) : walk->end;
+        if (*walk->at == ':') {
+            walk->at = skip_space(walk->at + 1);
+            *key = (struct json){start, (size_t)(after - start)};
+            return true;
+        }
+    }
+    return false;
+}
+
+struct json key_walk_scalar(const struct key_walk *walk)
+{
+    const char *after = *walk->at == '"' ? end_of_string(walk->at, walk->end)
+                                         : walk->at + strspn(walk->at, "+-.0123456789eE");
+    if (after == NULL || after == walk->end) {
+        return (struct json){0};
+    }
+    return json_parse(walk->at, (size_t)(after - walk->at));
 }

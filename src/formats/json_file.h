@@ -2,9 +2,8 @@
 #ifndef RANKLINE_FORMATS_JSON_FILE_H
 #define RANKLINE_FORMATS_JSON_FILE_H
 
+#include "formats/format.h"
 #include "io/json_stream.h"
-#include "io/source.h"
-#include "model/recording.h"
 
 /* Values are well-formed, having been repaired if need be, and last only for the call. `offset` is
  * where the record or key begins. A callback may be NULL; one that returns false ends the reading,
@@ -33,5 +32,21 @@ void json_file_report_end(const struct source *source, uint64_t offset, struct p
 /* Adds a rank's process groups from a list of objects that each have "ranks". */
 void json_file_read_groups(struct json list, const char *name_key, const char *description_key,
                            struct rank *rank);
+
+/* The keys in the beginning of a JSON file, for sniffers. The text may be cut or damaged. */
+struct key_walk {
+    const char *at; /* after a step, where the key's value begins */
+    const char *end;
+    char opening; /* '{' or '[', or 0 if the file is no JSON and the walk gives nothing */
+    int depth;    /* objects and arrays around the last key */
+};
+
+struct key_walk key_walk_start(const struct file_head *head);
+
+/* `key` is a string value. */
+bool key_walk_next(struct key_walk *walk, struct json *key);
+
+/* The last key's value if it is a string or a number that the head holds whole; else absent. */
+struct json key_walk_scalar(const struct key_walk *walk);
 
 #endif

@@ -1,26 +1,145 @@
-/* Shapes form a tree. A node is a piece of text between values; its children are the pieces that
+/* Shapes form a tree. A node is a run of text between values; its children are the runs that
  * have been seen to come next. */
 #include "io/json_shapes.h"
 
 #include "base/memory.h"
 #include "base/names.h"
-#include "io/json_lanes.h"
 #include "io/json_syntax.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* The three questions that are asked of a run of bytes, in each instruction set. An answer
+ * has a bit for each byte, the first byte lowest. */
+#define LANE_COUNT 32
+
+/* These look at LANE_COUNT bytes. Only the lowest bit set in an answer can be relied on. */
+struct json_lanes {
+    bool (*begins_with)(const char *at, const char *text, uint32_t length);
+    uint32_t (*string_stops)(const char *at); /* quotes, backslashes and control characters */
+    uint32_t (*non_digits)(const char *at);
+};
+
+static inline bool portable_begins_with(const char *at, const char *text, uint32_t length)
+{
+    return memcmp(at, text, length) == 0;
+}
+
+static inline uint32_t portable_string_stops(const char *at)
+{
+    for (uint32_t i = 0; i < LANE_COUNT; i++) {
+        if (at[i] == '"' || at[i] == '\\' || (unsigned char)at[i] < ' ') {
+            return UINT32_C(1) << i;
+        }
+    }
+    return 0;
+}
+
+static inline uint32_t portable_non_digits(const char *at)
+{
+    for (uint32_t i = 0; i < LANE_COUNT; i++) {
+        if (at[i] < '0' || at[i] > '9') {
+            return UINT32_C(1) << i;
+        }
+    }
+    return 0;
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,bmi")))
+
+/* NOLINTBEGIN(portability-simd-intrinsics): chosen at run time, beside the portable ones */
+
+static inline bool first_lanes_set(uint32_t lanes, uint32_t count)
+{
+    return (uint32_t)__builtin_ctzll(~(uint64_t)lanes) >= count;
+}
+
+static inline __m128i sse2_load(const char *at)
+{
+    return _mm_loadu_si128((const __m128i *)(const void *)at);
+}
+
+static inline uint32_t sse2_join(__m128i low, __m128i high)
+{
+    return (uint32_t)_mm_movemask_epi8(low) | (uint32_t)_mm_movemask_epi8(high) << 16;
+}
+
+static inline bool sse2_begins_with(const char *at, const char *text, uint32_t length)
+{
+    return first_lanes_set(sse2_join(_mm_cmpeq_epi8(sse2_load(at), sse2_load(text)),
+                                     _mm_cmpeq_epi8(sse2_load(at + 16), sse2_load(text + 16))),
+                           length);
+}
+
+static inline __m128i sse2_stops(__m128i bytes)
+{
+    __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(' ' - 1)), bytes);
+    return _mm_or_si128(controls, _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+                                               _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'))));
+}
+
+static inline uint32_t sse2_string_stops(const char *at)
+{
+    return sse2_join(sse2_stops(sse2_load(at)), sse2_stops(sse2_load(at + 16)));
+}
+
+static inline __m128i sse2_others(__m128i bytes)
+{
+    return _mm_or_si128(_mm_cmpgt_epi8(_mm_set1_epi8('0'), bytes),
+                        _mm_cmpgt_epi8(bytes, _mm_set1_epi8('9')));
+}
+
+static inline uint32_t sse2_non_digits(const char *at)
+{
+    return sse2_join(sse2_others(sse2_load(at)), sse2_others(sse2_load(at + 16)));
+}
+
+AVX2 static inline __m256i avx2_load(const char *at)
+{
+    return _mm256_loadu_si256((const __m256i *)(const void *)at);
+}
+
+AVX2 static inline bool avx2_begins_with(const char *at, const char *text, uint32_t length)
+{
+    __m256i same = _mm256_cmpeq_epi8(avx2_load(at), avx2_load(text));
+    return first_lanes_set((uint32_t)_mm256_movemask_epi8(same), length);
+}
+
+AVX2 static inline uint32_t avx2_string_stops(const char *at)
+{
+    __m256i bytes = avx2_load(at);
+    __m256i controls = _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, _mm256_set1_epi8(' ' - 1)), bytes);
+    __m256i marks = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('"')),
+                                    _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\')));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(controls, marks));
+}
+
+AVX2 static inline uint32_t avx2_non_digits(const char *at)
+{
+    __m256i bytes = avx2_load(at);
+    __m256i others = _mm256_or_si256(_mm256_cmpgt_epi8(_mm256_set1_epi8('0'), bytes),
+                                     _mm256_cmpgt_epi8(bytes, _mm256_set1_epi8('9')));
+    return (uint32_t)_mm256_movemask_epi8(others);
+}
+
+/* NOLINTEND(portability-simd-intrinsics) */
+
+#endif
+
 /* Records that never repeat a shape would grow the tree, and slow it, without end. */
 #define MOST_NODES 8192
 #define MOST_SIBLINGS 24
-#define MOST_PIECES 256
+#define MOST_GAPS 256
 
 #define DOUBT_PER_CHANGE 3
 #define MOST_DOUBT 1024
 
 #define UNWANTED JSON_MOST_FIELDS
 
-/* What follows a piece, if not the value of a field. */
+/* What follows a run, if not the value of a field. */
 enum { THEN_MORE_TEXT = UNWANTED + 1, THEN_END };
 
 struct node {
@@ -53,8 +172,8 @@ struct json_shapes {
     struct node *root;
     struct node *nodes;
     size_t node_count;
-    struct gap gaps[MOST_PIECES];
-    size_t gap_count; /* past MOST_PIECES if the record is not to be learnt */
+    struct gap gaps[MOST_GAPS];
+    size_t gap_count; /* past MOST_GAPS if the record is not to be learnt */
     const char *gap_start;
 };
 
@@ -93,7 +212,7 @@ INLINE const char *skip_value(struct json_lanes lanes, const char *at, const cha
     return sound ? stop : NULL;
 }
 
-/* Returns `length`. Finding a value's end takes a dozen cycles, and the next piece waits on it.
+/* Returns `length`. Finding a value's end takes a dozen cycles, and the next run waits on it.
  * Where the length seldom changes it is taken from the node instead, behind a branch that the
  * processor predicts, so that the work on several values overlaps. */
 INLINE size_t foresee(struct node *node, size_t length)
@@ -202,15 +321,14 @@ void json_shapes_free(struct json_shapes *shapes)
     }
 }
 
-/* Notes the text up to `value`, in pieces that fit a node. */
+/* Notes the text up to `value`, in runs that fit a node. */
 static void add_gap(struct json_shapes *shapes, struct json value, uint32_t then)
 {
     const char *first = shapes->gap_start;
-    for (; shapes->gap_count < MOST_PIECES && value.bytes - first > LANE_COUNT;
-         first += LANE_COUNT) {
+    for (; shapes->gap_count < MOST_GAPS && value.bytes - first > LANE_COUNT; first += LANE_COUNT) {
         shapes->gaps[shapes->gap_count++] = (struct gap){first, first + LANE_COUNT, THEN_MORE_TEXT};
     }
-    if (shapes->gap_count < MOST_PIECES) {
+    if (shapes->gap_count < MOST_GAPS) {
         shapes->gaps[shapes->gap_count] = (struct gap){first, value.bytes, then};
     }
     shapes->gap_count++;
@@ -249,7 +367,7 @@ void json_shapes_parse(struct json_shapes *shapes, struct json record, struct js
         } else if (json_type(value) != JSON_NULL) {
             /* Learnt as a value, it would let an object pass without being looked into; null is
              * simply part of the text. */
-            shapes->gap_count = MOST_PIECES + 1;
+            shapes->gap_count = MOST_GAPS + 1;
         }
     }
     add_gap(shapes, (struct json){record.bytes + record.length, 0}, THEN_END);
@@ -264,7 +382,7 @@ static bool node_is(const struct node *node, const struct gap *gap)
 /* Adds the shape of the record just parsed. */
 static void learn(struct json_shapes *shapes)
 {
-    if (shapes->gap_count > MOST_PIECES) {
+    if (shapes->gap_count > MOST_GAPS) {
         return;
     }
     if (shapes->node_count + shapes->gap_count > MOST_NODES) {

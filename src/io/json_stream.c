@@ -161,12 +161,12 @@ static bool must_wait(const struct step *step)
 static void read_record(struct step *step)
 {
     const char *first = step->at;
-    enum json_verdict verdict = json_window_skip(&step->window, &step->at);
+    enum json_soundness soundness = json_window_skip(&step->window, &step->at);
     step->state.settled = true;
-    if (verdict == JSON_WELL_FORMED) {
+    if (soundness == JSON_WELL_FORMED) {
         step->item.value = slice(first, step->at);
         emit(step, JSON_ITEM_RECORD, NULL);
-    } else if (verdict == JSON_TOO_DEEP) {
+    } else if (soundness == JSON_TOO_DEEP) {
         give_up(step, JSON_NESTED_TOO_DEEP, JSON_ITEM_BAD_RECORD);
     } else if (!must_wait(step)) {
         struct json_repair *repair = begin_repair(step);

@@ -139,7 +139,7 @@ static inline bool skip_key(const char **cursor, const char *end)
     return true;
 }
 
-enum json_verdict json_skip_value_within(const char **cursor, const char *end, size_t most_depth)
+enum json_soundness json_skip_value_within(const char **cursor, const char *end, size_t most_depth)
 {
     char closers[JSON_MOST_DEPTH];
     size_t depth = 0;
@@ -173,7 +173,7 @@ enum json_verdict json_skip_value_within(const char **cursor, const char *end, s
     return at == end ? JSON_UNFINISHED : JSON_MALFORMED;
 }
 
-enum json_verdict json_skip_value(const char **cursor, const char *end)
+enum json_soundness json_skip_value(const char **cursor, const char *end)
 {
     return json_skip_value_within(cursor, end, JSON_MOST_DEPTH);
 }

@@ -9,7 +9,7 @@
 /* Levels of objects and arrays in one record. */
 #define JSON_MOST_DEPTH 512
 
-enum json_verdict {
+enum json_soundness {
     JSON_WELL_FORMED,
     JSON_UNFINISHED, /* right so far, but the bytes ran out */
     JSON_MALFORMED,
@@ -18,10 +18,10 @@ enum json_verdict {
 
 /* Steps `*cursor` over the value that begins there, or to where it goes wrong. A number that
  * reaches `end` counts as whole. */
-enum json_verdict json_skip_value(const char **cursor, const char *end);
+enum json_soundness json_skip_value(const char **cursor, const char *end);
 
 /* The same, with fewer levels allowed than JSON_MOST_DEPTH. */
-enum json_verdict json_skip_value_within(const char **cursor, const char *end, size_t most_depth);
+enum json_soundness json_skip_value_within(const char **cursor, const char *end, size_t most_depth);
 
 static inline bool json_is_space(int byte)
 {

@@ -3,8 +3,8 @@
 #ifndef RANKLINE_IO_JSON_WRITER_H
 #define RANKLINE_IO_JSON_WRITER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "io/json.h"
+
 #include <stdio.h>
 
 /* Set `stream` and `line_depth`, and zero the rest. */
@@ -33,5 +33,24 @@ void json_write_microseconds(struct json_writer *writer, const char *key, int64_
 
 /* Bytes that are already one valid JSON value. */
 void json_write_raw(struct json_writer *writer, const char *key, const char *json, size_t length);
+
+/* Writes one small object after another into memory. Zeroed to begin with; it must not move once
+ * used. */
+struct json_draft {
+    struct json_writer writer;
+    char *bytes;
+    size_t length;
+};
+
+/* Forgets the last value and opens an object. */
+struct json_writer *json_draft_begin(struct json_draft *draft);
+
+/* Closes the object, which is valid until the next is begun. */
+struct json json_draft_end(struct json_draft *draft);
+
+void json_draft_free(struct json_draft *draft);
+
+/* Writes a value as it stands, or nothing if it is absent. */
+void json_write_copy(struct json_writer *writer, const char *key, struct json value);
 
 #endif

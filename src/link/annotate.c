@@ -1,4 +1,4 @@
-#include "formats/json_draft.h"
+#include "io/json_writer.h"
 #include "link/join.h"
 #include "link/link.h"
 

@@ -6,9 +6,8 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "formats/chakra/dependencies.h"
 #include "link/kineto.h"
-#include "link/python_text.h"
-#include "link/replay_order.h"
 
 #include <string.h>
 
@@ -17,6 +16,248 @@
 /* A kernel lies this far below the operator that tells what it is for:
  * c10d::send, record_param_comms, nccl:send, the kernel. */
 #define MOST_ANCESTORS 3
+
+/* Chakra's texts are valid UTF-8, with lists as Python prints them. */
+
+/* Appends a value's text, escaping as Python does between two `quote`s unless that is 0. */
+static void add_characters(struct buffer *out, const struct buffer *text, char quote)
+{
+    const char *end = buffer_text(text) + text->length;
+    for (const char *at = buffer_text(text); at < end;) {
+        const uint32_t character = text_decode(&at, end);
+        char bytes[4];
+        if (quote != 0 && (character == (uint32_t)quote || character == '\\')) {
+            buffer_format(out, "\\%c", (char)character);
+        } else if (quote != 0 && character < ' ') {
+            buffer_format(out, "\\x%02x", (unsigned)character);
+        } else {
+            buffer_add(out, bytes, text_encode(character, bytes));
+        }
+    }
+}
+
+/* A string decoded, or any other value as it is written. */
+static char *plain_text(struct buffer *out, struct json value)
+{
+    struct buffer text = {0};
+    json_add_text(&text, value);
+    buffer_cut(out, 0);
+    buffer_add_text(out, "");
+    add_characters(out, &text, 0);
+    buffer_free(&text);
+    return out->bytes;
+}
+
+/* Appends the string that opens at `at`, and returns where it ends. */
+static const char *add_string(struct buffer *out, const char *at, const char *end,
+                              struct buffer *scratch)
+{
+    const char *close = at + 1;
+    while (close < end - 1 && *close != '"') {
+        close += *close == '\\' ? 2 : 1;
+    }
+    const char *text = json_text((struct json){at, (size_t)(close + 1 - at)}, scratch);
+    const char quote = strchr(text, '\'') != NULL && strchr(text, '"') == NULL ? '"' : '\'';
+    buffer_add_char(out, quote);
+    add_characters(out, scratch, quote);
+    buffer_add_char(out, quote);
+    return close + 1;
+}
+
+/* What repr() gives for the value; "[]" if it is absent. */
+static char *python_text(struct buffer *out, struct json value)
+{
+    buffer_cut(out, 0);
+    if (value.length == 0) {
+        buffer_add_text(out, "[]");
+        return out->bytes;
+    }
+    struct buffer scratch = {0};
+    const char *end = value.bytes + value.length;
+    for (const char *at = value.bytes; at < end;) {
+        if (*at == '"') {
+            at = add_string(out, at, end, &scratch);
+        } else if (*at == 't' || *at == 'f' || *at == 'n') {
+            /* Each is as long as the JSON word that it stands for. */
+            const char *word = *at == 't' ? "True" : *at == 'f' ? "False" : "None";
+            buffer_add_text(out, word);
+            at += strlen(word);
+        } else {
+            if ((unsigned char)*at > ' ') {
+                buffer_add_char(out, *at);
+            }
+            if (*at == ',' || *at == ':') {
+                buffer_add_char(out, ' ');
+            }
+            at++;
+        }
+    }
+    buffer_free(&scratch);
+    return out->bytes;
+}
+
+/* What each node of a linked trace must wait for, so that a simulator runs it as it was recorded.
+ */
+
+/* What a node's record says that bears on other nodes. */
+struct node_order {
+    struct interval time; /* INTERVAL_NOTHING if it has none */
+    int64_t stream;
+    uint32_t parent;     /* an index, or NO_INDEX */
+    uint32_t thread_dep; /* the same */
+    int32_t peer;        /* or UNKNOWN */
+    name_id group;       /* among the nodes' names */
+};
+
+/* A node by the thread or stream that it ran on. */
+struct placed {
+    int64_t lane;
+    int64_t start_ns;
+    uint32_t node;
+};
+
+struct placings {
+    VECTOR_FIELDS(struct placed);
+};
+
+/* Whether a node of this name is gloo's work, which runs beside the thread that posted it. */
+static bool runs_beside(const char *name)
+{
+    return text_starts_with(name, "gloo:");
+}
+
+/* One for each node, which the caller frees; NULL with the cause if they cannot be read back. */
+static struct node_order *read_orders(struct nodes *nodes, struct error *error)
+{
+    struct node_order *orders = memory_alloc(nodes->list.count, sizeof *orders);
+    for (size_t i = 0; i < nodes->list.count; i++) {
+        struct json record;
+        struct node node;
+        if (!nodes_recall(nodes, i, &record, &node, error)) {
+            free(orders);
+            return NULL;
+        }
+        const uint32_t parent = nodes_find(nodes, node.parent);
+        const char *group = json_text(node.fields[NODE_PG_NAME], &nodes->scratch);
+        orders[i] = (struct node_order){
+            .time = INTERVAL_NOTHING,
+            .stream = node_number(&node, NODE_STREAM),
+            .parent = parent != i ? parent : NO_INDEX,
+            .thread_dep = nodes_find(nodes, node_number(&node, NODE_INTER_THREAD_DEP)),
+            .peer = node_peer(&node),
+            .group = names_intern_text(&nodes->names, group)};
+        node_time(&node, &orders[i].time);
+    }
+    return orders;
+}
+
+static void depend(struct dependencies *dependencies, uint32_t node, size_t on)
+{
+    if (on < NO_INDEX && on != node) {
+        VECTOR_PUSH(dependencies, (struct dependency){node, (uint32_t)on});
+    }
+}
+
+static int compare_placed(const void *left, const void *right)
+{
+    const struct placed *a = left;
+    const struct placed *b = right;
+    return a->lane != b->lane ? COMPARE(a->lane, b->lane) : COMPARE(a->start_ns, b->start_ns);
+}
+
+/* The first node on `lane` that starts at or after `time_ns`, or NO_INDEX. */
+static uint32_t first_after(const struct placings *placings, int64_t lane, int64_t time_ns)
+{
+    const struct placed wanted = {lane, time_ns, NO_INDEX};
+    size_t index = 0;
+    BISECT(index, placings->count, compare_placed(&placings->at[index], &wanted) < 0);
+    return index < placings->count && placings->at[index].lane == lane ? placings->at[index].node
+                                                                       : NO_INDEX;
+}
+
+/* Nodes take their exclusive time, so a thread is a chain, in the order in which they began. */
+static void chain_threads(const struct nodes *nodes, const struct node_order *orders,
+                          struct dependencies *dependencies)
+{
+    struct map last = {0};
+    struct placings chained = {0};
+    VECTOR(uint32_t) awaited = {0};
+    for (uint32_t i = 0; i < nodes->list.count; i++) {
+        const struct table_node *node = &nodes->list.at[i];
+        if (node->on_device) {
+            continue;
+        }
+        const bool timed = orders[i].time.start_ns <= orders[i].time.end_ns;
+        depend(dependencies, i, map_get(&last, (uint64_t)node->tid));
+        depend(dependencies, i, orders[i].thread_dep);
+        if (!runs_beside(nodes_name(nodes, i))) {
+            map_put(&last, (uint64_t)node->tid, i);
+            if (timed) {
+                VECTOR_PUSH(&chained, (struct placed){node->tid, orders[i].time.start_ns, i});
+            }
+        } else if (timed && !text_starts_with(nodes_name(nodes, i), "gloo:send")) {
+            VECTOR_PUSH(&awaited, i);
+        }
+    }
+    /* No event marks the wait for gloo, but what starts once the data is there may need it. */
+    VECTOR_SORT(&chained, compare_placed);
+    for (size_t i = 0; i < awaited.count; i++) {
+        const uint32_t node = awaited.at[i];
+        const uint32_t next =
+            first_after(&chained, nodes->list.at[node].tid, orders[node].time.end_ns);
+        if (next != NO_INDEX && next > node) {
+            depend(dependencies, next, node);
+        }
+    }
+    VECTOR_FREE(&awaited);
+    VECTOR_FREE(&chained);
+    map_free(&last);
+}
+
+static void chain_streams(const struct nodes *nodes, const struct node_order *orders,
+                          struct dependencies *dependencies)
+{
+    struct placings device = {0};
+    for (uint32_t i = 0; i < nodes->list.count; i++) {
+        if (nodes->list.at[i].on_device) {
+            depend(dependencies, i, orders[i].parent);
+            VECTOR_PUSH(&device, (struct placed){orders[i].stream, orders[i].time.start_ns, i});
+        }
+    }
+    VECTOR_SORT(&device, compare_placed);
+    for (size_t i = 1; i < device.count; i++) {
+        if (device.at[i].lane == device.at[i - 1].lane) {
+            depend(dependencies, device.at[i].node, device.at[i - 1].node);
+        }
+    }
+    VECTOR_FREE(&device);
+}
+
+/* By node, and free of cycles: any dependency that would close one goes to the nodes' problems.
+ * The caller frees them with VECTOR_FREE. */
+static struct dependencies find_dependencies(const struct nodes *nodes,
+                                             const struct node_order *orders)
+{
+    struct dependencies dependencies = {0};
+    chain_threads(nodes, orders, &dependencies);
+    chain_streams(nodes, orders, &dependencies);
+    uint32_t *positions = dependencies_order(&dependencies, nodes->list.count);
+    size_t kept = 0;
+    for (size_t i = 0; i < dependencies.count; i++) {
+        const struct dependency dependency = dependencies.at[i];
+        if (positions[dependency.on] < positions[dependency.node]) {
+            dependencies.at[kept++] = dependency;
+        } else {
+            problems_add(nodes->problems, PROBLEM_REPAIRED_RECORD, nodes->file,
+                         nodes->list.at[dependency.node].offset, 1,
+                         "%.200s waits for %.200s in a cycle, so that dependency is left out",
+                         nodes_name(nodes, dependency.node), nodes_name(nodes, dependency.on));
+        }
+    }
+    dependencies.count = kept;
+    free(positions);
+    return dependencies;
+}
 
 /* The parts of one message, which protobuf-c only points to. */
 struct parts {
@@ -32,7 +273,7 @@ struct exporter {
     struct nodes *nodes;
     struct link_task *task;
     FILE *stream;
-    struct replay_node *replay;
+    struct node_order *orders;
     struct dependencies dependencies;
     bool *written; /* by node */
     struct rank *rank;
@@ -41,8 +282,8 @@ struct exporter {
 
 struct communication {
     Chakra__NodeType type;
-    enum chakra_collective collective;
-    bool batched; /* of sends and receives, which Chakra can only call an all-to-all */
+    int64_t collective; /* its "comm_type", or UNKNOWN */
+    bool batched;       /* of sends and receives, which Chakra can only call an all-to-all */
     int32_t peer;
     name_id group;
 };
@@ -76,7 +317,7 @@ static void add_flag(struct parts *parts, const char *name, bool flag)
 static void add_text(struct parts *parts, const char *name, struct json value)
 {
     add_attribute(parts, name, CHAKRA__ATTRIBUTE__VALUE_AS_STRING)->as_string =
-        python_text_plain(next_text(parts), value);
+        plain_text(next_text(parts), value);
 }
 
 /* ASTRA-sim reads ranks and tags as 32 bits. */
@@ -112,19 +353,20 @@ static bool is_communication(const struct nodes *nodes, size_t index)
     const char *name = nodes_name(nodes, index);
     return nodes->list.at[index].on_device
                ? strstr(name, "cclKernel") != NULL || strstr(name, "cclDevKernel") != NULL
-               : replay_runs_beside(name);
+               : runs_beside(name);
 }
 
 /* Sets the kind of communication if `name` tells it. A SendRecv kernel's does not. */
 static bool take_kind(struct communication *found, const char *name)
 {
-    const bool sends = strcasestr(name, "send") != NULL;
-    const bool receives = strcasestr(name, "recv") != NULL;
-    found->collective = chakra_collective_in(name);
+    const enum operation operation = operation_in_name(name);
+    const bool sends = operation == OPERATION_SEND;
+    const bool receives = operation == OPERATION_RECEIVE;
+    found->collective = chakra_type(operation);
     found->type = sends == receives ? CHAKRA__NODE_TYPE__COLLECTIVE
                   : sends           ? CHAKRA__NODE_TYPE__SEND
                                     : CHAKRA__NODE_TYPE__RECEIVE;
-    return sends != receives || found->collective != CHAKRA_COLLECTIVE_COUNT;
+    return sends != receives || found->collective != UNKNOWN;
 }
 
 static bool speaks_of_communication(const char *name)
@@ -140,15 +382,15 @@ static struct communication find_communication(const struct exporter *exporter, 
     uint32_t at = index;
     for (int level = 0; level <= MOST_ANCESTORS && at != NO_INDEX; level++) {
         const char *name = nodes_name(nodes, at);
-        const struct replay_node *node = &exporter->replay[at];
+        const struct node_order *node = &exporter->orders[at];
         told = told || (speaks_of_communication(name) && take_kind(&found, name));
         found.peer = found.peer != UNKNOWN ? found.peer : node->peer;
         found.group = found.group != NAME_EMPTY ? found.group : node->group;
         /* PyTorch makes a posting operator the parent of much that merely follows it. */
         at = text_starts_with(name, "c10d::") ? NO_INDEX : node->parent;
     }
-    if (!told && strstr(nodes_name(nodes, index), "SendRecv") != NULL) {
-        found.collective = CHAKRA_ALL_TO_ALL;
+    if (!told && operation_in_name(nodes_name(nodes, index)) == OPERATION_SEND_RECEIVE) {
+        found.collective = chakra_type(OPERATION_ALL_TO_ALL);
         found.batched = true;
     }
     return found;
@@ -185,7 +427,7 @@ static void add_communication(struct exporter *exporter, uint32_t index, const s
         const bool sends = found.type == CHAKRA__NODE_TYPE__SEND;
         add_small_number(parts, sends ? "comm_src" : "comm_dst", exporter->rank->place.rank);
         add_small_number(parts, sends ? "comm_dst" : "comm_src", global_peer(exporter, &found));
-    } else if (found.collective != CHAKRA_COLLECTIVE_COUNT) {
+    } else if (found.collective != UNKNOWN) {
         add_number(parts, "comm_type", found.collective);
     }
     if (found.batched) {
@@ -206,9 +448,9 @@ static void add_communication(struct exporter *exporter, uint32_t index, const s
 static Chakra__Arguments arguments_message(struct parts *parts, struct node_arguments arguments)
 {
     Chakra__Arguments message = CHAKRA__ARGUMENTS__INIT;
-    message.values = python_text_repr(next_text(parts), arguments.values);
-    message.shapes = python_text_repr(next_text(parts), arguments.shapes);
-    message.types = python_text_repr(next_text(parts), arguments.types);
+    message.values = python_text(next_text(parts), arguments.values);
+    message.shapes = python_text(next_text(parts), arguments.shapes);
+    message.types = python_text(next_text(parts), arguments.types);
     return message;
 }
 
@@ -233,11 +475,11 @@ static void write_node(struct exporter *exporter, uint32_t index, const struct n
     parts->attribute_count = parts->text_count = 0;
     Chakra__Node message = CHAKRA__NODE__INIT;
     message.id = (uint64_t)node->id;
-    message.name = python_text_plain(next_text(parts), node->fields[NODE_NAME]);
+    message.name = plain_text(next_text(parts), node->fields[NODE_NAME]);
     message.type = strcmp(message.name, TRACE_GROUPS_NODE) == 0 ? CHAKRA__NODE_TYPE__METADATA
                                                                 : CHAKRA__NODE_TYPE__COMPUTE;
     uint64_t parent_id = (uint64_t)node->parent;
-    const uint32_t parent = exporter->replay[index].parent;
+    const uint32_t parent = exporter->orders[index].parent;
     message.ctrl_deps = &parent_id;
     message.n_ctrl_deps = parent < index && exporter->written[parent];
     message.data_deps = parts->ids.at;
@@ -267,7 +509,7 @@ static bool write_nodes(struct exporter *exporter)
     const struct dependencies *dependencies = &exporter->dependencies;
     /* The root, which takes no time and has no part in the order, is left out. */
     for (size_t i = 0; i < nodes->list.count; i++) {
-        exporter->written[i] = exporter->replay[i].time.start_ns <= exporter->replay[i].time.end_ns;
+        exporter->written[i] = exporter->orders[i].time.start_ns <= exporter->orders[i].time.end_ns;
     }
     for (size_t i = 0; i < dependencies->count; i++) {
         exporter->written[dependencies->at[i].node] = exporter->written[dependencies->at[i].on] =
@@ -300,11 +542,11 @@ bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task)
                          linked->file);
     }
     struct exporter exporter = {.nodes = linked, .task = task, .stream = stream};
-    exporter.replay = replay_read(linked, &task->error);
-    if (exporter.replay == NULL) {
+    exporter.orders = read_orders(linked, &task->error);
+    if (exporter.orders == NULL) {
         return false;
     }
-    exporter.dependencies = replay_dependencies(linked, exporter.replay);
+    exporter.dependencies = find_dependencies(linked, exporter.orders);
     exporter.written = memory_alloc(linked->list.count, sizeof *exporter.written);
     exporter.rank = rank_new(NULL);
     linked_read_rank(nodes_member(linked, TRACE_LINKED_KEY), exporter.rank);
@@ -318,7 +560,7 @@ bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task)
     VECTOR_FREE(&exporter.dependencies);
     rank_free(exporter.rank);
     free(exporter.written);
-    free(exporter.replay);
+    free(exporter.orders);
     return written;
 }
 #else

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "formats/json_draft.h"
 #include "formats/path_numbers.h"
+#include "io/json_writer.h"
 
 #include <string.h>
 

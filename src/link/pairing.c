@@ -1,7 +1,7 @@
 /* Finds the Kineto trace of each execution trace. */
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "formats/key_walk.h"
+#include "formats/json_file.h"
 #include "formats/path_numbers.h"
 #include "link/link.h"
 

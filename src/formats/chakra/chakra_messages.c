@@ -120,6 +120,27 @@ bool chakra_read_messages(struct source *source, const struct chakra_visitor *vi
     return read;
 }
 
+/* The second reduce-scatter is of equal blocks. */
+static const enum operation types[] = {
+    OPERATION_ALL_REDUCE,     OPERATION_REDUCE,    OPERATION_ALL_GATHER, OPERATION_GATHER,
+    OPERATION_SCATTER,        OPERATION_BROADCAST, OPERATION_ALL_TO_ALL, OPERATION_REDUCE_SCATTER,
+    OPERATION_REDUCE_SCATTER, OPERATION_BARRIER};
+
+enum operation chakra_operation(int64_t type)
+{
+    return type >= 0 && type < (int64_t)COUNT_OF(types) ? types[type] : OPERATION_UNKNOWN;
+}
+
+int64_t chakra_type(enum operation operation)
+{
+    for (size_t type = 0; type < COUNT_OF(types); type++) {
+        if (types[type] == operation) {
+            return (int64_t)type;
+        }
+    }
+    return UNKNOWN;
+}
+
 void chakra_write_message(FILE *stream, const ProtobufCMessage *message)
 {
     const size_t length = protobuf_c_message_get_packed_size(message);

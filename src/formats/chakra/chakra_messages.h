@@ -1,9 +1,17 @@
-/* A Chakra file as a series of messages, and the attributes in them. Needs HAVE_PROTOBUF_C. */
+/* A Chakra file as a series of messages, and the attributes in them. chakra.proto has their form.
+ */
 #ifndef RANKLINE_FORMATS_CHAKRA_CHAKRA_MESSAGES_H
 #define RANKLINE_FORMATS_CHAKRA_CHAKRA_MESSAGES_H
 
-#include "formats/chakra/chakra.h"
+#include "formats/format.h"
 #include "io/json_writer.h"
+
+#define CHAKRA_MOST_MESSAGE_BYTES (64 << 20)
+
+/* What to say where the build lacks HAVE_PROTOBUF_C. */
+#define CHAKRA_UNSUPPORTED                                                                  \
+    "this rankline was built without protobuf-c; install it (on Debian, libprotobuf-c-dev " \
+    "and protobuf-c-compiler) and build again"
 
 #ifdef HAVE_PROTOBUF_C
 #include "chakra.pb-c.h"
@@ -19,6 +27,11 @@ struct chakra_visitor {
 /* Messages that cannot be decoded, and a file that is cut, go to `problems`. */
 bool chakra_read_messages(struct source *source, const struct chakra_visitor *visitor,
                           struct problems *problems, struct error *error);
+
+/* The collective that a value of the attribute "comm_type" stands for, or OPERATION_UNKNOWN; and
+ * the reverse, or UNKNOWN. */
+enum operation chakra_operation(int64_t type);
+int64_t chakra_type(enum operation operation);
 
 /* Write errors stay in the stream. */
 void chakra_write_message(FILE *stream, const ProtobufCMessage *message);

@@ -2,7 +2,6 @@
 
 #include "base/quantity.h"
 #include "formats/json_file.h"
-#include "formats/key_walk.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/chrome/dialects.h"
-#include "formats/export/exported.h"
+#include "formats/export/summary_reader.h"
 #include "formats/json_file.h"
 #include "io/json_chunks.h"
 
@@ -15,7 +15,7 @@
 /* How far into a large object of an unknown kind its events are looked for. */
 #define SEARCHED_BYTES (16 << 20)
 
-/* Each piece of that search begins with the end of the one before, in case a key lies across. */
+/* Each block of that search begins with the end of the one before, in case a key lies across. */
 #define OVERLAP_BYTES 64
 
 /* Whether terminated text has `key` in quotes, followed by a colon. */
@@ -55,7 +55,7 @@ static bool has_header_key(const struct file_head *head)
 {
     static const char *const keys[] = {
         "deviceProperties", "distributedInfo",   "baseTimeNanoseconds", "displayTimeUnit",
-        "stackFrames",      "systemTraceEvents", "viztracer_metadata",  EXPORTED_KEY,
+        "stackFrames",      "systemTraceEvents", "viztracer_metadata",  EXPORT_KEY,
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (has_key(head->bytes, keys[i])) {
@@ -75,19 +75,19 @@ static bool has_events_later(const char *path)
     }
     struct error unwanted;
     struct source *source = source_open(path, NULL, NULL, &unwanted);
-    char *piece = memory_resize(NULL, OVERLAP_BYTES + SOURCE_PEEK_BYTES + 1, 1);
-    memset(piece, ' ', OVERLAP_BYTES);
+    char *block = memory_resize(NULL, OVERLAP_BYTES + SOURCE_PEEK_BYTES + 1, 1);
+    memset(block, ' ', OVERLAP_BYTES);
     bool found = false;
     size_t length = SOURCE_PEEK_BYTES;
     for (size_t total = 0;
          source != NULL && !found && total < SEARCHED_BYTES && length == SOURCE_PEEK_BYTES &&
-         source_read(source, piece + OVERLAP_BYTES, SOURCE_PEEK_BYTES, &length, &unwanted);
+         source_read(source, block + OVERLAP_BYTES, SOURCE_PEEK_BYTES, &length, &unwanted);
          total += length) {
-        piece[OVERLAP_BYTES + length] = '\0';
-        found = strstr(piece, CHROME_EVENTS_KEY) != NULL && has_key(piece, CHROME_EVENTS_KEY);
-        memmove(piece, piece + length, OVERLAP_BYTES);
+        block[OVERLAP_BYTES + length] = '\0';
+        found = strstr(block, CHROME_EVENTS_KEY) != NULL && has_key(block, CHROME_EVENTS_KEY);
+        memmove(block, block + length, OVERLAP_BYTES);
     }
-    free(piece);
+    free(block);
     source_close(source);
     return found;
 }

@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/chrome/merged.h"
-#include "formats/export/exported.h"
+#include "formats/export/summary_reader.h"
 
 #include <string.h>
 
@@ -123,7 +123,8 @@ static void read_exported(const struct chrome_trace *trace, struct rank **ranks,
         const int32_t process = trace->builder.owners.at[i].process;
         if (process != UNKNOWN) {
             const char *json = trace->processes.at[process].exported;
-            exported_read_rank(json, strlen(json), ranks[i], &trace->builder.recording->problems);
+            summary_read_rank((struct json){json, strlen(json)}, ranks[i],
+                              &trace->builder.recording->problems);
         }
     }
 }

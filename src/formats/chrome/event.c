@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "formats/export/exported.h"
+#include "formats/export/summary_reader.h"
 #include "io/json_stream.h"
 
 #include <string.h>
@@ -104,7 +104,7 @@ static struct category find_category(const char *name)
                                      known_categories[i].signs};
         }
     }
-    return (struct category){true, (uint8_t)exported_role(name, strlen(name)), 0};
+    return (struct category){true, (uint8_t)summary_role(name), 0};
 }
 
 static struct category look_up_category(struct event_batch *batch, name_id id)
@@ -329,9 +329,9 @@ static bool read_metadata(struct event_batch *batch, const struct json_fields *f
     } else if (json_is(subject, "process_labels")) {
         event->kind = EVENT_PROCESS_LABEL;
         event->name = field_name(&batch->texts, fields, FIELD_LABELS);
-    } else if (json_is(subject, EXPORTED_RANK_EVENT)) {
+    } else if (json_is(subject, EXPORT_RANK_EVENT)) {
         struct json arguments = json_member(fields->record, "args");
-        event->kind = EVENT_EXPORTED_RANK;
+        event->kind = EVENT_EXPORT_RANK;
         event->name = names_intern(&batch->texts.names, arguments.bytes, arguments.length);
     } else {
         event->kind = EVENT_PROCESS_ORDER;

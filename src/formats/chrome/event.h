@@ -29,7 +29,7 @@ enum event_kind {
     EVENT_PROCESS_NAME, /* these four give their text as the name */
     EVENT_PROCESS_LABEL,
     EVENT_THREAD_NAME,
-    EVENT_EXPORTED_RANK,
+    EVENT_EXPORT_RANK,
     EVENT_PROCESS_ORDER,
     EVENT_UNSUPPORTED, /* its name is the phase */
     EVENT_FAULTY,

@@ -6,13 +6,13 @@
 #include <string.h>
 
 /* Where in the file a track's or a process's spans are. */
-struct stretch {
+struct region {
     struct interval offsets;
     uint32_t process;
 };
 
-struct stretches {
-    VECTOR_FIELDS(struct stretch);
+struct regions {
+    VECTOR_FIELDS(struct region);
 };
 
 static bool is_host(const struct chrome_trace *trace, size_t process)
@@ -71,32 +71,32 @@ static struct interval offsets_of(const struct track *track)
     return offsets;
 }
 
-static int compare_stretches(const void *a, const void *b)
+static int compare_regions(const void *a, const void *b)
 {
-    return COMPARE(((const struct stretch *)a)->offsets.start_ns,
-                   ((const struct stretch *)b)->offsets.start_ns);
+    return COMPARE(((const struct region *)a)->offsets.start_ns,
+                   ((const struct region *)b)->offsets.start_ns);
 }
 
 /* The hosts in the file's order, each with the bytes from its first span to the next one's.
  * Empty if their spans are mixed, as in a file that was sorted by time. */
-static struct stretches hosts_in_order(const struct chrome_trace *trace)
+static struct regions hosts_in_order(const struct chrome_trace *trace)
 {
-    struct stretch *own = memory_alloc(trace->processes.count, sizeof *own);
+    struct region *own = memory_alloc(trace->processes.count, sizeof *own);
     for (uint32_t i = 0; i < trace->processes.count; i++) {
-        own[i] = (struct stretch){INTERVAL_NOTHING, i};
+        own[i] = (struct region){INTERVAL_NOTHING, i};
     }
     for (size_t i = 0; i < trace->signs.count; i++) {
         struct interval *offsets = &own[chrome_process_of(trace, i)].offsets;
         *offsets = interval_cover(*offsets, offsets_of(tracks_at(&trace->builder, i)));
     }
-    struct stretches hosts = {0};
+    struct regions hosts = {0};
     for (size_t i = 0; i < trace->processes.count; i++) {
         if (is_host(trace, i) && trace->processes.at[i].has_spans) {
             VECTOR_PUSH(&hosts, own[i]);
         }
     }
     free(own);
-    VECTOR_SORT(&hosts, compare_stretches);
+    VECTOR_SORT(&hosts, compare_regions);
     for (size_t i = 0; i < hosts.count; i++) {
         int64_t next = i + 1 < hosts.count ? hosts.at[i + 1].offsets.start_ns : INT64_MAX;
         hosts.count = hosts.at[i].offsets.end_ns <= next ? hosts.count : 0;
@@ -105,29 +105,29 @@ static struct stretches hosts_in_order(const struct chrome_trace *trace)
     return hosts;
 }
 
-static int compare_with_stretch(const void *offset, const void *stretch)
+static int compare_with_region(const void *offset, const void *region)
 {
-    const struct interval *offsets = &((const struct stretch *)stretch)->offsets;
+    const struct interval *offsets = &((const struct region *)region)->offsets;
     return *(const int64_t *)offset < offsets->start_ns
                ? -1
                : *(const int64_t *)offset >= offsets->end_ns;
 }
 
 /* Kineto writes a rank's operators before its kernels. */
-static size_t host_before(const struct stretches *hosts, const struct track *track)
+static size_t host_before(const struct regions *hosts, const struct track *track)
 {
     struct interval offsets = offsets_of(track);
-    const struct stretch *host = hosts->count == 0
-                                     ? NULL
-                                     : bsearch(&offsets.start_ns, hosts->at, hosts->count,
-                                               sizeof *hosts->at, compare_with_stretch);
+    const struct region *host = hosts->count == 0
+                                    ? NULL
+                                    : bsearch(&offsets.start_ns, hosts->at, hosts->count,
+                                              sizeof *hosts->at, compare_with_region);
     return host != NULL && offsets.end_ns <= host->offsets.end_ns ? host->process : MAP_ABSENT;
 }
 
 bool chrome_find_hosts(struct chrome_trace *trace)
 {
     struct map by_rank = hosts_by_rank(trace);
-    struct stretches in_order = hosts_in_order(trace);
+    struct regions in_order = hosts_in_order(trace);
     size_t *hosts = memory_alloc(trace->signs.count, sizeof *hosts);
     bool certain = true;
     for (size_t i = 0; i < trace->signs.count && certain; i++) {

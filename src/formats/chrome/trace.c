@@ -1,6 +1,6 @@
 #include "formats/chrome/trace.h"
 
-#include "formats/export/exported.h"
+#include "formats/export/summary_reader.h"
 #include "formats/json_file.h"
 
 void chrome_trace_close(struct chrome_trace *trace)
@@ -114,7 +114,7 @@ static void add_metadata(struct chrome_trace *trace, struct event_batch *batch,
         process->label = text;
     } else if (event->kind == EVENT_PROCESS_ORDER) {
         process->order = event->order;
-    } else if (event->kind == EVENT_EXPORTED_RANK) {
+    } else if (event->kind == EVENT_EXPORT_RANK) {
         trace->processes.at[index].exported = chrome_text(trace, text);
     } else if (event->kind == EVENT_THREAD_NAME && text != NAME_EMPTY) {
         size_t track = track_of_event(trace, batch, event);
@@ -176,9 +176,8 @@ bool chrome_trace_add_member(struct chrome_trace *trace, const struct json_item 
         buffer_add(&trace->host_name, value.bytes, value.length);
     } else if (json_is(key, "synthetic")) {
         trace->builder.recording->synthetic |= json_is_true(value);
-    } else if (json_is(key, EXPORTED_KEY)) {
-        return exported_read_header(value.bytes, value.length, trace->builder.file,
-                                    trace->builder.recording, error);
+    } else if (json_is(key, EXPORT_KEY)) {
+        return summary_read_header(value, trace->builder.file, trace->builder.recording, error);
     }
     return true;
 }

@@ -7,7 +7,7 @@
 #include "io/json_stream.h"
 
 struct chrome_process {
-    const char *exported; /* the arguments of its EXPORTED_RANK_EVENT, among the names; or NULL */
+    const char *exported; /* the arguments of its EXPORT_RANK_EVENT, among the names; or NULL */
     int32_t rank;         /* that its events' arguments give, or UNKNOWN */
     bool ranks_differ;    /* they give several, so the argument means something else */
     bool has_spans;

@@ -1,5 +1,5 @@
 /* Writes a job as a Chrome trace, which Perfetto opens and which rankline reads back with the same
- * busy times and bubble. exported.h is the reading side. */
+ * busy times and bubble. summary_reader.h is the reading side. */
 #ifndef RANKLINE_FORMATS_EXPORT_CHROME_EXPORT_H
 #define RANKLINE_FORMATS_EXPORT_CHROME_EXPORT_H
 

@@ -77,12 +77,12 @@ static void add_entry(struct export_row *row, struct interval time, size_t index
     VECTOR_PUSH(&row->entries, (struct export_entry){time, index, 0});
 }
 
-static bool is_chosen(const struct chrome_export_options *options, int64_t step)
+static bool is_chosen(struct step_range steps, int64_t step)
 {
-    return step >= options->first_step && step <= options->last_step;
+    return step >= steps.first && step <= steps.last;
 }
 
-static bool *find_stated_busy(const struct rank *rank)
+static bool *find_listed_busy(const struct rank *rank)
 {
     struct intervals *items = memory_alloc(rank->steps.count, sizeof *items);
     for (size_t i = 0; i < rank->items.count; i++) {
@@ -93,35 +93,35 @@ static bool *find_stated_busy(const struct rank *rank)
                           (struct interval){item->start_ns, item->end_ns});
         }
     }
-    bool *stated = memory_alloc(rank->steps.count, sizeof *stated);
+    bool *listed = memory_alloc(rank->steps.count, sizeof *listed);
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct intervals *busy = &rank->steps.at[i].busy;
-        struct intervals usual = stated_usual_busy(rank, &items[i]);
-        stated[i] =
+        struct intervals usual = summary_usual_busy(rank, &items[i]);
+        listed[i] =
             usual.count != busy->count ||
             (usual.count > 0 && memcmp(usual.at, busy->at, usual.count * sizeof *usual.at) != 0);
         VECTOR_FREE(&usual);
     }
     free(items);
-    return stated;
+    return listed;
 }
 
-static void add_steps(struct export_rows *rows, const struct chrome_export_options *options)
+static void add_steps(struct export_rows *rows, struct step_range steps)
 {
     const struct rank *rank = rows->rank;
     bool all = true;
-    rows->busy_stated = find_stated_busy(rank);
+    rows->busy_listed = find_listed_busy(rank);
     rows->chosen = INTERVAL_NOTHING;
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct rank_step *step = &rank->steps.at[i];
-        all &= is_chosen(options, step->number);
-        if (!is_chosen(options, step->number) || step->extent.start_ns > step->extent.end_ns) {
+        all &= is_chosen(steps, step->number);
+        if (!is_chosen(steps, step->number) || step->extent.start_ns > step->extent.end_ns) {
             continue;
         }
         rows->chosen = interval_cover(rows->chosen, step->extent);
-        add_entry(&rows->list.at[STATED_STEPS], step->extent, i);
-        for (size_t j = 0; rows->busy_stated[i] && j < step->busy.count; j++) {
-            add_entry(&rows->list.at[STATED_BUSY], step->busy.at[j], i);
+        add_entry(&rows->list.at[SUMMARY_STEPS], step->extent, i);
+        for (size_t j = 0; rows->busy_listed[i] && j < step->busy.count; j++) {
+            add_entry(&rows->list.at[SUMMARY_BUSY], step->busy.at[j], i);
         }
     }
     rows->chosen = all ? INTERVAL_EVERYTHING : rows->chosen;
@@ -132,25 +132,25 @@ static bool lies_in(struct interval time, struct interval chosen)
     return time.start_ns >= chosen.start_ns && time.end_ns <= chosen.end_ns;
 }
 
-static void add_summary(struct export_rows *rows, const struct chrome_export_options *options)
+static void add_summary(struct export_rows *rows, struct step_range steps)
 {
     const struct rank *rank = rows->rank;
     for (size_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
-        if (is_chosen(options, item->step)) {
-            add_entry(&rows->list.at[STATED_ITEMS], (struct interval){item->start_ns, item->end_ns},
-                      i);
+        if (is_chosen(steps, item->step)) {
+            add_entry(&rows->list.at[SUMMARY_ITEMS],
+                      (struct interval){item->start_ns, item->end_ns}, i);
         }
     }
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (is_chosen(options, call->step)) {
-            add_entry(&rows->list.at[STATED_CALLS], (struct interval){call->start_ns, call->end_ns},
-                      i);
+        if (is_chosen(steps, call->step)) {
+            add_entry(&rows->list.at[SUMMARY_CALLS],
+                      (struct interval){call->start_ns, call->end_ns}, i);
         }
     }
-    for (enum stated_row row = 0; row < STATED_ROW_COUNT; row++) {
-        const struct intervals *set = stated_row_set(rank, row);
+    for (enum summary_row row = 0; row < SUMMARY_ROW_COUNT; row++) {
+        const struct intervals *set = summary_row_set(rank, row);
         for (size_t i = 0; set != NULL && i < set->count; i++) {
             const struct interval part = interval_clip(set->at[i], rows->chosen);
             if (interval_length(part) > 0) {
@@ -192,14 +192,14 @@ static void add_tracks(struct export_rows *rows)
 }
 
 struct export_rows export_rows_make(const struct rank *rank, const struct detail *detail,
-                                    const struct chrome_export_options *options, int64_t *next_tid)
+                                    struct step_range steps, int64_t *next_tid)
 {
     struct export_rows rows = {.rank = rank, .detail = detail};
-    for (size_t i = 0; i < STATED_ROW_COUNT; i++) {
+    for (size_t i = 0; i < SUMMARY_ROW_COUNT; i++) {
         VECTOR_PUSH(&rows.list, (struct export_row){0});
     }
-    add_steps(&rows, options);
-    add_summary(&rows, options);
+    add_steps(&rows, steps);
+    add_summary(&rows, steps);
     if (detail != NULL) {
         add_tracks(&rows);
     }
@@ -218,7 +218,7 @@ void export_rows_free(struct export_rows *rows)
         VECTOR_FREE(&rows->list.at[i].entries);
     }
     VECTOR_FREE(&rows->list);
-    free(rows->busy_stated);
+    free(rows->busy_listed);
 }
 
 struct export_spot export_rows_spot(const struct export_rows *rows, const struct export_row *row,

@@ -3,8 +3,7 @@
 #ifndef RANKLINE_FORMATS_EXPORT_EXPORT_ROWS_H
 #define RANKLINE_FORMATS_EXPORT_EXPORT_ROWS_H
 
-#include "formats/export/chrome_export.h"
-#include "formats/export/exported_words.h"
+#include "formats/export/stored_words.h"
 #include "io/json_writer.h"
 
 struct export_entry {
@@ -20,12 +19,18 @@ struct export_row {
     int64_t lanes; /* 0 if it has nothing to write */
 };
 
+/* Inclusive. */
+struct step_range {
+    int64_t first;
+    int64_t last;
+};
+
 /* Borrows its rank and detail. */
 struct export_rows {
     const struct rank *rank;
     const struct detail *detail;    /* may be NULL */
-    VECTOR(struct export_row) list; /* each enum stated_row, then the tracks */
-    bool *busy_stated;              /* for each of the rank's steps */
+    VECTOR(struct export_row) list; /* each enum summary_row, then the tracks */
+    bool *busy_listed;              /* for each of the rank's steps */
     struct interval chosen;         /* the stored time that the chosen steps cover */
     int64_t pid;
     int64_t shift_ns; /* from stored time to the file's */
@@ -34,7 +39,7 @@ struct export_rows {
 /* Lays out the chosen steps, taking tids from `*next_tid`. Costs n log n however spans overlap. The
  * caller sets `pid` and `shift_ns`. */
 struct export_rows export_rows_make(const struct rank *rank, const struct detail *detail,
-                                    const struct chrome_export_options *options, int64_t *next_tid);
+                                    struct step_range steps, int64_t *next_tid);
 void export_rows_free(struct export_rows *rows);
 
 /* Where an event goes. */

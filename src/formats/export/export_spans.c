@@ -71,7 +71,7 @@ static void write_samples(struct json_writer *writer, const struct export_rows *
 void export_spans_queue(struct span_queue *queue, struct json_writer *writer,
                         const struct export_rows *rows)
 {
-    for (size_t i = STATED_ROW_COUNT; i < rows->list.count; i++) {
+    for (size_t i = SUMMARY_ROW_COUNT; i < rows->list.count; i++) {
         const struct export_row *row = &rows->list.at[i];
         for (size_t j = 0; j < row->entries.count; j++) {
             const struct export_entry *entry = &row->entries.at[j];

@@ -3,6 +3,7 @@
 #ifndef RANKLINE_FORMATS_EXPORT_EXPORT_SPANS_H
 #define RANKLINE_FORMATS_EXPORT_EXPORT_SPANS_H
 
+#include "base/pool.h"
 #include "formats/export/export_rows.h"
 
 struct queued_span {

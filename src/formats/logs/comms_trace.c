@@ -4,7 +4,6 @@
 #include "formats/element_size.h"
 #include "formats/format.h"
 #include "formats/json_file.h"
-#include "formats/key_walk.h"
 #include "formats/tracks.h"
 
 #include <string.h>

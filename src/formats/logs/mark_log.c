@@ -15,7 +15,7 @@
 /* How far a text that shows no sign of being AReaL's is searched for a first mark. */
 #define MOST_SEARCHED_BYTES (INT64_C(8) << 20)
 
-struct piece {
+struct slice {
     const char *at;
     const char *end;
 };
@@ -30,9 +30,9 @@ struct log_reader {
     bool wants_clock;
 };
 
-static size_t length_of(struct piece piece)
+static size_t length_of(struct slice slice)
 {
-    return (size_t)(piece.end - piece.at);
+    return (size_t)(slice.end - slice.at);
 }
 
 static bool is_digit(char byte)
@@ -40,7 +40,7 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-static void skip_blanks(struct piece *text)
+static void skip_blanks(struct slice *text)
 {
     while (text->at < text->end && (*text->at == ' ' || *text->at == '\t')) {
         text->at++;
@@ -48,7 +48,7 @@ static void skip_blanks(struct piece *text)
 }
 
 /* Steps past the next `words`. */
-static bool skip_past(struct piece *text, const char *words)
+static bool skip_past(struct slice *text, const char *words)
 {
     const char *found = memmem(text->at, length_of(*text), words, strlen(words));
     if (found != NULL) {
@@ -58,7 +58,7 @@ static bool skip_past(struct piece *text, const char *words)
 }
 
 /* Reads what stands between two `fence`s, the first of which comes next. */
-static bool take_fenced(struct piece *text, char fence, struct piece *inside)
+static bool take_fenced(struct slice *text, char fence, struct slice *inside)
 {
     skip_blanks(text);
     if (text->at == text->end || *text->at != fence) {
@@ -66,11 +66,11 @@ static bool take_fenced(struct piece *text, char fence, struct piece *inside)
     }
     const size_t left = length_of(*text) - 1;
     const char *close =
-        memchr(text->at + 1, fence, left < MOST_FIELD_BYTES ? left : MOST_FIELD_BYTES);
+        memchr(text->at + 1, fence, (size_t)quantity_min((int64_t)left, MOST_FIELD_BYTES));
     if (close == NULL) {
         return false;
     }
-    *inside = (struct piece){text->at + 1, close};
+    *inside = (struct slice){text->at + 1, close};
     skip_blanks(inside);
     while (inside->end > inside->at && inside->end[-1] == ' ') {
         inside->end--;
@@ -80,7 +80,7 @@ static bool take_fenced(struct piece *text, char fence, struct piece *inside)
 }
 
 /* The digits and points that come next, after any blanks, colon or dash. */
-static struct piece take_number(struct piece *text)
+static struct slice take_number(struct slice *text)
 {
     while (text->at < text->end && *text->at != '\0' && strchr(" \t:-", *text->at) != NULL) {
         text->at++;
@@ -89,12 +89,12 @@ static struct piece take_number(struct piece *text)
     while (text->at < text->end && (is_digit(*text->at) || *text->at == '.')) {
         text->at++;
     }
-    return (struct piece){start, text->at};
+    return (struct slice){start, text->at};
 }
 
-static bool take_real(struct piece *text, double *value)
+static bool take_real(struct slice *text, double *value)
 {
-    const struct piece number = take_number(text);
+    const struct slice number = take_number(text);
     int64_t thousandths = 0;
     if (!quantity_parse_decimal(number.at, length_of(number), 3, &thousandths)) {
         return false;
@@ -104,7 +104,7 @@ static bool take_real(struct piece *text, double *value)
 }
 
 /* Reads `count` digits and then, if it is there, one of `separators`. */
-static bool take_digits(struct piece *text, int count, const char *separators, int *value)
+static bool take_digits(struct slice *text, int count, const char *separators, int *value)
 {
     *value = 0;
     for (int i = 0; i < count; i++, text->at++) {
@@ -120,7 +120,7 @@ static bool take_digits(struct piece *text, int count, const char *separators, i
 }
 
 /* "20240530-10:15:02.123" or "2024-05-30 10:15:02,123". */
-static bool take_clock(struct piece text, int64_t *clock_ns)
+static bool take_clock(struct slice text, int64_t *clock_ns)
 {
     struct tm date = {0};
     if (!take_digits(&text, 4, "-/", &date.tm_year) || !take_digits(&text, 2, "-/", &date.tm_mon) ||
@@ -140,18 +140,18 @@ static bool take_clock(struct piece text, int64_t *clock_ns)
 }
 
 /* Launchers put their own words in front of the logger's, so the clock may not come first. */
-static bool find_clock(struct piece line, int64_t *clock_ns)
+static bool find_clock(struct slice line, int64_t *clock_ns)
 {
     for (const char *at = line.at; at < line.end && at - line.at < MOST_PREFIX_BYTES; at++) {
         if (is_digit(*at) && (at == line.at || !is_digit(at[-1])) &&
-            take_clock((struct piece){at, line.end}, clock_ns)) {
+            take_clock((struct slice){at, line.end}, clock_ns)) {
             return true;
         }
     }
     return false;
 }
 
-static void learn_zone(struct mark_log *log, struct piece line, int64_t time_ns)
+static void learn_zone(struct mark_log *log, struct slice line, int64_t time_ns)
 {
     int64_t clock_ns = 0;
     if (log->zone_known || !find_clock(line, &clock_ns)) {
@@ -167,12 +167,12 @@ static void learn_zone(struct mark_log *log, struct piece line, int64_t time_ns)
 }
 
 /* The "&7&" that follows a mark's time, before any next mark. */
-static int64_t find_step(struct piece text)
+static int64_t find_step(struct slice text)
 {
     while (text.at < text.end && *text.at != '&' && *text.at != '*') {
         text.at++;
     }
-    struct piece digits;
+    struct slice digits;
     int64_t step = UNKNOWN;
     if (take_fenced(&text, '&', &digits) &&
         quantity_parse_integer(digits.at, length_of(digits), &step) && step >= 0) {
@@ -182,14 +182,14 @@ static int64_t find_step(struct piece text)
 }
 
 /* Processes that share a log sometimes put several marks on one line. */
-static void read_marks(struct log_reader *reader, struct piece line)
+static void read_marks(struct log_reader *reader, struct slice line)
 {
     const char *star = line.at;
     while ((star = memchr(star, '*', (size_t)(line.end - star))) != NULL) {
-        struct piece text = {star++, line.end};
-        struct piece name;
-        struct piece identifier;
-        struct piece digits;
+        struct slice text = {star++, line.end};
+        struct slice name;
+        struct slice identifier;
+        struct slice digits;
         if (!take_fenced(&text, '*', &name) || !take_fenced(&text, '#', &identifier)) {
             continue;
         }
@@ -212,17 +212,17 @@ static void read_marks(struct log_reader *reader, struct piece line)
     }
 }
 
-static void read_sample(struct log_reader *reader, struct piece line)
+static void read_sample(struct log_reader *reader, struct slice line)
 {
-    struct piece text = line;
+    struct slice text = line;
     if (!skip_past(&text, "Worker Index")) {
         return;
     }
-    const struct piece worker = take_number(&text);
+    const struct slice worker = take_number(&text);
     if (length_of(worker) == 0 || !skip_past(&text, "GPU")) {
         return;
     }
-    const struct piece gpu = take_number(&text);
+    const struct slice gpu = take_number(&text);
     if (!skip_past(&text, "Compute Utilization")) {
         return;
     }
@@ -244,7 +244,7 @@ static void read_sample(struct log_reader *reader, struct piece line)
     VECTOR_PUSH(&reader->log->samples, sample);
 }
 
-static struct piece without_colours(struct piece line, struct buffer *plain)
+static struct slice without_colours(struct slice line, struct buffer *plain)
 {
     if (memchr(line.at, '\033', length_of(line)) == NULL) {
         return line;
@@ -260,12 +260,12 @@ static struct piece without_colours(struct piece line, struct buffer *plain)
         }
         at += at < line.end;
     }
-    return (struct piece){buffer_text(plain), buffer_text(plain) + plain->length};
+    return (struct slice){buffer_text(plain), buffer_text(plain) + plain->length};
 }
 
-static void read_line(struct log_reader *reader, struct piece raw)
+static void read_line(struct log_reader *reader, struct slice raw)
 {
-    const struct piece line = without_colours(raw, &reader->plain);
+    const struct slice line = without_colours(raw, &reader->plain);
     read_marks(reader, line);
     read_sample(reader, line);
     int64_t clock_ns = 0;
@@ -276,17 +276,17 @@ static void read_line(struct log_reader *reader, struct piece raw)
 }
 
 /* Reads the whole lines of `text`, whose first `known` bytes end none, and returns their length. */
-static size_t read_lines(struct log_reader *reader, struct piece text, size_t known)
+static size_t read_lines(struct log_reader *reader, struct slice text, size_t known)
 {
     const char *start = text.at;
     const char *next = text.at + known;
     const char ending = memchr(next, '\n', (size_t)(text.end - next)) != NULL ? '\n' : '\r';
     while ((next = memchr(next, ending, (size_t)(text.end - next))) != NULL) {
         for (const char *back; (back = memchr(start, '\r', (size_t)(next - start))) != NULL;) {
-            read_line(reader, (struct piece){start, back});
+            read_line(reader, (struct slice){start, back});
             start = back + 1;
         }
-        read_line(reader, (struct piece){start, next});
+        read_line(reader, (struct slice){start, next});
         start = ++next;
     }
     return (size_t)(start - text.at);
@@ -309,7 +309,7 @@ static bool read_source(struct log_reader *reader, struct source *source, int64_
         if (!readable) {
             break;
         }
-        const struct piece text = {held.at, held.at + held.count + added};
+        const struct slice text = {held.at, held.at + held.count + added};
         const size_t used = read_lines(reader, text, held.count);
         held.count += added - used;
         if (used > 0) {
@@ -321,7 +321,7 @@ static bool read_source(struct log_reader *reader, struct source *source, int64_
                          quantity_size(MARK_LOG_MOST_LINE_BYTES).text);
         }
         if (held.count > MARK_LOG_MOST_LINE_BYTES || added < READ_BYTES) {
-            read_line(reader, (struct piece){held.at, held.at + held.count});
+            read_line(reader, (struct slice){held.at, held.at + held.count});
             reader->offset--; /* no line end was read */
             held.count = 0;
         }
@@ -357,7 +357,7 @@ static bool ends_with_any(const char *path, const char *const *endings, size_t c
 }
 
 /* A job can log for hours before its first mark, so a long log is searched past the head.
- * A pipe cannot be read twice; it is taken on trust, and reading it gives the verdict. */
+ * A pipe cannot be read twice; it is taken on trust, and reading it tells. */
 static bool search_further(const struct file_head *head, struct log_reader *reader)
 {
     static const char *const logs[] = {".log", ".out", ".err", ".txt", ".log.gz", "-"};
@@ -392,8 +392,8 @@ bool mark_log_sniff(const struct file_head *head)
     struct mark_log log = {0};
     struct problems problems = {0};
     struct log_reader reader = {.log = &log, .problems = &problems, .wants_clock = true};
-    const struct piece text = {head->bytes, head->bytes + head->length};
-    read_line(&reader, (struct piece){text.at + read_lines(&reader, text, 0), text.end});
+    const struct slice text = {head->bytes, head->bytes + head->length};
+    read_line(&reader, (struct slice){text.at + read_lines(&reader, text, 0), text.end});
     const bool found = found_any(&log) || search_further(head, &reader);
     buffer_free(&reader.plain);
     problems_free(&problems);

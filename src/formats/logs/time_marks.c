@@ -6,6 +6,7 @@
 #include "formats/logs/mark_log.h"
 #include "formats/tracks.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -225,17 +226,20 @@ static void add_spans(struct reader *reader)
     }
 }
 
-static void add_sample(struct reader *reader, name_id identifier, const struct gpu_sample *sample,
-                       const char *quantity, double value)
+static void add_sample(struct reader *reader, name_id identifier, const struct gpu_sample *sample)
 {
-    struct buffer name = {0};
-    buffer_format(&name, "GPU %d %s", sample->gpu, quantity);
-    struct track *track =
-        value >= 0 ? find_track(reader, identifier, TRACK_COUNTER, name.bytes) : NULL;
-    buffer_free(&name);
-    if (track != NULL) {
-        VECTOR_PUSH(&track->samples,
-                    (struct sample){sample->clock_ns + reader->log.zone_ns, value});
+    static const char *const quantities[] = {"utilisation (%)", "memory used (MB)"};
+    const double values[] = {sample->utilisation_percent, sample->used_mb};
+    for (size_t i = 0; i < COUNT_OF(values) && values[i] >= 0; i++) {
+        char text[64];
+        snprintf(text, sizeof text, "%d.%zu", sample->gpu, i);
+        struct track *track = find_track(reader, identifier, TRACK_COUNTER, text);
+        if (track != NULL) {
+            snprintf(text, sizeof text, "GPU %d %s", sample->gpu, quantities[i]);
+            track->name = tracks_name(&reader->builder, text);
+            VECTOR_PUSH(&track->samples,
+                        (struct sample){sample->clock_ns + reader->log.zone_ns, values[i]});
+        }
     }
 }
 
@@ -264,9 +268,7 @@ static void add_counters(struct reader *reader)
     const name_id sole = sole_named_identifier(&reader->log);
     for (size_t i = 0; i < reader->log.samples.count; i++) {
         const struct gpu_sample *sample = &reader->log.samples.at[i];
-        const name_id identifier = sole != NAME_EMPTY ? sole : sample->worker;
-        add_sample(reader, identifier, sample, "utilisation (%)", sample->utilisation_percent);
-        add_sample(reader, identifier, sample, "memory used (MB)", sample->used_mb);
+        add_sample(reader, sole != NAME_EMPTY ? sole : sample->worker, sample);
     }
     if (reader->builder.detail->tracks.count > known_tracks && !reader->log.zone_known) {
         problems_note(&reader->builder.recording->problems,

@@ -2,12 +2,92 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/format.h"
-#include "formats/schedules/schedule_cell.h"
 
 #include <string.h>
 #include <strings.h>
 
 enum { MOST_CELL_BYTES = 80, CELLS_SNIFFED = 8, BLOCK_BYTES = 64 << 10 };
+
+/* A cell is a stage, an action and a microbatch. */
+enum cell_kind {
+    CELL_WORK,
+    CELL_OTHER, /* posts a transfer or shards parameters */
+    CELL_INVALID,
+};
+
+static const struct action {
+    const char *name;
+    enum work_kind kind;
+} actions[] = {
+    {"F", WORK_FORWARD},    {"B", WORK_BACKWARD},    {"BW", WORK_BACKWARD},
+    {"I", WORK_INPUT_GRAD}, {"W", WORK_WEIGHT_GRAD}, {"SEND_F", WORK_NONE},
+    {"RECV_F", WORK_NONE},  {"SEND_B", WORK_NONE},   {"RECV_B", WORK_NONE},
+    {"UNSHARD", WORK_NONE}, {"RESHARD", WORK_NONE},  {"REDUCE_GRAD", WORK_NONE},
+};
+
+static bool take_number(const char **cursor, int32_t *number)
+{
+    const size_t length = strspn(*cursor, "0123456789");
+    int64_t value = 0;
+    if (!quantity_parse_integer(*cursor, length, &value) || value >= INT32_MAX) {
+        return false;
+    }
+    *cursor += length;
+    *number = (int32_t)value;
+    return true;
+}
+
+static bool take_action(const char **cursor, struct work *work)
+{
+    *work = WORK_UNKNOWN;
+    if (!take_number(cursor, &work->stage)) {
+        return false;
+    }
+    const size_t length = strcspn(*cursor, "0123456789;)");
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        if (strlen(actions[i].name) == length &&
+            strncasecmp(*cursor, actions[i].name, length) == 0) {
+            *cursor += length;
+            work->kind = actions[i].kind;
+            return take_number(cursor, &work->microbatch) || work->kind == WORK_NONE;
+        }
+    }
+    return false;
+}
+
+/* What follows the parenthesis in "(0F7;7B3)OVERLAP_F_B". */
+static bool parse_overlap(const char *cursor, struct work *work)
+{
+    struct work halves[2];
+    if (!take_action(&cursor, &halves[0]) || *cursor++ != ';' ||
+        !take_action(&cursor, &halves[1]) || strcasecmp(cursor, ")OVERLAP_F_B") != 0) {
+        return false;
+    }
+    const bool forward_first = halves[0].kind == WORK_FORWARD;
+    const struct work *backward = &halves[forward_first];
+    *work = halves[!forward_first];
+    if (work->kind != WORK_FORWARD ||
+        (backward->kind != WORK_BACKWARD && backward->kind != WORK_INPUT_GRAD)) {
+        return false;
+    }
+    work->kind = WORK_OVERLAPPED;
+    work->backward_stage = backward->stage;
+    work->backward_microbatch = backward->microbatch;
+    return true;
+}
+
+/* Reads a terminated cell without spaces, in any letter case. "B" and "BW" both give WORK_BACKWARD,
+ * and the chunk is left UNKNOWN. */
+static enum cell_kind parse_cell(const char *text, struct work *work)
+{
+    if (*text == '(') {
+        return parse_overlap(text + 1, work) ? CELL_WORK : CELL_INVALID;
+    }
+    if (!take_action(&text, work) || *text != '\0') {
+        return CELL_INVALID;
+    }
+    return work->kind != WORK_NONE ? CELL_WORK : CELL_OTHER;
+}
 
 /* Cuts bytes into cells. No valid cell holds a space, a quote or, outside parentheses, any of the
  * separators that spreadsheets use, so all of those can be taken at once. */
@@ -79,7 +159,7 @@ static bool tally_cell(void *context, const struct splitter *splitter)
 {
     struct tally *tally = context;
     struct work work;
-    tally->valid += schedule_cell_parse(splitter->cell, &work) != SCHEDULE_CELL_INVALID;
+    tally->valid += parse_cell(splitter->cell, &work) != CELL_INVALID;
     return ++tally->cells < CELLS_SNIFFED;
 }
 
@@ -106,8 +186,8 @@ static bool read_cell(void *context, const struct splitter *splitter)
     struct reader *reader = context;
     struct task_graph *graph = reader->graph;
     struct work work;
-    const enum schedule_cell cell = schedule_cell_parse(splitter->cell, &work);
-    if (cell == SCHEDULE_CELL_INVALID) {
+    const enum cell_kind cell = parse_cell(splitter->cell, &work);
+    if (cell == CELL_INVALID) {
         return error_set(reader->error,
                          "%s: \"%s\" (row %u, column %u) is not a stage, an action and a "
                          "microbatch, such as 0F3",
@@ -123,7 +203,7 @@ static bool read_cell(void *context, const struct splitter *splitter)
                          reader->file, quantity_count(GRAPH_MOST_TASKS).text,
                          quantity_count(GRAPH_MOST_RANKS).text);
     }
-    if (cell == SCHEDULE_CELL_OTHER) {
+    if (cell == CELL_OTHER) {
         reader->has_other_cells = true;
         return true;
     }
@@ -161,35 +241,30 @@ static void settle_dialect(struct task_graph *graph)
     map_free(&weight_grads);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* A rank's chunks are its stages, in rising order. */
 static void number_chunks(struct task_graph *graph)
 {
     struct map chunks = {0};
-    VECTOR(uint64_t) seats = {0};
+    VECTOR(uint64_t) stages = {0};
     for (size_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
-        const uint64_t seat = map_key(task->worker, (uint32_t)task->work.stage);
-        if (map_get(&chunks, seat) == MAP_ABSENT) {
-            map_put(&chunks, seat, 0);
-            VECTOR_PUSH(&seats, seat);
+        const uint64_t stage = map_key(task->worker, (uint32_t)task->work.stage);
+        if (map_get(&chunks, stage) == MAP_ABSENT) {
+            map_put(&chunks, stage, 0);
+            VECTOR_PUSH(&stages, stage);
         }
     }
-    VECTOR_SORT(&seats, compare_keys);
-    for (size_t i = 1, chunk = 0; i < seats.count; i++) {
-        chunk = seats.at[i] >> 32 == seats.at[i - 1] >> 32 ? chunk + 1 : 0;
-        map_put(&chunks, seats.at[i], chunk);
+    VECTOR_SORT(&stages, vector_compare_int64);
+    for (size_t i = 1, chunk = 0; i < stages.count; i++) {
+        chunk = stages.at[i] >> 32 == stages.at[i - 1] >> 32 ? chunk + 1 : 0;
+        map_put(&chunks, stages.at[i], chunk);
     }
     for (size_t i = 0; i < graph->tasks.count; i++) {
         struct task *task = &graph->tasks.at[i];
         task->work.chunk =
             (int32_t)map_get(&chunks, map_key(task->worker, (uint32_t)task->work.stage));
     }
-    VECTOR_FREE(&seats);
+    VECTOR_FREE(&stages);
     map_free(&chunks);
 }
 

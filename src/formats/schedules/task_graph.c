@@ -1,9 +1,8 @@
 /* rankline's own task graph: {"tasks": [{"worker": 0, "inputs": ["a"], "ms": 2.5, ...}]}. */
+#include "base/memory.h"
 #include "base/quantity.h"
 #include "formats/format.h"
 #include "formats/json_file.h"
-#include "formats/key_walk.h"
-#include "formats/schedules/task_values.h"
 
 #include <math.h>
 #include <string.h>
@@ -33,6 +32,108 @@ static const char *const field_keys[FIELD_COUNT] = {
 };
 
 enum { MOST_UNKNOWN_FIELDS_NOTED = 8, MOST_QUOTED_BYTES = 60 };
+
+enum value_use { VALUE_INPUT, VALUE_OUTPUT };
+
+struct value_mention {
+    name_id value;
+    uint32_t task;
+    enum value_use use;
+};
+
+/* The named values that tasks make and need, which become edges. */
+struct task_values {
+    struct names names;
+    VECTOR(struct value_mention) mentions;
+};
+
+struct value {
+    uint32_t maker; /* the first, or the quickest of the first one's collective */
+    uint32_t rival; /* a maker outside that collective */
+    uint32_t maker_count;
+    bool has_rival;
+};
+
+/* Mentions are added in the order of the tasks, a task's inputs before its outputs. */
+static void add_mention(struct task_values *values, enum value_use use, const char *name,
+                        uint32_t task)
+{
+    const name_id value = names_intern_text(&values->names, name);
+    VECTOR_PUSH(&values->mentions, (struct value_mention){value, task, use});
+}
+
+static void add_maker(struct value *value, const struct task_graph *graph, uint32_t maker)
+{
+    if (value->maker_count++ == 0 || value->maker == maker) {
+        value->maker = maker;
+        return;
+    }
+    const struct task *first = &graph->tasks.at[value->maker];
+    const struct task *task = &graph->tasks.at[maker];
+    if (task->collective == NAME_EMPTY || task->collective != first->collective) {
+        value->rival = maker;
+        value->has_rival = true;
+    } else if (task->duration_ns < first->duration_ns) {
+        value->maker = maker;
+    }
+}
+
+static bool explain(const struct task_graph *graph, uint32_t task, const char *name,
+                    const struct value *value, struct error *error)
+{
+    struct buffer text = {0};
+    graph_name_task(graph, task, &text);
+    buffer_format(&text, " needs \"%.*s\", which ", MOST_QUOTED_BYTES, name);
+    if (value->maker_count == 0) {
+        buffer_add_text(&text, "no task makes");
+    } else {
+        buffer_add_text(&text, "both ");
+        graph_name_task(graph, value->maker, &text);
+        buffer_add_text(&text, " and ");
+        graph_name_task(graph, value->rival, &text);
+        buffer_add_text(&text, " make; give each output its own name");
+    }
+    error_format(error, "%s", buffer_text(&text));
+    buffer_free(&text);
+    return false;
+}
+
+/* Adds an edge to each task from the maker of each of its inputs. A value that its own worker made
+ * earlier is there already; any other must have one maker, or several in one collective. False,
+ * naming the value and the tasks, if it does not. */
+static bool link_values(const struct task_values *values, struct task_graph *graph,
+                        struct error *error)
+{
+    struct value *by_name = memory_alloc(names_count(&values->names), sizeof *by_name);
+    struct map at_hand = {0}; /* the values with several makers that each worker has made so far */
+    for (size_t i = 0; i < values->mentions.count; i++) {
+        const struct value_mention *mention = &values->mentions.at[i];
+        if (mention->use == VALUE_OUTPUT) {
+            add_maker(&by_name[mention->value], graph, mention->task);
+        }
+    }
+    bool sound = true;
+    for (size_t i = 0; sound && i < values->mentions.count; i++) {
+        const struct value_mention *mention = &values->mentions.at[i];
+        const struct value *value = &by_name[mention->value];
+        const uint64_t key = map_key(graph->tasks.at[mention->task].worker, mention->value);
+        if (mention->use == VALUE_OUTPUT) {
+            if (value->maker_count > 1) {
+                map_put(&at_hand, key, mention->task);
+            }
+        } else if (map_get(&at_hand, key) != MAP_ABSENT) {
+            continue;
+        } else if (value->maker_count == 0 || value->has_rival) {
+            sound = explain(graph, mention->task, names_text(&values->names, mention->value), value,
+                            error);
+        } else {
+            VECTOR_PUSH(&graph->edges, (struct task_edge){value->maker, mention->task, 0});
+        }
+    }
+    map_free(&at_hand);
+    free(by_name);
+    return sound;
+}
 
 struct reader {
     struct recording *recording;
@@ -197,8 +298,8 @@ static bool read_list(struct reader *reader, enum field field, struct task *task
         if (field == FIELD_TAGS) {
             read_tag(label, &task->work);
         } else {
-            task_values_add(&reader->values, field == FIELD_INPUTS ? VALUE_INPUT : VALUE_OUTPUT,
-                            json_text(label, &reader->scratch), index);
+            add_mention(&reader->values, field == FIELD_INPUTS ? VALUE_INPUT : VALUE_OUTPUT,
+                        json_text(label, &reader->scratch), index);
         }
     }
     return true;
@@ -274,10 +375,11 @@ static bool read_graph(struct source *source, const struct read_options *options
     if (sound) {
         number_named_workers(recording);
         sound = (!reader.failed && check_whole(recording, error) &&
-                 task_values_link(&reader.values, &recording->graph, error)) ||
+                 link_values(&reader.values, &recording->graph, error)) ||
                 error_set(error, "%s: %s", source_name(source), error->message);
     }
-    task_values_free(&reader.values);
+    names_free(&reader.values.names);
+    VECTOR_FREE(&reader.values.mentions);
     buffer_free(&reader.scratch);
     map_free(&reader.workers);
     return sound;
