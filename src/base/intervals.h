@@ -57,6 +57,13 @@ void intervals_remove(struct intervals *set, const struct intervals *removed);
 /* Index of the first stretch that ends after `time_ns`, or the count. */
 size_t intervals_find(const struct intervals *set, int64_t time_ns);
 
+/* The stretch that holds an instant, or NULL. */
+static inline const struct interval *intervals_at(const struct intervals *set, int64_t time_ns)
+{
+    const size_t index = intervals_find(set, time_ns);
+    return index < set->count && set->at[index].start_ns <= time_ns ? &set->at[index] : NULL;
+}
+
 /* Time that the set holds inside `within`. */
 int64_t intervals_total(const struct intervals *set, struct interval within);
 

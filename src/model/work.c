@@ -5,6 +5,21 @@
 
 static const char *const kind_names[WORK_KIND_COUNT] = {"", "F", "B", "I", "W", "FB"};
 
+static void complete_number(int32_t *number, int32_t other)
+{
+    *number = *number != UNKNOWN ? *number : other;
+}
+
+void work_complete(struct work *work, const struct work *other)
+{
+    work->kind = work->kind != WORK_NONE ? work->kind : other->kind;
+    complete_number(&work->stage, other->stage);
+    complete_number(&work->chunk, other->chunk);
+    complete_number(&work->microbatch, other->microbatch);
+    complete_number(&work->backward_stage, other->backward_stage);
+    complete_number(&work->backward_microbatch, other->backward_microbatch);
+}
+
 const char *work_kind_name(enum work_kind kind)
 {
     return kind_names[kind];

@@ -51,6 +51,9 @@ static inline bool work_is_numbered(const struct work *work)
             (work->backward_stage >= 0 && work->backward_microbatch >= 0));
 }
 
+/* Fills what `work` lacks from `other`. */
+void work_complete(struct work *work, const struct work *other);
+
 /* "F", "B", "I", "W", "FB"; "" for none. */
 const char *work_kind_name(enum work_kind kind);
 

@@ -103,6 +103,27 @@ class Written(harness.Case):
             self.assertEqual(self.items(gpu), truth)
             self.assertEqual(self.ask("stats", gpu)["summary"]["steps"], 2)
 
+    def test_preparations_are_no_part_of_a_forward_whatever_their_length(self):
+        for prepare_us in (300, 3000, 30000):
+            for is_first_stage in (True, False):
+                gpu = Gpu()
+                truth = []
+                gpu.compute(prepare_us, "kernel<FillFunctor<float>>", "aten::zero_")
+                gpu.compute(200, "shuffle", "aten::randperm")
+                for index, name in enumerate(WARM_UP_AND_DRAIN):
+                    if index > 0 or not is_first_stage:
+                        gpu.communicate(500)
+                    if name[0] == "B":
+                        truth.append((name, *gpu.backward(4000)))
+                        continue
+                    # No two forwards run the same kernels, and one is a third of the usual size.
+                    start, _ = gpu.compute(100, "norm")
+                    gpu.compute(5, "kernel<FillFunctor<float>>")
+                    for _ in range(1 if index == 3 else 3 + index % 2):
+                        _, end = gpu.compute(700)
+                    truth.append((name, start, end))
+                self.assertEqual(self.items(gpu), truth)
+
     def test_ring_attention_alone_is_no_pipeline(self):
         gpu = Gpu()
         for _ in range(3):

@@ -1,8 +1,7 @@
-#include "recognise/recognise.h"
+#include "recognise/rank/recognise_rank.h"
 
 #include "base/memory.h"
 #include "model/self_time.h"
-#include "recognise/rank/rules.h"
 #include "support/unit.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "recognise/rank/meaning.h"
+#include "recognise/rank/rules.h"
 
 #include "base/memory.h"
 #include "support/unit.h"

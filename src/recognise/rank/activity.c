@@ -1,33 +1,33 @@
 #include "recognise/rank/activity.h"
 
 /* Instants that no single operator can hold, each as a stretch of one nanosecond. */
-struct landmarks {
+struct phase_starts {
     struct intervals phases;
     struct intervals calls; /* only spans of no known role are held against these */
 };
 
-static void add_starts(struct intervals *set, const struct sightings *sightings)
+static void add_starts(struct intervals *set, const struct named_spans *list)
 {
-    for (size_t i = 0; i < sightings->count; i++) {
-        int64_t start_ns = sightings->at[i].span->start_ns;
+    for (size_t i = 0; i < list->count; i++) {
+        int64_t start_ns = list->at[i].span->start_ns;
         intervals_add(set, (struct interval){start_ns, start_ns + 1});
     }
 }
 
-static struct landmarks find_landmarks(const struct survey *survey)
+static struct phase_starts find_phase_starts(const struct catalog *catalog)
 {
-    struct landmarks landmarks = {0};
-    add_starts(&landmarks.phases, &survey->labels);
-    add_starts(&landmarks.phases, &survey->markers);
-    add_starts(&landmarks.phases, &survey->optimizers);
-    for (size_t i = 0; i < survey->autograd.count; i++) {
-        int64_t start_ns = survey->autograd.at[i].start_ns;
-        intervals_add(&landmarks.phases, (struct interval){start_ns, start_ns + 1});
+    struct phase_starts starts = {0};
+    add_starts(&starts.phases, &catalog->labels);
+    add_starts(&starts.phases, &catalog->markers);
+    add_starts(&starts.phases, &catalog->optimizers);
+    for (size_t i = 0; i < catalog->autograd.count; i++) {
+        int64_t start_ns = catalog->autograd.at[i].start_ns;
+        intervals_add(&starts.phases, (struct interval){start_ns, start_ns + 1});
     }
-    add_starts(&landmarks.calls, &survey->communication);
-    intervals_merge(&landmarks.phases);
-    intervals_merge(&landmarks.calls);
-    return landmarks;
+    add_starts(&starts.calls, &catalog->communication);
+    intervals_merge(&starts.phases);
+    intervals_merge(&starts.calls);
+    return starts;
 }
 
 static bool holds_any(const struct span *span, const struct intervals *instants)
@@ -38,32 +38,32 @@ static bool holds_any(const struct span *span, const struct intervals *instants)
 
 enum treatment { LOOK_INSIDE, TAKE, SKIP };
 
-static enum treatment treat_unnamed(const struct survey *survey, const struct landmarks *landmarks,
-                                    uint32_t track, size_t index)
+static enum treatment treat_unnamed(const struct catalog *catalog,
+                                    const struct phase_starts *starts, uint32_t track, size_t index)
 {
-    const struct spans *spans = &survey->detail->tracks.at[track].spans;
+    const struct spans *spans = &catalog->detail->tracks.at[track].spans;
     const struct span *span = &spans->at[index];
     bool on_working_thread =
-        survey->tracks[track].has_labels || survey->tracks[track].runs_autograd;
+        catalog->tracks[track].has_labels || catalog->tracks[track].runs_autograd;
     if (span->span_class != CLASS_OTHER ||
         !(span->role == ROLE_OPERATOR || (span->role == ROLE_PLAIN && on_working_thread))) {
         return LOOK_INSIDE;
     }
     bool has_children = index + 1 < spans->count && span[1].start_ns < span->end_ns;
     bool is_wrapper =
-        has_children && (holds_any(span, &landmarks->phases) ||
-                         (span->role == ROLE_PLAIN && holds_any(span, &landmarks->calls)));
+        has_children && (holds_any(span, &starts->phases) ||
+                         (span->role == ROLE_PLAIN && holds_any(span, &starts->calls)));
     return is_wrapper ? LOOK_INSIDE : TAKE;
 }
 
-static enum treatment treat(struct survey *survey, const struct landmarks *landmarks,
+static enum treatment treat(struct catalog *catalog, const struct phase_starts *starts,
                             uint32_t track, size_t index)
 {
-    const struct span *span = &survey->detail->tracks.at[track].spans.at[index];
+    const struct span *span = &catalog->detail->tracks.at[track].spans.at[index];
     if (span->role != ROLE_OPERATOR && span->role != ROLE_PLAIN && span->role != ROLE_ANNOTATION) {
         return LOOK_INSIDE;
     }
-    switch (survey_sense(survey, span)) {
+    switch (catalog_meaning(catalog, span).sense) {
     case SENSE_AUTOGRAD:
     case SENSE_OPTIMIZER:
     case SENSE_DATA_LOADING:
@@ -79,23 +79,23 @@ static enum treatment treat(struct survey *survey, const struct landmarks *landm
     case SENSE_WAIT:
         return SKIP;
     default:
-        return treat_unnamed(survey, landmarks, track, index);
+        return treat_unnamed(catalog, starts, track, index);
     }
 }
 
-struct activities activity_find_operators(struct survey *survey)
+struct activities activity_find_operators(struct catalog *catalog)
 {
     struct activities operators = {0};
-    struct landmarks landmarks = find_landmarks(survey);
-    for (uint32_t track = 0; track < survey->detail->tracks.count; track++) {
-        const struct spans *spans = &survey->detail->tracks.at[track].spans;
+    struct phase_starts starts = find_phase_starts(catalog);
+    for (uint32_t track = 0; track < catalog->detail->tracks.count; track++) {
+        const struct spans *spans = &catalog->detail->tracks.at[track].spans;
         int64_t settled_until_ns = INT64_MIN;
         for (size_t i = 0; i < spans->count; i++) {
             struct span *span = &spans->at[i];
             if (span->end_ns <= settled_until_ns) {
                 continue;
             }
-            enum treatment treatment = treat(survey, &landmarks, track, i);
+            enum treatment treatment = treat(catalog, &starts, track, i);
             if (treatment == TAKE) {
                 VECTOR_PUSH(&operators, (struct activity){span, span->start_ns, track, 0});
             }
@@ -104,8 +104,8 @@ struct activities activity_find_operators(struct survey *survey)
             }
         }
     }
-    VECTOR_FREE(&landmarks.phases);
-    VECTOR_FREE(&landmarks.calls);
+    VECTOR_FREE(&starts.phases);
+    VECTOR_FREE(&starts.calls);
     return operators;
 }
 

@@ -2,12 +2,12 @@
 #ifndef RANKLINE_RECOGNISE_RANK_ACTIVITY_H
 #define RANKLINE_RECOGNISE_RANK_ACTIVITY_H
 
-#include "recognise/rank/survey.h"
+#include "recognise/rank/catalog.h"
 
 /* The outermost operators, by track and then start, with the host's own collectives. Left out are
  * those that only post a call or wait, and those that wrap a whole phase or more. The caller frees
  * the result with VECTOR_FREE. */
-struct activities activity_find_operators(struct survey *survey);
+struct activities activity_find_operators(struct catalog *catalog);
 
 void activity_sort_by_host_time(struct activities *activities);
 
@@ -18,6 +18,11 @@ size_t activity_find(const struct activities *activities, int64_t host_ns);
 static inline bool activity_is_linked_compute(const struct activity *activity)
 {
     return activity->track != NO_TRACK && activity->span->span_class == CLASS_COMPUTE;
+}
+
+static inline int64_t activity_length(const struct activity *activity)
+{
+    return activity->span->end_ns - activity->span->start_ns;
 }
 
 #endif

@@ -7,26 +7,29 @@
 
 #define NO_INDEX SIZE_MAX
 
-/* Real calls are wrapped four or five deep; looking no further keeps the cost linear. */
-enum { MOST_WRAPPERS = 12, NEIGHBOURS = 8 };
+/* Looking no further than these keeps the cost linear. */
+enum {
+    MOST_WRAPPERS = 12, /* real calls are wrapped four or five deep */
+    NEIGHBOURS = 8,     /* a layer that exchanges data computes within a few kernels of doing so */
+};
 
-/* What is known of one of the survey's communication spans. */
+/* What is known of one of the catalog's communication spans. */
 struct wrapper {
     size_t parent;
     size_t call;     /* that its kernel made, if it is a library's annotation */
     bool has_call;   /* something inside it is the call */
-    bool is_batched; /* a batch before this point has accounted for it */
+    bool is_batched; /* a batch before this point has taken it in */
 };
 
 /* What the spans of one call say, gathered from the innermost outwards. */
-struct account {
+struct call_facts {
     enum operation operation;
     struct facts facts; /* `work` is what it carries */
 };
 
 struct finder {
-    struct survey *survey;
-    const struct sightings *spans;
+    struct catalog *catalog;
+    const struct named_spans *spans;
     struct wrapper *wrappers;
     uint8_t *operations; /* by name in facts: one past the operation that it spells */
     struct activities operators;
@@ -37,16 +40,15 @@ struct finder {
 
 static enum sense sense_at(const struct finder *finder, size_t index)
 {
-    const struct sighting *sighting = &finder->spans->at[index];
-    return sighting->span->role == ROLE_COMMUNICATION
-               ? SENSE_CALL
-               : sighting_meaning(finder->survey, sighting)->sense;
+    const struct named_span *named = &finder->spans->at[index];
+    return named->span->role == ROLE_COMMUNICATION ? SENSE_CALL
+                                                   : named_meaning(finder->catalog, named)->sense;
 }
 
 static enum operation spelt_operation(struct finder *finder, name_id name)
 {
     if (finder->operations[name] == 0) {
-        const char *text = names_text(&finder->survey->detail->names, name);
+        const char *text = names_text(&finder->catalog->detail->names, name);
         finder->operations[name] = (uint8_t)(operation_in_name(text) + 1);
     }
     return (enum operation)(finder->operations[name] - 1);
@@ -58,41 +60,41 @@ static bool is_specific(enum operation operation)
            operation != OPERATION_COALESCED && operation != OPERATION_WAIT;
 }
 
-static struct account account_of(struct finder *finder, const struct span *span,
-                                 const struct meaning *meaning)
+static struct call_facts facts_of(struct finder *finder, const struct span *span,
+                                  const struct meaning *meaning)
 {
-    struct account account = {meaning->operation, *detail_facts(finder->survey->detail, span)};
-    name_id spelling = account.facts.operation;
+    struct call_facts known = {meaning->operation, *detail_facts(finder->catalog->detail, span)};
+    name_id spelling = known.facts.operation;
     if (spelling == NAME_EMPTY && span->role == ROLE_COMMUNICATION) {
-        spelling = account.facts.operation = span->name;
+        spelling = known.facts.operation = span->name;
     }
     enum operation spelt = spelt_operation(finder, spelling);
-    if (is_specific(spelt) || account.operation == OPERATION_UNKNOWN) {
-        account.operation = spelt;
+    if (is_specific(spelt) || known.operation == OPERATION_UNKNOWN) {
+        known.operation = spelt;
     }
     if (meaning->sense != SENSE_WORK) {
-        survey_complete_work(&account.facts.work, &meaning->work);
+        work_complete(&known.facts.work, &meaning->work);
     }
-    if (account.facts.peer == UNKNOWN) {
-        account.facts.peer = meaning->peer;
+    if (known.facts.peer == UNKNOWN) {
+        known.facts.peer = meaning->peer;
     }
-    return account;
+    return known;
 }
 
-static struct account account_at(struct finder *finder, size_t index)
+static struct call_facts facts_at(struct finder *finder, size_t index)
 {
-    const struct sighting *sighting = &finder->spans->at[index];
-    return account_of(finder, sighting->span, sighting_meaning(finder->survey, sighting));
+    const struct named_span *named = &finder->spans->at[index];
+    return facts_of(finder, named->span, named_meaning(finder->catalog, named));
 }
 
-static void complete_account(struct account *account, const struct account *other)
+static void complete_facts(struct call_facts *known, const struct call_facts *other)
 {
-    struct facts *facts = &account->facts;
-    if (!is_specific(account->operation) && other->operation != OPERATION_UNKNOWN &&
+    struct facts *facts = &known->facts;
+    if (!is_specific(known->operation) && other->operation != OPERATION_UNKNOWN &&
         other->operation != OPERATION_WAIT) {
-        account->operation = other->operation;
+        known->operation = other->operation;
     }
-    survey_complete_work(&facts->work, &other->facts.work);
+    work_complete(&facts->work, &other->facts.work);
     facts->bytes = facts->bytes != UNKNOWN ? facts->bytes : other->facts.bytes;
     facts->sequence = facts->sequence != UNKNOWN ? facts->sequence : other->facts.sequence;
     facts->peer = facts->peer != UNKNOWN ? facts->peer : other->facts.peer;
@@ -102,12 +104,12 @@ static void complete_account(struct account *account, const struct account *othe
 }
 
 /* Adds what a span and those around it say, and returns the outermost operator's start. */
-static int64_t complete_from_wrappers(struct finder *finder, struct account *account, size_t index)
+static int64_t complete_from_wrappers(struct finder *finder, struct call_facts *known, size_t index)
 {
     int64_t posted_ns = INT64_MAX;
     for (size_t depth = 0; index != NO_INDEX && depth < MOST_WRAPPERS; depth++) {
-        struct account outer = account_at(finder, index);
-        complete_account(account, &outer);
+        struct call_facts outer = facts_at(finder, index);
+        complete_facts(known, &outer);
         finder->wrappers[index].has_call = true;
         if (finder->spans->at[index].span->role == ROLE_OPERATOR) {
             posted_ns = finder->spans->at[index].span->start_ns;
@@ -122,12 +124,12 @@ static size_t find_running(const struct finder *finder, size_t index, uint32_t t
                            int64_t time_ns)
 {
     for (size_t depth = 0; index != NO_INDEX && depth < MOST_WRAPPERS; depth++) {
-        const struct sighting *sighting = &finder->spans->at[index];
-        if (sighting->track != track) {
+        const struct named_span *named = &finder->spans->at[index];
+        if (named->track != track) {
             break;
         }
-        if (!sighting->span->detached && sighting->span->role != ROLE_COMMUNICATION &&
-            time_ns < sighting->span->end_ns) {
+        if (!named->span->detached && named->span->role != ROLE_COMMUNICATION &&
+            time_ns < named->span->end_ns) {
             return index;
         }
         index = finder->wrappers[index].parent;
@@ -139,35 +141,34 @@ static size_t find_running(const struct finder *finder, size_t index, uint32_t t
 static void find_parents(struct finder *finder)
 {
     for (size_t i = 0; i < finder->spans->count; i++) {
-        const struct sighting *sighting = &finder->spans->at[i];
+        const struct named_span *named = &finder->spans->at[i];
         bool may_be_wrapped = i > 0 && sense_at(finder, i) != SENSE_CALL;
         size_t parent = may_be_wrapped
-                            ? find_running(finder, i - 1, sighting->track, sighting->span->start_ns)
+                            ? find_running(finder, i - 1, named->track, named->span->start_ns)
                             : NO_INDEX;
-        finder->wrappers[i] = (struct wrapper){parent, NO_INDEX, false, sighting->span->detached};
-        sighting->span->span_class = (uint8_t)operation_class(account_at(finder, i).operation);
+        finder->wrappers[i] = (struct wrapper){parent, NO_INDEX, false, named->span->detached};
+        named->span->span_class = (uint8_t)operation_class(facts_at(finder, i).operation);
     }
 }
 
-static struct found_call *add_call(struct finder *finder, const struct account *account,
+static struct found_call *add_call(struct finder *finder, const struct call_facts *known,
                                    struct span *span, uint32_t track, int64_t posted_ns)
 {
-    struct rank *rank = finder->survey->rank;
-    const struct names *names = &finder->survey->detail->names;
-    const struct facts *facts = &account->facts;
-    bool keeps_spelling = account->operation == OPERATION_UNKNOWN && facts->operation != NAME_EMPTY;
+    struct rank *rank = finder->catalog->rank;
+    const struct names *names = &finder->catalog->detail->names;
+    const struct facts *facts = &known->facts;
+    bool keeps_spelling = known->operation == OPERATION_UNKNOWN && facts->operation != NAME_EMPTY;
     struct call call = {
-        .kind = operation_call_kind(account->operation),
+        .kind = operation_call_kind(known->operation),
         .start_ns = span->start_ns,
         .end_ns = span->end_ns,
         .posted_ns = posted_ns,
         .bytes = facts->bytes,
         .sequence = facts->sequence,
         .record = span->record,
-        .operation = account->operation,
-        .name = keeps_spelling
-                    ? names_carry(&rank->names, names, facts->operation)
-                    : names_intern_text(&rank->names, operation_name(account->operation)),
+        .operation = known->operation,
+        .name = keeps_spelling ? names_carry(&rank->names, names, facts->operation)
+                               : names_intern_text(&rank->names, operation_name(known->operation)),
         .marker = names_carry(&rank->names, names, facts->marker),
         .group = call_groups_find(&finder->groups, rank, facts->group_name, facts->group),
         .peer = UNKNOWN,
@@ -180,17 +181,17 @@ static struct found_call *add_call(struct finder *finder, const struct account *
         call.peer = call.kind == CALL_BATCH ? UNKNOWN : facts->peer;
         call.carries = facts->work;
     }
-    span->span_class = (uint8_t)operation_class(account->operation);
+    span->span_class = (uint8_t)operation_class(known->operation);
     VECTOR_PUSH(&finder->list, (struct found_call){call, span, track});
     return &VECTOR_LAST(&finder->list);
 }
 
 /* A batch is posted call by call, and its one kernel launched afterwards. Those calls say which way
  * it goes, if they agree, and in which group. */
-static void complete_from_batch(struct finder *finder, struct account *account, size_t last,
+static void complete_from_batch(struct finder *finder, struct call_facts *known, size_t last,
                                 uint32_t track)
 {
-    struct account posted = {OPERATION_UNKNOWN, FACTS_UNKNOWN};
+    struct call_facts posted = {OPERATION_UNKNOWN, FACTS_UNKNOWN};
     bool agree = true;
     int64_t bytes = 0;
     int64_t bytes_of_one = 0;
@@ -198,9 +199,9 @@ static void complete_from_batch(struct finder *finder, struct account *account, 
          i != NO_INDEX && finder->spans->at[i].track == track && !finder->wrappers[i].is_batched;
          i--) {
         finder->wrappers[i].is_batched = true;
-        struct account one = account_at(finder, i);
+        struct call_facts one = facts_at(finder, i);
         if (one.operation == OPERATION_SEND || one.operation == OPERATION_RECEIVE) {
-            complete_account(&posted, &one);
+            complete_facts(&posted, &one);
             agree &= one.operation == posted.operation &&
                      (one.facts.peer == UNKNOWN || one.facts.peer == posted.facts.peer);
             bytes_of_one = quantity_max(bytes_of_one, one.facts.bytes);
@@ -217,13 +218,13 @@ static void complete_from_batch(struct finder *finder, struct account *account, 
         posted.operation = OPERATION_SEND_RECEIVE;
         posted.facts.work = WORK_UNKNOWN;
     }
-    complete_account(account, &posted);
+    complete_facts(known, &posted);
 }
 
-static bool precedes_launch(const struct sighting *sighting, const struct activity *kernel)
+static bool precedes_launch(const struct named_span *named, const struct activity *kernel)
 {
-    return sighting->track < kernel->track ||
-           (sighting->track == kernel->track && sighting->span->start_ns <= kernel->host_ns);
+    return named->track < kernel->track ||
+           (named->track == kernel->track && named->span->start_ns <= kernel->host_ns);
 }
 
 /* The last communication span to start on a launch's thread before it, or NO_INDEX. */
@@ -240,11 +241,11 @@ static size_t find_last_before(const struct finder *finder, const struct activit
 static bool is_inside_layer(struct finder *finder, size_t index)
 {
     if (!finder->has_operators) {
-        finder->operators = activity_find_operators(finder->survey);
+        finder->operators = activity_find_operators(finder->catalog);
         activity_sort_by_host_time(&finder->operators);
         finder->has_operators = true;
     }
-    const struct activities *kernels = &finder->survey->kernels;
+    const struct activities *kernels = &finder->catalog->kernels;
     const struct activity *transfer = &kernels->at[index];
     size_t after = activity_find(&finder->operators, transfer->host_ns + 1);
     const struct activity *outer = after > 0 ? &finder->operators.at[after - 1] : NULL;
@@ -263,30 +264,30 @@ static bool is_inside_layer(struct finder *finder, size_t index)
     return false;
 }
 
-static struct account account_for_kernel(struct finder *finder, const struct activity *kernel,
+static struct call_facts facts_of_kernel(struct finder *finder, const struct activity *kernel,
                                          size_t last, size_t around)
 {
-    struct meaning meaning = survey_meaning(finder->survey, kernel->span);
-    struct account account = account_of(finder, kernel->span, &meaning);
+    struct meaning meaning = catalog_meaning(finder->catalog, kernel->span);
+    struct call_facts known = facts_of(finder, kernel->span, &meaning);
     /* One kernel serves several collectives: a barrier runs as an all-reduce. */
     if (around != NO_INDEX && sense_at(finder, around) == SENSE_BACKEND &&
-        account.facts.operation == NAME_EMPTY) {
-        enum operation announced = account_at(finder, around).operation;
-        account.operation = is_specific(announced) ? announced : account.operation;
+        known.facts.operation == NAME_EMPTY) {
+        enum operation announced = facts_at(finder, around).operation;
+        known.operation = is_specific(announced) ? announced : known.operation;
     }
-    bool is_batch = !is_specific(account.operation);
-    complete_from_wrappers(finder, &account, around);
-    if (is_batch && operation_class(account.operation) == CLASS_P2P) {
-        complete_from_batch(finder, &account, last, kernel->track);
+    bool is_batch = !is_specific(known.operation);
+    complete_from_wrappers(finder, &known, around);
+    if (is_batch && operation_class(known.operation) == CLASS_P2P) {
+        complete_from_batch(finder, &known, last, kernel->track);
     } else if (last != NO_INDEX) {
         finder->wrappers[last].is_batched = true;
     }
-    return account;
+    return known;
 }
 
 static void add_kernel_call(struct finder *finder, size_t index)
 {
-    const struct activity *kernel = &finder->survey->kernels.at[index];
+    const struct activity *kernel = &finder->catalog->kernels.at[index];
     size_t last = find_last_before(finder, kernel);
     size_t around = find_running(finder, last, kernel->track, kernel->host_ns);
     bool is_annotated = around != NO_INDEX && sense_at(finder, around) == SENSE_BACKEND;
@@ -301,18 +302,18 @@ static void add_kernel_call(struct finder *finder, size_t index)
     if (is_annotated) {
         finder->wrappers[around].call = finder->list.count;
     }
-    struct account account = account_for_kernel(finder, kernel, last, around);
-    if (account.operation == OPERATION_WAIT) {
-        account.operation = OPERATION_UNKNOWN;
+    struct call_facts known = facts_of_kernel(finder, kernel, last, around);
+    if (known.operation == OPERATION_WAIT) {
+        known.operation = OPERATION_UNKNOWN;
     }
     bool inside_layer =
-        operation_class(account.operation) == CLASS_P2P && is_inside_layer(finder, index);
+        operation_class(known.operation) == CLASS_P2P && is_inside_layer(finder, index);
     if (inside_layer) {
-        account = (struct account){OPERATION_SEND_RECEIVE, account.facts};
-        account.facts.work = WORK_UNKNOWN;
+        known = (struct call_facts){OPERATION_SEND_RECEIVE, known.facts};
+        known.facts.work = WORK_UNKNOWN;
     }
     struct call *call =
-        &add_call(finder, &account, kernel->span, kernel->track, kernel->host_ns)->call;
+        &add_call(finder, &known, kernel->span, kernel->track, kernel->host_ns)->call;
     call->on_device = true;
     if (inside_layer) {
         call->kind = CALL_COLLECTIVE;
@@ -322,7 +323,7 @@ static void add_kernel_call(struct finder *finder, size_t index)
 
 /* The operators that posted a collective and have nothing inside to show for it, in order. */
 struct queues {
-    struct sightings waiting[OPERATION_COUNT]; /* `meaning` holds the index of the span */
+    struct named_spans waiting[OPERATION_COUNT]; /* `meaning` holds the index of the span */
     size_t served[OPERATION_COUNT];
 };
 
@@ -336,17 +337,17 @@ static void fill_queues(struct finder *finder, struct queues *queues)
         }
     }
     for (size_t i = 0; i < finder->spans->count; i++) {
-        struct sighting posting = finder->spans->at[i];
+        struct named_span posting = finder->spans->at[i];
         size_t parent = finder->wrappers[i].parent;
         if (sense_at(finder, i) == SENSE_POSTING && !finder->wrappers[i].has_call &&
             (parent == NO_INDEX || sense_at(finder, parent) != SENSE_POSTING)) {
-            enum operation operation = account_at(finder, i).operation;
+            enum operation operation = facts_at(finder, i).operation;
             posting.meaning = (uint32_t)i;
             VECTOR_PUSH(&queues->waiting[operation], posting);
         }
     }
     for (size_t i = 0; i < OPERATION_COUNT; i++) {
-        VECTOR_SORT(&queues->waiting[i], sighting_compare);
+        VECTOR_SORT(&queues->waiting[i], named_compare);
     }
 }
 
@@ -354,7 +355,7 @@ static void fill_queues(struct finder *finder, struct queues *queues)
 static size_t find_poster(struct finder *finder, struct queues *queues, size_t index,
                           enum operation operation)
 {
-    const struct sightings *waiting = &queues->waiting[operation];
+    const struct named_spans *waiting = &queues->waiting[operation];
     size_t *served = &queues->served[operation];
     if (finder->wrappers[index].parent != NO_INDEX || sense_at(finder, index) != SENSE_BACKEND ||
         *served == waiting->count ||
@@ -366,20 +367,19 @@ static size_t find_poster(struct finder *finder, struct queues *queues, size_t i
 
 static void add_host_call(struct finder *finder, struct queues *queues, size_t index)
 {
-    const struct sighting *sighting = &finder->spans->at[index];
-    struct span *span = sighting->span;
-    struct account account = account_at(finder, index);
-    size_t poster = find_poster(finder, queues, index, account.operation);
-    int64_t posted_ns = complete_from_wrappers(finder, &account, poster);
+    const struct named_span *named = &finder->spans->at[index];
+    struct span *span = named->span;
+    struct call_facts known = facts_at(finder, index);
+    size_t poster = find_poster(finder, queues, index, known.operation);
+    int64_t posted_ns = complete_from_wrappers(finder, &known, poster);
     /* "embedding-grads-all-reduce" and "grads-all-reduce" are different collectives. */
     if (sense_at(finder, index) == SENSE_CALL && span->role != ROLE_COMMUNICATION &&
-        operation_class(account.operation) == CLASS_COLLECTIVE &&
-        account.facts.marker == NAME_EMPTY) {
-        account.facts.marker = span->name;
+        operation_class(known.operation) == CLASS_COLLECTIVE && known.facts.marker == NAME_EMPTY) {
+        known.facts.marker = span->name;
     }
     posted_ns = quantity_min(posted_ns, span->start_ns);
-    struct call *call = &add_call(finder, &account, span, sighting->track, posted_ns)->call;
-    if (sighting_meaning(finder->survey, sighting)->traits & TRAIT_ENQUEUES) {
+    struct call *call = &add_call(finder, &known, span, named->track, posted_ns)->call;
+    if (named_meaning(finder->catalog, named)->traits & TRAIT_ENQUEUES) {
         finder->list.lacks_kernels = true;
         call->open_ended = true;
     }
@@ -391,19 +391,18 @@ static void add_host_calls(struct finder *finder)
     bool calls_have_kernels = finder->list.count > 0;
     struct queues queues = {0};
     fill_queues(finder, &queues);
-    struct sightings calls = {0};
+    struct named_spans calls = {0};
     for (size_t i = 0; i < finder->spans->count; i++) {
-        struct sighting sighting = finder->spans->at[i];
-        bool runs_on_host =
-            sighting.span->role == ROLE_COMMUNICATION ||
-            (sighting_meaning(finder->survey, &sighting)->traits & TRAIT_OPEN_ENDED);
+        struct named_span named = finder->spans->at[i];
+        bool runs_on_host = named.span->role == ROLE_COMMUNICATION ||
+                            (named_meaning(finder->catalog, &named)->traits & TRAIT_OPEN_ENDED);
         if (sense_at(finder, i) != SENSE_POSTING && !finder->wrappers[i].has_call &&
             (runs_on_host || !calls_have_kernels)) {
-            sighting.meaning = (uint32_t)i;
-            VECTOR_PUSH(&calls, sighting);
+            named.meaning = (uint32_t)i;
+            VECTOR_PUSH(&calls, named);
         }
     }
-    VECTOR_SORT(&calls, sighting_compare);
+    VECTOR_SORT(&calls, named_compare);
     for (size_t i = 0; i < calls.count; i++) {
         add_host_call(finder, &queues, calls.at[i].meaning);
     }
@@ -423,14 +422,14 @@ static int compare_posting(const void *a, const void *b)
     return COMPARE(left->record, right->record);
 }
 
-struct call_list call_list_find(struct survey *survey)
+struct call_list call_list_find(struct catalog *catalog)
 {
-    struct finder finder = {.survey = survey, .spans = &survey->communication};
+    struct finder finder = {.catalog = catalog, .spans = &catalog->communication};
     finder.wrappers = memory_alloc(finder.spans->count, sizeof *finder.wrappers);
-    finder.operations = memory_alloc(names_count(&survey->detail->names), 1);
+    finder.operations = memory_alloc(names_count(&catalog->detail->names), 1);
     find_parents(&finder);
-    for (size_t i = 0; i < survey->kernels.count; i++) {
-        enum span_class class = survey->kernels.at[i].span->span_class;
+    for (size_t i = 0; i < catalog->kernels.count; i++) {
+        enum span_class class = catalog->kernels.at[i].span->span_class;
         if (class == CLASS_COLLECTIVE || class == CLASS_P2P) {
             add_kernel_call(&finder, i);
         }
@@ -443,7 +442,7 @@ struct call_list call_list_find(struct survey *survey)
         if (call_kind_is_transfer(found->call.kind)) {
             finder.list.transfer_count++;
             if (found->track != NO_TRACK) {
-                survey->tracks[found->track].posts_transfers = true;
+                catalog->tracks[found->track].posts_transfers = true;
             }
         }
     }

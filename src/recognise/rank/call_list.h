@@ -4,7 +4,7 @@
 #ifndef RANKLINE_RECOGNISE_RANK_CALL_LIST_H
 #define RANKLINE_RECOGNISE_RANK_CALL_LIST_H
 
-#include "recognise/rank/survey.h"
+#include "recognise/rank/catalog.h"
 
 struct found_call {
     struct call call; /* complete, but for its step */
@@ -20,6 +20,6 @@ struct call_list {
 
 /* Takes linked kernels. Settles the class of communication spans, and adds groups to the rank.
  * The caller frees the result with VECTOR_FREE. */
-struct call_list call_list_find(struct survey *survey);
+struct call_list call_list_find(struct catalog *catalog);
 
 #endif

@@ -4,15 +4,15 @@
 #define RANKLINE_RECOGNISE_RANK_DRAFT_H
 
 #include "base/hash.h"
-#include "model/detail.h"
+#include "recognise/rank/catalog.h"
 
 struct draft {
     struct work work;
     struct interval host;
     struct interval time;     /* when it ran, waits included; INTERVAL_NOTHING if that is lost */
     const struct span *label; /* NULL if inferred */
-    unsigned traits;          /* of its label: see meaning.h */
-    bool is_stated;           /* its kind comes from facts, not from a name */
+    unsigned traits;          /* of its label: see rules.h */
+    bool kind_from_facts;     /* and not from a name */
     size_t step;              /* index in the rank's steps */
 };
 
@@ -21,7 +21,18 @@ struct drafts {
     VECTOR_FIELDS(struct draft);
 };
 
-/* Mixes `salt` with a piece of work's stage, chunk and microbatch, for a key in a map. */
+/* An inferred item, from its first activity to its last. */
+static inline struct draft draft_of_activities(enum work_kind kind, const struct activity *first,
+                                               const struct activity *last)
+{
+    const int64_t end_ns = last->span->role == ROLE_KERNEL ? last->host_ns + 1 : last->span->end_ns;
+    struct draft draft = {.work = WORK_UNKNOWN, .host = {first->host_ns, end_ns}};
+    draft.work.kind = kind;
+    draft.time = draft.host;
+    return draft;
+}
+
+/* Mixes `salt` with an item's stage, chunk and microbatch, for a key in a map. */
 static inline uint64_t draft_key(const struct work *work, uint64_t salt)
 {
     uint64_t key = hash_mix(hash_mix(0, salt), (uint32_t)work->stage);

@@ -1,328 +1,362 @@
 #include "recognise/rank/infer.h"
 
+#include "base/memory.h"
 #include "base/quantity.h"
 #include "recognise/rank/activity.h"
 #include "recognise/rank/launches.h"
 
 enum {
-    /* A run under a fiftieth of the median backward is no forward. */
+    /* Seeding a backward or detaching an output takes under a fiftieth of the median backward. */
     NEGLIGIBLE_DIVISOR = 50,
+    /* Microbatches may differ in size, so only under half the usual forward is short. */
+    SHORT_DIVISOR = 2,
     /* Even an end stage that batches its transfers has one for every two items. */
     MOST_ITEMS_PER_TRANSFER = 4,
+    /* One item alone shows no order of work. */
+    LEAST_ITEMS = 2,
+    /* A recording that is cut short may lack the backwards of one forward in five. */
+    FORWARDS_PER_LOST_BACKWARD = 5,
 };
 
-struct times {
-    VECTOR_FIELDS(int64_t);
+/* What lies between two activities. */
+enum { GAP_PARTS = 1 << 0, GAP_RECEIVES = 1 << 1, GAP_SENDS = 1 << 2, GAP_ENDS_STEP = 1 << 3 };
+
+struct boundary {
+    int64_t host_ns;
+    unsigned gap;
 };
 
-/* Consecutive activities of one phase with no transfer between them. */
-struct run {
+/* Consecutive activities of one direction with no boundary between them. */
+struct segment {
     size_t first; /* indices in the inference's work */
     size_t end;
     int64_t work_ns;
     bool backward;
-    bool parted;      /* from the run before, by a transfer or the end of a step */
-    size_t iteration; /* counts step markers and optimizer steps */
+    unsigned before; /* the gaps either side */
+    unsigned after;
+    size_t step; /* counts step markers and optimizer steps */
 };
 
-struct runs {
-    VECTOR_FIELDS(struct run);
+struct segments {
+    VECTOR_FIELDS(struct segment);
 };
 
 struct inference {
-    struct survey *survey;
+    struct catalog *catalog;
     struct activities work; /* those that may belong to an item */
-    struct times transfers;
-    struct times iterations;
+    VECTOR(struct boundary) boundaries;
+    VECTOR(int64_t) lengths; /* for medians */
+    int64_t *name_ns;        /* by name, for one step at a time */
     bool engine_has_own_threads;
 };
 
-/* The upper median; it sorts the times and frees them. */
-static int64_t take_median(struct times *times)
+static void add_boundary(struct inference *inference, int64_t host_ns, unsigned gap)
 {
-    VECTOR_SORT(times, vector_compare_int64);
-    int64_t median = times->count > 0 ? times->at[times->count / 2] : 0;
-    VECTOR_FREE(times);
-    return median;
+    VECTOR_PUSH(&inference->boundaries, (struct boundary){host_ns, GAP_PARTS | gap});
 }
 
-static void find_transfers(struct inference *inference, const struct call_list *calls)
+static int compare_boundaries(const void *a, const void *b)
+{
+    return COMPARE(((const struct boundary *)a)->host_ns, ((const struct boundary *)b)->host_ns);
+}
+
+static void add_transfers(struct inference *inference, const struct call_list *calls)
 {
     for (size_t i = 0; i < calls->count; i++) {
         const struct call *call = &calls->at[i].call;
-        if (!call_kind_is_transfer(call->kind)) {
-            continue;
+        if (call_kind_is_transfer(call->kind)) {
+            add_boundary(inference, call->posted_ns,
+                         (call->kind == CALL_SEND ? GAP_SENDS : 0) |
+                             (call->kind == CALL_RECEIVE ? GAP_RECEIVES : 0));
         }
-        VECTOR_PUSH(&inference->transfers, call->posted_ns);
         /* A receive may be posted long before; it ends when the host stops to wait for it. */
         if (call->kind == CALL_RECEIVE && call->open_ended) {
-            VECTOR_PUSH(&inference->transfers, call->end_ns);
+            add_boundary(inference, call->end_ns, GAP_RECEIVES);
         }
     }
     /* A transfer whose kernel is lost is no call, but it still parts two items. */
-    const struct survey *survey = inference->survey;
-    for (size_t i = 0; i < survey->communication.count; i++) {
-        const struct span *span = survey->communication.at[i].span;
-        if (span->span_class == CLASS_P2P && launches_lost_in(survey, span_interval(span))) {
-            VECTOR_PUSH(&inference->transfers, span->start_ns);
+    const struct catalog *catalog = inference->catalog;
+    for (size_t i = 0; i < catalog->communication.count; i++) {
+        const struct span *span = catalog->communication.at[i].span;
+        if (span->span_class == CLASS_P2P && launches_lost_in(catalog, span_interval(span))) {
+            add_boundary(inference, span->start_ns, 0);
         }
     }
-    VECTOR_SORT(&inference->transfers, vector_compare_int64);
 }
 
 /* Returns the optimizer's host time, merged. One that runs inside the backward is part of that. */
-static struct intervals find_iterations(struct inference *inference)
+static struct intervals add_step_ends(struct inference *inference)
 {
-    const struct survey *survey = inference->survey;
+    const struct catalog *catalog = inference->catalog;
     struct intervals optimizer = {0};
-    for (size_t i = 0; i < survey->markers.count; i++) {
-        VECTOR_PUSH(&inference->iterations, survey->markers.at[i].span->start_ns);
+    for (size_t i = 0; i < catalog->markers.count; i++) {
+        add_boundary(inference, catalog->markers.at[i].span->start_ns, GAP_ENDS_STEP);
     }
-    for (size_t i = 0; i < survey->optimizers.count; i++) {
-        const struct sighting *sighting = &survey->optimizers.at[i];
-        if (survey_stretch_at(&survey->autograd, sighting->span->start_ns) != NULL) {
+    for (size_t i = 0; i < catalog->optimizers.count; i++) {
+        const struct named_span *named = &catalog->optimizers.at[i];
+        if (intervals_at(&catalog->autograd, named->span->start_ns) != NULL) {
             continue;
         }
-        intervals_add(&optimizer, span_interval(sighting->span));
-        if (!(sighting_meaning(survey, sighting)->traits & TRAIT_PART)) {
-            VECTOR_PUSH(&inference->iterations, sighting->span->start_ns);
+        intervals_add(&optimizer, span_interval(named->span));
+        if (!(named_meaning(catalog, named)->traits & TRAIT_PART)) {
+            add_boundary(inference, named->span->start_ns, GAP_ENDS_STEP);
         }
     }
-    VECTOR_SORT(&inference->iterations, vector_compare_int64);
     intervals_merge(&optimizer);
     return optimizer;
 }
 
-static bool computes(struct survey *survey, const struct activity *activity)
+static bool computes(struct catalog *catalog, const struct activity *activity)
 {
     if (activity->span->role == ROLE_KERNEL || activity->span->role == ROLE_DEVICE_MEMORY) {
         return activity_is_linked_compute(activity);
     }
     /* Other threads load data and write checkpoints. */
-    const struct track_survey *thread = &survey->tracks[activity->track];
+    const struct track_uses *thread = &catalog->tracks[activity->track];
     return (thread->posts_transfers || thread->runs_autograd) &&
            activity->span->span_class != CLASS_COLLECTIVE &&
-           survey_sense(survey, activity->span) != SENSE_DATA_LOADING;
+           catalog_meaning(catalog, activity->span).sense != SENSE_DATA_LOADING;
 }
 
 /* On a GPU the autograd engine has threads of its own, and the main thread never runs it. */
 static void find_engine_threads(struct inference *inference)
 {
     for (size_t i = 0; i < inference->work.count; i++) {
-        const struct track_survey *thread = &inference->survey->tracks[inference->work.at[i].track];
+        const struct track_uses *thread = &inference->catalog->tracks[inference->work.at[i].track];
         inference->engine_has_own_threads |= thread->posts_transfers && !thread->runs_autograd;
     }
 }
 
 static bool is_backward(const struct inference *inference, const struct activity *activity)
 {
-    const struct survey *survey = inference->survey;
-    return (inference->engine_has_own_threads && survey->tracks[activity->track].runs_autograd) ||
-           survey_stretch_at(&survey->autograd, activity->host_ns) != NULL;
+    const struct catalog *catalog = inference->catalog;
+    return (inference->engine_has_own_threads && catalog->tracks[activity->track].runs_autograd) ||
+           intervals_at(&catalog->autograd, activity->host_ns) != NULL;
 }
 
-/* Steps over the times up to `until_ns`, and says whether there were any. */
-static bool pass(const struct times *times, size_t *passed, int64_t until_ns)
+static struct segments find_segments(const struct inference *inference)
 {
-    size_t before = *passed;
-    while (*passed < times->count && times->at[*passed] <= until_ns) {
-        ++*passed;
-    }
-    return *passed > before;
-}
-
-static struct runs find_runs(const struct inference *inference)
-{
-    struct runs runs = {0};
-    size_t transfers = 0;
-    size_t iteration = 0;
+    struct segments segments = {0};
+    size_t next = 0;
+    size_t step = 0;
     for (size_t i = 0; i < inference->work.count; i++) {
         const struct activity *activity = &inference->work.at[i];
-        bool parted = pass(&inference->transfers, &transfers, activity->host_ns);
-        parted |= pass(&inference->iterations, &iteration, activity->host_ns) || i == 0;
-        bool backward = is_backward(inference, activity);
-        if (parted || backward != VECTOR_LAST(&runs).backward) {
-            VECTOR_PUSH(&runs, (struct run){i, i, 0, backward, parted, iteration});
+        unsigned gap = i == 0 ? GAP_PARTS : 0;
+        for (; next < inference->boundaries.count &&
+               inference->boundaries.at[next].host_ns <= activity->host_ns;
+             next++) {
+            gap |= inference->boundaries.at[next].gap;
         }
-        struct run *run = &VECTOR_LAST(&runs);
-        run->end = i + 1;
-        run->work_ns = quantity_add(run->work_ns, interval_length(span_interval(activity->span)));
+        step += (gap & GAP_ENDS_STEP) != 0;
+        const bool backward = is_backward(inference, activity);
+        if (gap != 0 || backward != VECTOR_LAST(&segments).backward) {
+            if (i > 0) {
+                VECTOR_LAST(&segments).after = gap;
+            }
+            VECTOR_PUSH(&segments, (struct segment){i, i, 0, backward, gap, GAP_PARTS, step});
+        }
+        struct segment *segment = &VECTOR_LAST(&segments);
+        segment->end = i + 1;
+        segment->work_ns = quantity_add(segment->work_ns, activity_length(activity));
     }
-    return runs;
+    return segments;
 }
 
-/* What a forward is held against: the median backward, or without any the longest run. */
-static int64_t find_yardstick(const struct runs *runs)
+/* What a forward is held against: the median backward, or without any the longest segment. */
+static int64_t find_usual_length(struct inference *inference, const struct segments *segments)
 {
-    struct times backwards = {0};
     int64_t longest_ns = 0;
     bool is_open = false;
-    for (size_t i = 0; i < runs->count; i++) {
-        const struct run *run = &runs->at[i];
-        longest_ns = quantity_max(longest_ns, run->work_ns);
-        is_open &= !run->parted;
-        if (run->backward && is_open && backwards.count > 0) {
-            VECTOR_LAST(&backwards) = quantity_add(VECTOR_LAST(&backwards), run->work_ns);
-        } else if (run->backward) {
-            VECTOR_PUSH(&backwards, run->work_ns);
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->at[i];
+        longest_ns = quantity_max(longest_ns, segment->work_ns);
+        is_open &= segment->before == 0;
+        if (segment->backward && is_open && inference->lengths.count > 0) {
+            int64_t *sum_ns = &VECTOR_LAST(&inference->lengths);
+            *sum_ns = quantity_add(*sum_ns, segment->work_ns);
+        } else if (segment->backward) {
+            VECTOR_PUSH(&inference->lengths, segment->work_ns);
             is_open = true;
         }
     }
-    return backwards.count > 0 ? take_median(&backwards) : longest_ns;
+    const size_t count = inference->lengths.count;
+    return count > 0 ? quantity_median(inference->lengths.at, count) : longest_ns;
 }
 
-/* A negligible run joins a backward that directly follows, or is left out. */
-static void settle_negligible(struct runs *runs, int64_t least_ns)
+/* A negligible segment joins a backward that directly follows, or is left out. */
+static void settle_negligible(struct segments *segments, int64_t least_ns)
 {
+    struct segment *at = segments->at;
     size_t kept = 0;
-    for (size_t i = 0; i < runs->count; i++) {
-        struct run run = runs->at[i];
-        if (!run.backward && run.work_ns < least_ns) {
-            struct run *next = i + 1 < runs->count ? &runs->at[i + 1] : NULL;
-            if (next != NULL && !next->parted) {
-                next->first = run.first;
-                next->parted = run.parted;
+    for (size_t i = 0; i < segments->count; i++) {
+        if (!at[i].backward && at[i].work_ns < least_ns) {
+            if (at[i].after == 0) {
+                at[i + 1].first = at[i].first;
+                at[i + 1].before = at[i].before;
             }
-        } else if (run.backward && !run.parted && kept > 0 && runs->at[kept - 1].backward) {
-            runs->at[kept - 1].end = run.end;
+        } else if (at[i].backward && at[i].before == 0 && kept > 0 && at[kept - 1].backward) {
+            at[kept - 1].end = at[i].end;
         } else {
-            runs->at[kept++] = run;
+            at[kept++] = at[i];
         }
     }
-    runs->count = kept;
+    segments->count = kept;
 }
 
-/* Clearing gradients, or preparing a batch, can be too long to be negligible. It shows as exactly
- * as many short forwards as there are forwards too many. Returns how many runs are left. */
-static size_t drop_surplus(struct run *runs, size_t count)
+/* Adds up the time of each name in the forwards, or clears it again. Returns the heaviest name. */
+static name_id weigh_forwards(struct inference *inference, const struct segment *segments,
+                              size_t count, bool clear)
 {
-    struct times forwards = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (!runs[i].backward) {
-            VECTOR_PUSH(&forwards, runs[i].work_ns);
+    name_id heaviest = NAME_EMPTY;
+    for (const struct segment *segment = segments; segment < segments + count; segment++) {
+        for (size_t i = segment->first; i < segment->end && !segment->backward; i++) {
+            const struct activity *activity = &inference->work.at[i];
+            int64_t *sum_ns = &inference->name_ns[activity->span->name];
+            *sum_ns = clear ? 0 : quantity_add(*sum_ns, quantity_max(activity_length(activity), 1));
+            heaviest = *sum_ns > inference->name_ns[heaviest] ? activity->span->name : heaviest;
         }
     }
-    size_t forward_count = forwards.count;
-    int64_t least_ns = take_median(&forwards) / 2;
-    size_t short_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        short_count += !runs[i].backward && runs[i].work_ns < least_ns;
-    }
-    if (forward_count - short_count != count - forward_count) {
-        return count;
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (runs[i].backward || runs[i].work_ns >= least_ns) {
-            runs[kept++] = runs[i];
-        }
-    }
-    return kept;
+    return heaviest;
 }
 
-/* Nothing parts the first stage's first forward from the step's preparations. Where the other
- * forwards are all of one length, and it ends with just what the next one runs, it begins there. */
-static void trim_preparations(const struct inference *inference, struct run *runs, size_t count)
+static bool is_forward_with(const struct inference *inference, const struct segment *segment,
+                            name_id name)
 {
-    const struct run *model = NULL;
-    size_t alike = 0;
-    for (size_t i = 1; i < count; i++) {
-        if (runs[i].backward) {
+    size_t i = segment->first;
+    while (!segment->backward && i < segment->end && inference->work.at[i].span->name != name) {
+        i++;
+    }
+    return !segment->backward && i < segment->end;
+}
+
+/* Where the step's preparations end in its first segment: they are fills, which clear the
+ * gradients, and whatever no other forward runs. */
+static size_t skip_preparations(struct inference *inference, const struct segment *segment,
+                                bool has_others)
+{
+    size_t first = segment->first;
+    for (; first < segment->end; first++) {
+        const struct span *span = inference->work.at[first].span;
+        if (!(has_others && inference->name_ns[span->name] == 0) &&
+            !(catalog_meaning(inference->catalog, span).traits & TRAIT_FILLS)) {
+            break;
+        }
+    }
+    return first;
+}
+
+/* Clearing gradients or preparing a batch can be too long to be negligible. But all of a stage's
+ * forwards run the same layers, and preparations run none of them. Those are left empty, unless a
+ * transfer or the number of backwards shows that they are forwards after all. */
+static void empty_preparations(struct inference *inference, struct segment *segments, size_t count)
+{
+    const name_id heaviest = weigh_forwards(inference, segments + 1, count - 1, false);
+    int64_t surplus = 0;
+    inference->lengths.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        surplus += segments[i].backward ? -1 : 1;
+        if (is_forward_with(inference, &segments[i], heaviest)) {
+            VECTOR_PUSH(&inference->lengths, segments[i].work_ns);
+        }
+    }
+    const bool has_others = inference->lengths.count > 0;
+    const int64_t usual_ns =
+        has_others ? quantity_median(inference->lengths.at, inference->lengths.count) : 0;
+    const size_t first = skip_preparations(inference, segments, has_others);
+    weigh_forwards(inference, segments + 1, count - 1, true);
+
+    for (struct segment *segment = segments; segment < segments + count; segment++) {
+        const bool is_first = segment == segments;
+        if (segment->backward || (segment->before & GAP_RECEIVES)) {
             continue;
         }
-        model = model != NULL ? model : &runs[i];
-        if (runs[i].end - runs[i].first != model->end - model->first) {
-            return;
+        const bool is_unlike =
+            (is_first && first == segment->end) || (segment->work_ns < usual_ns / SHORT_DIVISOR &&
+                                                    !is_forward_with(inference, segment, heaviest));
+        if (is_unlike && surplus > 0 && !(segment->after & GAP_SENDS)) {
+            segment->first = segment->end;
+            surplus--;
+        } else if (is_first && first < segment->end) {
+            segment->first = first;
         }
-        alike++;
-    }
-    if (alike < 2 || runs[0].backward || runs[0].end - runs[0].first <= model->end - model->first) {
-        return;
-    }
-    const struct activity *work = inference->work.at;
-    size_t first = runs[0].end - (model->end - model->first);
-    for (size_t i = 0; first + i < runs[0].end; i++) {
-        if (work[first + i].span->name != work[model->first + i].span->name) {
-            return;
-        }
-    }
-    if (work[runs[0].first].span->name != work[first].span->name) {
-        runs[0].first = first;
     }
 }
 
-static void add_iteration(const struct inference *inference, struct run *runs, size_t count,
-                          struct drafts *drafts)
+static void add_step(struct inference *inference, struct segment *segments, size_t count,
+                     struct drafts *drafts)
 {
-    while (inference->survey->autograd.count > 0 && count > 0 && !runs[count - 1].backward) {
+    /* What follows the last backward belongs to the optimizer. */
+    while (inference->catalog->autograd.count > 0 && count > 0 && !segments[count - 1].backward) {
         count--;
     }
-    count = drop_surplus(runs, count);
-    trim_preparations(inference, runs, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct activity *last = &inference->work.at[runs[i].end - 1];
-        struct draft draft = {.work = WORK_UNKNOWN};
-        draft.work.kind = runs[i].backward ? WORK_BACKWARD : WORK_FORWARD;
-        draft.host.start_ns = inference->work.at[runs[i].first].host_ns;
-        draft.host.end_ns =
-            last->span->role == ROLE_KERNEL ? last->host_ns + 1 : last->span->end_ns;
-        draft.time = draft.host;
-        VECTOR_PUSH(drafts, draft);
+    if (count > 0) {
+        empty_preparations(inference, segments, count);
+    }
+    for (const struct segment *segment = segments; segment < segments + count; segment++) {
+        if (segment->first < segment->end) {
+            VECTOR_PUSH(drafts,
+                        draft_of_activities(segment->backward ? WORK_BACKWARD : WORK_FORWARD,
+                                            &inference->work.at[segment->first],
+                                            &inference->work.at[segment->end - 1]));
+        }
     }
 }
 
-static void note_surplus(struct survey *survey, const struct drafts *drafts)
+static void note_surplus(struct catalog *catalog, const struct drafts *drafts)
 {
     size_t backwards = 0;
     for (size_t i = 0; i < drafts->count; i++) {
         backwards += drafts->at[i].work.kind == WORK_BACKWARD;
     }
-    /* A recording that is cut short, or has lost kernels, leaves a few too many. */
-    if (backwards > 0 && survey->launches.count == 0 &&
-        drafts->count > 2 * backwards + backwards / 4) {
-        problems_note(survey->problems,
+    const size_t forwards = drafts->count - backwards;
+    if (backwards > 0 && catalog->launches.count == 0 &&
+        forwards - forwards / FORWARDS_PER_LOST_BACKWARD > backwards) {
+        problems_note(catalog->problems,
                       "there are more forwards than backwards: weight gradients computed outside "
                       "autograd, as in zero-bubble schedules, count as forward, or not at all "
                       "after a step's last backward; --rule can name them");
     }
 }
 
-struct drafts infer_items(struct survey *survey, const struct activities *activities,
+struct drafts infer_items(struct catalog *catalog, const struct activities *activities,
                           const struct call_list *calls)
 {
     struct drafts drafts = {0};
     /* Without operators, the lack of a backward shows nothing. */
-    if (!survey->has_operators && survey->autograd.count == 0) {
+    if (!catalog->has_operators && catalog->autograd.count == 0) {
         return drafts;
     }
-    struct inference inference = {.survey = survey};
-    find_transfers(&inference, calls);
-    struct intervals optimizer = find_iterations(&inference);
+    struct inference inference = {.catalog = catalog};
+    add_transfers(&inference, calls);
+    struct intervals optimizer = add_step_ends(&inference);
     for (size_t i = 0; i < activities->count; i++) {
         const struct activity *activity = &activities->at[i];
-        if (computes(survey, activity) &&
-            survey_stretch_at(&optimizer, activity->host_ns) == NULL) {
+        if (computes(catalog, activity) && intervals_at(&optimizer, activity->host_ns) == NULL) {
             VECTOR_PUSH(&inference.work, *activity);
         }
     }
     find_engine_threads(&inference);
+    VECTOR_SORT(&inference.boundaries, compare_boundaries);
+    inference.name_ns = memory_alloc(names_count(&catalog->detail->names), sizeof(int64_t));
 
-    struct runs runs = find_runs(&inference);
-    settle_negligible(&runs, find_yardstick(&runs) / NEGLIGIBLE_DIVISOR);
-    for (size_t first = 0, end = 0; first < runs.count; first = end) {
-        while (end < runs.count && runs.at[end].iteration == runs.at[first].iteration) {
+    struct segments segments = find_segments(&inference);
+    settle_negligible(&segments, find_usual_length(&inference, &segments) / NEGLIGIBLE_DIVISOR);
+    for (size_t first = 0, end = 0; first < segments.count; first = end) {
+        while (end < segments.count && segments.at[end].step == segments.at[first].step) {
             end++;
         }
-        add_iteration(&inference, &runs.at[first], end - first, &drafts);
+        add_step(&inference, &segments.at[first], end - first, &drafts);
     }
-    if (drafts.count < 2 || drafts.count > calls->transfer_count * MOST_ITEMS_PER_TRANSFER) {
+    if (drafts.count < LEAST_ITEMS ||
+        drafts.count > calls->transfer_count * MOST_ITEMS_PER_TRANSFER) {
         drafts.count = 0;
     }
-    note_surplus(survey, &drafts);
-    VECTOR_FREE(&runs);
+    note_surplus(catalog, &drafts);
+    VECTOR_FREE(&segments);
     VECTOR_FREE(&optimizer);
     VECTOR_FREE(&inference.work);
-    VECTOR_FREE(&inference.transfers);
-    VECTOR_FREE(&inference.iterations);
+    VECTOR_FREE(&inference.boundaries);
+    VECTOR_FREE(&inference.lengths);
+    free(inference.name_ns);
     return drafts;
 }

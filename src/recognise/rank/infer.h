@@ -8,7 +8,7 @@
 
 /* `activities` are kernels or operators, by host time. The drafts have no numbers; there are none
  * if the evidence shows no pipeline. The caller frees them with VECTOR_FREE. */
-struct drafts infer_items(struct survey *survey, const struct activities *activities,
+struct drafts infer_items(struct catalog *catalog, const struct activities *activities,
                           const struct call_list *calls);
 
 #endif

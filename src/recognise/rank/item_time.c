@@ -89,16 +89,15 @@ static void add_named_waits(struct rank *rank, const struct drafts *drafts,
     }
     intervals_merge(&items);
     struct intervals outside = intervals_subtract(waiting, &items);
-    struct intervals inside = intervals_subtract(waiting, &outside);
-    VECTOR_APPEND(&rank->waits, inside.at, inside.count);
+    VECTOR_APPEND(&rank->waits, waiting->at, waiting->count);
+    intervals_remove(&rank->waits, &outside);
     VECTOR_FREE(&items);
     VECTOR_FREE(&outside);
-    VECTOR_FREE(&inside);
 }
 
-struct interval item_time_of_kernels(const struct survey *survey, struct interval host)
+struct interval item_time_of_kernels(const struct catalog *catalog, struct interval host)
 {
-    const struct activities *kernels = &survey->kernels;
+    const struct activities *kernels = &catalog->kernels;
     struct interval time = INTERVAL_NOTHING;
     for (size_t i = activity_find(kernels, host.start_ns);
          i < kernels->count && kernels->at[i].host_ns < host.end_ns; i++) {
@@ -111,64 +110,62 @@ struct interval item_time_of_kernels(const struct survey *survey, struct interva
 
 /* An item's first kernel may run early, on a stream of its own. While that item then waits for its
  * input, the one before may still be computing. */
-static void spare_computing(const struct survey *survey, struct intervals *waits)
+static void spare_computing(const struct catalog *catalog, struct intervals *waits)
 {
     struct intervals computing = {0};
-    for (size_t i = 0; i < survey->kernels.count && waits->count > 0; i++) {
-        if (activity_is_linked_compute(&survey->kernels.at[i])) {
-            intervals_add(&computing, span_interval(survey->kernels.at[i].span));
+    for (size_t i = 0; i < catalog->kernels.count && waits->count > 0; i++) {
+        if (activity_is_linked_compute(&catalog->kernels.at[i])) {
+            intervals_add(&computing, span_interval(catalog->kernels.at[i].span));
         }
     }
     intervals_merge(&computing);
-    struct intervals rest = intervals_subtract(waits, &computing);
-    VECTOR_FREE(waits);
+    intervals_remove(waits, &computing);
     VECTOR_FREE(&computing);
-    *waits = rest;
 }
 
-void item_time_on_device(struct survey *survey, struct drafts *drafts,
+void item_time_on_device(struct catalog *catalog, struct drafts *drafts,
                          const struct call_list *calls, bool keep_empty)
 {
     int64_t reached_ns = INT64_MIN;
     for (size_t i = 0; i < drafts->count; i++) {
         struct draft *draft = &drafts->at[i];
-        draft->time = item_time_of_kernels(survey, owned_host_time(drafts, i));
+        draft->time = item_time_of_kernels(catalog, owned_host_time(drafts, i));
         bool is_empty = draft->time.start_ns > draft->time.end_ns;
-        if (is_empty && keep_empty && !launches_lost_in(survey, draft->host)) {
+        if (is_empty && keep_empty && !launches_lost_in(catalog, draft->host)) {
             int64_t at_ns = quantity_max(reached_ns, draft->host.start_ns);
             draft->time = (struct interval){at_ns, at_ns};
         }
         reached_ns = quantity_max(reached_ns, draft->time.end_ns);
     }
-    struct cutter cutter = {.waits = &survey->rank->waits};
+    struct cutter cutter = {.waits = &catalog->rank->waits};
     for (size_t i = 0; i < calls->count; i++) {
         const struct call *call = &calls->at[i].call;
         if (call->kind == CALL_RECEIVE || call->kind == CALL_BATCH) {
             add_receive(&cutter, call);
         }
     }
-    cut_items(&cutter, drafts, &survey->kernels);
-    spare_computing(survey, &survey->rank->waits);
+    cut_items(&cutter, drafts, &catalog->kernels);
+    spare_computing(catalog, &catalog->rank->waits);
 }
 
 /* In a timeline without operators, a receive on a lane of its own runs beside the computing. */
-static bool ends_host_wait(const struct survey *survey, const struct found_call *found)
+static bool ends_host_wait(const struct catalog *catalog, const struct found_call *found)
 {
     const struct call *call = &found->call;
     return (call->kind == CALL_RECEIVE || call->kind == CALL_BATCH) &&
-           (call->open_ended || survey->has_operators ||
-            (found->track != NO_TRACK && survey->tracks[found->track].has_labels));
+           (call->open_ended || catalog->has_operators ||
+            (found->track != NO_TRACK && catalog->tracks[found->track].has_labels));
 }
 
-void item_time_on_host(struct survey *survey, const struct drafts *drafts,
+void item_time_on_host(struct catalog *catalog, const struct drafts *drafts,
                        const struct activities *operators, const struct call_list *calls)
 {
-    struct cutter cutter = {.waits = &survey->rank->waits};
+    struct cutter cutter = {.waits = &catalog->rank->waits};
     for (size_t i = 0; i < calls->count; i++) {
-        if (ends_host_wait(survey, &calls->at[i])) {
+        if (ends_host_wait(catalog, &calls->at[i])) {
             add_receive(&cutter, &calls->at[i].call);
         }
     }
-    add_named_waits(survey->rank, drafts, &survey->waiting);
+    add_named_waits(catalog->rank, drafts, &catalog->waiting);
     cut_items(&cutter, drafts, operators);
 }

@@ -2,37 +2,40 @@
 
 #include "base/memory.h"
 
+/* A label as short as "B" may be chance, until it comes this often. */
+enum { LEAST_TERSE_LABELS = 2 };
+
 /* How much a label says. `## forward ##` may wrap a whole schedule, and "B" may be anything. */
 enum weight { WEIGHT_NONE, WEIGHT_PHASE, WEIGHT_TERSE, WEIGHT_MICROBATCH };
 
-struct census {
+struct label_sorts {
     enum weight best_forward;
     enum weight best_backward;
     bool has_overlapped;
     bool believes_terse;
 };
 
-static struct draft draft_of(const struct survey *survey, const struct sighting *label)
+static struct draft draft_of(const struct catalog *catalog, const struct named_span *label)
 {
-    const struct meaning *meaning = sighting_meaning(survey, label);
-    const struct work *stated = &detail_facts(survey->detail, label->span)->work;
+    const struct meaning *meaning = named_meaning(catalog, label);
+    const struct work *given = &detail_facts(catalog->detail, label->span)->work;
     struct draft draft = {.work = meaning->work,
                           .host = span_interval(label->span),
                           .time = span_interval(label->span),
                           .label = label->span,
                           .traits = meaning->traits,
-                          .is_stated = stated->kind != WORK_NONE};
-    survey_complete_work(&draft.work, stated);
-    if (stated->microbatch != UNKNOWN) {
+                          .kind_from_facts = given->kind != WORK_NONE};
+    work_complete(&draft.work, given);
+    if (given->microbatch != UNKNOWN) {
         draft.traits &= ~(unsigned)(TRAIT_PHASE | TRAIT_TERSE);
     }
     return draft;
 }
 
-static enum weight weight_of(const struct draft *draft, const struct census *census)
+static enum weight weight_of(const struct draft *draft, const struct label_sorts *sorts)
 {
     if (draft->traits & TRAIT_TERSE) {
-        return census->believes_terse ? WEIGHT_TERSE : WEIGHT_NONE;
+        return sorts->believes_terse ? WEIGHT_TERSE : WEIGHT_NONE;
     }
     return draft->traits & TRAIT_PHASE ? WEIGHT_PHASE : WEIGHT_MICROBATCH;
 }
@@ -48,34 +51,35 @@ static bool believes_terse(const struct drafts *all)
             numbered += all->at[i].work.microbatch != UNKNOWN;
         }
     }
-    return (counts[WORK_FORWARD] >= 2 && counts[WORK_BACKWARD] >= 2) ||
-           (counts[WORK_FORWARD] >= 1 && numbered >= 2);
+    return (counts[WORK_FORWARD] >= LEAST_TERSE_LABELS &&
+            counts[WORK_BACKWARD] >= LEAST_TERSE_LABELS) ||
+           (counts[WORK_FORWARD] > 0 && numbered >= LEAST_TERSE_LABELS);
 }
 
-static struct census take_census(const struct drafts *all)
+static struct label_sorts find_sorts(const struct drafts *all)
 {
-    struct census census = {.believes_terse = believes_terse(all)};
+    struct label_sorts sorts = {.believes_terse = believes_terse(all)};
     for (size_t i = 0; i < all->count; i++) {
         enum work_kind kind = all->at[i].work.kind;
-        enum weight weight = weight_of(&all->at[i], &census);
-        enum weight *best = kind == WORK_FORWARD ? &census.best_forward : &census.best_backward;
+        enum weight weight = weight_of(&all->at[i], &sorts);
+        enum weight *best = kind == WORK_FORWARD ? &sorts.best_forward : &sorts.best_backward;
         if (kind == WORK_OVERLAPPED) {
-            census.has_overlapped = true;
+            sorts.has_overlapped = true;
         } else if (weight > *best) {
             *best = weight;
         }
     }
-    return census;
+    return sorts;
 }
 
 /* Overlapped pairs leave the warm-up and cool-down to lesser labels, but not to one that may wrap
  * the whole schedule. */
-static bool is_outweighed(const struct draft *draft, const struct census *census)
+static bool is_outweighed(const struct draft *draft, const struct label_sorts *sorts)
 {
     const bool may_wrap = (draft->traits & (TRAIT_PHASE | TRAIT_PART)) == TRAIT_PHASE;
-    return (may_wrap && census->has_overlapped) ||
-           weight_of(draft, census) <
-               (draft->work.kind == WORK_FORWARD ? census->best_forward : census->best_backward);
+    return (may_wrap && sorts->has_overlapped) ||
+           weight_of(draft, sorts) <
+               (draft->work.kind == WORK_FORWARD ? sorts->best_forward : sorts->best_backward);
 }
 
 static bool may_be_same(const struct work *a, const struct work *b)
@@ -92,7 +96,7 @@ static bool is_nested(const struct draft *inner, const struct draft *outer, bool
     }
     const bool is_half =
         outer->work.kind == WORK_OVERLAPPED && (inner->traits & (TRAIT_PART | TRAIT_TERSE));
-    return (on_same_thread && !inner->is_stated) || is_half ||
+    return (on_same_thread && !inner->kind_from_facts) || is_half ||
            may_be_same(&inner->work, &outer->work);
 }
 
@@ -108,7 +112,7 @@ static bool absorb(struct draft *outer, const struct draft *draft, bool on_same_
 {
     if (is_nested(draft, outer, on_same_thread)) {
         if (may_be_same(&draft->work, &outer->work)) {
-            survey_complete_work(&outer->work, &draft->work);
+            work_complete(&outer->work, &draft->work);
         }
         return true;
     }
@@ -119,20 +123,20 @@ static bool absorb(struct draft *outer, const struct draft *draft, bool on_same_
     return false;
 }
 
-static uint64_t key_of_stated(const struct survey *survey, const struct draft *draft)
+static uint64_t key_of_tags(const struct catalog *catalog, const struct draft *draft)
 {
-    int64_t step = detail_facts(survey->detail, draft->label)->step;
+    int64_t step = detail_facts(catalog->detail, draft->label)->step;
     return draft_key(&draft->work, hash_mix(draft->work.kind, (uint64_t)step));
 }
 
-/* Monarch tags every operator with its work. Only then are neighbours the same piece of it. */
-static bool tags_operators(const struct survey *survey, const struct drafts *drafts)
+/* Monarch tags every operator with its work. Only then are neighbours the same item. */
+static bool tags_operators(const struct catalog *catalog, const struct drafts *drafts)
 {
     for (size_t i = 1; i < drafts->count; i++) {
         const struct draft *draft = &drafts->at[i];
-        if (draft->is_stated && draft->work.microbatch != UNKNOWN &&
+        if (draft->kind_from_facts && draft->work.microbatch != UNKNOWN &&
             may_be_same(&draft->work, &draft[-1].work) &&
-            key_of_stated(survey, draft) == key_of_stated(survey, &draft[-1])) {
+            key_of_tags(catalog, draft) == key_of_tags(catalog, &draft[-1])) {
             return true;
         }
     }
@@ -141,26 +145,26 @@ static bool tags_operators(const struct survey *survey, const struct drafts *dra
 
 /* Makes one item of each unbroken series of tagged operators, with the gaps as its waits. Operators
  * of no length count only for work that has no others. */
-static void join_tagged(struct survey *survey, struct drafts *drafts)
+static void join_tagged(struct catalog *catalog, struct drafts *drafts)
 {
     struct map seen = {0};
     for (size_t i = 0; i < drafts->count; i++) {
         if (interval_length(drafts->at[i].host) > 0) {
-            map_put(&seen, key_of_stated(survey, &drafts->at[i]), i);
+            map_put(&seen, key_of_tags(catalog, &drafts->at[i]), i);
         }
     }
     struct draft *last = NULL;
     size_t kept = 0;
     for (size_t i = 0; i < drafts->count; i++) {
         const struct draft draft = drafts->at[i];
-        const uint64_t key = key_of_stated(survey, &draft);
+        const uint64_t key = key_of_tags(catalog, &draft);
         if (interval_length(draft.host) == 0) {
             if (map_get(&seen, key) == MAP_ABSENT) {
                 map_put(&seen, key, i);
                 drafts->at[kept++] = draft;
             }
-        } else if (last != NULL && draft.is_stated && key == key_of_stated(survey, last)) {
-            intervals_add(&survey->waiting,
+        } else if (last != NULL && draft.kind_from_facts && key == key_of_tags(catalog, last)) {
+            intervals_add(&catalog->waiting,
                           (struct interval){last->host.end_ns, draft.host.start_ns});
             last->host = last->time = interval_cover(last->host, draft.host);
         } else {
@@ -169,38 +173,38 @@ static void join_tagged(struct survey *survey, struct drafts *drafts)
         }
     }
     drafts->count = kept;
-    intervals_merge(&survey->waiting);
+    intervals_merge(&catalog->waiting);
     map_free(&seen);
 }
 
-struct drafts labels_find_items(struct survey *survey)
+struct drafts labels_find_items(struct catalog *catalog)
 {
     struct drafts drafts = {0};
-    if (survey->labels.count == 0) {
+    if (catalog->labels.count == 0) {
         return drafts;
     }
-    VECTOR_SORT(&survey->labels, sighting_compare);
-    VECTOR_RESERVE(&drafts, survey->labels.count);
-    for (size_t i = 0; i < survey->labels.count; i++) {
-        drafts.at[drafts.count++] = draft_of(survey, &survey->labels.at[i]);
+    VECTOR_SORT(&catalog->labels, named_compare);
+    VECTOR_RESERVE(&drafts, catalog->labels.count);
+    for (size_t i = 0; i < catalog->labels.count; i++) {
+        drafts.at[drafts.count++] = draft_of(catalog, &catalog->labels.at[i]);
     }
-    if (survey->rank->kind == RANK_WORKER) {
+    if (catalog->rank->kind == RANK_WORKER) {
         return drafts;
     }
-    bool is_tagged = tags_operators(survey, &drafts);
-    const struct census census = take_census(&drafts);
+    bool is_tagged = tags_operators(catalog, &drafts);
+    const struct label_sorts sorts = find_sorts(&drafts);
 
     /* For each thread, one past the index of its latest item. */
-    size_t *latest = memory_alloc(survey->detail->tracks.count, sizeof *latest);
+    size_t *latest = memory_alloc(catalog->detail->tracks.count, sizeof *latest);
     size_t kept = 0;
     for (size_t i = 0; i < drafts.count; i++) {
         const struct draft draft = drafts.at[i];
-        if (weight_of(&draft, &census) == WEIGHT_NONE) {
-            survey->labels.at[i].span->span_class = CLASS_OTHER;
+        if (weight_of(&draft, &sorts) == WEIGHT_NONE) {
+            catalog->labels.at[i].span->span_class = CLASS_OTHER;
             continue;
         }
-        size_t *own = &latest[survey->labels.at[i].track];
-        if (is_outweighed(&draft, &census) ||
+        size_t *own = &latest[catalog->labels.at[i].track];
+        if (is_outweighed(&draft, &sorts) ||
             (*own > 0 && absorb(&drafts.at[*own - 1], &draft, true)) ||
             (kept > 0 && kept != *own && absorb(&drafts.at[kept - 1], &draft, false))) {
             continue;
@@ -211,7 +215,7 @@ struct drafts labels_find_items(struct survey *survey)
     drafts.count = kept;
     free(latest);
     if (is_tagged) {
-        join_tagged(survey, &drafts);
+        join_tagged(catalog, &drafts);
     }
     return drafts;
 }

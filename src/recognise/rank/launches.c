@@ -26,14 +26,14 @@ static int compare_launches(const void *a, const void *b)
 }
 
 /* While a graph is being recorded, launches go into it and nothing runs. */
-static struct intervals find_captures(struct survey *survey)
+static struct intervals find_captures(struct catalog *catalog)
 {
     struct intervals captures = {0};
     int64_t begun_ns = INT64_MAX;
-    VECTOR_SORT(&survey->captures, sighting_compare);
-    for (size_t i = 0; i < survey->captures.count; i++) {
-        const struct sighting *edge = &survey->captures.at[i];
-        if (sighting_meaning(survey, edge)->sense == SENSE_CAPTURE_BEGIN) {
+    VECTOR_SORT(&catalog->captures, named_compare);
+    for (size_t i = 0; i < catalog->captures.count; i++) {
+        const struct named_span *edge = &catalog->captures.at[i];
+        if (named_meaning(catalog, edge)->sense == SENSE_CAPTURE_BEGIN) {
             begun_ns = quantity_min(begun_ns, edge->span->start_ns);
         } else {
             intervals_add(&captures, (struct interval){begun_ns, edge->span->end_ns});
@@ -46,21 +46,21 @@ static struct intervals find_captures(struct survey *survey)
 
 /* Both lists are in order of correlation. Where recordings were joined an id can come again, and a
  * kernel then takes the last launch before it. */
-static void join(struct survey *survey, const struct intervals *captures)
+static void join(struct catalog *catalog, const struct intervals *captures)
 {
-    struct activity *kernels = survey->kernels.at;
-    struct launch *launches = survey->launches.at;
+    struct activity *kernels = catalog->kernels.at;
+    struct launch *launches = catalog->launches.at;
     size_t next = 0;
     size_t lost = 0;
     uint32_t last_found = 0;
-    for (size_t i = 0; i < survey->launches.count; i++) {
+    for (size_t i = 0; i < catalog->launches.count; i++) {
         struct launch launch = launches[i];
         bool comes_again =
-            i + 1 < survey->launches.count && launches[i + 1].correlation == launch.correlation;
-        while (next < survey->kernels.count && kernels[next].correlation < launch.correlation) {
+            i + 1 < catalog->launches.count && launches[i + 1].correlation == launch.correlation;
+        while (next < catalog->kernels.count && kernels[next].correlation < launch.correlation) {
             next++;
         }
-        for (; next < survey->kernels.count && kernels[next].correlation == launch.correlation;
+        for (; next < catalog->kernels.count && kernels[next].correlation == launch.correlation;
              next++) {
             last_found = launch.correlation;
             if (comes_again && kernels[next].host_ns >= launches[i + 1].start_ns) {
@@ -70,26 +70,26 @@ static void join(struct survey *survey, const struct intervals *captures)
             kernels[next].track = launch.track;
         }
         if (launch.expects_kernel && last_found != launch.correlation &&
-            survey_stretch_at(captures, launch.start_ns) == NULL) {
+            intervals_at(captures, launch.start_ns) == NULL) {
             launches[lost++] = launch;
         }
     }
-    survey->launches.count = lost;
+    catalog->launches.count = lost;
 }
 
-static void report_lost(const struct survey *survey)
+static void report_lost(const struct catalog *catalog)
 {
-    const struct launch *first = &survey->launches.at[0];
-    const struct spans *spans = &survey->detail->tracks.at[first->track].spans;
+    const struct launch *first = &catalog->launches.at[0];
+    const struct spans *spans = &catalog->detail->tracks.at[first->track].spans;
     int64_t offset = PROBLEM_NO_OFFSET;
     for (size_t i = 0; i < spans->count && spans->at[i].start_ns <= first->start_ns; i++) {
         if (spans->at[i].correlation == first->correlation && spans->at[i].record != RECORD_NONE) {
             offset = (int64_t)spans->at[i].record;
         }
     }
-    problems_add(survey->problems, PROBLEM_MISSING_KERNEL, survey_file(survey, first->track),
-                 offset, (int64_t)survey->launches.count, "%s",
-                 survey->kernels.count == 0
+    problems_add(catalog->problems, PROBLEM_MISSING_KERNEL, catalog_file(catalog, first->track),
+                 offset, (int64_t)catalog->launches.count, "%s",
+                 catalog->kernels.count == 0
                      ? "kernels were launched, but the trace holds none"
                      : "a launch has no kernel; the time in which it may have run is not counted");
 }
@@ -97,60 +97,60 @@ static void report_lost(const struct survey *survey)
 static void sort_by_correlation(void *context, size_t index, size_t worker)
 {
     (void)worker;
-    struct survey *survey = context;
+    struct catalog *catalog = context;
     if (index == 0) {
-        VECTOR_SORT(&survey->kernels, compare_kernels);
+        VECTOR_SORT(&catalog->kernels, compare_kernels);
     } else {
-        VECTOR_SORT(&survey->launches, compare_launches);
+        VECTOR_SORT(&catalog->launches, compare_launches);
     }
 }
 
-void launches_link(struct survey *survey)
+void launches_link(struct catalog *catalog)
 {
-    pool_run(survey->threads, 2, sort_by_correlation, survey);
-    struct intervals captures = find_captures(survey);
-    join(survey, &captures);
+    pool_run(catalog->threads, 2, sort_by_correlation, catalog);
+    struct intervals captures = find_captures(catalog);
+    join(catalog, &captures);
     VECTOR_FREE(&captures);
-    activity_sort_by_host_time(&survey->kernels);
-    VECTOR_SORT(&survey->launches, compare_launch_times);
-    if (survey->launches.count > 0) {
-        report_lost(survey);
+    activity_sort_by_host_time(&catalog->kernels);
+    VECTOR_SORT(&catalog->launches, compare_launch_times);
+    if (catalog->launches.count > 0) {
+        report_lost(catalog);
     }
 }
 
-bool launches_lost_in(const struct survey *survey, struct interval host)
+bool launches_lost_in(const struct catalog *catalog, struct interval host)
 {
     size_t index = 0;
-    BISECT(index, survey->launches.count, survey->launches.at[index].start_ns < host.start_ns);
-    return index < survey->launches.count && survey->launches.at[index].start_ns < host.end_ns;
+    BISECT(index, catalog->launches.count, catalog->launches.at[index].start_ns < host.start_ns);
+    return index < catalog->launches.count && catalog->launches.at[index].start_ns < host.end_ns;
 }
 
 /* A lost send or collective would have left the device idle, so it hides nothing. */
-static struct intervals find_posting(const struct survey *survey)
+static struct intervals find_posting(const struct catalog *catalog)
 {
     struct intervals posting = {0};
-    for (size_t i = 0; i < survey->communication.count; i++) {
-        const struct sighting *sighting = &survey->communication.at[i];
-        if (sighting_meaning(survey, sighting)->traits & TRAIT_ENQUEUES) {
-            intervals_add(&posting, span_interval(sighting->span));
+    for (size_t i = 0; i < catalog->communication.count; i++) {
+        const struct named_span *named = &catalog->communication.at[i];
+        if (named_meaning(catalog, named)->traits & TRAIT_ENQUEUES) {
+            intervals_add(&posting, span_interval(named->span));
         }
     }
     intervals_merge(&posting);
     return posting;
 }
 
-struct intervals launches_unrecorded(const struct survey *survey)
+struct intervals launches_unrecorded(const struct catalog *catalog)
 {
     struct intervals unrecorded = {0};
-    if (survey->launches.count == 0) {
+    if (catalog->launches.count == 0) {
         return unrecorded;
     }
-    struct intervals posting = find_posting(survey);
-    const struct activities *kernels = &survey->kernels;
+    struct intervals posting = find_posting(catalog);
+    const struct activities *kernels = &catalog->kernels;
     int64_t free_from_ns = INT64_MIN;
     size_t next = 0;
-    for (size_t i = 0; i < survey->launches.count; i++) {
-        int64_t launched_ns = survey->launches.at[i].start_ns;
+    for (size_t i = 0; i < catalog->launches.count; i++) {
+        int64_t launched_ns = catalog->launches.at[i].start_ns;
         for (; next < kernels->count; next++) {
             const struct activity *kernel = &kernels->at[next];
             if (activity_is_linked_compute(kernel)) {
@@ -161,8 +161,8 @@ struct intervals launches_unrecorded(const struct survey *survey)
             }
         }
         int64_t end_ns =
-            next < kernels->count ? kernels->at[next].span->start_ns : survey->rank->extent.end_ns;
-        if (survey_stretch_at(&posting, launched_ns) == NULL) {
+            next < kernels->count ? kernels->at[next].span->start_ns : catalog->rank->extent.end_ns;
+        if (intervals_at(&posting, launched_ns) == NULL) {
             intervals_add(&unrecorded,
                           (struct interval){quantity_max(free_from_ns, launched_ns), end_ns});
         }

@@ -8,6 +8,75 @@
     "forwards and backwards have no microbatch numbers: ranks seem to hold several stages each, " \
     "as in an interleaved schedule, and nothing in the trace tells those apart"
 
+/* One item that differs from the rest may only have had a send posted late; two are a pattern. */
+enum { LEAST_PATTERN = 2 };
+
+struct chunk_walk {
+    const struct drafts *drafts;
+    int32_t *chunks;   /* of each draft so far */
+    struct map latest; /* each microbatch's last weight gradient, and its last other draft */
+    int32_t last_chunk;
+    size_t unanswered; /* forwards without a backward */
+};
+
+static bool has_only_microbatch(const struct draft *draft)
+{
+    const struct work *work = &draft->work;
+    return work->microbatch != UNKNOWN && work->stage == UNKNOWN && work->chunk == UNKNOWN &&
+           work->kind != WORK_OVERLAPPED && !draft->kind_from_facts &&
+           !(draft->traits & TRAIT_SERIAL);
+}
+
+/* Gives the next draft its chunk. False if it does not fit. */
+static bool give_chunk(struct chunk_walk *walk, size_t index)
+{
+    const struct work *work = &walk->drafts->at[index].work;
+    const uint64_t key = map_key(work->kind == WORK_WEIGHT_GRAD, (uint32_t)work->microbatch);
+    const size_t last = map_get(&walk->latest, key);
+    map_put(&walk->latest, key, index);
+    const bool going_in = last != MAP_ABSENT && walk->drafts->at[last].work.kind == WORK_FORWARD;
+    const int32_t depth = last == MAP_ABSENT ? 0 : walk->chunks[last] + going_in;
+    if (work->kind == WORK_FORWARD) {
+        walk->chunks[index] = depth;
+        walk->unanswered++;
+        return going_in || depth == 0;
+    }
+    if (work->kind == WORK_WEIGHT_GRAD) {
+        walk->chunks[index] = depth > 0 ? depth - 1 : walk->last_chunk;
+        return walk->last_chunk > 0;
+    }
+    walk->chunks[index] = depth - 1;
+    walk->unanswered--;
+    if (walk->last_chunk == UNKNOWN) {
+        walk->last_chunk = depth - 1;
+    }
+    return depth > 0 && walk->last_chunk > 0 && (!going_in || depth - 1 == walk->last_chunk);
+}
+
+void microbatches_find_chunks(struct drafts *drafts, struct problems *problems)
+{
+    if (drafts->count == 0 || !has_only_microbatch(&drafts->at[0])) {
+        return;
+    }
+    struct chunk_walk walk = {.drafts = drafts,
+                              .chunks = memory_alloc(drafts->count, sizeof(int32_t)),
+                              .last_chunk = UNKNOWN};
+    size_t fitting = 0;
+    while (fitting < drafts->count && has_only_microbatch(&drafts->at[fitting]) &&
+           give_chunk(&walk, fitting)) {
+        fitting++;
+    }
+    if (fitting == drafts->count && walk.unanswered == 0) {
+        for (size_t i = 0; i < drafts->count; i++) {
+            drafts->at[i].work.chunk = walk.chunks[i];
+        }
+        problems_note(problems, "each microbatch passes through a rank more than once, so chunks "
+                                "are told apart by their order");
+    }
+    free(walk.chunks);
+    map_free(&walk.latest);
+}
+
 /* The drafts of one step, in order. */
 struct step_drafts {
     struct draft **at;
@@ -43,11 +112,8 @@ static bool count_turns(struct step_drafts step, int32_t *turns)
     bool fits = true;
     for (size_t i = 0; i < step.count && fits; i++) {
         const struct work *work = &step.at[i]->work;
-        uint64_t key = map_key((uint32_t)work->stage, (uint32_t)work->chunk);
-        size_t index = map_get(&indices, key);
+        size_t index = map_number(&indices, map_key((uint32_t)work->stage, (uint32_t)work->chunk));
         if (index >= stages.count) {
-            index = stages.count;
-            map_put(&indices, key, index);
             VECTOR_PUSH(&stages, (struct progress_of_stage){{0}});
         }
         int32_t *done = stages.at[index].done;
@@ -83,8 +149,8 @@ static bool sends_unevenly(struct step_drafts step, const struct intervals *send
         bool sent = next < sends->count && sends->at[next].start_ns < step.at[i + 1]->host.start_ns;
         (sent ? followed : unfollowed)[direction_of(draft->work.kind)]++;
     }
-    return (followed[FORWARDS] > 1 && unfollowed[FORWARDS] > 1) ||
-           (followed[BACKWARDS] > 1 && unfollowed[BACKWARDS] > 1);
+    return (followed[FORWARDS] >= LEAST_PATTERN && unfollowed[FORWARDS] >= LEAST_PATTERN) ||
+           (followed[BACKWARDS] >= LEAST_PATTERN && unfollowed[BACKWARDS] >= LEAST_PATTERN);
 }
 
 /* The instants at which sends were posted; none if any transfer is a batch. */
@@ -104,7 +170,7 @@ static struct intervals find_sends(const struct call_list *calls)
     return sends;
 }
 
-static void number_step(struct survey *survey, struct step_drafts step,
+static void number_step(struct catalog *catalog, struct step_drafts step,
                         const struct intervals *sends)
 {
     bool lacks_numbers = false;
@@ -116,7 +182,7 @@ static void number_step(struct survey *survey, struct step_drafts step,
     if (!lacks_numbers) {
         return;
     }
-    struct rank *rank = survey->rank;
+    struct rank *rank = catalog->rank;
     int32_t *turns = memory_alloc(step.count, sizeof *turns);
     if (!has_numbers && sends_unevenly(step, sends)) {
         rank->numbering = NUMBERING_INTERLEAVED;
@@ -126,12 +192,12 @@ static void number_step(struct survey *survey, struct step_drafts step,
         }
         /* Without a stage, the pass over the job has the last word. */
         if (has_numbers || !has_no_stage(&step.at[0]->work)) {
-            problems_note(survey->problems, BY_ORDER_NOTE);
+            problems_note(catalog->problems, BY_ORDER_NOTE);
         } else if (rank->numbering == NUMBERING_LABELLED) {
             rank->numbering = NUMBERING_BY_ORDER;
         }
     } else {
-        problems_note(survey->problems,
+        problems_note(catalog->problems,
                       "some work items have no microbatch numbers: the trace gives none, and "
                       "their step does not have one forward and then one backward for each");
     }
@@ -143,7 +209,7 @@ static int compare_steps(const void *a, const void *b)
     return COMPARE((*(struct draft *const *)a)->step, (*(struct draft *const *)b)->step);
 }
 
-static void number_steps(struct survey *survey, struct drafts *drafts,
+static void number_steps(struct catalog *catalog, struct drafts *drafts,
                          const struct call_list *calls)
 {
     VECTOR(struct draft *) order = {0};
@@ -156,7 +222,7 @@ static void number_steps(struct survey *survey, struct drafts *drafts,
         while (end < order.count && order.at[end]->step == order.at[first]->step) {
             end++;
         }
-        number_step(survey, (struct step_drafts){&order.at[first], end - first}, &sends);
+        number_step(catalog, (struct step_drafts){&order.at[first], end - first}, &sends);
     }
     VECTOR_FREE(&sends);
     VECTOR_FREE(&order);
@@ -168,7 +234,7 @@ static void mark_input_grads(struct drafts *drafts)
     struct map split = {0};
     for (size_t i = 0; i < drafts->count; i++) {
         const struct draft *draft = &drafts->at[i];
-        if (draft->work.kind == WORK_WEIGHT_GRAD && !draft->is_stated) {
+        if (draft->work.kind == WORK_WEIGHT_GRAD && !draft->kind_from_facts) {
             map_put(&split, draft_key(&draft->work, draft->step), i);
         }
     }
@@ -182,7 +248,7 @@ static void mark_input_grads(struct drafts *drafts)
     map_free(&split);
 }
 
-void microbatches_number(struct survey *survey, struct drafts *drafts,
+void microbatches_number(struct catalog *catalog, struct drafts *drafts,
                          const struct call_list *calls)
 {
     bool count_turns_instead = false;
@@ -195,7 +261,7 @@ void microbatches_number(struct survey *survey, struct drafts *drafts,
         drafts->at[i].work.microbatch = UNKNOWN;
     }
     if (lacks_numbers) {
-        number_steps(survey, drafts, calls);
+        number_steps(catalog, drafts, calls);
     }
     mark_input_grads(drafts);
 }

@@ -8,9 +8,14 @@
 #include "recognise/rank/call_list.h"
 #include "recognise/rank/draft.h"
 
+/* Chunks for labels that name only a microbatch. "Forward 3" twice and then "Backward 3" twice is
+ * one microbatch going through two of a rank's stages, and coming back in the opposite order.
+ * Changes nothing unless every microbatch goes equally deep, and comes all the way back. */
+void microbatches_find_chunks(struct drafts *drafts, struct problems *problems);
+
 /* Numbers the drafts of each step where that is sound. A backward
  * whose microbatch also has a weight-gradient item becomes an input-gradient one. */
-void microbatches_number(struct survey *survey, struct drafts *drafts,
+void microbatches_number(struct catalog *catalog, struct drafts *drafts,
                          const struct call_list *calls);
 
 /* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline. Once the job's

@@ -1,18 +1,17 @@
-/* From one rank's spans to its summary: the order of the steps, and what busy time rests on. */
-#include "recognise/recognise.h"
+#include "recognise/rank/recognise_rank.h"
 
+#include "base/quantity.h"
 #include "recognise/rank/activity.h"
-#include "recognise/rank/chunks.h"
+#include "recognise/rank/exported.h"
 #include "recognise/rank/infer.h"
 #include "recognise/rank/item_time.h"
 #include "recognise/rank/labels.h"
 #include "recognise/rank/launches.h"
 #include "recognise/rank/microbatches.h"
-#include "recognise/rank/stated.h"
 #include "recognise/rank/step_totals.h"
 
 struct recognition {
-    struct survey survey;
+    struct catalog catalog;
     struct call_list calls;
     struct drafts drafts;
     struct activities operators; /* by time; found only where they are needed */
@@ -47,10 +46,10 @@ static struct coverage find_coverage(const struct drafts *drafts)
     return coverage;
 }
 
-static bool has_linked_kernels(const struct survey *survey)
+static bool has_linked_kernels(const struct catalog *catalog)
 {
-    for (size_t i = 0; i < survey->kernels.count; i++) {
-        if (activity_is_linked_compute(&survey->kernels.at[i])) {
+    for (size_t i = 0; i < catalog->kernels.count; i++) {
+        if (activity_is_linked_compute(&catalog->kernels.at[i])) {
             return true;
         }
     }
@@ -58,7 +57,7 @@ static bool has_linked_kernels(const struct survey *survey)
 }
 
 /* A pipeline can run on the host of a process that uses a GPU for something else. */
-static bool labels_launch_kernels(const struct survey *survey, const struct drafts *drafts)
+static bool labels_launch_kernels(const struct catalog *catalog, const struct drafts *drafts)
 {
     struct intervals labelled = {0};
     for (size_t i = 0; i < drafts->count; i++) {
@@ -66,8 +65,8 @@ static bool labels_launch_kernels(const struct survey *survey, const struct draf
     }
     bool launched = false;
     for (size_t i = 0; i < labelled.count && !launched; i++) {
-        launched = item_time_of_kernels(survey, labelled.at[i]).end_ns != INT64_MIN ||
-                   launches_lost_in(survey, labelled.at[i]);
+        launched = item_time_of_kernels(catalog, labelled.at[i]).end_ns != INT64_MIN ||
+                   launches_lost_in(catalog, labelled.at[i]);
     }
     VECTOR_FREE(&labelled);
     return launched;
@@ -76,25 +75,25 @@ static bool labels_launch_kernels(const struct survey *survey, const struct draf
 /* Labels that miss a direction, or wrap many microbatches at once, give way to inference. */
 static bool infer_if_better(struct recognition *recognition, const struct coverage *coverage)
 {
-    struct survey *survey = &recognition->survey;
-    bool lacks_backward = !coverage->backward && survey->autograd.count > 0;
+    struct catalog *catalog = &recognition->catalog;
+    bool lacks_backward = !coverage->backward && catalog->autograd.count > 0;
     bool suffice = coverage->microbatches && coverage->forward && !lacks_backward;
     if (suffice || recognition->calls.transfer_count == 0) {
         return false;
     }
     if (coverage->users) {
-        problems_note(survey->problems, "no rule labels the %s, so its time counts as bubble",
+        problems_note(catalog->problems, "no rule labels the %s, so its time counts as bubble",
                       coverage->forward ? "backward" : "forward");
         return false;
     }
     struct drafts inferred =
-        infer_items(survey, recognition->on_device ? &survey->kernels : &recognition->operators,
+        infer_items(catalog, recognition->on_device ? &catalog->kernels : &recognition->operators,
                     &recognition->calls);
     if (inferred.count <= recognition->drafts.count) {
         VECTOR_FREE(&inferred);
         return false;
     }
-    problems_note(survey->problems, "%s, so work items are inferred from operators and transfers",
+    problems_note(catalog->problems, "%s, so work items are inferred from operators and transfers",
                   recognition->drafts.count == 0 ? "the trace has no pipeline labels"
                                                  : "the trace's labels miss some of its work");
     VECTOR_FREE(&recognition->drafts);
@@ -105,30 +104,30 @@ static bool infer_if_better(struct recognition *recognition, const struct covera
 /* Finds the drafts, and says what busy time rests on. */
 static enum busy_source find_work(struct recognition *recognition)
 {
-    struct survey *survey = &recognition->survey;
-    const struct rank *rank = survey->rank;
+    struct catalog *catalog = &recognition->catalog;
+    const struct rank *rank = catalog->rank;
     if (rank->timing == TIMING_NONE) {
         return BUSY_NONE;
     }
-    recognition->drafts = labels_find_items(survey);
+    recognition->drafts = labels_find_items(catalog);
     if (rank->kind == RANK_WORKER) {
         return recognition->drafts.count > 0 ? BUSY_LABELS : BUSY_SPANS;
     }
-    chunks_tell_apart(&recognition->drafts, survey->problems);
-    if (survey->has_compute_kernels && !has_linked_kernels(survey)) {
+    microbatches_find_chunks(&recognition->drafts, catalog->problems);
+    if (catalog->has_compute_kernels && !has_linked_kernels(catalog)) {
         if (recognition->drafts.count > 0) {
-            problems_note(survey->problems, "labels give no work items, as the trace does not tie "
-                                            "its kernels to the calls that launched them");
+            problems_note(catalog->problems, "labels give no work items, as the trace does not tie "
+                                             "its kernels to the calls that launched them");
         }
         recognition->drafts.count = 0;
         return BUSY_KERNELS;
     }
     const struct coverage coverage = find_coverage(&recognition->drafts);
     if (recognition->on_device && coverage.microbatches && coverage.forward) {
-        recognition->on_device = labels_launch_kernels(survey, &recognition->drafts);
+        recognition->on_device = labels_launch_kernels(catalog, &recognition->drafts);
     }
     if (!recognition->on_device && recognition->calls.count > 0) {
-        recognition->operators = activity_find_operators(survey);
+        recognition->operators = activity_find_operators(catalog);
         activity_sort_by_host_time(&recognition->operators);
     }
     if (infer_if_better(recognition, &coverage)) {
@@ -140,26 +139,17 @@ static enum busy_source find_work(struct recognition *recognition)
     if (is_stage && recognition->drafts.count > 0) {
         return BUSY_LABELS;
     }
-    if (survey->has_compute_kernels && has_transfers) {
-        problems_note(survey->problems,
+    if (catalog->has_compute_kernels && has_transfers) {
+        problems_note(catalog->problems,
                       "the trace has sends or receives, but neither labels nor operators that show "
                       "a pipeline; busy time is that of compute kernels");
     }
-    return survey->has_compute_kernels ? BUSY_KERNELS : BUSY_SPANS;
+    return catalog->has_compute_kernels ? BUSY_KERNELS : BUSY_SPANS;
 }
 
 static bool rests_on_items(const struct rank *rank)
 {
     return rank->busy_from == BUSY_LABELS || rank->busy_from == BUSY_INFERRED;
-}
-
-/* An item of no length goes before the one that starts at the same instant. */
-static int compare_items(const void *a, const void *b)
-{
-    const struct work_item *left = a;
-    const struct work_item *right = b;
-    return left->start_ns != right->start_ns ? COMPARE(left->start_ns, right->start_ns)
-                                             : COMPARE(left->end_ns, right->end_ns);
 }
 
 static void add_items(struct rank *rank, const struct drafts *drafts)
@@ -173,9 +163,9 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
         if (time.start_ns > time.end_ns) {
             continue;
         }
-        const struct interval *wait = survey_stretch_at(&rank->waits, time.start_ns);
+        const struct interval *wait = intervals_at(&rank->waits, time.start_ns);
         if (wait != NULL) {
-            time.start_ns = wait->end_ns < time.end_ns ? wait->end_ns : time.end_ns;
+            time.start_ns = quantity_min(wait->end_ns, time.end_ns);
         }
         if (draft->label != NULL && draft->label->name != last_label) {
             last_label = draft->label->name;
@@ -189,43 +179,33 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
             intervals_add(&step->busy, time);
         }
     }
-    VECTOR_SORT(&rank->items, compare_items);
-}
-
-static void remove_from(struct intervals *set, const struct intervals *removed)
-{
-    if (set->count > 0 && removed->count > 0) {
-        struct intervals rest = intervals_subtract(set, removed);
-        VECTOR_FREE(set);
-        *set = rest;
-    }
+    rank_sort_items(rank);
 }
 
 static void find_optimizer_time(const struct recognition *recognition)
 {
-    const struct survey *survey = &recognition->survey;
-    struct intervals *optimizer = &survey->rank->optimizer;
-    for (size_t i = 0; i < survey->optimizers.count; i++) {
-        intervals_add(optimizer, span_interval(survey->optimizers.at[i].span));
+    const struct catalog *catalog = &recognition->catalog;
+    struct intervals *optimizer = &catalog->rank->optimizer;
+    for (size_t i = 0; i < catalog->optimizers.count; i++) {
+        intervals_add(optimizer, span_interval(catalog->optimizers.at[i].span));
     }
     intervals_merge(optimizer);
     if (recognition->on_device) {
         struct intervals host = *optimizer;
         *optimizer = (struct intervals){0};
         for (size_t i = 0; i < host.count; i++) {
-            intervals_add(optimizer, item_time_of_kernels(survey, host.at[i]));
+            intervals_add(optimizer, item_time_of_kernels(catalog, host.at[i]));
         }
         intervals_merge(optimizer);
         VECTOR_FREE(&host);
     }
 }
 
-/* Where a timeline has neither kernels nor operators, nothing says when an item is not computing.
- */
+/* Without kernels or operators, nothing says when an item is not computing. */
 static void find_exposed_time(const struct recognition *recognition, const struct intervals *items)
 {
-    struct rank *rank = recognition->survey.rank;
-    if (items->count == 0 || !(recognition->on_device || recognition->survey.has_operators)) {
+    struct rank *rank = recognition->catalog.rank;
+    if (items->count == 0 || !(recognition->on_device || recognition->catalog.has_operators)) {
         return;
     }
     for (size_t i = 0; i < recognition->calls.count; i++) {
@@ -243,16 +223,16 @@ static void find_exposed_time(const struct recognition *recognition, const struc
         }
     }
     intervals_merge(&hidden);
-    remove_from(&rank->exposed, &hidden);
-    remove_from(&rank->exposed, &rank->device[CLASS_COMPUTE]);
+    intervals_remove(&rank->exposed, &hidden);
+    intervals_remove(&rank->exposed, &rank->device[CLASS_COMPUTE]);
     VECTOR_FREE(&hidden);
 }
 
 static void find_other_time(const struct recognition *recognition)
 {
-    struct rank *rank = recognition->survey.rank;
+    struct rank *rank = recognition->catalog.rank;
     find_optimizer_time(recognition);
-    if (recognition->calls.count == 0 && recognition->survey.launches.count == 0) {
+    if (recognition->calls.count == 0 && recognition->catalog.launches.count == 0) {
         return;
     }
     struct intervals items = {0};
@@ -260,46 +240,46 @@ static void find_other_time(const struct recognition *recognition)
         intervals_add(&items,
                       (struct interval){rank->items.at[i].start_ns, rank->items.at[i].end_ns});
     }
-    remove_from(&items, &rank->waits);
+    intervals_remove(&items, &rank->waits);
     find_exposed_time(recognition, &items);
     if (rank->busy_from != BUSY_SPANS) {
-        rank->unrecorded = launches_unrecorded(&recognition->survey);
-        remove_from(&rank->unrecorded, &rank->device[CLASS_COMPUTE]);
+        rank->unrecorded = launches_unrecorded(&recognition->catalog);
+        intervals_remove(&rank->unrecorded, &rank->device[CLASS_COMPUTE]);
     }
     if (rests_on_items(rank)) {
-        remove_from(&rank->unrecorded, &items);
+        intervals_remove(&rank->unrecorded, &items);
     }
     VECTOR_FREE(&items);
 }
 
 static void summarise(struct recognition *recognition)
 {
-    struct survey *survey = &recognition->survey;
-    struct rank *rank = survey->rank;
+    struct catalog *catalog = &recognition->catalog;
+    struct rank *rank = catalog->rank;
     struct drafts *drafts = &recognition->drafts;
     const struct call_list *calls = &recognition->calls;
 
-    struct step_map steps = steps_find(survey, drafts, calls, rests_on_items(rank));
-    if (calls->lacks_kernels && survey->kernels.count == 0 && rank->timing == TIMING_RUNS) {
+    struct step_map steps = steps_find(catalog, drafts, calls, rests_on_items(rank));
+    if (calls->lacks_kernels && catalog->kernels.count == 0 && rank->timing == TIMING_RUNS) {
         rank->timing = TIMING_LAUNCHES;
     }
     if (rests_on_items(rank) && calls->lacks_kernels && !recognition->on_device) {
-        problems_note(survey->problems,
+        problems_note(catalog->problems,
                       "the job ran on GPUs, but the trace has no GPU activity: work items show "
                       "when the host launched them, not when they ran");
     }
     if (rests_on_items(rank) && rank->kind != RANK_WORKER) {
-        microbatches_number(survey, drafts, calls);
+        microbatches_number(catalog, drafts, calls);
     }
     if (recognition->on_device) {
-        item_time_on_device(survey, drafts, calls, rests_on_items(rank));
+        item_time_on_device(catalog, drafts, calls, rests_on_items(rank));
     } else {
-        item_time_on_host(survey, drafts, &recognition->operators, calls);
+        item_time_on_host(catalog, drafts, &recognition->operators, calls);
     }
     add_items(rank, drafts);
-    step_totals_count(survey, &steps);
+    step_totals_count(catalog, &steps);
     for (size_t i = 0; i < rank->steps.count && rests_on_items(rank); i++) {
-        remove_from(&rank->steps.at[i].busy, &rank->waits);
+        intervals_remove(&rank->steps.at[i].busy, &rank->waits);
     }
     for (size_t i = 0; i < calls->count; i++) {
         struct call call = calls->at[i].call;
@@ -313,20 +293,20 @@ static void summarise(struct recognition *recognition)
 void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads,
                     struct problems *problems)
 {
-    struct rank *aside = rank->has_summary ? stated_set_aside(rank) : NULL;
-    struct recognition recognition = {.survey = survey_rank(rank, rules, threads, problems)};
-    struct survey *survey = &recognition.survey;
-    launches_link(survey);
-    recognition.on_device = survey->has_compute_kernels || survey->launches.count > 0;
-    recognition.calls = call_list_find(survey);
+    struct rank *aside = rank->has_summary ? exported_set_aside(rank) : NULL;
+    struct recognition recognition = {.catalog = catalog_build(rank, rules, threads, problems)};
+    struct catalog *catalog = &recognition.catalog;
+    launches_link(catalog);
+    recognition.on_device = catalog->has_compute_kernels || catalog->launches.count > 0;
+    recognition.calls = call_list_find(catalog);
     rank->busy_from = find_work(&recognition);
     summarise(&recognition);
 
     VECTOR_FREE(&recognition.calls);
     VECTOR_FREE(&recognition.drafts);
     VECTOR_FREE(&recognition.operators);
-    survey_free(survey);
+    catalog_free(catalog);
     if (aside != NULL) {
-        stated_summarise(rank, aside);
+        exported_put_back(rank, aside);
     }
 }

@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/vector.h"
-#include "recognise/rank/meaning.h"
 
 #include <assert.h>
 #include <string.h>
@@ -19,7 +18,7 @@ enum {
 };
 
 /* What a match means, but for the numbers that its groups give. */
-struct verdict {
+struct effect {
     unsigned scopes;
     enum sense sense;
     enum work_kind kind;
@@ -41,7 +40,7 @@ struct verdict {
 /* The first that matches wins. */
 static const struct {
     const char *pattern;
-    struct verdict verdict;
+    struct effect effect;
 } built_in[] = {
     /* PyTorch itself */
     {"^ProfilerStep ?#(?<step>\\d+)$", MEANS(ON_HOST, STEP, 0)},
@@ -127,6 +126,7 @@ static const struct {
     {"^(?:(?i:mem(?:cpy|set))|dma_request$|__amd_rocclr_(?:copy|fill)Buffer)",
      MEANS(IN_KERNELS, MEMORY, 0)},
     {"^(?:event_(?:wait|record)|(?:EVENT|NOTIFY)_(?:WAIT|RECORD))$", MEANS(IN_KERNELS, IGNORED, 0)},
+    {"FillFunctor", MEANS(IN_KERNELS, COMPUTE, TRAIT_FILLS)},
 
     /* Calls of the device's runtime */
     {"^(?:cuda|cu|hip)\\w*(?:Launch(?:Cooperative)?Kernel|GraphLaunch)",
@@ -139,7 +139,7 @@ static const struct {
 
 static const struct {
     struct rule_class_help help;
-    struct verdict verdict;
+    struct effect effect;
 } classes[] = {
     {{"forward", "a label around one forward"}, WORK(ON_HOST, FORWARD, 0)},
     {{"backward", "a label around one whole backward"}, WORK(ON_HOST, BACKWARD, 0)},
@@ -166,7 +166,7 @@ static const struct {
 
 struct rule {
     struct regex *regex;
-    struct verdict verdict;
+    struct effect effect;
     char *text; /* as the user gave it; NULL if built in */
 };
 
@@ -182,7 +182,7 @@ struct rules *rules_new(void)
         struct error error;
         struct regex *regex = regex_compile(built_in[i].pattern, REGEX_EXACT_CASE, &error);
         assert(regex != NULL);
-        VECTOR_PUSH(rules, (struct rule){regex, built_in[i].verdict, NULL});
+        VECTOR_PUSH(rules, (struct rule){regex, built_in[i].effect, NULL});
     }
     return rules;
 }
@@ -211,7 +211,7 @@ struct rule_class_help rules_class_help(size_t index)
 }
 
 /* A hyphen stands for an underscore, as options are spelt with hyphens. */
-static const struct verdict *find_class(const char *name, size_t length)
+static const struct effect *find_class(const char *name, size_t length)
 {
     for (size_t i = 0; i < COUNT_OF(classes); i++) {
         const char *known = classes[i].help.name;
@@ -220,7 +220,7 @@ static const struct verdict *find_class(const char *name, size_t length)
             same++;
         }
         if (same == length && known[same] == '\0') {
-            return &classes[i].verdict;
+            return &classes[i].effect;
         }
     }
     return NULL;
@@ -243,22 +243,22 @@ bool rules_add(struct rules *rules, const char *rule, struct error *error)
     if (equals == NULL || equals[1] == '\0') {
         return refuse_class(rule, "is not CLASS=REGEX", error);
     }
-    const struct verdict *verdict = find_class(rule, (size_t)(equals - rule));
-    if (verdict == NULL) {
+    const struct effect *effect = find_class(rule, (size_t)(equals - rule));
+    if (effect == NULL) {
         return refuse_class(rule, "has an unknown class", error);
     }
     struct regex *regex = regex_compile(equals + 1, REGEX_EXACT_CASE, error);
     if (regex == NULL) {
         return error_set(error, "rule '%.200s': %s", rule, error->message);
     }
-    VECTOR_PUSH(rules, (struct rule){regex, *verdict, memory_copy_text(rule)});
+    VECTOR_PUSH(rules, (struct rule){regex, *effect, memory_copy_text(rule)});
     return true;
 }
 
 static enum operation operation_of(const struct rule *rule, const char *name)
 {
-    if (rule->verdict.operation != OPERATION_UNKNOWN) {
-        return rule->verdict.operation;
+    if (rule->effect.operation != OPERATION_UNKNOWN) {
+        return rule->effect.operation;
     }
     enum operation named = operation_in_name(name);
     bool contradicts_user = rule->text != NULL && operation_class(named) != CLASS_COLLECTIVE;
@@ -269,9 +269,9 @@ static struct meaning meaning_of(const struct rule *rule, const char *name,
                                  const struct regex_match *match)
 {
     struct meaning meaning = MEANING_NONE;
-    meaning.sense = rule->verdict.sense;
-    meaning.traits = rule->verdict.traits | (rule->text != NULL ? TRAIT_USERS : 0);
-    meaning.work.kind = rule->verdict.kind;
+    meaning.sense = rule->effect.sense;
+    meaning.traits = rule->effect.traits | (rule->text != NULL ? TRAIT_USERS : 0);
+    meaning.work.kind = rule->effect.kind;
     regex_group_number(match, "mb", &meaning.work.microbatch);
     regex_group_number(match, "stage", &meaning.work.stage);
     regex_group_number(match, "chunk", &meaning.work.chunk);
@@ -293,7 +293,7 @@ struct meaning rules_match(const struct rules *rules, enum name_scope scope, con
 {
     for (size_t i = rules->count; i-- > 0;) {
         const struct rule *rule = &rules->at[i];
-        if ((rule->verdict.scopes & 1U << scope) == 0) {
+        if ((rule->effect.scopes & 1U << scope) == 0) {
             continue;
         }
         enum regex_result result = regex_search(rule->regex, name, length, match);

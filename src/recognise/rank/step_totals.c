@@ -130,10 +130,10 @@ static void count_kernel(struct counter *counter, const struct activity *kernel)
     step->extent = interval_cover(step->extent, span_interval(span));
 }
 
-static void count_names(const struct survey *survey, struct step_map *map)
+static void count_names(const struct catalog *catalog, struct step_map *map)
 {
-    struct rank *rank = survey->rank;
-    const struct detail *detail = survey->detail;
+    struct rank *rank = catalog->rank;
+    const struct detail *detail = catalog->detail;
     struct counter counter = {.rank = rank, .map = map};
     counter.last_rows = memory_alloc(names_count(&detail->names), sizeof *counter.last_rows);
     for (size_t i = 0; i < detail->tracks.count; i++) {
@@ -145,24 +145,24 @@ static void count_names(const struct survey *survey, struct step_map *map)
     if (rank->busy_from == BUSY_SPANS || rank->kind == RANK_WORKER) {
         add_busy_spans(rank, map);
     }
-    for (size_t i = 0; i < survey->kernels.count; i++) {
-        count_kernel(&counter, &survey->kernels.at[i]);
+    for (size_t i = 0; i < catalog->kernels.count; i++) {
+        count_kernel(&counter, &catalog->kernels.at[i]);
     }
     free(counter.last_rows);
     map_free(&counter.rows);
 }
 
-static void add_device_time(const struct survey *survey, struct step_map *map)
+static void add_device_time(const struct catalog *catalog, struct step_map *map)
 {
-    struct rank *rank = survey->rank;
-    for (size_t i = 0; i < survey->kernels.count; i++) {
-        const struct span *span = survey->kernels.at[i].span;
+    struct rank *rank = catalog->rank;
+    for (size_t i = 0; i < catalog->kernels.count; i++) {
+        const struct span *span = catalog->kernels.at[i].span;
         if (span->span_class >= DEVICE_CLASS_COUNT) {
             continue;
         }
         struct interval time = span_interval(span);
         struct rank_step *step =
-            &rank->steps.at[steps_index(map, span, survey->kernels.at[i].host_ns)];
+            &rank->steps.at[steps_index(map, span, catalog->kernels.at[i].host_ns)];
         step->device_extent = interval_cover(step->device_extent, time);
         intervals_add(&rank->device[span->span_class], time);
         if (rank->busy_from == BUSY_KERNELS && span->span_class == CLASS_COMPUTE) {
@@ -175,7 +175,7 @@ static void add_device_time(const struct survey *survey, struct step_map *map)
 }
 
 struct halves {
-    const struct survey *survey;
+    const struct catalog *catalog;
     const struct step_map *map;
 };
 
@@ -185,14 +185,14 @@ static void run_half(void *context, size_t index, size_t worker)
     (void)worker;
     const struct halves *halves = context;
     struct step_map map = *halves->map;
-    (index == 0 ? count_names : add_device_time)(halves->survey, &map);
+    (index == 0 ? count_names : add_device_time)(halves->catalog, &map);
 }
 
-void step_totals_count(const struct survey *survey, const struct step_map *map)
+void step_totals_count(const struct catalog *catalog, const struct step_map *map)
 {
-    struct halves halves = {survey, map};
-    pool_run(survey->threads, 2, run_half, &halves);
-    for (size_t i = 0; i < survey->rank->steps.count; i++) {
-        intervals_merge(&survey->rank->steps.at[i].busy);
+    struct halves halves = {catalog, map};
+    pool_run(catalog->threads, 2, run_half, &halves);
+    for (size_t i = 0; i < catalog->rank->steps.count; i++) {
+        intervals_merge(&catalog->rank->steps.at[i].busy);
     }
 }

@@ -6,6 +6,6 @@
 
 /* Sets each step's extents and totals by name, and the rank's device time. Where busy time rests on
  * kernels or spans, it sets that too. */
-void step_totals_count(const struct survey *survey, const struct step_map *map);
+void step_totals_count(const struct catalog *catalog, const struct step_map *map);
 
 #endif

@@ -8,19 +8,19 @@ static void add_edge(struct step_map *map, int64_t start_ns, int64_t number)
 }
 
 /* The user's markers replace all others. Those without numbers count from zero. */
-static void add_markers(struct step_map *map, struct survey *survey)
+static void add_markers(struct step_map *map, struct catalog *catalog)
 {
     unsigned wanted = 0;
-    for (size_t i = 0; i < survey->markers.count; i++) {
-        wanted |= sighting_meaning(survey, &survey->markers.at[i])->traits & TRAIT_USERS;
+    for (size_t i = 0; i < catalog->markers.count; i++) {
+        wanted |= named_meaning(catalog, &catalog->markers.at[i])->traits & TRAIT_USERS;
     }
-    VECTOR_SORT(&survey->markers, sighting_compare);
+    VECTOR_SORT(&catalog->markers, named_compare);
     int64_t covered_until_ns = INT64_MIN;
-    for (size_t i = 0; i < survey->markers.count; i++) {
-        const struct span *marker = survey->markers.at[i].span;
-        const struct meaning *meaning = sighting_meaning(survey, &survey->markers.at[i]);
+    for (size_t i = 0; i < catalog->markers.count; i++) {
+        const struct span *marker = catalog->markers.at[i].span;
+        const struct meaning *meaning = named_meaning(catalog, &catalog->markers.at[i]);
         int64_t number =
-            meaning->step != UNKNOWN ? meaning->step : detail_facts(survey->detail, marker)->step;
+            meaning->step != UNKNOWN ? meaning->step : detail_facts(catalog->detail, marker)->step;
         bool is_nested = number == UNKNOWN && marker->end_ns <= covered_until_ns;
         if ((meaning->traits & TRAIT_USERS) == wanted && !is_nested) {
             add_edge(map, marker->start_ns, number != UNKNOWN ? number : (int64_t)map->edges.count);
@@ -39,9 +39,8 @@ static void add_step_facts(struct step_map *map, struct map *seen, const struct 
             continue;
         }
         last = number;
-        size_t index = map_get(seen, (uint64_t)number);
+        size_t index = map_number(seen, (uint64_t)number);
         if (index >= map->edges.count) {
-            map_put(seen, (uint64_t)number, map->edges.count);
             add_edge(map, span->start_ns, number);
         } else if (span->start_ns < map->edges.at[index].start_ns) {
             map->edges.at[index].start_ns = span->start_ns;
@@ -71,8 +70,8 @@ static void add_arguments(struct step_map *map, const struct detail *detail)
 }
 
 /* Walks along what lies between consecutive items. */
-struct interlude {
-    const struct survey *survey;
+struct gap_walk {
+    const struct catalog *catalog;
     const struct call_list *calls;
     size_t next_optimizer;
     size_t next_call;
@@ -80,29 +79,29 @@ struct interlude {
     int64_t step_start_ns; /* if a step begins here: after the optimizer, or with its receive */
 };
 
-static void enter_interlude(struct interlude *interlude, struct interval gap)
+static void enter_gap(struct gap_walk *walk, struct interval gap)
 {
-    interlude->has_optimizer = false;
-    interlude->step_start_ns = gap.end_ns;
-    for (; interlude->next_call < interlude->calls->count; interlude->next_call++) {
-        const struct call *call = &interlude->calls->at[interlude->next_call].call;
+    walk->has_optimizer = false;
+    walk->step_start_ns = gap.end_ns;
+    for (; walk->next_call < walk->calls->count; walk->next_call++) {
+        const struct call *call = &walk->calls->at[walk->next_call].call;
         if (call->posted_ns >= gap.end_ns) {
             break;
         }
         if (call->kind == CALL_RECEIVE && call->posted_ns >= gap.start_ns) {
-            interlude->step_start_ns = quantity_min(interlude->step_start_ns, call->posted_ns);
+            walk->step_start_ns = quantity_min(walk->step_start_ns, call->posted_ns);
         }
     }
-    const struct sightings *optimizers = &interlude->survey->optimizers;
-    for (; interlude->next_optimizer < optimizers->count; interlude->next_optimizer++) {
-        const struct sighting *optimizer = &optimizers->at[interlude->next_optimizer];
+    const struct named_spans *optimizers = &walk->catalog->optimizers;
+    for (; walk->next_optimizer < optimizers->count; walk->next_optimizer++) {
+        const struct named_span *optimizer = &optimizers->at[walk->next_optimizer];
         if (optimizer->span->start_ns >= gap.end_ns) {
             break;
         }
         if (optimizer->span->start_ns >= gap.start_ns &&
-            !(sighting_meaning(interlude->survey, optimizer)->traits & TRAIT_PART)) {
-            interlude->has_optimizer = true;
-            interlude->step_start_ns = quantity_min(optimizer->span->end_ns, gap.end_ns);
+            !(named_meaning(walk->catalog, optimizer)->traits & TRAIT_PART)) {
+            walk->has_optimizer = true;
+            walk->step_start_ns = quantity_min(optimizer->span->end_ns, gap.end_ns);
         }
     }
 }
@@ -113,23 +112,22 @@ static uint64_t key_of(const struct draft *draft)
     return draft_key(&draft->work, map_key(name, draft->work.kind));
 }
 
-static void add_repeats(struct step_map *map, struct survey *survey, const struct drafts *drafts,
+static void add_repeats(struct step_map *map, struct catalog *catalog, const struct drafts *drafts,
                         const struct call_list *calls, bool is_pipeline)
 {
-    VECTOR_SORT(&survey->optimizers, sighting_compare);
-    struct interlude interlude = {.survey = survey, .calls = calls};
+    VECTOR_SORT(&catalog->optimizers, named_compare);
+    struct gap_walk walk = {.catalog = catalog, .calls = calls};
     struct map last_steps = {0};
     size_t step = 0;
     add_edge(map, INT64_MIN, 0);
     for (size_t i = 0; i < drafts->count; i++) {
         const struct draft *draft = &drafts->at[i];
         int64_t free_from_ns = i > 0 ? draft[-1].host.end_ns : INT64_MAX;
-        enter_interlude(&interlude, (struct interval){free_from_ns, draft->host.start_ns});
+        enter_gap(&walk, (struct interval){free_from_ns, draft->host.start_ns});
         bool is_numbered = draft->work.microbatch != UNKNOWN || (draft->traits & TRAIT_SERIAL);
         uint64_t key = key_of(draft);
-        if (is_numbered ? map_get(&last_steps, key) == step
-                        : is_pipeline && interlude.has_optimizer) {
-            add_edge(map, interlude.step_start_ns, (int64_t)++step);
+        if (is_numbered ? map_get(&last_steps, key) == step : is_pipeline && walk.has_optimizer) {
+            add_edge(map, walk.step_start_ns, (int64_t)++step);
         }
         if (is_numbered) {
             map_put(&last_steps, key, step);
@@ -161,21 +159,21 @@ static void make_steps(struct step_map *map, struct rank *rank)
     map->edges.at[0].start_ns = INT64_MIN;
 }
 
-struct step_map steps_find(struct survey *survey, struct drafts *drafts,
+struct step_map steps_find(struct catalog *catalog, struct drafts *drafts,
                            const struct call_list *calls, bool is_pipeline)
 {
-    struct step_map map = {.rank = survey->rank};
-    add_markers(&map, survey);
+    struct step_map map = {.rank = catalog->rank};
+    add_markers(&map, catalog);
     if (map.edges.count == 0) {
-        add_arguments(&map, survey->detail);
+        add_arguments(&map, catalog->detail);
     }
-    if (map.edges.count == 0 && survey->rank->kind == RANK_WORKER) {
+    if (map.edges.count == 0 && catalog->rank->kind == RANK_WORKER) {
         add_edge(&map, INT64_MIN, 0);
     }
     if (map.edges.count == 0) {
-        add_repeats(&map, survey, drafts, calls, is_pipeline);
+        add_repeats(&map, catalog, drafts, calls, is_pipeline);
     }
-    make_steps(&map, survey->rank);
+    make_steps(&map, catalog->rank);
     for (size_t i = 0; i < drafts->count; i++) {
         struct draft *draft = &drafts->at[i];
         draft->step = steps_index(&map, draft->label, draft->host.start_ns);

@@ -22,7 +22,7 @@ struct step_map {
 /* Makes the rank's steps, from markers, else arguments, else repeats among the drafts, and gives
  * each draft its own. In a pipeline whose items have no numbers, the optimizer ends a step.
  * The caller frees the map's edges. */
-struct step_map steps_find(struct survey *survey, struct drafts *drafts,
+struct step_map steps_find(struct catalog *catalog, struct drafts *drafts,
                            const struct call_list *calls, bool is_pipeline);
 
 size_t steps_look_up(struct step_map *map, const struct span *span, int64_t host_ns);

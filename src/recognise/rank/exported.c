@@ -1,4 +1,4 @@
-#include "recognise/rank/stated.h"
+#include "recognise/rank/exported.h"
 
 #include "base/map.h"
 #include "model/self_time.h"
@@ -17,7 +17,7 @@
         SWAP(size_t, (a)->capacity, (b)->capacity); \
     } while (0)
 
-/* Exchanges all that an export states. Names stay in the table of the rank proper. */
+/* Exchanges all that an export holds. Names stay in the table of the rank proper. */
 static void swap_summaries(struct rank *a, struct rank *b)
 {
     SWAP_VECTORS(&a->items, &b->items);
@@ -32,12 +32,12 @@ static void swap_summaries(struct rank *a, struct rank *b)
     SWAP(enum numbering, a->numbering, b->numbering);
 }
 
-static bool is_stated(const struct track *track)
+static bool restates_summary(const struct track *track)
 {
     return track->spans.count > 0 && track->spans.at[0].role >= ROLE_SUMMARY_ITEM;
 }
 
-struct rank *stated_set_aside(struct rank *rank)
+struct rank *exported_set_aside(struct rank *rank)
 {
     struct rank *aside = rank_new(NULL);
     swap_summaries(rank, aside);
@@ -45,7 +45,7 @@ struct rank *stated_set_aside(struct rank *rank)
     struct detail *detail = rank->detail;
     size_t kept = 0;
     for (size_t i = 0; i < detail->tracks.count; i++) {
-        if (is_stated(&detail->tracks.at[i])) {
+        if (restates_summary(&detail->tracks.at[i])) {
             VECTOR_PUSH(&aside->detail->tracks, detail->tracks.at[i]);
         } else {
             detail->tracks.at[kept++] = detail->tracks.at[i];
@@ -55,7 +55,7 @@ struct rank *stated_set_aside(struct rank *rank)
     return aside;
 }
 
-/* Hands the totals of each step that was recognised to the stated step at the same time. */
+/* Hands the totals of each step that was recognised to the exported step at the same time. */
 static void carry_totals(struct rank *rank, const struct rank *recognised)
 {
     size_t near = 0;
@@ -66,6 +66,7 @@ static void carry_totals(struct rank *rank, const struct rank *recognised)
             near++;
         }
         const struct rank_step *same = rank_find_step(rank, from->number);
+        /* A step of the same number is the same step if it holds most of this one's time. */
         const bool agree =
             same != NULL && interval_length(interval_clip(same->extent, from->extent)) >=
                                 interval_length(from->extent) / 2;
@@ -109,7 +110,7 @@ static void total_summary(struct rank *rank)
     map_free(&rows);
 }
 
-void stated_summarise(struct rank *rank, struct rank *aside)
+void exported_put_back(struct rank *rank, struct rank *aside)
 {
     swap_summaries(rank, aside);
     rank->place = aside->place;

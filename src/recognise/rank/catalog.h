@@ -1,23 +1,23 @@
 /* The first pass over a rank: it classes every span by its name, and sets aside the few that the
  * later steps of recognition work on. It points into the rank's detail. */
-#ifndef RANKLINE_RECOGNISE_RANK_SURVEY_H
-#define RANKLINE_RECOGNISE_RANK_SURVEY_H
+#ifndef RANKLINE_RECOGNISE_RANK_CATALOG_H
+#define RANKLINE_RECOGNISE_RANK_CATALOG_H
 
 #include "model/problems.h"
 #include "model/rank.h"
-#include "recognise/rank/meaning.h"
+#include "recognise/rank/rules.h"
 
 #define NO_TRACK UINT32_MAX
 
 /* A host span that a rule or its facts explain. */
-struct sighting {
+struct named_span {
     struct span *span;
     uint32_t track;
-    uint32_t meaning; /* index in the survey's meanings */
+    uint32_t meaning; /* index in the catalog's meanings */
 };
 
-struct sightings {
-    VECTOR_FIELDS(struct sighting);
+struct named_spans {
+    VECTOR_FIELDS(struct named_span);
 };
 
 /* Something that runs: a kernel or copy, or an outermost operator. */
@@ -39,30 +39,30 @@ struct launch {
     uint32_t expects_kernel : 1;
 };
 
-struct track_survey {
+struct track_uses {
     bool has_labels;
     bool runs_autograd;
     bool posts_transfers;
 };
 
-struct survey {
+struct catalog {
     struct rank *rank;
     struct detail *detail;
     struct problems *problems;
     size_t threads; /* that later steps may use; 1 where there is too little to share */
 
     /* These are in order of track, then start. */
-    struct sightings labels;
-    struct sightings markers;
-    struct sightings optimizers;
-    struct sightings communication; /* a track's marks follow its spans */
-    struct sightings captures;      /* where the recording of a device graph begins and ends */
-    struct activities kernels;      /* until launches_link puts them in order of launch */
+    struct named_spans labels;
+    struct named_spans markers;
+    struct named_spans optimizers;
+    struct named_spans communication; /* a track's marks follow its spans */
+    struct named_spans captures;      /* where the recording of a device graph begins and ends */
+    struct activities kernels;        /* until launches_link puts them in order of launch */
     VECTOR(struct launch) launches;
 
     struct intervals autograd; /* both merged, over all threads */
     struct intervals waiting;
-    struct track_survey *tracks;
+    struct track_uses *tracks;
     bool has_compute_kernels;
     bool has_operators;
 
@@ -74,30 +74,23 @@ struct survey {
 };
 
 /* Also sets the rank's span count and extent. */
-struct survey survey_rank(struct rank *rank, const struct rules *rules, size_t threads,
-                          struct problems *problems);
-void survey_free(struct survey *survey);
+struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_t threads,
+                             struct problems *problems);
+void catalog_free(struct catalog *catalog);
 
 /* What the rules say of a span's name. */
-enum sense survey_sense(struct survey *survey, const struct span *span);
-struct meaning survey_meaning(struct survey *survey, const struct span *span);
+struct meaning catalog_meaning(struct catalog *catalog, const struct span *span);
 
-static inline const struct meaning *sighting_meaning(const struct survey *survey,
-                                                     const struct sighting *sighting)
+static inline const struct meaning *named_meaning(const struct catalog *catalog,
+                                                  const struct named_span *named)
 {
-    return &survey->meanings.at[sighting->meaning];
+    return &catalog->meanings.at[named->meaning];
 }
 
-/* Orders sightings as the spans of one track are: by start, longer first. */
-int sighting_compare(const void *a, const void *b);
+/* Orders named spans as the spans of one track are: by start, longer first. */
+int named_compare(const void *a, const void *b);
 
 /* The path of the file that a track came from, for problems; NULL if there is none. */
-const char *survey_file(const struct survey *survey, uint32_t track);
-
-/* Fills the numbers that `work` lacks from `other`. */
-void survey_complete_work(struct work *work, const struct work *other);
-
-/* The stretch of a merged set that holds an instant, or NULL. */
-const struct interval *survey_stretch_at(const struct intervals *set, int64_t time_ns);
+const char *catalog_file(const struct catalog *catalog, uint32_t track);
 
 #endif
