@@ -2,12 +2,6 @@
 
 #include "base/memory.h"
 
-#define BY_ORDER_NOTE \
-    "microbatch numbers are not in the trace, and come from the order of forwards and backwards"
-#define INTERLEAVED_NOTE                                                                          \
-    "forwards and backwards have no microbatch numbers: ranks seem to hold several stages each, " \
-    "as in an interleaved schedule, and nothing in the trace tells those apart"
-
 /* One item that differs from the rest may only have had a send posted late; two are a pattern. */
 enum { LEAST_PATTERN = 2 };
 
@@ -264,59 +258,4 @@ void microbatches_number(struct catalog *catalog, struct drafts *drafts,
         number_steps(catalog, drafts, calls);
     }
     mark_input_grads(drafts);
-}
-
-/* With one stage to a rank, a schedule runs either all its forwards before the first backward, or
- * no more than the pipeline has stages. */
-static bool warms_up_too_long(const struct rank *rank, int32_t most_stages)
-{
-    int64_t forwards = 0;
-    bool warming_up = true;
-    for (size_t i = 0; i < rank->items.count; i++) {
-        const struct work_item *item = &rank->items.at[i];
-        if (i > 0 && item->step != item[-1].step) {
-            forwards = 0;
-            warming_up = true;
-        }
-        if (item->work.microbatch == UNKNOWN) {
-            continue;
-        }
-        if (item->work.kind != WORK_FORWARD) {
-            warming_up = false;
-        } else if (warming_up) {
-            forwards++;
-        } else if (forwards > most_stages && item->work.microbatch >= forwards) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool seems_interleaved(const struct job *job, const struct rank *rank)
-{
-    int32_t most_stages = job->pp_size > 1 ? job->pp_size : INT32_MAX;
-    if (job->world_size > 1 && job->world_size < most_stages) {
-        most_stages = job->world_size;
-    }
-    return rank->numbering == NUMBERING_INTERLEAVED ||
-           (rank->numbering == NUMBERING_BY_ORDER && warms_up_too_long(rank, most_stages));
-}
-
-void microbatches_check_job(struct job *job)
-{
-    bool interleaved = false;
-    for (size_t i = 0; i < job->ranks.count && !interleaved; i++) {
-        interleaved = seems_interleaved(job, job->ranks.at[i]);
-    }
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        struct rank *rank = job->ranks.at[i];
-        if (rank->numbering == NUMBERING_LABELLED) {
-            continue;
-        }
-        problems_note(&job->problems, interleaved ? INTERLEAVED_NOTE : BY_ORDER_NOTE);
-        for (size_t k = 0; k < rank->items.count && interleaved; k++) {
-            rank->items.at[k].work.microbatch = UNKNOWN;
-        }
-        rank->numbering = interleaved ? NUMBERING_INTERLEAVED : rank->numbering;
-    }
 }

@@ -4,9 +4,11 @@
 #ifndef RANKLINE_RECOGNISE_RANK_MICROBATCHES_H
 #define RANKLINE_RECOGNISE_RANK_MICROBATCHES_H
 
-#include "model/job.h"
 #include "recognise/rank/call_list.h"
 #include "recognise/rank/draft.h"
+
+#define BY_ORDER_NOTE \
+    "microbatch numbers are not in the trace, and come from the order of forwards and backwards"
 
 /* Chunks for labels that name only a microbatch. "Forward 3" twice and then "Backward 3" twice is
  * one microbatch going through two of a rank's stages, and coming back in the opposite order.
@@ -17,10 +19,5 @@ void microbatches_find_chunks(struct drafts *drafts, struct problems *problems);
  * whose microbatch also has a weight-gradient item becomes an input-gradient one. */
 void microbatches_number(struct catalog *catalog, struct drafts *drafts,
                          const struct call_list *calls);
-
-/* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline. Once the job's
- * pipeline size is known, this withdraws the numbers that order gave if any rank shows that.
- * It leaves a note either way. */
-void microbatches_check_job(struct job *job);
 
 #endif
