@@ -3,8 +3,8 @@
 #define RANKLINE_FORMATS_FORMAT_H
 
 #include "io/source.h"
+#include "model/job.h"
 #include "model/member_lists.h"
-#include "model/recording.h"
 
 /* A pair of time marks that the user named. */
 struct mark_pair {
@@ -30,13 +30,14 @@ struct file_head {
     const char *bytes; /* terminated, though it may hold zeros too */
     size_t length;
     const char *path;
+    const struct locator *locator; /* for looking further; NULL if it cannot be opened twice */
 };
 
 enum format_use {
-    FORMAT_TIMED,     /* gives ranks */
-    FORMAT_GRAPH,     /* gives a task graph; those of a run's files are simulated together */
-    FORMAT_COMPANION, /* adds to another file, and cannot be opened alone */
-    FORMAT_FOREIGN,   /* known only so that it can be named */
+    FORMAT_TIMED,       /* gives ranks */
+    FORMAT_GRAPH,       /* gives a task graph; those of a run's files are simulated together */
+    FORMAT_ANNOTATIONS, /* adds to the spans of another file, and cannot be opened alone */
+    FORMAT_UNSUPPORTED, /* known only so that it can be named */
 };
 
 struct format {
@@ -49,6 +50,15 @@ struct format {
      * fail, saying what to do instead. Any number of files may be read at once. */
     bool (*read)(struct source *source, const struct read_options *options,
                  struct recording *recording, struct error *error);
+    /* Hands over the records that `read` put in spans. NULL if they have nothing more to tell. */
+    bool (*fetch)(struct source *source, const struct record_request *request, struct error *error);
+
+    bool head_tells;  /* reading a file's beginning shows its ranks, times and origin */
+    bool many_ranks;  /* a file may hold any ranks, whatever its name says */
+    bool whole_run;   /* each file is a run of its own */
+    bool is_log;      /* it may be rotated, begin with other text, or hold nothing to read */
+    bool annotatable; /* FORMAT_ANNOTATIONS files add to it */
+    bool annotated;   /* it was made from such a pair of files */
 };
 
 /* In the order tried: the ones with the surest signs first. */
@@ -75,5 +85,8 @@ const struct format *format_at(size_t index);
 /* These give NULL if there is none. */
 const struct format *format_named(const char *name);
 const struct format *format_sniff(const struct file_head *head);
+
+/* Is false, saying what a file of no known format seems to be. Messages call it `name`. */
+bool format_explain_unknown(const struct file_head *head, const char *name, struct error *error);
 
 #endif

@@ -1,15 +1,16 @@
 #include "formats/path_numbers.h"
 
-#include "base/memory.h"
 #include "base/quantity.h"
 #include "model/work.h"
 
-#include <ctype.h>
+#include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #define DIGITS "0123456789"
-#define MOST_RANK_DIGITS 6
+
+/* Longer numbers are dates and times. */
+#define MOST_RANK_DIGITS 7
 
 const char *path_base_name(const char *path)
 {
@@ -17,36 +18,49 @@ const char *path_base_name(const char *path)
     return slash != NULL ? slash + 1 : path;
 }
 
-static bool follows_a_rank_word(const char *name, const char *number)
+static bool fits(const char *pattern, const char *text)
 {
-    static const char *const words[] = {"rank", "worker", "r"};
-    const char *end = number > name && strchr("-_", number[-1]) != NULL ? number - 1 : number;
-    const char *start = end;
-    while (start > name && isalpha((unsigned char)start[-1])) {
-        start--;
-    }
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strlen(words[i]) == (size_t)(end - start) &&
-            strncasecmp(start, words[i], strlen(words[i])) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
-int32_t path_rank_number(const char *path)
+/* How surely the text around a number makes it a rank; 0 for not at all. `before` is never empty.
+ */
+static int sureness(const char *before, const char *after)
 {
-    const char *name = path_base_name(path);
-    int64_t rank = UNKNOWN;
-    bool named = false;
+    if (fits("*rank?([-_=. ])", before)) {
+        return fits("*@([!a-z][pdtce]p[-_]|[pdtce]p|local?([-_])|node[-_])rank?([-_=. ])", before)
+                   ? 0
+                   : 4;
+    }
+    if (fits("*[-_./]r", before) && *after == '.') {
+        return 3;
+    }
+    if (fits("*worker?([-_])", before)) {
+        /* Not a host called worker-3, which the process id and a time stamp follow. */
+        return fits("_+([0-9]).+([0-9]).pt.*", after) ? 0 : 2;
+    }
+    return fits("*@(/|[!a-z0-9]@(et|eg|kineto)_)", before)
+               ? fits("?(_linked).[a-z]*", after)
+               : fits("*[._]", before) && fits("@(.et|.chakra|_linked.[a-z])*", after);
+}
+
+struct path_rank path_find_rank(const char *name)
+{
+    struct path_rank rank = {.number = UNKNOWN};
+    int best = 0;
     for (const char *at = strpbrk(name, DIGITS); at != NULL;) {
         const size_t length = strspn(at, DIGITS);
-        const bool after_word = follows_a_rank_word(name, at);
-        if (length <= MOST_RANK_DIGITS && (after_word || !named)) {
-            quantity_parse_integer(at, length, &rank);
-            named = after_word;
+        char before[16]; /* enough for the longest word that counts */
+        const int kept = (int)quantity_min(at - name, sizeof before - 2);
+        snprintf(before, sizeof before, "/%.*s", kept, at - kept);
+        const int sure = length <= MOST_RANK_DIGITS ? sureness(before, at + length) : -1;
+        if (sure > best || (sure == 0 && best == 0)) {
+            int64_t number = 0;
+            quantity_parse_integer(at, length, &number);
+            rank = (struct path_rank){(int32_t)number, sure > 0, at, length};
+            best = sure;
         }
         at = strpbrk(at + length, DIGITS);
     }
-    return (int32_t)rank;
+    return rank;
 }

@@ -46,7 +46,7 @@ size_t tracks_look_up(struct track_builder *builder, enum track_kind kind, name_
         return TRACK_NONE;
     }
     if (track == MAP_ABSENT) {
-        track = detail_add_track(builder->detail, kind, "", builder->file);
+        track = detail_add_track(builder->detail, kind, "");
         tracks_at(builder, track)->process = process;
         tracks_at(builder, track)->thread = thread;
         VECTOR_PUSH(&builder->origins,

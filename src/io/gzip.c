@@ -1,10 +1,9 @@
-#include "io/gzip.h"
-
+/* Inflates gzip: any number of members, padded with zeros or cut short. */
 #include "base/memory.h"
+#include "io/codec.h"
 
 #include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 #ifdef HAVE_ISAL
 #include <isa-l/igzip_lib.h>
@@ -25,13 +24,13 @@ typedef z_stream inflater;
 enum outcome { INFLATE_GOING, INFLATE_MEMBER_DONE, INFLATE_CORRUPT };
 
 struct gzip {
-    gzip_input *input;
+    byte_reader *input;
     void *context;
     inflater stream;
     bool input_ended;
     bool in_member;
     bool ended;
-    const char *damage;
+    const char **damage;
     /* Zeros that pad a cut stream would inflate to repeats of earlier text, so zeros are held back
      * until something follows them. */
     uint64_t zeros_held;
@@ -101,26 +100,20 @@ static void inflater_close(inflater *stream)
 
 #endif
 
-bool gzip_has_magic(const char *bytes, size_t length)
-{
-    return length >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0;
-}
-
-struct gzip *gzip_new(gzip_input *input, void *context)
+static void *gzip_open(byte_reader *input, void *context, const char **damage)
 {
     struct gzip *gzip = memory_alloc(1, sizeof *gzip);
     gzip->input = input;
     gzip->context = context;
+    gzip->damage = damage;
     inflater_open(&gzip->stream);
     return gzip;
 }
 
-void gzip_free(struct gzip *gzip)
+static void gzip_close(void *decoder)
 {
-    if (gzip != NULL) {
-        inflater_close(&gzip->stream);
-        free(gzip);
-    }
+    inflater_close(&((struct gzip *)decoder)->stream);
+    free(decoder);
 }
 
 static bool read_block(struct gzip *gzip, struct error *error)
@@ -172,7 +165,7 @@ static bool refill(struct gzip *gzip, struct error *error)
 static void stop(struct gzip *gzip, const char *damage)
 {
     gzip->ended = true;
-    gzip->damage = damage;
+    *gzip->damage = damage;
 }
 
 /* The last zeros of a whole file are in its trailer, and inflate to nothing. */
@@ -221,8 +214,10 @@ static size_t inflate_some(struct gzip *gzip, char *bytes, size_t capacity)
     return made;
 }
 
-bool gzip_read(struct gzip *gzip, char *bytes, size_t capacity, size_t *length, struct error *error)
+static bool gzip_read(void *decoder, char *bytes, size_t capacity, size_t *length,
+                      struct error *error)
 {
+    struct gzip *gzip = decoder;
     *length = 0;
     while (*length < capacity && !gzip->ended) {
         if (gzip->stream.avail_in == 0 && !refill(gzip, error)) {
@@ -237,7 +232,4 @@ bool gzip_read(struct gzip *gzip, char *bytes, size_t capacity, size_t *length, 
     return true;
 }
 
-const char *gzip_damage(const struct gzip *gzip)
-{
-    return gzip->damage;
-}
+const struct codec codec_gzip = {"\x1f\x8b", ".gz", gzip_open, gzip_read, gzip_close};

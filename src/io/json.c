@@ -315,3 +315,20 @@ name_id json_name(struct json value, struct names *names)
     buffer_free(&decoded);
     return name;
 }
+
+void json_add_line(struct buffer *text, struct json value)
+{
+    if (json_type(value) == JSON_STRING) {
+        json_add_text(text, value);
+        return;
+    }
+    /* Well-formed text breaks lines only between tokens. */
+    for (const char *at = value.bytes, *end = at + value.length; at < end;) {
+        if ((unsigned char)*at >= ' ') {
+            buffer_add_char(text, *at++);
+        } else {
+            buffer_add_text(text, at[-1] == ',' ? " " : "");
+            at = json_skip_space(at, end);
+        }
+    }
+}

@@ -82,4 +82,7 @@ int32_t json_index(struct json value);
 /* A finite number. Never for a time or an id. */
 bool json_double(struct json value, double *number);
 
+/* Appends a string decoded, and any other value as it is written but on one line. */
+void json_add_line(struct buffer *text, struct json value);
+
 #endif

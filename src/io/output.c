@@ -6,9 +6,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -23,17 +27,6 @@ static bool is_input(const struct stat *target, const char *const *inputs, size_
         }
     }
     return false;
-}
-
-/* The name is hidden, so that a leftover from a killed run is never taken for a trace. */
-static char *temporary_name(const char *path, unsigned attempt)
-{
-    const char *const slash = strrchr(path, '/');
-    const char *const base = slash != NULL ? slash + 1 : path;
-    struct buffer name = {0};
-    buffer_format(&name, "%.*s.%.100s.%ld-%u.part", (int)(base - path), path, base, (long)getpid(),
-                  attempt);
-    return buffer_take(&name);
 }
 
 static ssize_t write_gzip(void *file, const char *bytes, size_t length)
@@ -53,34 +46,80 @@ static FILE *open_gzip(int descriptor)
     return file != NULL ? fopencookie(file, "w", functions) : NULL;
 }
 
+struct descriptor_path {
+    char text[32];
+};
+
+static struct descriptor_path descriptor_path(int descriptor)
+{
+    struct descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+/* A process that outlives this one, to remove `path`. A signal handler would miss SIGKILL, which is
+ * how the kernel ends a program that is out of memory. Whoever needs it no more kills it. */
+static pid_t start_cleaner(const char *path)
+{
+    const pid_t parent = getpid();
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const pid_t cleaner = fork();
+    if (cleaner == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGHUP);
+        while (getppid() == parent) {
+            sigwaitinfo(&all, NULL);
+        }
+        unlink(path);
+        kill(getpid(), SIGKILL);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cleaner;
+}
+
 /* Not mkstemp, whose files ignore the umask and could be read by nobody else. */
 static FILE *open_temporary(struct output *output, mode_t mode)
 {
-    for (unsigned attempt = 0;; attempt++) {
-        char *name = temporary_name(output->path, attempt);
-        const int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (descriptor >= 0) {
-            output->temporary = name;
-            FILE *stream = text_ends_with(output->path, ".gz") ? open_gzip(descriptor)
-                                                               : fdopen(descriptor, "w");
-            if (stream == NULL) {
-                memory_exhausted();
-            }
-            return stream;
-        }
-        free(name);
-        if (errno != EEXIST) {
-            return NULL;
-        }
+    const char *const slash = strrchr(output->path, '/');
+    const char *const base = slash != NULL ? slash + 1 : output->path;
+    struct buffer name = {0};
+    buffer_format(&name, "%.*s.", (int)(base - output->path), output->path);
+    output->unnamed = open(name.bytes, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    /* Hidden, so that it is never taken for a trace; the time keeps other hosts' names apart. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    buffer_format(&name, "%.100s.%ld-%ld.part", base, (long)getpid(), now.tv_nsec);
+    output->temporary = buffer_take(&name);
+    if (output->unnamed >= 0 && access(descriptor_path(output->unnamed).text, F_OK) != 0) {
+        close(output->unnamed);
+        output->unnamed = -1;
     }
+    /* Network file systems have no files without names. */
+    output->cleaner = output->unnamed < 0 ? start_cleaner(output->temporary) : -1;
+    const int descriptor =
+        output->unnamed >= 0
+            ? fcntl(output->unnamed, F_DUPFD_CLOEXEC, 0)
+            : open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (descriptor < 0) {
+        return NULL;
+    }
+    FILE *stream =
+        text_ends_with(output->path, ".gz") ? open_gzip(descriptor) : fdopen(descriptor, "w");
+    if (stream == NULL) {
+        memory_exhausted();
+    }
+    return stream;
 }
 
 bool output_open(struct output *output, const char *path, const char *const *inputs,
                  size_t input_count, struct error *error)
 {
-    *output = (struct output){0};
+    *output = (struct output){.unnamed = -1, .cleaner = -1};
     if (strcmp(path, "-") == 0) {
-        *output = (struct output){.stream = stdout, .path = memory_copy_text("standard output")};
+        output->stream = stdout;
+        output->path = memory_copy_text("standard output");
         return true;
     }
     struct stat target;
@@ -113,6 +152,10 @@ bool output_commit(struct output *output, struct error *error)
         written = fclose(output->stream) == 0;
         output->stream = NULL;
     }
+    if (written && output->unnamed >= 0) {
+        written = linkat(AT_FDCWD, descriptor_path(output->unnamed).text, AT_FDCWD,
+                         output->temporary, AT_SYMLINK_FOLLOW) == 0;
+    }
     if (written && output->temporary != NULL) {
         written = rename(output->temporary, output->path) == 0;
     }
@@ -134,7 +177,14 @@ void output_abandon(struct output *output)
     if (output->temporary != NULL) {
         unlink(output->temporary);
     }
+    if (output->unnamed >= 0) {
+        close(output->unnamed);
+    }
+    if (output->cleaner > 0) {
+        kill(output->cleaner, SIGKILL);
+        waitpid(output->cleaner, NULL, 0);
+    }
     free(output->temporary);
     free(output->path);
-    *output = (struct output){0};
+    *output = (struct output){.unnamed = -1, .cleaner = -1};
 }

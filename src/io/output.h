@@ -1,15 +1,19 @@
-/* Output files that appear whole or not at all. */
+/* Output files that appear whole or not at all, however the program ends. */
 #ifndef RANKLINE_IO_OUTPUT_H
 #define RANKLINE_IO_OUTPUT_H
 
 #include "base/error.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 struct output {
     FILE *stream; /* write here; errors are noticed on commit */
     char *path;
-    char *temporary; /* NULL when writing straight to a pipe, device or standard output */
+    char
+        *temporary; /* its name on the way into place; NULL for a pipe, device or standard output */
+    int unnamed;    /* a descriptor of the file while it has no name at all, or -1 */
+    pid_t cleaner;  /* else the process that removes it if this one dies, or -1 */
 };
 
 /* Opens a temporary file beside `path`, or standard output for "-". Refuses if `path` is the same

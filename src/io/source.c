@@ -1,11 +1,11 @@
 /* Three layers, each with bytes read ahead so that the next can be chosen by content: as stored,
- * inflated, and recoded. A layer that the file does not need is passed through. */
+ * decoded, and recoded. A layer that the file does not need is passed through. */
 #include "io/source.h"
 
 #include "base/memory.h"
-#include "base/quantity.h"
 #include "base/text.h"
-#include "io/gzip.h"
+#include "io/codec.h"
+#include "io/temporary.h"
 #include "io/utf16.h"
 
 #include <errno.h>
@@ -19,24 +19,40 @@
 /* How often a silent pipe is left to see whether reading was cancelled. */
 #define CANCEL_POLL_MS 50
 
+#define COPY_BLOCK_BYTES ((size_t)256 << 10)
+
+static const struct codec *const codecs[] = {
+#define X(name) &codec_##name,
+    CODECS(X)
+#undef X
+};
+
+struct unnamed_copy {
+    int descriptor;
+    atomic_size_t users;
+};
+
 struct ahead {
     struct buffer text;
     size_t taken;
 };
 
 struct source {
+    struct locator locator; /* zeroed unless it can be opened again */
     char *name;
     struct progress *progress;
     int descriptor; /* -1 for memory */
-    bool owns_descriptor;
     const char *memory;
-    bool sized; /* a regular file or memory */
+    bool is_copy; /* the descriptor has the bytes of the last layer, already counted as read */
+    bool sized;   /* a regular file or memory */
     uint64_t size;
     uint64_t position; /* of the first stored byte not yet fetched */
     bool pipe_ended;
     struct ahead stored;
-    struct gzip *gzip;
-    struct ahead inflated;
+    const struct codec *codec; /* NULL if the bytes are not compressed */
+    void *decoder;
+    const char *damage;
+    struct ahead decoded;
     bool is_utf16;
     struct utf16 utf16;
     struct ahead recoded;
@@ -138,15 +154,16 @@ static bool read_stored(void *context, char *bytes, size_t capacity, size_t *len
     return true;
 }
 
-static bool read_inflated(void *context, char *bytes, size_t capacity, size_t *length,
-                          struct error *error)
+static bool read_decoded(void *context, char *bytes, size_t capacity, size_t *length,
+                         struct error *error)
 {
     struct source *source = context;
-    if (source->gzip == NULL) {
+    if (source->codec == NULL) {
         return read_stored(source, bytes, capacity, length, error);
     }
-    size_t taken = ahead_take(&source->inflated, bytes, capacity);
-    bool read = gzip_read(source->gzip, bytes + taken, capacity - taken, length, error);
+    size_t taken = ahead_take(&source->decoded, bytes, capacity);
+    bool read =
+        source->codec->read(source->decoder, bytes + taken, capacity - taken, length, error);
     *length += taken;
     return read;
 }
@@ -160,7 +177,7 @@ static bool recode_more(struct source *source, struct error *error)
     size_t length = sizeof piece;
     const size_t full = SOURCE_PEEK_BYTES - 2 * sizeof piece;
     while (length == sizeof piece && source->recoded.text.length < full) {
-        if (!read_inflated(source, piece, sizeof piece, &length, error)) {
+        if (!read_decoded(source, piece, sizeof piece, &length, error)) {
             return false;
         }
         utf16_decode(&source->utf16, piece, length, &source->recoded.text);
@@ -181,8 +198,8 @@ static bool read_recoded(struct source *source, char *bytes, size_t capacity, si
     return true;
 }
 
-static bool read_ahead(struct source *source, gzip_input *input, size_t wanted, struct ahead *ahead,
-                       struct error *error)
+static bool read_ahead(struct source *source, byte_reader *input, size_t wanted,
+                       struct ahead *ahead, struct error *error)
 {
     struct buffer text = {.bytes = memory_resize(NULL, wanted + 1, 1), .capacity = wanted + 1};
     bool read = input(source, text.bytes, wanted, &text.length, error);
@@ -198,14 +215,17 @@ static bool choose_layers(struct source *source, struct error *error)
         return false;
     }
     const struct buffer *first = &source->stored.text;
-    if (gzip_has_magic(first->bytes, first->length)) {
-        source->gzip = gzip_new(read_stored, source);
-        if (!read_ahead(source, read_inflated, SOURCE_PEEK_BYTES, &source->inflated, error)) {
+    for (size_t i = 0; i < COUNT_OF(codecs) && source->codec == NULL; i++) {
+        source->codec = text_starts_with(first->bytes, codecs[i]->magic) ? codecs[i] : NULL;
+    }
+    if (source->codec != NULL) {
+        source->decoder = source->codec->open(read_stored, source, &source->damage);
+        if (!read_ahead(source, read_decoded, SOURCE_PEEK_BYTES, &source->decoded, error)) {
             return false;
         }
-        first = &source->inflated.text;
-        if (first->length == 0 && source_damage(source) != NULL) {
-            return error_set(error, "%s: %s", source->name, source_damage(source));
+        first = &source->decoded.text;
+        if (first->length == 0 && source->damage != NULL) {
+            return error_set(error, "%s: %s", source->name, source->damage);
         }
     }
     source->is_utf16 = utf16_detect(first->bytes, first->length, &source->utf16);
@@ -213,23 +233,17 @@ static bool choose_layers(struct source *source, struct error *error)
     return !source->is_utf16 || recode_more(source, error);
 }
 
-static int open_path(const char *path)
+static bool open_descriptor(struct source *source, const struct locator *locator,
+                            struct error *error)
 {
-    if (text_starts_with(path, SOURCE_DESCRIPTOR_PATH)) {
-        const char *digits = path + strlen(SOURCE_DESCRIPTOR_PATH);
-        int64_t number = 0;
-        if (quantity_parse_integer(digits, strlen(digits), &number) && number == (int)number) {
-            return fcntl((int)number, F_DUPFD_CLOEXEC, 0);
-        }
+    if (locator->copy != NULL) {
+        source->descriptor = fcntl(locator->copy->descriptor, F_DUPFD_CLOEXEC, 0);
+    } else if (strcmp(locator->path, "-") == 0) {
+        source->descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else {
+        /* Without O_NONBLOCK, opening a pipe that has no writer yet could not be cancelled. */
+        source->descriptor = open(locator->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     }
-    /* Without O_NONBLOCK, opening a pipe that has no writer yet could not be cancelled. */
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-static bool open_descriptor(struct source *source, const char *path, struct error *error)
-{
-    source->owns_descriptor = strcmp(path, "-") != 0;
-    source->descriptor = source->owns_descriptor ? open_path(path) : STDIN_FILENO;
     struct stat status;
     if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0) {
         return error_from_errno(error, source->name);
@@ -239,22 +253,46 @@ static bool open_descriptor(struct source *source, const char *path, struct erro
     }
     /* Files that the kernel makes up claim to be empty, and standard input may be part read. */
     source->sized = S_ISREG(status.st_mode) && status.st_size > 0 &&
-                    (source->owns_descriptor || lseek(source->descriptor, 0, SEEK_CUR) == 0);
+                    (locator->copy != NULL || lseek(source->descriptor, 0, SEEK_CUR) == 0);
     source->size = (uint64_t)status.st_size;
+    source->locator = source->sized ? locator_copy(locator) : source->locator;
     return true;
+}
+
+/* A source of the bytes as they are stored. */
+static struct source *open_stored(const struct locator *locator, const char *name,
+                                  struct progress *progress, struct error *error)
+{
+    struct source *source = memory_alloc(1, sizeof *source);
+    source->name = memory_copy_text(name);
+    source->progress = progress;
+    if (!open_descriptor(source, locator, error)) {
+        source_close(source);
+        return NULL;
+    }
+    return source;
+}
+
+static struct source *with_layers(struct source *source, struct error *error)
+{
+    if (source != NULL && !choose_layers(source, error)) {
+        source_close(source);
+        return NULL;
+    }
+    return source;
 }
 
 struct source *source_open(const char *path, const char *name, struct progress *progress,
                            struct error *error)
 {
-    struct source *source = memory_alloc(1, sizeof *source);
-    source->name = memory_copy_text(name != NULL ? name : path);
-    source->progress = progress;
-    if (!open_descriptor(source, path, error) || !choose_layers(source, error)) {
-        source_close(source);
-        return NULL;
-    }
-    return source;
+    const struct locator locator = {.path = (char *)path};
+    return with_layers(open_stored(&locator, name != NULL ? name : path, progress, error), error);
+}
+
+struct source *source_open_locator(const struct locator *locator, struct progress *progress,
+                                   struct error *error)
+{
+    return with_layers(open_stored(locator, locator_name(locator), progress, error), error);
 }
 
 struct source *source_open_memory(const char *name, const void *bytes, size_t length,
@@ -266,11 +304,7 @@ struct source *source_open_memory(const char *name, const void *bytes, size_t le
                               .memory = bytes,
                               .sized = true,
                               .size = length};
-    if (!choose_layers(source, error)) {
-        source_close(source);
-        return NULL;
-    }
-    return source;
+    return with_layers(source, error);
 }
 
 void source_close(struct source *source)
@@ -278,13 +312,16 @@ void source_close(struct source *source)
     if (source == NULL) {
         return;
     }
-    if (source->owns_descriptor && source->descriptor >= 0) {
+    if (source->descriptor >= 0) {
         close(source->descriptor);
     }
-    gzip_free(source->gzip);
+    if (source->decoder != NULL) {
+        source->codec->close(source->decoder);
+    }
     buffer_free(&source->stored.text);
-    buffer_free(&source->inflated.text);
+    buffer_free(&source->decoded.text);
     buffer_free(&source->recoded.text);
+    locator_free(&source->locator);
     free(source->name);
     free(source);
 }
@@ -292,6 +329,11 @@ void source_close(struct source *source)
 const char *source_name(const struct source *source)
 {
     return source->name;
+}
+
+const struct locator *source_locator(const struct source *source)
+{
+    return source->locator.path != NULL ? &source->locator : NULL;
 }
 
 bool source_peek(struct source *source, const char **bytes, size_t *length, struct error *error)
@@ -308,13 +350,16 @@ bool source_read(struct source *source, char *bytes, size_t capacity, size_t *le
     if (!check_wanted(source, error)) {
         return false;
     }
+    if (source->is_copy) {
+        return fetch(source, bytes, capacity, length, error);
+    }
     return source->is_utf16 ? read_recoded(source, bytes, capacity, length, error)
-                            : read_inflated(source, bytes, capacity, length, error);
+                            : read_decoded(source, bytes, capacity, length, error);
 }
 
 bool source_is_seekable(const struct source *source, uint64_t *size)
 {
-    if (!source->sized || source->gzip != NULL || source->is_utf16) {
+    if (!source->is_copy && (!source->sized || source->codec != NULL || source->is_utf16)) {
         return false;
     }
     *size = source->size;
@@ -328,11 +373,114 @@ bool source_read_at(struct source *source, uint64_t offset, char *bytes, size_t 
     if (!check_wanted(source, error) || !fetch_at(source, offset, bytes, capacity, length, error)) {
         return false;
     }
-    progress_add_bytes(source->progress, *length);
+    progress_add_bytes(source->progress, source->is_copy ? 0 : *length);
     return true;
 }
 
 const char *source_damage(const struct source *source)
 {
-    return source->gzip != NULL ? gzip_damage(source->gzip) : NULL;
+    return source->damage;
+}
+
+static bool write_all(int descriptor, const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = write(descriptor, bytes, length);
+        if (written < 0 && errno != EINTR) {
+            return false;
+        }
+        bytes += written > 0 ? written : 0;
+        length -= written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+/* A descriptor of a temporary file with all that is left to read, or -1. */
+static int copy_rest(struct source *source, uint64_t *bytes, struct error *error)
+{
+    const int copy = temporary_open();
+    char *block = memory_resize(NULL, COPY_BLOCK_BYTES, 1);
+    bool copied = copy >= 0 || temporary_failed(source->name, error);
+    *bytes = 0;
+    for (size_t length = COPY_BLOCK_BYTES; copied && length == COPY_BLOCK_BYTES; *bytes += length) {
+        copied = source_read(source, block, COPY_BLOCK_BYTES, &length, error) &&
+                 (write_all(copy, block, length) || temporary_failed(source->name, error));
+        /* An endless device such as /dev/zero would fill the disk, and no format begins so. */
+        if (copied && *bytes == 0 && length == COPY_BLOCK_BYTES && block[0] == '\0' &&
+            memcmp(block, block + 1, length - 1) == 0) {
+            copied = error_set(error, "%s: holds zeros, not a trace", source->name);
+        }
+    }
+    free(block);
+    if (!copied && copy >= 0) {
+        close(copy);
+    }
+    return copied ? copy : -1;
+}
+
+bool source_make_seekable(struct source *source, struct error *error)
+{
+    uint64_t size = 0;
+    if (source_is_seekable(source, &size)) {
+        return true;
+    }
+    const int copy = copy_rest(source, &size, error);
+    if (copy < 0) {
+        return false;
+    }
+    if (source->descriptor >= 0) {
+        close(source->descriptor);
+    }
+    source->descriptor = copy;
+    source->size = size;
+    source->position = 0;
+    source->sized = source->is_copy = true;
+    return true;
+}
+
+bool locator_keep_copy(struct locator *locator, struct progress *progress, uint64_t *bytes,
+                       struct error *error)
+{
+    struct source *source = open_stored(locator, locator_name(locator), progress, error);
+    const int copy = source != NULL ? copy_rest(source, bytes, error) : -1;
+    source_close(source);
+    if (copy >= 0) {
+        locator->copy = memory_alloc(1, sizeof *locator->copy);
+        *locator->copy = (struct unnamed_copy){copy, 1};
+    }
+    return copy >= 0;
+}
+
+struct locator locator_copy(const struct locator *locator)
+{
+    struct locator copy = *locator;
+    copy.path = memory_copy_text(locator->path);
+    if (copy.copy != NULL) {
+        copy.copy->users++;
+    }
+    return copy;
+}
+
+void locator_free(struct locator *locator)
+{
+    free(locator->path);
+    if (locator->copy != NULL && --locator->copy->users == 0) {
+        close(locator->copy->descriptor);
+        free(locator->copy);
+    }
+}
+
+const char *locator_name(const struct locator *locator)
+{
+    return strcmp(locator->path, "-") == 0 ? "standard input" : locator->path;
+}
+
+size_t source_plain_length(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++) {
+        if (text_ends_with(name, codecs[i]->ending)) {
+            return strlen(name) - strlen(codecs[i]->ending);
+        }
+    }
+    return strlen(name);
 }

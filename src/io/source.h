@@ -1,4 +1,4 @@
-/* The bytes of a file or pipe, inflated if they are gzip and recoded if they are UTF-16.
+/* The bytes of a file or pipe, decoded if they are compressed and recoded if they are UTF-16.
  * Offsets count the bytes handed out. One thread reads a source in order; any may use read_at. */
 #ifndef RANKLINE_IO_SOURCE_H
 #define RANKLINE_IO_SOURCE_H
@@ -9,8 +9,25 @@
 /* The most that source_peek gives. */
 #define SOURCE_PEEK_BYTES 65536
 
-/* With a number after it, a path to that open descriptor, even where /dev and /proc are missing. */
-#define SOURCE_DESCRIPTOR_PATH "/dev/fd/"
+/* Where a file's bytes are. Owns its path and shares its copy. */
+struct locator {
+    char *path;                /* as the user would write it; "-" for standard input */
+    struct unnamed_copy *copy; /* NULL unless the bytes are kept in a temporary file */
+};
+
+struct locator locator_copy(const struct locator *locator);
+void locator_free(struct locator *locator);
+
+/* What messages call it. */
+const char *locator_name(const struct locator *locator);
+
+/* Keeps what a pipe gives in $TMPDIR, so that it can be read again, and counts it in `bytes`.
+ * Cancelling `progress` ends it even while the pipe is silent. */
+bool locator_keep_copy(struct locator *locator, struct progress *progress, uint64_t *bytes,
+                       struct error *error);
+
+/* The length of a file's name without the ending that compression adds, such as ".gz". */
+size_t source_plain_length(const char *name);
 
 struct source;
 
@@ -19,6 +36,9 @@ struct source;
 struct source *source_open(const char *path, const char *name, struct progress *progress,
                            struct error *error);
 
+struct source *source_open_locator(const struct locator *locator, struct progress *progress,
+                                   struct error *error);
+
 /* The same over memory that outlives the source. */
 struct source *source_open_memory(const char *name, const void *bytes, size_t length,
                                   struct error *error);
@@ -26,6 +46,9 @@ struct source *source_open_memory(const char *name, const void *bytes, size_t le
 void source_close(struct source *source);
 
 const char *source_name(const struct source *source);
+
+/* With which to open it again, while it is open; NULL for a pipe or memory. */
+const struct locator *source_locator(const struct source *source);
 
 /* The first bytes, terminated, without consuming them. Call it before the first read. */
 bool source_peek(struct source *source, const char **bytes, size_t *length, struct error *error);
@@ -37,10 +60,15 @@ bool source_read(struct source *source, char *bytes, size_t capacity, size_t *le
 /* Whether read_at works, and if so the size: true for plain regular files and plain memory. */
 bool source_is_seekable(const struct source *source, uint64_t *size);
 
+/* Makes read_at work on any source, through a decoded copy in $TMPDIR if it must. Call it before
+ * the first read. */
+bool source_make_seekable(struct source *source, struct error *error);
+
 bool source_read_at(struct source *source, uint64_t offset, char *bytes, size_t capacity,
                     size_t *length, struct error *error);
 
-/* Why the bytes ended early (a cut or corrupt gzip stream), or NULL. Ask after the last read. */
+/* Why the bytes ended early (a cut or corrupt compressed stream), or NULL. Ask after the last read.
+ */
 const char *source_damage(const struct source *source);
 
 #endif

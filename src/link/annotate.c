@@ -82,9 +82,7 @@ bool link_annotate(struct rank *rank, const char *trace_path, const char *kineto
     const bool joined =
         join_files(&join, &inputs, &found, error) && describe_all(&join, detail, &extras, error);
     for (size_t t = 0; joined && t < detail->tracks.count; t++) {
-        if (strcmp(names_text(&detail->names, detail->tracks.at[t].file), kineto_path) == 0) {
-            annotate_track(detail, &detail->tracks.at[t], &extras, &made);
-        }
+        annotate_track(detail, &detail->tracks.at[t], &extras, &made);
     }
     /* Whoever read the rank has counted the Kineto trace's own problems. */
     for (size_t i = 0; i < found.list.count; i++) {

@@ -83,7 +83,7 @@ static void add_operators(struct kineto *kineto, uint32_t track)
 static bool read_recording(struct kineto *kineto, struct source *source,
                            const struct link_inputs *inputs, struct error *error)
 {
-    struct file_head head = {.path = kineto->file};
+    struct file_head head = {.path = kineto->file, .locator = source_locator(source)};
     if (!source_peek(source, &head.bytes, &head.length, error)) {
         return false;
     }

@@ -50,8 +50,9 @@ static void sort_file(struct sorted_files *sorted, const char *path, struct prob
         return;
     }
     struct error error;
-    struct file_head head = {.path = path};
     struct source *source = source_open(path, NULL, NULL, &error);
+    struct file_head head = {.path = path,
+                             .locator = source != NULL ? source_locator(source) : NULL};
     if (source == NULL || !source_peek(source, &head.bytes, &head.length, &error)) {
         const size_t named = text_starts_with(error.message, path) ? strlen(path) : 0;
         problems_add(problems, PROBLEM_UNREADABLE_FILE, path, PROBLEM_NO_OFFSET, 1, "%s",

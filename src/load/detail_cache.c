@@ -7,8 +7,8 @@
 
 /* One rank. */
 struct entry {
-    size_t first_piece;
-    size_t piece_count;
+    size_t first_segment;
+    size_t segment_count;
     struct detail *detail;
     size_t bytes;
     size_t users;
@@ -16,21 +16,21 @@ struct entry {
     size_t newer;
 };
 
-struct shelf {
-    VECTOR(size_t) ranks; /* that have a piece in this file */
+struct cached_file {
+    VECTOR(size_t) ranks; /* that have a segment in this file */
     bool being_read;
 };
 
 struct detail_cache {
     struct load_request request;
     struct trace_files files;
-    struct pieces pieces; /* only their files and positions are used */
+    struct segments segments; /* only their files and positions are used */
 
     pthread_mutex_t lock; /* guards all below, but for the lists of ranks */
     pthread_cond_t file_done;
     VECTOR(struct entry) entries;
-    struct shelf *shelves; /* one for each file */
-    struct map owners;     /* from a detail's address to its entry */
+    struct cached_file *cached_files; /* one for each file */
+    struct map owners;                /* from a detail's address to its entry */
     size_t oldest;
     size_t newest;
     uint64_t bytes;
@@ -81,22 +81,25 @@ static void store(struct detail_cache *cache, size_t index, struct detail *detai
     list_as_unused(cache, index);
 }
 
-/* Adds `later`, which it frees, to `detail`, which may be NULL. */
-static struct detail *append_detail(struct detail *detail, struct detail *later)
+/* Adds `later`, which it frees, to `detail`, which may be NULL, as the rank's file of this index.
+ */
+static struct detail *append_detail(struct detail *detail, struct detail *later, size_t file)
 {
     if (detail == NULL) {
         return later;
     }
     for (size_t i = 0; i < later->tracks.count; i++) {
         detail_take_track(detail, later, i);
+        VECTOR_LAST(&detail->tracks).file = (uint32_t)file;
     }
     detail_free(later);
     return detail;
 }
 
-static const struct piece *piece_of(const struct detail_cache *cache, size_t index, size_t piece)
+static const struct segment *segment_of(const struct detail_cache *cache, size_t index,
+                                        size_t segment)
 {
-    return &cache->pieces.at[cache->entries.at[index].first_piece + piece];
+    return &cache->segments.at[cache->entries.at[index].first_segment + segment];
 }
 
 /* The files of one rank, read again. */
@@ -110,38 +113,39 @@ static bool reread(const struct detail_cache *cache, size_t index, struct reread
 {
     const struct reading reading = {
         .request = &cache->request, .threads = cache->request.threads, .annotate = true};
-    for (size_t i = 0; i < cache->entries.at[index].piece_count; i++) {
-        const struct piece *piece = piece_of(cache, index, i);
-        const struct trace_file *file = &cache->files.at[piece->file];
-        map_put(&rereading->slots, piece->file, i);
+    for (size_t i = 0; i < cache->entries.at[index].segment_count; i++) {
+        const struct segment *segment = segment_of(cache, index, i);
+        struct trace_file file = cache->files.at[segment->file];
+        map_put(&rereading->slots, segment->file, i);
         VECTOR_PUSH(&rereading->recordings, (struct recording){0});
         struct recording *recording = &VECTOR_LAST(&rereading->recordings);
-        if (!trace_file_check(file, error) || !reading_read(file, &reading, recording, error) ||
-            !trace_file_check(file, error)) {
+        if (!trace_file_check(&file, error) ||
+            reading_read(&file, &reading, recording, error) != READ_DONE ||
+            !trace_file_check(&file, error)) {
             return false;
         }
-        reading_recognise(file, &reading, recording);
+        reading_recognise(&file, &reading, recording);
     }
     return true;
 }
 
-/* The detail of a rank, or NULL unless all its pieces were read. */
+/* The detail of a rank, or NULL unless all its segments were read. */
 static struct detail *assemble(const struct detail_cache *cache, size_t index,
                                struct rereading *rereading)
 {
     struct detail *detail = NULL;
-    for (size_t i = 0; i < cache->entries.at[index].piece_count; i++) {
-        const struct piece *piece = piece_of(cache, index, i);
-        size_t slot = map_get(&rereading->slots, piece->file);
+    for (size_t i = 0; i < cache->entries.at[index].segment_count; i++) {
+        const struct segment *segment = segment_of(cache, index, i);
+        size_t slot = map_get(&rereading->slots, segment->file);
         const struct ranks *ranks =
             slot != MAP_ABSENT ? &rereading->recordings.at[slot].ranks : NULL;
-        if (ranks == NULL || piece->position >= ranks->count ||
-            ranks->at[piece->position]->detail == NULL) {
+        if (ranks == NULL || segment->position >= ranks->count ||
+            ranks->at[segment->position]->detail == NULL) {
             detail_free(detail);
             return NULL;
         }
-        detail = append_detail(detail, ranks->at[piece->position]->detail);
-        ranks->at[piece->position]->detail = NULL;
+        detail = append_detail(detail, ranks->at[segment->position]->detail, i);
+        ranks->at[segment->position]->detail = NULL;
     }
     return detail;
 }
@@ -150,14 +154,14 @@ static struct detail *assemble(const struct detail_cache *cache, size_t index,
  * each. If not all fit, those after it do: ranks are mostly asked for in order. */
 static void store_siblings(struct detail_cache *cache, size_t index, struct rereading *rereading)
 {
-    const struct shelf *shelf = &cache->shelves[piece_of(cache, index, 0)->file];
+    const struct cached_file *cached = &cache->cached_files[segment_of(cache, index, 0)->file];
     size_t start = 0;
-    while (shelf->ranks.at[start] != index) {
+    while (cached->ranks.at[start] != index) {
         start++;
     }
     uint64_t stored_bytes = cache->entries.at[index].bytes;
-    for (size_t i = 1; i < shelf->ranks.count; i++) {
-        size_t sibling = shelf->ranks.at[(start + i) % shelf->ranks.count];
+    for (size_t i = 1; i < cached->ranks.count; i++) {
+        size_t sibling = cached->ranks.at[(start + i) % cached->ranks.count];
         struct detail *detail =
             cache->entries.at[sibling].detail == NULL ? assemble(cache, sibling, rereading) : NULL;
         if (detail == NULL) {
@@ -182,10 +186,10 @@ static const struct detail *use(struct detail_cache *cache, size_t index)
 }
 
 /* Called with the lock held, which it gives up while it reads. */
-static const struct detail *fetch(struct detail_cache *cache, size_t index, struct shelf *shelf,
-                                  struct error *error)
+static const struct detail *read_again(struct detail_cache *cache, size_t index,
+                                       struct cached_file *cached, struct error *error)
 {
-    shelf->being_read = true;
+    cached->being_read = true;
     make_room(cache, cache->entries.at[index].bytes);
     pthread_mutex_unlock(&cache->lock);
     struct rereading rereading = {0};
@@ -194,7 +198,7 @@ static const struct detail *fetch(struct detail_cache *cache, size_t index, stru
         detail = assemble(cache, index, &rereading);
         if (detail == NULL) {
             error_format(error, "%s: has changed since it was read; open the run again",
-                         trace_file_name(&cache->files.at[piece_of(cache, index, 0)->file]));
+                         trace_file_name(&cache->files.at[segment_of(cache, index, 0)->file]));
         }
     }
     pthread_mutex_lock(&cache->lock);
@@ -210,7 +214,7 @@ static const struct detail *fetch(struct detail_cache *cache, size_t index, stru
         store_siblings(cache, index, &rereading);
         make_room(cache, 0);
     }
-    shelf->being_read = false;
+    cached->being_read = false;
     pthread_cond_broadcast(&cache->file_done);
     for (size_t i = 0; i < rereading.recordings.count; i++) {
         recording_free(&rereading.recordings.at[i]);
@@ -224,13 +228,13 @@ static const struct detail *acquire(void *context, size_t index, struct error *e
 {
     struct detail_cache *cache = context;
     pthread_mutex_lock(&cache->lock);
-    struct shelf *shelf = &cache->shelves[piece_of(cache, index, 0)->file];
-    while (cache->entries.at[index].detail == NULL && shelf->being_read) {
+    struct cached_file *cached = &cache->cached_files[segment_of(cache, index, 0)->file];
+    while (cache->entries.at[index].detail == NULL && cached->being_read) {
         pthread_cond_wait(&cache->file_done, &cache->lock);
     }
     const struct detail *detail = cache->entries.at[index].detail != NULL
                                       ? use(cache, index)
-                                      : fetch(cache, index, shelf, error);
+                                      : read_again(cache, index, cached, error);
     pthread_mutex_unlock(&cache->lock);
     return detail;
 }
@@ -252,6 +256,22 @@ static void release(void *context, const struct detail *detail)
     pthread_mutex_unlock(&cache->lock);
 }
 
+static bool fetch(void *context, const struct record_request *request, struct error *error)
+{
+    const struct detail_cache *cache = context;
+    const struct trace_file *file =
+        &cache->files.at[segment_of(cache, request->rank_index, request->file)->file];
+    if (file->format->fetch == NULL) {
+        return true;
+    }
+    struct source *source = trace_file_check(file, error)
+                                ? source_open_locator(&file->locator, request->progress, error)
+                                : NULL;
+    const bool fetched = source != NULL && file->format->fetch(source, request, error);
+    source_close(source);
+    return fetched;
+}
+
 static void destroy(void *context)
 {
     struct detail_cache *cache = context;
@@ -259,11 +279,11 @@ static void destroy(void *context)
         detail_free(cache->entries.at[i].detail);
     }
     for (size_t i = 0; i < cache->files.count; i++) {
-        VECTOR_FREE(&cache->shelves[i].ranks);
+        VECTOR_FREE(&cache->cached_files[i].ranks);
     }
-    free(cache->shelves);
+    free(cache->cached_files);
     VECTOR_FREE(&cache->entries);
-    VECTOR_FREE(&cache->pieces);
+    VECTOR_FREE(&cache->segments);
     map_free(&cache->owners);
     trace_files_free(&cache->files);
     pthread_cond_destroy(&cache->file_done);
@@ -275,68 +295,55 @@ static void destroy(void *context)
 static void adopt_details(struct detail_cache *cache, size_t index)
 {
     const struct entry *entry = &cache->entries.at[index];
-    struct piece *pieces = &cache->pieces.at[entry->first_piece];
+    struct segment *segments = &cache->segments.at[entry->first_segment];
     struct detail *detail = NULL;
-    for (size_t i = 0; i < entry->piece_count; i++) {
-        if (pieces[i].detail == NULL) {
+    for (size_t i = 0; i < entry->segment_count; i++) {
+        if (segments[i].detail == NULL) {
             detail_free(detail);
             return;
         }
-        detail = append_detail(detail, pieces[i].detail);
-        pieces[i].detail = NULL;
+        detail = append_detail(detail, segments[i].detail, i);
+        segments[i].detail = NULL;
     }
     store(cache, index, detail);
 }
 
 void detail_cache_attach(struct job *job, const struct load_request *request,
-                         struct trace_files *files, struct pieces *pieces)
+                         struct trace_files *files, struct segments *segments)
 {
     struct detail_cache *cache = memory_alloc(1, sizeof *cache);
     *cache = (struct detail_cache){.request = *request,
                                    .files = *files,
-                                   .pieces = *pieces,
-                                   .shelves = memory_alloc(files->count, sizeof *cache->shelves),
+                                   .segments = *segments,
+                                   .cached_files =
+                                       memory_alloc(files->count, sizeof *cache->cached_files),
                                    .oldest = NO_ENTRY,
                                    .newest = NO_ENTRY};
     *files = (struct trace_files){0};
-    *pieces = (struct pieces){0};
+    *segments = (struct segments){0};
     pthread_mutex_init(&cache->lock, NULL);
     pthread_cond_init(&cache->file_done, NULL);
 
-    struct map first_pieces = {0};
-    for (size_t i = cache->pieces.count; i-- > 0;) {
-        map_put(&first_pieces, (uintptr_t)cache->pieces.at[i].rank, i);
+    struct map first_segments = {0};
+    for (size_t i = cache->segments.count; i-- > 0;) {
+        map_put(&first_segments, (uintptr_t)cache->segments.at[i].rank, i);
     }
     for (size_t index = 0; index < job->ranks.count; index++) {
         const struct rank *rank = job->ranks.at[index];
-        struct entry entry = {.first_piece = map_get(&first_pieces, (uintptr_t)rank)};
-        for (size_t i = entry.first_piece;
-             i < cache->pieces.count && cache->pieces.at[i].rank == rank; i++) {
-            VECTOR_PUSH(&cache->shelves[cache->pieces.at[i].file].ranks, index);
-            entry.piece_count++;
+        struct entry entry = {.first_segment = map_get(&first_segments, (uintptr_t)rank)};
+        for (size_t i = entry.first_segment;
+             i < cache->segments.count && cache->segments.at[i].rank == rank; i++) {
+            VECTOR_PUSH(&cache->cached_files[cache->segments.at[i].file].ranks, index);
+            entry.segment_count++;
         }
         VECTOR_PUSH(&cache->entries, entry);
         adopt_details(cache, index);
     }
-    for (size_t i = 0; i < cache->pieces.count; i++) {
-        detail_free(cache->pieces.at[i].detail);
-        cache->pieces.at[i].detail = NULL;
-        cache->pieces.at[i].rank = NULL;
+    for (size_t i = 0; i < cache->segments.count; i++) {
+        detail_free(cache->segments.at[i].detail);
+        cache->segments.at[i].detail = NULL;
+        cache->segments.at[i].rank = NULL;
     }
-    map_free(&first_pieces);
-    job->details = (struct detail_source){cache, acquire, release, destroy};
-}
-
-bool load_check_unchanged(const struct job *job, size_t rank_index, struct error *error)
-{
-    if (job->details.acquire != acquire) {
-        return true;
-    }
-    const struct detail_cache *cache = job->details.context;
-    for (size_t i = 0; i < cache->entries.at[rank_index].piece_count; i++) {
-        if (!trace_file_check(&cache->files.at[piece_of(cache, rank_index, i)->file], error)) {
-            return false;
-        }
-    }
-    return true;
+    map_free(&first_segments);
+    job->details = (struct detail_source){cache, acquire, release, fetch, destroy};
 }

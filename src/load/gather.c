@@ -2,22 +2,22 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
-#include "base/text.h"
-#include "load/discover/step_folders.h"
 #include "load/reading.h"
 #include "sim/simulate.h"
 
 #include <string.h>
 
-/* A file's spans take about a quarter of its size, and gzip shrinks a trace about tenfold. */
+/* A file's spans take about a quarter of its size, and compression shrinks a trace about tenfold.
+ */
 #define PLAIN_BYTES_PER_BYTE_HELD 4
-#define GZIP_RATIO 10
+#define COMPRESSION_RATIO 10
 
 /* Smaller files are not worth asking the system about memory for. */
 #define SMALL_FILE_BYTES ((uint64_t)16 << 20)
 
 struct outcome {
     struct recording recording;
+    enum read_result result;
     char *failure;
     bool unwanted;
 };
@@ -83,7 +83,8 @@ static void gather_file(void *context, size_t index, size_t worker)
         trace_file_refresh(file);
     }
     struct error error;
-    if (!reading_read(file, reading, &outcome->recording, &error)) {
+    outcome->result = reading_read(file, reading, &outcome->recording, &error);
+    if (outcome->result != READ_DONE) {
         outcome->failure = memory_copy_text(error.message);
         recording_free(&outcome->recording);
         outcome->recording = (struct recording){0};
@@ -109,7 +110,9 @@ static size_t files_at_once(const struct trace_files *files, size_t threads)
     for (size_t i = 0; i < files->count; i++) {
         const struct trace_file *file = &files->at[i];
         uint64_t bytes = file->bytes / PLAIN_BYTES_PER_BYTE_HELD *
-                         (text_ends_with(file->path, ".gz") ? GZIP_RATIO : 1);
+                         (source_plain_length(file->locator.path) < strlen(file->locator.path)
+                              ? COMPRESSION_RATIO
+                              : 1);
         largest_bytes = bytes > largest_bytes ? bytes : largest_bytes;
     }
     size_t most = files->count < threads ? files->count : threads;
@@ -150,8 +153,8 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
             }
             continue;
         }
-        VECTOR_PUSH(&gathered->pieces,
-                    (struct piece){index, i, ranks->count > 1, rank, rank->detail});
+        VECTOR_PUSH(&gathered->segments,
+                    (struct segment){index, i, ranks->count > 1, rank, rank->detail});
         rank->detail = NULL;
         ranks->at[i] = NULL;
     }
@@ -169,13 +172,6 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
            error_set(error, "%s: %s", trace_file_name(file), error->message);
 }
 
-/* Most logs of a job hold no marks, and nothing is wrong with them. */
-static bool is_plain_log(const struct trace_file *file, const char *failure)
-{
-    return file->format == &format_time_marks && !file->named &&
-           (file->bytes == 0 || strstr(failure, "no time marks") != NULL);
-}
-
 static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, struct error *error)
 {
     const struct trace_files *files = gatherer->files;
@@ -189,7 +185,7 @@ static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, st
             continue;
         }
         failed++;
-        if (!is_plain_log(&files->at[i], failure)) {
+        if (gatherer->outcomes[i].result == READ_FAILED) {
             reading_report(&gathered->rest.problems, trace_file_name(&files->at[i]), failure);
         }
     }
@@ -230,7 +226,7 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
 
 void gathered_free(struct gathered *gathered)
 {
-    pieces_free(&gathered->pieces);
+    segments_free(&gathered->segments);
     recording_free(&gathered->rest);
     *gathered = (struct gathered){0};
 }

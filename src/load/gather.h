@@ -2,11 +2,11 @@
 #ifndef RANKLINE_LOAD_GATHER_H
 #define RANKLINE_LOAD_GATHER_H
 
-#include "load/pieces.h"
+#include "load/segments.h"
 
 /* Zeroed to begin with; owns everything in it. */
 struct gathered {
-    struct pieces pieces;
+    struct segments segments;
     /* The files' problems and labels, and the graphs of those without times, joined. No ranks. */
     struct recording rest;
     struct member_lists *member_lists; /* borrowed from the job; the caller sets it */

@@ -1,10 +1,9 @@
-/* From a run's files to a finished job. */
-#include "base/machine.h"
+#include "load/load.h"
+
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "load/detail_cache.h"
-#include "load/discover/step_folders.h"
 #include "load/gather.h"
 #include "load/reading.h"
 #include "sim/simulate.h"
@@ -22,22 +21,17 @@ struct loader {
     int32_t highest_skipped; /* of the ranks left out by their names, or UNKNOWN */
 };
 
-size_t load_threads(const struct load_request *request)
-{
-    return request->threads > 0 ? request->threads : machine_threads();
-}
-
 static void choose_files(struct loader *loader, struct number_range folders, bool trust_names)
 {
     trace_files_free(&loader->files);
     gathered_free(&loader->gathered);
     loader->highest_skipped = UNKNOWN;
-    for (size_t i = 0; i < loader->run->files->count; i++) {
-        const struct trace_file *file = &loader->run->files->at[i];
+    for (size_t i = 0; i < loader->run->files.count; i++) {
+        const struct trace_file *file = &loader->run->files.at[i];
         int32_t rank = file->header_rank != UNKNOWN ? file->header_rank : file->place.rank;
         /* A graph can be run only whole. */
         bool one_rank = !file->many_ranks && !file->exported && file->format != NULL &&
-                        file->format->use == FORMAT_TIMED && file->format != &format_time_marks;
+                        file->format->use == FORMAT_TIMED && !file->format->many_ranks;
         if (trust_names && one_rank && rank != UNKNOWN &&
             !gather_wants_rank(&loader->request, rank)) {
             loader->highest_skipped = (int32_t)quantity_max(loader->highest_skipped, rank);
@@ -58,11 +52,11 @@ static bool gather(struct loader *loader, struct error *error)
 static int64_t steps_past_folder(const struct loader *loader)
 {
     int64_t most = 0;
-    for (size_t i = 0; i < loader->gathered.pieces.count; i++) {
-        const struct piece *piece = &loader->gathered.pieces.at[i];
-        int32_t folder = loader->files.at[piece->file].step;
-        if (folder != UNKNOWN && piece->rank->steps.count > 0) {
-            most = quantity_max(most, VECTOR_LAST(&piece->rank->steps).number - folder);
+    for (size_t i = 0; i < loader->gathered.segments.count; i++) {
+        const struct segment *segment = &loader->gathered.segments.at[i];
+        int32_t folder = loader->files.at[segment->file].step;
+        if (folder != UNKNOWN && segment->rank->steps.count > 0) {
+            most = quantity_max(most, VECTOR_LAST(&segment->rank->steps).number - folder);
         }
     }
     return most;
@@ -70,9 +64,8 @@ static int64_t steps_past_folder(const struct loader *loader)
 
 static bool has_folder(const struct run *run, struct number_range folders)
 {
-    for (size_t i = 0; i < run->files->count; i++) {
-        if (run->files->at[i].step != UNKNOWN &&
-            number_range_has(folders, run->files->at[i].step)) {
+    for (size_t i = 0; i < run->files.count; i++) {
+        if (run->files.at[i].step != UNKNOWN && number_range_has(folders, run->files.at[i].step)) {
             return true;
         }
     }
@@ -83,7 +76,7 @@ static bool has_folder(const struct run *run, struct number_range folders)
 static bool gather_wanted(struct loader *loader, struct number_range asked, struct error *error)
 {
     struct number_range steps = loader->request.steps;
-    struct number_range folders = step_folders_for(loader->run->files, steps);
+    struct number_range folders = run_folders_for(loader->run, steps);
     folders = (struct number_range){quantity_max(folders.first, asked.first),
                                     quantity_min(folders.last, asked.last)};
     choose_files(loader, folders, true);
@@ -163,7 +156,7 @@ struct job *load_recording(struct recording *recording, const char *title,
 static bool take_graph(struct loader *loader, struct job *job, struct error *error)
 {
     struct recording *recording = &loader->gathered.rest;
-    if (loader->gathered.pieces.count > 0) {
+    if (loader->gathered.segments.count > 0) {
         return error_set(error, "%s: measured traces and files without times cannot make one job",
                          job->title);
     }
@@ -173,10 +166,10 @@ static bool take_graph(struct loader *loader, struct job *job, struct error *err
            take_recording(job, recording, &loader->request, error);
 }
 
-static bool take_pieces(struct loader *loader, struct job *job, struct error *error)
+static bool take_segments(struct loader *loader, struct job *job, struct error *error)
 {
     struct gathered *gathered = &loader->gathered;
-    if (pieces_plan_shifts(&gathered->pieces, &loader->files)) {
+    if (segments_plan_shifts(&gathered->segments, &loader->files)) {
         problems_note(&job->problems, "the step folders cover the same time, so each is placed "
                                       "after the one before; time between them means nothing");
         gathered_free(gathered);
@@ -185,14 +178,14 @@ static bool take_pieces(struct loader *loader, struct job *job, struct error *er
         }
     }
     problems_merge(&job->problems, &gathered->rest.problems);
-    pieces_join(&gathered->pieces, &loader->files, job);
+    segments_join(&gathered->segments, &loader->files, job);
     int32_t highest = (int32_t)quantity_max(loader->highest_skipped, gathered->highest_rank);
     if (finish_job(job, &gathered->rest, &loader->request, highest, loader->progress, error)) {
-        detail_cache_attach(job, &loader->request, &loader->files, &gathered->pieces);
+        detail_cache_attach(job, &loader->request, &loader->files, &gathered->segments);
         return true;
     }
-    for (size_t i = 0; i < gathered->pieces.count; i++) {
-        gathered->pieces.at[i].rank = NULL; /* it is the job's */
+    for (size_t i = 0; i < gathered->segments.count; i++) {
+        gathered->segments.at[i].rank = NULL; /* it is the job's */
     }
     return false;
 }
@@ -200,16 +193,16 @@ static bool take_pieces(struct loader *loader, struct job *job, struct error *er
 static struct job *new_job(const struct discovery *discovery, const struct run *run)
 {
     const struct load_request *request = &discovery->request;
-    const struct trace_file *first = &run->files->at[0];
+    const struct trace_file *first = &run->files.at[0];
     struct buffer title = {0};
     if (request->path_count > 1) {
         buffer_format(&title, "%s and %zu more", request->paths[0], request->path_count - 1);
     } else if (first->named) {
         buffer_add_text(&title, trace_file_name(first));
     } else if (discovery->runs.count > 1 || request->run != NULL) {
-        buffer_format(&title, "%.*s%s", (int)first->root_bytes, first->path, run->name);
+        buffer_format(&title, "%.*s%s", (int)first->root_bytes, first->locator.path, run->name);
     } else {
-        buffer_add(&title, first->path, first->root_bytes > 1 ? first->root_bytes - 1 : 1);
+        buffer_add(&title, first->locator.path, first->root_bytes > 1 ? first->root_bytes - 1 : 1);
     }
     struct job *job = job_new(title.bytes);
     buffer_free(&title);
@@ -230,7 +223,7 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
     loader.member_lists = job->member_lists;
     bool loaded = gather_wanted(&loader, step_folders, error) &&
                   (loader.gathered.rest.graph.tasks.count > 0 ? take_graph(&loader, job, error)
-                                                              : take_pieces(&loader, job, error));
+                                                              : take_segments(&loader, job, error));
     gathered_free(&loader.gathered);
     trace_files_free(&loader.files);
     if (!loaded) {
@@ -240,13 +233,23 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
     return job;
 }
 
-struct job *load_job(const struct load_request *request, struct progress *progress,
-                     struct error *error)
+/* torchtitan's iteration_10 holds ProfilerStep#9, and people ask for it by either number. */
+struct number_range load_steps_meant(const struct run *run, struct job *job,
+                                     struct number_range steps)
 {
-    struct discovery *discovery = load_discover(request, progress, error);
-    struct job *job = discovery != NULL && discovery_is_one_run(discovery, error)
-                          ? load_run(discovery, 0, NUMBER_RANGE_ALL, progress, error)
-                          : NULL;
-    discovery_free(discovery);
-    return job;
+    bool several = run->step_folders.count > 0;
+    int64_t first = several ? run->step_folders.at[0] : run->only_step_folder;
+    int64_t last = several ? VECTOR_LAST(&run->step_folders) : first;
+    if (first == UNKNOWN || !number_range_has(steps, first) || !number_range_has(steps, last) ||
+        (steps.first == INT64_MIN && steps.last == INT64_MAX)) {
+        return steps;
+    }
+    for (size_t i = 0; i < job->steps.count; i++) {
+        if (number_range_has(steps, job->steps.at[i])) {
+            return steps;
+        }
+    }
+    problems_note(&job->problems, "no step has the number that --step gives, so the steps in the "
+                                  "folder of that number are taken");
+    return NUMBER_RANGE_ALL;
 }

@@ -2,44 +2,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "formats/stranger.h"
 #include "link/link.h"
 
 #include <string.h>
-
-static const struct format *choose_format(const struct trace_file *file,
-                                          const struct format *forced, const struct file_head *head)
-{
-    if (forced != NULL) {
-        return forced;
-    }
-    if (file->format != NULL && file->format->sniff(head)) {
-        return file->format;
-    }
-    const struct format *format = format_sniff(head);
-    /* A log's marks may begin after the head. */
-    return format == NULL && file->format == &format_time_marks ? file->format : format;
-}
-
-static bool read_source(const struct trace_file *file, const struct reading *reading,
-                        struct source *source, const struct file_head *head,
-                        struct recording *recording, struct error *error)
-{
-    const char *name = trace_file_name(file);
-    if (head->length == 0) {
-        const char *damage = source_damage(source);
-        return error_set(error, "%s: %s", name, damage != NULL ? damage : "is empty");
-    }
-    const struct format *format = choose_format(file, reading->request->format, head);
-    if (format == NULL) {
-        return stranger_explain(head, name, error);
-    }
-    struct read_options options = reading->request->read;
-    options.member_lists = reading->member_lists;
-    options.threads = reading->threads;
-    options.progress = reading->progress;
-    return format->read(source, &options, recording, error);
-}
 
 /* The processes in one rank's file, such as a host and its device, are that one rank. */
 static void fold_processes(struct recording *recording)
@@ -68,7 +33,7 @@ static void fill_in(int32_t *number, int32_t from_name)
 static void apply_name(const struct trace_file *file, struct recording *recording)
 {
     /* A log is numbered by the worker that wrote it, which says nothing of the names in it. */
-    bool log = file->format == &format_time_marks;
+    bool log = file->format->is_log;
     if (file->hint == HINT_NAMED && !log) {
         fold_processes(recording);
     }
@@ -101,41 +66,34 @@ static void shift_spans(struct spans *spans, int64_t shift_ns)
     }
 }
 
-static void adjust_tracks(const struct trace_file *file, struct detail *detail)
+static void shift_tracks(struct detail *detail, int64_t shift_ns)
 {
     for (size_t i = 0; i < detail->tracks.count; i++) {
         struct track *track = &detail->tracks.at[i];
-        if (file->spool != TRACE_FILE_NO_SPOOL && track->file != NAME_EMPTY) {
-            track->file = names_intern_text(&detail->names, trace_file_spool_path(file).text);
-        }
-        if (file->shift_ns != 0) {
-            shift_spans(&track->spans, file->shift_ns);
-            shift_spans(&track->marks, file->shift_ns);
-            for (size_t j = 0; j < track->samples.count; j++) {
-                track->samples.at[j].time_ns += file->shift_ns;
-            }
+        shift_spans(&track->spans, shift_ns);
+        shift_spans(&track->marks, shift_ns);
+        for (size_t j = 0; j < track->samples.count; j++) {
+            track->samples.at[j].time_ns += shift_ns;
         }
     }
 }
 
-bool reading_read(const struct trace_file *file, const struct reading *reading,
-                  struct recording *recording, struct error *error)
+enum read_result reading_read(struct trace_file *file, const struct reading *reading,
+                              struct recording *recording, struct error *error)
 {
-    struct file_head head;
-    struct source *source = trace_file_open(file, reading->progress, &head, error);
-    if (source == NULL) {
-        return false;
+    struct read_options options = reading->request->read;
+    options.member_lists = reading->member_lists;
+    options.threads = reading->threads;
+    options.progress = reading->progress;
+    const enum read_result result = trace_file_read(file, reading->request->format, &options,
+                                                    reading->progress, recording, error);
+    if (result == READ_DONE) {
+        apply_name(file, recording);
+        for (size_t i = 0; i < recording->ranks.count && file->shift_ns != 0; i++) {
+            shift_tracks(recording->ranks.at[i]->detail, file->shift_ns);
+        }
     }
-    bool usable = read_source(file, reading, source, &head, recording, error);
-    source_close(source);
-    if (!usable) {
-        return false;
-    }
-    apply_name(file, recording);
-    for (size_t i = 0; i < recording->ranks.count; i++) {
-        adjust_tracks(file, recording->ranks.at[i]->detail);
-    }
-    return true;
+    return result;
 }
 
 struct recognition {
@@ -163,10 +121,10 @@ void reading_recognise(const struct trace_file *file, const struct reading *read
     if (ranks->count == 1) {
         recognise_rank(ranks->at[0], rules, reading->threads, &recording->problems);
         struct error error;
-        if (reading->annotate && file != NULL && file->companion != NULL &&
-            !link_annotate(ranks->at[0], file->companion, file->path, &recording->problems,
-                           &error)) {
-            reading_report(&recording->problems, file->companion, error.message);
+        if (reading->annotate && file != NULL && file->annotations != NULL &&
+            !link_annotate(ranks->at[0], file->annotations, file->locator.path,
+                           &recording->problems, &error)) {
+            reading_report(&recording->problems, file->annotations, error.message);
         }
         return;
     }
@@ -178,17 +136,6 @@ void reading_recognise(const struct trace_file *file, const struct reading *read
         problems_free(&recognition.problems[i]);
     }
     free(recognition.problems);
-}
-
-bool reading_explain(const struct trace_file *file, struct error *error)
-{
-    struct recording recording = {0};
-    const struct reading reading = {.request = &LOAD_REQUEST_DEFAULTS, .threads = 1};
-    if (reading_read(file, &reading, &recording, error)) {
-        error_format(error, "%s: changed while it was being looked at", trace_file_name(file));
-    }
-    recording_free(&recording);
-    return false;
 }
 
 void reading_report(struct problems *problems, const char *file, const char *message)

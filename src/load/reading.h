@@ -15,15 +15,12 @@ struct reading {
 
 /* Fills an empty recording, which the caller frees either way. Its ranks get from the file's name
  * what the file itself does not say. */
-bool reading_read(const struct trace_file *file, const struct reading *reading,
-                  struct recording *recording, struct error *error);
+enum read_result reading_read(struct trace_file *file, const struct reading *reading,
+                              struct recording *recording, struct error *error);
 
 /* Summarises the ranks of a recording. `file` may be NULL. */
 void reading_recognise(const struct trace_file *file, const struct reading *reading,
                        struct recording *recording);
-
-/* Is false, with the reason why a file that is no usable trace cannot be opened. */
-bool reading_explain(const struct trace_file *file, struct error *error);
 
 /* Records an error about a file as a problem, without saying the file's name twice. */
 void reading_report(struct problems *problems, const char *file, const char *message);

@@ -24,11 +24,9 @@ void detail_free(struct detail *detail)
     free(detail);
 }
 
-size_t detail_add_track(struct detail *detail, enum track_kind kind, const char *name,
-                        const char *file)
+size_t detail_add_track(struct detail *detail, enum track_kind kind, const char *name)
 {
     struct track track = {.kind = kind, .name = names_intern_text(&detail->names, name)};
-    track.file = names_intern_text(&detail->names, file);
     VECTOR_PUSH(&detail->tracks, track);
     return detail->tracks.count - 1;
 }
@@ -101,7 +99,7 @@ void detail_take_track(struct detail *into, struct detail *from, size_t track)
 {
     struct track taken = from->tracks.at[track];
     from->tracks.at[track] = (struct track){.kind = taken.kind};
-    name_id *const ids[] = {&taken.name, &taken.process, &taken.thread, &taken.file};
+    name_id *const ids[] = {&taken.name, &taken.process, &taken.thread};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         *ids[i] = names_carry(&into->names, &from->names, *ids[i]);
     }

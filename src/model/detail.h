@@ -106,7 +106,7 @@ struct track {
     name_id name; /* to show: "thread 26645 (python)", "stream 7" */
     name_id process;
     name_id thread;     /* `process` and `thread` are the file's ids, as text */
-    name_id file;       /* the path that record ids refer to */
+    uint32_t file;      /* index in the rank's files, set by loading */
     struct spans spans; /* by start, longer first, then file order; may overlap in any way */
     struct spans marks; /* instants, by time */
     VECTOR(struct sample) samples; /* by time */
@@ -122,8 +122,7 @@ struct detail *detail_new(void);
 void detail_free(struct detail *detail);
 
 /* Appends an empty track and returns its index. */
-size_t detail_add_track(struct detail *detail, enum track_kind kind, const char *name,
-                        const char *file);
+size_t detail_add_track(struct detail *detail, enum track_kind kind, const char *name);
 
 /* Stores facts and returns what goes in a span's `facts`. */
 uint32_t detail_add_facts(struct detail *detail, const struct facts *facts);

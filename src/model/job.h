@@ -5,14 +5,37 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/pool.h"
 #include "model/member_lists.h"
 #include "model/recording.h"
 
-/* Whoever can read a rank's detail again. Any thread may call it, and it may take seconds. */
+/* What a file says of a span beyond its name and times. Unsanitised; zeroed but for an empty
+ * category if it says nothing. */
+struct record {
+    const char *category;
+    const char *arguments; /* a JSON object of `length` bytes */
+    size_t length;
+    bool is_event; /* of a Chrome trace, so reading these arguments again gives the same facts */
+};
+
+/* Records to fetch from one file of one rank. */
+struct record_request {
+    size_t rank_index;
+    uint32_t file;        /* as in a track */
+    const record_id *ids; /* rising, and never RECORD_NONE */
+    size_t count;
+    /* Gets each in turn, valid during the call. False ends the fetch, which is no failure. */
+    bool (*take)(void *context, size_t index, const struct record *record);
+    void *context;
+    struct progress *progress; /* may be NULL */
+};
+
+/* Whoever can read a rank's files again. Any thread may call it, and it may take seconds. */
 struct detail_source {
     void *context;
     const struct detail *(*acquire)(void *context, size_t rank_index, struct error *error);
     void (*release)(void *context, const struct detail *detail);
+    bool (*fetch)(void *context, const struct record_request *request, struct error *error);
     void (*destroy)(void *context);
 };
 
@@ -103,6 +126,13 @@ const char *job_caveat(const struct job *job);
 const struct detail *job_acquire_detail(const struct job *job, size_t rank_index,
                                         struct error *error);
 void job_release_detail(const struct job *job, size_t rank_index, const struct detail *detail);
+
+/* Hands over none if the format keeps no records. False if the file is gone or has changed. */
+static inline bool job_fetch_records(const struct job *job, const struct record_request *request,
+                                     struct error *error)
+{
+    return job->details.fetch == NULL || job->details.fetch(job->details.context, request, error);
+}
 
 /* A stored time as *job time*: nanoseconds from the origin, with the rank's clock corrected. */
 static inline int64_t job_time(const struct job *job, const struct rank *rank, int64_t stored_ns)

@@ -173,7 +173,7 @@ static void add_tracks(struct recorder *recorder, const char *file, struct recor
         const char *lane = worker->lane != NAME_EMPTY ? names_text(&graph->names, worker->lane)
                                                       : SIMULATE_PLAIN_LANE;
         recorder->tracks[i] =
-            (struct worker_track){rank, detail_add_track(rank->detail, TRACK_THREAD, lane, file)};
+            (struct worker_track){rank, detail_add_track(rank->detail, TRACK_THREAD, lane)};
     }
     map_free(&ranks);
 }

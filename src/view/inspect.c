@@ -1,7 +1,7 @@
 #include "view/inspect.h"
 
 #include "base/memory.h"
-#include "formats/arguments.h"
+#include "io/json.h"
 #include "model/self_time.h"
 #include "view/describe.h"
 #include "view/follow.h"
@@ -56,15 +56,29 @@ static void put_launch(const struct inspecting *inspecting)
     put_field(inspecting, span->role == ROLE_LAUNCH ? "launches" : "launched by", &text);
 }
 
-static void put_arguments(struct page *page, const struct arguments *arguments)
+/* Strings are decoded, numbers keep their digits, and arrays and objects are put on one line. */
+static void put_arguments(struct page *page, struct json object)
 {
-    if (arguments->category != NULL) {
-        page_add_field(page, &page->head, THEME_DIM, "category", arguments->category);
+    struct buffer name = {0};
+    struct buffer text = {0};
+    struct json_cursor cursor = json_enter(object);
+    for (struct json key, value; json_next_member(&cursor, &key, &value); buffer_cut(&text, 0)) {
+        json_add_line(&text, value);
+        page_add_field(page, &page->head, THEME_ACCENT, json_text(key, &name), buffer_text(&text));
     }
-    for (size_t i = 0; i < arguments->list.count; i++) {
-        page_add_field(page, &page->head, THEME_ACCENT, arguments->list.at[i].key,
-                       arguments->list.at[i].text);
+    buffer_free(&name);
+    buffer_free(&text);
+}
+
+static bool put_record(void *context, size_t index, const struct record *record)
+{
+    (void)index;
+    struct page *page = context;
+    if (record->category[0] != 0) {
+        page_add_field(page, &page->head, THEME_DIM, "category", record->category);
     }
+    put_arguments(page, (struct json){record->arguments, record->length});
+    return true;
 }
 
 static bool inspect(void *work, const struct job *job, struct progress *progress,
@@ -73,20 +87,20 @@ static bool inspect(void *work, const struct job *job, struct progress *progress
     const struct inspecting *inspecting = work;
     const struct detail *detail = inspecting->detail;
     const struct span *span = inspecting->span;
-    const char *file = names_text(&detail->names, inspecting->track->file);
     const name_id extra = detail_facts(detail, span)->extra;
     put_self_time(inspecting);
     put_launch(inspecting);
 
-    struct arguments arguments = {0};
-    const bool in_file = span->record != RECORD_NONE && file[0] != '\0';
-    const bool read = !in_file || (load_check_unchanged(job, inspecting->rank_index, error) &&
-                                   arguments_read(file, span->record, progress, &arguments, error));
-    if (extra != NAME_EMPTY) {
-        arguments_add_object(&arguments, names_text(&detail->names, extra));
-    }
-    put_arguments(inspecting->page, &arguments);
-    arguments_free(&arguments);
+    const struct record_request request = {.rank_index = inspecting->rank_index,
+                                           .file = inspecting->track->file,
+                                           .ids = &span->record,
+                                           .count = 1,
+                                           .take = put_record,
+                                           .context = inspecting->page,
+                                           .progress = progress};
+    const bool read = span->record == RECORD_NONE || job_fetch_records(job, &request, error);
+    put_arguments(inspecting->page, json_parse(names_text(&detail->names, extra),
+                                               names_length(&detail->names, extra)));
     return read;
 }
 

@@ -179,7 +179,7 @@ static void paint_run(const struct viewer *viewer, struct canvas *canvas, size_t
     canvas_format(canvas, line.x + name_columns, line.y, line.width - name_columns,
                   selected ? style : state_style(viewer, THEME_DIM), " %6s file%-1s %9s  %s",
                   quantity_count((int64_t)run->file_count).text, text_plural(run->file_count),
-                  quantity_size(run->bytes).text, run->format->name);
+                  quantity_size(run->bytes).text, run->format_name);
 }
 
 void overlay_paint(const struct viewer *viewer, struct canvas *canvas)

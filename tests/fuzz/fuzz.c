@@ -5,8 +5,9 @@
 #include "analysis/replay/whatif.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "formats/arguments.h"
 #include "formats/export/chrome_export.h"
+#include "formats/json_records.h"
+#include "io/json.h"
 #include "link/link.h"
 #include "load/discover/grouping.h"
 #include "load/discover/naming.h"
@@ -14,6 +15,7 @@
 #include "recognise/rank/rules.h"
 #include "report/report.h"
 #include "sim/costs.h"
+#include "support/loading.h"
 #include "view/config.h"
 #include "view/timeline/chart.h"
 
@@ -82,7 +84,7 @@ static void fuzz_trace(const struct fuzzer *fuzzer)
     request.memory_bytes = UINT64_C(1) << 30;
     request.keep_details = true;
     struct error error;
-    struct job *job = load_job(&request, NULL, &error);
+    struct job *job = load_job(&request, &error);
     if (job != NULL) {
         use_job(fuzzer, job);
     }
@@ -102,19 +104,29 @@ static void fuzz_link(const struct fuzzer *fuzzer)
     link_tasks_free(&tasks);
 }
 
+static bool take_record(void *context, size_t index, const struct record *record)
+{
+    (void)context;
+    (void)index;
+    json_parse(record->length > 0 ? record->arguments : "", record->length);
+    return true;
+}
+
 /* A file may be rewritten after it is read, so an offset may lead anywhere. */
 static void fuzz_arguments(const struct fuzzer *fuzzer)
 {
-    struct arguments arguments = {0};
-    struct error error;
-    const char *brace = fuzzer->text;
-    for (int i = 0; i < 8 && (brace = strchr(brace, '{')) != NULL; i++, brace++) {
-        arguments_read(fuzzer->paths[0], (uint64_t)(brace - fuzzer->text), NULL, &arguments,
-                       &error);
+    record_id ids[8] = {1};
+    struct record_request request = {.ids = ids, .count = 1, .take = take_record};
+    for (const char *brace = fuzzer->text; request.count < COUNT_OF(ids) && *brace != '\0' &&
+                                           (brace = strchr(brace + 1, '{')) != NULL;) {
+        ids[request.count++] = (record_id)(brace - fuzzer->text);
     }
-    arguments_read(fuzzer->paths[0], 1, NULL, &arguments, &error);
-    arguments_add_object(&arguments, fuzzer->text);
-    arguments_free(&arguments);
+    struct error error;
+    struct source *source = source_open(fuzzer->paths[0], NULL, NULL, &error);
+    if (source != NULL) {
+        json_records_fetch(source, &request, &error);
+    }
+    source_close(source);
 }
 
 /* The first line is what --pattern gives, and each of the others a path that does not exist. */
@@ -134,18 +146,18 @@ static void fuzz_file_names(const struct fuzzer *fuzzer)
     }
     struct names keys = {0};
     naming_read(&files, pattern, &keys);
-    struct groups families = survey_families(&files);
+    struct index_sets similar = probe_find_similar(&files);
     struct load_request request = LOAD_REQUEST_DEFAULTS;
     request.pattern = pattern;
-    struct groups runs = grouping_make_runs(&files, &families, &request, &keys);
+    struct index_sets runs = grouping_make_runs(&files, &similar, &request, &keys);
     size_t half = paths.count / 2;
     size_t *partners = memory_alloc(half, sizeof *partners);
     if (half > 0) {
         link_pair_paths(paths.at, half, paths.at + half, paths.count - half, partners);
     }
     free(partners);
-    groups_free(&runs);
-    groups_free(&families);
+    index_sets_free(&runs);
+    index_sets_free(&similar);
     names_free(&keys);
     VECTOR_FREE(&paths);
     trace_files_free(&files);

@@ -248,7 +248,7 @@ static bool sniffs(const char *head, const char *filler)
         chrome_text_add(&text, filler);
     }
     buffer_cut(&text, SOURCE_PEEK_BYTES);
-    bool found = format_chrome.sniff(&(struct file_head){text.bytes, text.length, "t"});
+    bool found = format_chrome.sniff(&(struct file_head){text.bytes, text.length, "t", NULL});
     buffer_free(&text);
     return found;
 }

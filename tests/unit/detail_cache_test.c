@@ -4,8 +4,8 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "load/discover/spool.h"
 #include "recognise/rank/rules.h"
+#include "support/loading.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -76,7 +76,7 @@ static void load(struct fixture *fixture)
     struct error error;
     fixture->request.paths = (const char *const *)fixture->paths.at;
     fixture->request.path_count = fixture->paths.count;
-    fixture->job = load_job(&fixture->request, NULL, &error);
+    fixture->job = load_job(&fixture->request, &error);
     if (fixture->job == NULL) {
         fail_msg("%s", error.message);
     }
@@ -171,10 +171,10 @@ static void a_change_of_time_or_size_is_noticed(void **state)
     assert_int_equal(count_forwards(fixture->job, 0, &error), -1);
     assert_non_null(strstr(error.message, "changed"));
     assert_int_equal(utimensat(AT_FDCWD, path, same, 0), 0);
-    assert_true(load_check_unchanged(fixture->job, 0, &error));
+    assert_true(job_fetch_records(fixture->job, &(struct record_request){0}, &error));
     assert_int_equal(truncate(path, before.st_size - 1), 0);
     assert_int_equal(utimensat(AT_FDCWD, path, same, 0), 0);
-    assert_false(load_check_unchanged(fixture->job, 0, &error));
+    assert_false(job_fetch_records(fixture->job, &(struct record_request){0}, &error));
 }
 
 struct contest {
@@ -214,12 +214,11 @@ static void cancelling_ends_a_wait_for_a_silent_pipe(void **state)
     buffer_format(&path, "%s/pipe", fixture->folder);
     assert_int_equal(mkfifo(path.bytes, 0600), 0);
     VECTOR_PUSH(&fixture->paths, buffer_take(&path));
-    struct trace_file file = {.path = fixture->paths.at[0], .spool = TRACE_FILE_NO_SPOOL};
+    struct locator pipe = {.path = fixture->paths.at[0]};
     struct progress progress = {.cancelled = true};
     struct error error;
-    assert_false(spool_stream(&file, &progress, &error));
-    assert_string_equal(error.message, "cancelled");
-    close(file.spool);
+    assert_false(locator_keep_copy(&pipe, &progress, &(uint64_t){0}, &error));
+    assert_string_equal(error.message + strlen(pipe.path), ": reading was cancelled");
 }
 
 #define WITH_FIXTURE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)

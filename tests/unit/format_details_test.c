@@ -7,8 +7,8 @@
 #include "formats/chakra/dependencies.h"
 #include "formats/format.h"
 #include "link/link.h"
-#include "load/load.h"
 #include "recognise/rank/rules.h"
+#include "support/loading.h"
 
 #include <string.h>
 
@@ -166,7 +166,7 @@ TEST(an_execution_trace_is_found_beside_a_kineto_trace_that_is_named_alone)
     request.rules = rules;
     request.keep_details = true;
     struct error error;
-    struct job *job = load_job(&request, NULL, &error);
+    struct job *job = load_job(&request, &error);
     assert_non_null(job);
     const struct detail *detail = job_acquire_detail(job, 0, &error);
     assert_non_null(strstr(extra_of_first(detail, "aten::as_strided"), "output shapes"));

@@ -29,7 +29,7 @@ static const struct {
 static const char *sniffed(const char *path, const char *bytes, size_t length)
 {
     char *exact = memory_copy_bytes(bytes, length);
-    const struct format *format = format_sniff(&(struct file_head){exact, length, path});
+    const struct format *format = format_sniff(&(struct file_head){exact, length, path, NULL});
     free(exact);
     return format != NULL ? format->name : "none";
 }

@@ -76,7 +76,7 @@ TEST(every_span_is_in_one_lane_below_its_holders)
     uint64_t seed = 2;
     for (int round = 0; round < 30; round++) {
         struct detail *detail = detail_new();
-        const size_t track = detail_add_track(detail, TRACK_THREAD, "thread", NULL);
+        const size_t track = detail_add_track(detail, TRACK_THREAD, "thread");
         for (int i = 0; i < SPANS; i++) {
             const int64_t start_ns = unit_random_below(&seed, 400);
             drawing_add_span(detail, track, "", start_ns,
@@ -114,8 +114,8 @@ TEST(deep_nesting_and_total_overlap_lose_nothing)
 {
     enum { SPANS = 100000 };
     struct detail *detail = detail_new();
-    const size_t nested = detail_add_track(detail, TRACK_THREAD, "nested", NULL);
-    const size_t staggered = detail_add_track(detail, TRACK_STREAM, "staggered", NULL);
+    const size_t nested = detail_add_track(detail, TRACK_THREAD, "nested");
+    const size_t staggered = detail_add_track(detail, TRACK_STREAM, "staggered");
     for (int64_t i = 0; i < SPANS; i++) {
         drawing_add_span(detail, nested, "", i, 3 * (int64_t)SPANS - i);
         drawing_add_span(detail, staggered, "", i, SPANS + i);
@@ -133,7 +133,7 @@ TEST(deep_nesting_and_total_overlap_lose_nothing)
 TEST(a_detached_span_does_not_push_the_stack_down)
 {
     struct detail *detail = detail_new();
-    const size_t track = detail_add_track(detail, TRACK_THREAD, "thread", NULL);
+    const size_t track = detail_add_track(detail, TRACK_THREAD, "thread");
     drawing_add_span(detail, track, "send", 0, 100)->detached = true;
     drawing_add_span(detail, track, "work", 10, 20);
     struct lanes *lanes = lanes_build(detail, NULL);
@@ -147,7 +147,7 @@ TEST(a_detached_span_does_not_push_the_stack_down)
 TEST(a_wait_goes_with_the_latest_call_of_its_request)
 {
     struct detail *detail = detail_new();
-    const size_t track = detail_add_track(detail, TRACK_THREAD, "calls", NULL);
+    const size_t track = detail_add_track(detail, TRACK_THREAD, "calls");
     drawing_add_call_mark(detail, track, "barrier", 7, 0);
     drawing_add_call_mark(detail, track, "allreduce", 7, 10);
     drawing_add_call_mark(detail, track, "send", 8, 20);
@@ -174,7 +174,7 @@ TEST(counter_peaks_match_a_scan)
     uint64_t seed = 3;
     for (int64_t count = 1; count < 400; count += 13) {
         struct detail *detail = detail_new();
-        const size_t index = detail_add_track(detail, TRACK_COUNTER, "memory", NULL);
+        const size_t index = detail_add_track(detail, TRACK_COUNTER, "memory");
         struct track *track = &detail->tracks.at[index];
         for (int64_t i = 0; i < count; i++) {
             VECTOR_PUSH(&track->samples,

@@ -2,8 +2,8 @@
 #include "support/unit.h"
 
 #include "base/memory.h"
-#include "load/load.h"
 #include "recognise/rank/rules.h"
+#include "support/loading.h"
 
 #include <glob.h>
 #include <inttypes.h>
@@ -14,7 +14,7 @@ static struct job *load(char **paths, size_t count, const struct load_request *d
     request.paths = (const char *const *)paths;
     request.path_count = count;
     struct error error;
-    struct job *job = load_job(&request, NULL, &error);
+    struct job *job = load_job(&request, &error);
     assert_non_null(job);
     return job;
 }

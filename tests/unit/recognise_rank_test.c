@@ -14,7 +14,7 @@ static struct rank *empty_rank(void)
 {
     struct rank *rank = rank_new("file");
     for (size_t i = 0; i < TRACK_COUNT; i++) {
-        detail_add_track(rank->detail, i == STREAM ? TRACK_STREAM : TRACK_THREAD, "track", "file");
+        detail_add_track(rank->detail, i == STREAM ? TRACK_STREAM : TRACK_THREAD, "track");
     }
     return rank;
 }

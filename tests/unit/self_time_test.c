@@ -6,7 +6,7 @@
 static struct detail *one_track(void)
 {
     struct detail *detail = detail_new();
-    detail_add_track(detail, TRACK_THREAD, "thread", "file");
+    detail_add_track(detail, TRACK_THREAD, "thread");
     return detail;
 }
 

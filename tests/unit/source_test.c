@@ -1,6 +1,7 @@
 /* Byte sources, and records read again from them. */
 #include "base/memory.h"
-#include "formats/arguments.h"
+#include "formats/json_records.h"
+#include "io/json.h"
 #include "io/source.h"
 #include "support/unit.h"
 
@@ -193,36 +194,54 @@ TEST(what_cannot_be_opened_is_named_with_the_cause)
     assert_string_equal(error.message, "here: is a folder, not a file");
 }
 
-static void assert_arguments(const char *path, uint64_t offset, const char *expected)
+static bool add_record(void *context, size_t index, const struct record *record)
 {
-    struct error error;
-    struct arguments arguments = {0};
-    assert_true(arguments_read(path, offset, NULL, &arguments, &error));
-    struct buffer text = {0};
-    buffer_add_text(&text, arguments.category != NULL ? arguments.category : "-");
-    for (size_t i = 0; i < arguments.list.count; i++) {
-        buffer_format(&text, "|%s=%s", arguments.list.at[i].key, arguments.list.at[i].text);
+    (void)index;
+    buffer_add_text(context, record->category[0] != '\0' ? record->category : "-");
+    struct json_cursor cursor = json_enter((struct json){record->arguments, record->length});
+    for (struct json key, value; json_next_member(&cursor, &key, &value);) {
+        buffer_add_char(context, '|');
+        json_add_line(context, key);
+        buffer_add_char(context, '=');
+        json_add_line(context, value);
     }
-    assert_string_equal(text.bytes, expected);
-    buffer_free(&text);
-    arguments_free(&arguments);
+    return true;
 }
 
-static void check_records_in_any_order(const char *path, const struct buffer *text, size_t end)
+static void assert_records(const char *path, const record_id *ids, size_t count,
+                           const char *expected)
 {
     struct error error;
-    struct record_reader *reader = record_reader_open(path, NULL, &error);
+    struct buffer text = {0};
+    struct source *source = source_open(path, NULL, NULL, &error);
+    const struct record_request request = {
+        .ids = ids, .count = count, .take = add_record, .context = &text};
+    assert_true(json_records_fetch(source, &request, &error));
+    assert_string_equal(text.bytes, expected);
+    buffer_free(&text);
+    source_close(source);
+}
+
+static void assert_arguments(const char *path, record_id id, const char *expected)
+{
+    assert_records(path, &id, 1, expected);
+}
+
+static void check_records_near_and_far(const char *path, const struct buffer *text, size_t end)
+{
+    VECTOR(record_id) ids = {0};
+    struct buffer expected = {0};
     uint64_t seed = 4;
-    size_t from = 0;
-    for (int i = 0; i < 300; i++) {
-        from = (from + (size_t)unit_random_below(&seed, i % 20 == 0 ? 200000 : 3000)) % (end - 99);
+    for (size_t from = 0; from < end - 99;
+         from += (size_t)unit_random_below(&seed, ids.count % 20 == 0 ? 100000 : 3000)) {
         const char *line = strchr(text->bytes + from, '\n') + 1;
-        struct json record;
-        assert_true(record_reader_get(reader, (uint64_t)(line - text->bytes), &record, &error));
-        assert_int_equal(record.length, strcspn(line, "\n"));
-        assert_memory_equal(record.bytes, line, record.length);
+        const char *arguments = strchr(strchr(line + 1, '{'), ':') + 1;
+        VECTOR_PUSH(&ids, (record_id)(line - text->bytes));
+        buffer_format(&expected, "c|n=%.*s", (int)strcspn(arguments, "}"), arguments);
     }
-    record_reader_close(reader);
+    assert_records(path, ids.at, ids.count, expected.bytes);
+    buffer_free(&expected);
+    VECTOR_FREE(&ids);
 }
 
 TEST(arguments_are_read_again_by_offset)
@@ -246,9 +265,31 @@ TEST(arguments_are_read_again_by_offset)
         assert_arguments(path, other, "-|comms=wait|req=[7, 8]");
         assert_arguments(path, 1, "-");
         assert_arguments(path, text.length + 5, "-");
-        check_records_in_any_order(path, &text, damaged);
+        check_records_near_and_far(path, &text, damaged);
         unlink(path);
     }
+    buffer_free(&packed);
+    buffer_free(&text);
+}
+
+TEST(any_source_can_be_made_seekable)
+{
+    struct buffer text = numbered_lines(9000);
+    struct buffer packed = {0};
+    add_gzip(&packed, text.bytes, text.length, 1);
+    struct error error;
+    struct source *source = source_open_memory("m", packed.bytes, packed.length, &error);
+    uint64_t size = 0;
+    assert_true(source_make_seekable(source, &error) && source_is_seekable(source, &size));
+    assert_int_equal(size, text.length);
+    char bytes[100];
+    size_t length = 0;
+    assert_true(source_read_at(source, size - 60, bytes, sizeof bytes, &length, &error));
+    assert_int_equal(length, 60);
+    assert_memory_equal(bytes, text.bytes + size - 60, 60);
+    assert_true(source_read(source, bytes, sizeof bytes, &length, &error));
+    assert_memory_equal(bytes, text.bytes, sizeof bytes);
+    source_close(source);
     buffer_free(&packed);
     buffer_free(&text);
 }
@@ -263,6 +304,7 @@ int main(void)
         cmocka_unit_test(pipes_are_read_counted_and_cancelled),
         cmocka_unit_test(what_cannot_be_opened_is_named_with_the_cause),
         cmocka_unit_test(arguments_are_read_again_by_offset),
+        cmocka_unit_test(any_source_can_be_made_seekable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -234,7 +234,7 @@ TEST(a_kernel_is_lit_by_the_name_that_is_shown)
 {
     struct job *job = small_pipeline();
     struct detail *detail = job->ranks.at[0]->detail;
-    const size_t stream = detail_add_track(detail, TRACK_THREAD, "stream", NULL);
+    const size_t stream = detail_add_track(detail, TRACK_THREAD, "stream");
     drawing_add_span(detail, stream, "void at::gemm<float>(int)", 0, 1000)->role = ROLE_KERNEL;
     struct drawing drawing;
     struct error error;
@@ -283,7 +283,7 @@ TEST(lanes_show_nesting_waits_calls_and_counters)
     struct job *job = small_pipeline();
     struct rank *rank = job->ranks.at[0];
     struct detail *detail = rank->detail;
-    const size_t thread = detail_add_track(detail, TRACK_THREAD, "main", NULL);
+    const size_t thread = detail_add_track(detail, TRACK_THREAD, "main");
     drawing_add_span(detail, thread, "outer\033", 0, 1000);
     drawing_add_span(detail, thread, "inner", 200, 900);
     drawing_add_span(detail, thread, "recv", 1200, 2400)->span_class = CLASS_P2P;
@@ -291,7 +291,7 @@ TEST(lanes_show_nesting_waits_calls_and_counters)
                                             .matched = true, .transfer_ns = 200});
     drawing_add_call_mark(detail, thread, "bcast", 7, 100);
     drawing_add_call_mark(detail, thread, "wait", 7, 1100);
-    const size_t counter = detail_add_track(detail, TRACK_COUNTER, "memory", NULL);
+    const size_t counter = detail_add_track(detail, TRACK_COUNTER, "memory");
     VECTOR_PUSH(&detail->tracks.at[counter].samples, (struct sample){200, 5});
     VECTOR_PUSH(&detail->tracks.at[counter].samples, (struct sample){600, 10});
     struct drawing drawing;

@@ -19,7 +19,7 @@ struct job *prediction_new(const struct job *measured)
         rank->host = names_carry(&rank->names, &original->names, original->host);
         rank->label = names_carry(&rank->names, &original->names, original->label);
         rank->time_base = TIME_FROM_ZERO;
-        detail_add_track(rank->detail, TRACK_THREAD, "predicted", "");
+        detail_add_track(rank->detail, TRACK_THREAD, "predicted");
         VECTOR_PUSH(&job->ranks, rank);
     }
     return job;

@@ -248,7 +248,7 @@ static bool refuse_unlinked(struct source *source, const struct read_options *op
 const struct format format_execution_trace = {
     .name = "execution-trace",
     .description = "PyTorch execution trace (adds to its Kineto trace)",
-    .use = FORMAT_COMPANION,
+    .use = FORMAT_ANNOTATIONS,
     .sniff = sniff_unlinked,
     .read = refuse_unlinked,
 };

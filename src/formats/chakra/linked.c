@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "formats/chakra/execution_trace.h"
 #include "formats/json_file.h"
+#include "formats/json_records.h"
 #include "formats/tracks.h"
 
 #include <inttypes.h>
@@ -199,4 +200,6 @@ const struct format format_linked = {
     .use = FORMAT_TIMED,
     .sniff = sniff_linked,
     .read = read_linked,
+    .fetch = json_records_fetch,
+    .annotated = true,
 };

@@ -4,10 +4,10 @@
 #include "formats/chrome/dialects.h"
 #include "formats/export/summary_reader.h"
 #include "formats/json_file.h"
+#include "formats/json_records.h"
 #include "io/json_chunks.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 /* A file of events alone must show one among its first records. */
 #define SNIFFED_RECORDS 8
@@ -66,15 +66,13 @@ static bool has_header_key(const struct file_head *head)
 }
 
 /* Looks past the head, in a file that can be opened twice. */
-static bool has_events_later(const char *path)
+static bool has_events_later(const struct locator *locator)
 {
-    struct stat status;
-    if (path == NULL || strcmp(path, "-") == 0 || stat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode)) {
+    if (locator == NULL) {
         return false;
     }
     struct error unwanted;
-    struct source *source = source_open(path, NULL, NULL, &unwanted);
+    struct source *source = source_open_locator(locator, NULL, &unwanted);
     char *block = memory_resize(NULL, OVERLAP_BYTES + SOURCE_PEEK_BYTES + 1, 1);
     memset(block, ' ', OVERLAP_BYTES);
     bool found = false;
@@ -103,7 +101,7 @@ static bool sniff_chrome(const struct file_head *head)
         return true;
     }
     bool is_long_object = first == '{' && records == 0 && head->length > SOURCE_PEEK_BYTES / 2;
-    return is_long_object && (has_header_key(head) || has_events_later(head->path));
+    return is_long_object && (has_header_key(head) || has_events_later(head->locator));
 }
 
 struct reader {
@@ -229,4 +227,7 @@ const struct format format_chrome = {
     .use = FORMAT_TIMED,
     .sniff = sniff_chrome,
     .read = read_by_default,
+    .fetch = json_records_fetch,
+    .head_tells = true,
+    .annotatable = true,
 };

@@ -419,7 +419,7 @@ static bool write_rank(struct exporter *exporter, size_t index, struct error *er
     write_summary(&exporter->writer, job, &rows, full ? rank->clock_offset_ns : 0);
     if (full) {
         add_stops(exporter, &rows);
-        export_spans_queue(&exporter->queue, &exporter->writer, &rows);
+        export_spans_queue(&exporter->queue, index, &exporter->writer, &rows);
     }
     export_rows_free(&rows);
     job_release_detail(job, index, detail);
@@ -437,6 +437,7 @@ bool chrome_export(FILE *stream, const struct job *job, const struct chrome_expo
     const int64_t last_pid =
         job->ranks.count > 0 ? (int64_t)VECTOR_LAST(&job->ranks)->place.rank + 1 : 0;
     struct exporter exporter = {.job = job,
+                                .queue = {.job = job},
                                 .options = options,
                                 .writer = {.stream = stream, .line_depth = 2},
                                 .next_tid = last_pid < INT32_MAX / 2 ? last_pid + 1 : 1};

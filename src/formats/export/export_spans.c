@@ -1,7 +1,7 @@
 #include "formats/export/export_spans.h"
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "formats/arguments.h"
 #include "io/json.h"
 
 /* For spans that came without a category. Each brings back its role when the file is read. */
@@ -23,20 +23,25 @@ struct pass {
     struct json_writer *writer;
     const struct progress *progress;
     struct buffer scratch;
+    size_t next; /* of the queue's spans, the first not yet written */
 };
 
-static void queue_span(struct span_queue *queue, const struct export_rows *rows,
+static void queue_span(struct span_queue *queue, size_t rank_index, const struct export_rows *rows,
                        const struct export_row *row, const struct span *span, uint32_t lane,
                        bool is_mark)
 {
     const struct names *names = &rows->detail->names;
     const struct facts *facts = detail_facts(rows->detail, span);
     const struct export_entry entry = {.time = span_interval(span), .lane = lane};
-    const name_id file = span->record != RECORD_NONE ? row->track->file : NAME_EMPTY;
+    const char *path = span->record != RECORD_NONE
+                           ? rank_file(queue->job->ranks.at[rank_index], row->track->file)
+                           : "";
     const struct queued_span queued = {.spot = export_rows_spot(rows, row, &entry),
-                                       .offset = span->record,
+                                       .record = span->record,
+                                       .rank_index = (uint32_t)rank_index,
+                                       .file = row->track->file,
                                        .step = facts->step,
-                                       .file = names_carry(&queue->names, names, file),
+                                       .path = names_intern_text(&queue->names, path),
                                        .name = names_carry(&queue->names, names, span->name),
                                        .extra = names_carry(&queue->names, names, facts->extra),
                                        .correlation = span->correlation,
@@ -68,18 +73,19 @@ static void write_samples(struct json_writer *writer, const struct export_rows *
     }
 }
 
-void export_spans_queue(struct span_queue *queue, struct json_writer *writer,
+void export_spans_queue(struct span_queue *queue, size_t rank_index, struct json_writer *writer,
                         const struct export_rows *rows)
 {
     for (size_t i = SUMMARY_ROW_COUNT; i < rows->list.count; i++) {
         const struct export_row *row = &rows->list.at[i];
         for (size_t j = 0; j < row->entries.count; j++) {
             const struct export_entry *entry = &row->entries.at[j];
-            queue_span(queue, rows, row, &row->track->spans.at[entry->index], entry->lane, false);
+            queue_span(queue, rank_index, rows, row, &row->track->spans.at[entry->index],
+                       entry->lane, false);
         }
         for (size_t j = 0; j < row->track->marks.count; j++) {
             if (is_chosen(rows, row->track->marks.at[j].start_ns)) {
-                queue_span(queue, rows, row, &row->track->marks.at[j], 0, true);
+                queue_span(queue, rank_index, rows, row, &row->track->marks.at[j], 0, true);
             }
         }
         write_samples(writer, rows, row->track);
@@ -128,27 +134,27 @@ static void copy_members(struct pass *pass, struct json object, struct json befo
 /* Some categories of plain spans tell the reader how to take times, which here are already right,
  * so those go second in a list of categories. */
 static const char *category_of(struct pass *pass, const struct queued_span *span,
-                               struct json record)
+                               const struct record *record)
 {
-    const struct json own = json_member(record, "cat");
-    const bool has_own = json_type(own) == JSON_STRING && json_unquoted(own).length > 0;
+    const bool has_own = record->category[0] != 0;
     const bool plain = span->role == ROLE_PLAIN || span->role == ROLE_COMMUNICATION;
     buffer_cut(&pass->scratch, 0);
     if (plain || !has_own) {
         buffer_format(&pass->scratch, "%s%s", role_categories[span->role], has_own ? "," : "");
     }
     if (has_own) {
-        json_add_text(&pass->scratch, own);
+        buffer_add_text(&pass->scratch, record->category);
     }
     return buffer_text(&pass->scratch);
 }
 
-/* `record` is the span's own, or absent. One that is no trace event is all arguments. */
-static void write_span(struct pass *pass, const struct queued_span *span, struct json record)
+static bool write_next(void *context, size_t index, const struct record *record)
 {
+    (void)index;
+    struct pass *pass = context;
+    const struct queued_span *span = &pass->queue->spans.at[pass->next++];
     const struct names *names = &pass->queue->names;
-    const bool is_event = json_type(json_member(record, "ph")) != JSON_ABSENT;
-    const struct json arguments = is_event ? json_member(record, "args") : record;
+    const struct json arguments = {record->arguments, record->length};
     const struct json extra =
         json_parse(names_text(names, span->extra), names_length(names, span->extra));
     export_begin_event(pass->writer, span->is_mark ? "i" : "X", category_of(pass, span, record),
@@ -159,42 +165,40 @@ static void write_span(struct pass *pass, const struct queued_span *span, struct
     json_begin_object(pass->writer, "args");
     copy_members(pass, arguments, (struct json){0});
     copy_members(pass, extra, arguments);
-    if (!is_event && span->step != UNKNOWN &&
+    if (!record->is_event && span->step != UNKNOWN &&
         json_type(json_member(extra, "step")) == JSON_ABSENT) {
         json_write_integer(pass->writer, "step", span->step);
     }
-    if (!is_event && span->correlation != 0) {
+    if (!record->is_event && span->correlation != 0) {
         json_write_integer(pass->writer, "correlation", span->correlation);
     }
     json_end_object(pass->writer);
     json_end_object(pass->writer);
+    return !progress_cancelled(pass->progress) && !ferror(pass->writer->stream);
 }
 
 /* Writes the spans from `first` up to `end`, which came from one file. */
 static bool write_file(struct pass *pass, size_t first, size_t end, struct error *error)
 {
     const struct queued_span *spans = pass->queue->spans.at;
-    struct record_reader *reader = NULL;
-    if (spans[first].file != NAME_EMPTY) {
-        reader =
-            record_reader_open(names_text(&pass->queue->names, spans[first].file), NULL, error);
-        if (reader == NULL) {
-            return false;
-        }
+    record_id *ids = memory_alloc(end - first, sizeof *ids);
+    for (size_t i = first; i < end; i++) {
+        ids[i - first] = spans[i].record;
     }
-    bool done = true;
-    for (size_t i = first;
-         i < end && !progress_cancelled(pass->progress) && !ferror(pass->writer->stream); i++) {
-        struct json record = {0};
-        done = reader == NULL || record_reader_get(reader, spans[i].offset, &record, error);
-        if (!done) {
-            break;
-        }
-        write_span(pass, &spans[i], record);
+    const struct record_request request = {.rank_index = spans[first].rank_index,
+                                           .file = spans[first].file,
+                                           .ids = ids,
+                                           .count = end - first,
+                                           .take = write_next,
+                                           .context = pass};
+    pass->next = first;
+    const bool done =
+        spans[first].path == NAME_EMPTY || job_fetch_records(pass->queue->job, &request, error);
+    /* The rest have no records. */
+    for (bool going = done; going && pass->next < end;) {
+        going = write_next(pass, 0, &(struct record){.category = ""});
     }
-    if (reader != NULL) {
-        record_reader_close(reader);
-    }
+    free(ids);
     return done;
 }
 
@@ -202,8 +206,8 @@ static int compare_places(const void *a, const void *b)
 {
     const struct queued_span *left = a;
     const struct queued_span *right = b;
-    return left->file != right->file ? COMPARE(left->file, right->file)
-                                     : COMPARE(left->offset, right->offset);
+    return left->path != right->path ? COMPARE(left->path, right->path)
+                                     : COMPARE(left->record, right->record);
 }
 
 bool export_spans_flush(struct span_queue *queue, struct json_writer *writer,
@@ -214,7 +218,7 @@ bool export_spans_flush(struct span_queue *queue, struct json_writer *writer,
     VECTOR_SORT(&queue->spans, compare_places);
     for (size_t first = 0, end = 0; done && first < queue->spans.count; first = end) {
         while (end < queue->spans.count &&
-               queue->spans.at[end].file == queue->spans.at[first].file) {
+               queue->spans.at[end].path == queue->spans.at[first].path) {
             end++;
         }
         done = write_file(&pass, first, end, error);
@@ -228,5 +232,5 @@ void export_spans_free(struct span_queue *queue)
 {
     VECTOR_FREE(&queue->spans);
     names_free(&queue->names);
-    *queue = (struct span_queue){0};
+    *queue = (struct span_queue){.job = queue->job};
 }

@@ -5,12 +5,15 @@
 
 #include "base/pool.h"
 #include "formats/export/export_rows.h"
+#include "model/job.h"
 
 struct queued_span {
     struct export_spot spot;
-    uint64_t offset;
-    int64_t step; /* or UNKNOWN */
-    name_id file; /* these three are in the queue's names */
+    record_id record;
+    uint32_t rank_index;
+    uint32_t file; /* as in its track */
+    int64_t step;  /* or UNKNOWN */
+    name_id path;  /* these three are in the queue's names */
     name_id name;
     name_id extra;
     uint32_t correlation;
@@ -18,14 +21,15 @@ struct queued_span {
     bool is_mark;
 };
 
-/* Zeroed to begin with. */
+/* Zeroed to begin with, but for the job. */
 struct span_queue {
+    const struct job *job;
     VECTOR(struct queued_span) spans;
     struct names names;
 };
 
 /* Writes the counters, and queues copies of the rest. */
-void export_spans_queue(struct span_queue *queue, struct json_writer *writer,
+void export_spans_queue(struct span_queue *queue, size_t rank_index, struct json_writer *writer,
                         const struct export_rows *rows);
 
 /* Writes all that is queued and empties the queue, even if a file cannot be read. */

@@ -4,6 +4,7 @@
 #include "formats/element_size.h"
 #include "formats/format.h"
 #include "formats/json_file.h"
+#include "formats/json_records.h"
 #include "formats/tracks.h"
 
 #include <string.h>
@@ -288,4 +289,5 @@ const struct format format_comms_trace = {
     .use = FORMAT_TIMED,
     .sniff = sniff_comms_trace,
     .read = read_comms_trace,
+    .fetch = json_records_fetch,
 };

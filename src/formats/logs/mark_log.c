@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #define READ_BYTES 65536
@@ -365,16 +364,14 @@ static bool search_further(const struct file_head *head, struct log_reader *read
         (!reader->saw_clock && !ends_with_any(head->path, logs, COUNT_OF(logs)))) {
         return false;
     }
-    struct stat status;
-    if (strcmp(head->path, "-") == 0 || stat(head->path, &status) != 0 ||
-        !S_ISREG(status.st_mode)) {
+    if (head->locator == NULL || strcmp(head->path, "-") == 0) {
         return true;
     }
     const bool areal = strstr(head->bytes, " benchmark ") != NULL ||
                        strstr(head->bytes, "realhf") != NULL ||
                        strstr(head->bytes, "model_worker") != NULL;
     struct error ignored;
-    struct source *source = source_open(head->path, NULL, NULL, &ignored);
+    struct source *source = source_open_locator(head->locator, NULL, &ignored);
     if (source != NULL) {
         read_source(reader, source, areal ? INT64_MAX : MOST_SEARCHED_BYTES, &ignored);
         source_close(source);

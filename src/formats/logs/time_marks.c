@@ -320,4 +320,6 @@ const struct format format_time_marks = {
     .use = FORMAT_TIMED,
     .sniff = mark_log_sniff,
     .read = read_time_marks,
+    .many_ranks = true,
+    .is_log = true,
 };

@@ -313,4 +313,5 @@ const struct format format_schedule_csv = {
     .use = FORMAT_GRAPH,
     .sniff = sniff_schedule,
     .read = read_schedule,
+    .whole_run = true,
 };

@@ -404,4 +404,5 @@ const struct format format_task_graph = {
     .use = FORMAT_GRAPH,
     .sniff = sniff_graph,
     .read = read_graph,
+    .whole_run = true,
 };

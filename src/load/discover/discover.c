@@ -1,13 +1,11 @@
-/* From the request's paths to the list of runs, or to the reason why there is none. */
+#include "load/discover/discover.h"
+
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "load/discover/grouping.h"
 #include "load/discover/naming.h"
-#include "load/discover/spool.h"
-#include "load/discover/step_folders.h"
 #include "load/discover/walk.h"
-#include "load/reading.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,30 +19,56 @@ struct finder {
     struct names keys;
 };
 
-static struct run make_run(const struct finder *finder, const struct group *group)
+/* Forgets the step in the paths unless they differ in it. Returns what it forgot, or UNKNOWN. */
+static int32_t forget_lone_folder(struct trace_files *files)
 {
-    struct run run = {.file_count = group->count, .files = memory_alloc(1, sizeof *run.files)};
-    struct map ranks = {0};
-    for (size_t i = 0; i < group->count; i++) {
-        const struct trace_file *file = &finder->walk.files.at[group->at[i]];
-        VECTOR_PUSH(run.files, trace_file_copy(file));
-        run.format = run.format != NULL ? run.format : file->format;
-        run.bytes += file->bytes;
-        int32_t rank = file->hint == HINT_NAMED ? file->place.rank : file->header_rank;
-        if (rank != UNKNOWN && !file->many_ranks && !file->exported) {
-            map_put(&ranks, (uint64_t)rank, i);
+    int32_t seen = UNKNOWN;
+    for (size_t i = 0; i < files->count; i++) {
+        int32_t step = files->at[i].step;
+        if (step != UNKNOWN && seen != UNKNOWN && step != seen) {
+            return UNKNOWN;
+        }
+        seen = step != UNKNOWN ? step : seen;
+    }
+    for (size_t i = 0; i < files->count; i++) {
+        files->at[i].step = UNKNOWN;
+    }
+    return seen;
+}
+
+struct number_range run_folders_for(const struct run *run, struct number_range steps)
+{
+    const struct trace_files *files = &run->files;
+    int64_t highest = UNKNOWN;
+    int64_t next = INT64_MAX;
+    for (size_t i = 0; i < files->count; i++) {
+        int64_t step = files->at[i].step;
+        highest = quantity_max(highest, step);
+        if (step != UNKNOWN && step >= steps.last) {
+            next = quantity_min(next, step);
         }
     }
-    /* A stream that may be read only once has not been looked at. */
-    run.format = run.format != NULL ? run.format : &format_chrome;
-    run.rank_count = ranks.count;
-    map_free(&ranks);
+    return (struct number_range){quantity_min(steps.first, highest), next};
+}
 
-    run.only_step_folder = step_folders_settle(run.files);
-    struct number_range allowed = step_folders_for(run.files, finder->discovery->request.steps);
+static struct run make_run(const struct finder *finder, const struct index_set *set)
+{
+    struct run run = {.file_count = set->count};
+    for (size_t i = 0; i < set->count; i++) {
+        const struct trace_file *file = &finder->walk.files.at[set->at[i]];
+        VECTOR_PUSH(&run.files, trace_file_copy(file));
+        if (run.format_name == NULL && file->format != NULL) {
+            run.format_name = file->format->name;
+        }
+        run.bytes += file->bytes;
+    }
+    run.format_name = run.format_name != NULL ? run.format_name : "unknown";
+
+    run.only_step_folder = forget_lone_folder(&run.files);
+    struct number_range allowed = run_folders_for(&run, finder->discovery->request.steps);
     struct map steps = {0};
-    for (size_t i = 0; i < run.files->count; i++) {
-        int32_t step = run.files->at[i].step;
+    for (size_t i = 0; i < run.files.count; i++) {
+        int32_t step = run.files.at[i].step;
         if (step != UNKNOWN && number_range_has(allowed, step) &&
             map_get(&steps, (uint64_t)step) == MAP_ABSENT) {
             map_put(&steps, (uint64_t)step, i);
@@ -60,8 +84,7 @@ static void run_free(struct run *run)
 {
     free(run->name);
     VECTOR_FREE(&run->step_folders);
-    trace_files_free(run->files);
-    free(run->files);
+    trace_files_free(&run->files);
 }
 
 /* Ever more exact ways to call a run. */
@@ -70,7 +93,7 @@ enum run_naming { BY_FOLDER, BY_SERIES, BY_FIRST_FILE, RUN_NAMING_COUNT };
 /* Empty if the run cannot be called that way. */
 static char *run_name(const struct finder *finder, const struct run *run, enum run_naming naming)
 {
-    const struct trace_file *file = &run->files->at[0];
+    const struct trace_file *file = &run->files.at[0];
     size_t skipped = finder->discovery->request.path_count == 1 ? file->root_bytes : 0;
     const char *folder = names_text(&finder->keys, file->folder) + skipped;
     struct buffer name = {0};
@@ -78,10 +101,10 @@ static char *run_name(const struct finder *finder, const struct run *run, enum r
         buffer_add(&name, folder, folder[0] != '\0' ? strlen(folder) - 1 : 0);
     } else if (naming == BY_SERIES && run->file_count > 1) {
         const char *series = names_text(&finder->keys, file->series);
-        bool alike = file->series == VECTOR_LAST(run->files).series;
+        bool alike = file->series == VECTOR_LAST(&run->files).series;
         buffer_format(&name, "%s%s", folder, alike ? series : "*");
     } else {
-        buffer_add_text(&name, file->path + skipped);
+        buffer_add_text(&name, file->locator.path + skipped);
     }
     return buffer_take(&name);
 }
@@ -124,7 +147,7 @@ static bool fail_with_runs(const struct discovery *discovery, const char *why, s
     for (; listed < discovery->runs.count && list.length < RUN_LIST_BYTES; listed++) {
         const struct run *run = &discovery->runs.at[listed];
         buffer_format(&list, "%s%s (%zu %s file%s)", listed > 0 ? ", " : "", run->name,
-                      run->file_count, run->format->name, text_plural(run->file_count));
+                      run->file_count, run->format_name, text_plural(run->file_count));
     }
     if (listed < discovery->runs.count) {
         buffer_format(&list, " and %zu more", discovery->runs.count - listed);
@@ -141,7 +164,7 @@ bool discovery_is_one_run(const struct discovery *discovery, struct error *error
     }
     bool megatron = true;
     for (size_t i = 0; i < discovery->runs.count; i++) {
-        megatron = megatron && discovery->runs.at[i].files->at[0].pp_size != UNKNOWN;
+        megatron = megatron && discovery->runs.at[i].files.at[0].pp_size != UNKNOWN;
     }
     struct error why;
     error_format(&why, "holds %zu runs; choose one with --run NAME%s", discovery->runs.count,
@@ -164,7 +187,8 @@ static int run_match(const struct run *run, const char *wanted)
     if (strncmp(run->name, wanted, length) == 0 && run->name[length] == '/') {
         return 2;
     }
-    return strstr(run->name, wanted) != NULL || strstr(run->files->at[0].path, wanted) != NULL;
+    return strstr(run->name, wanted) != NULL ||
+           strstr(run->files.at[0].locator.path, wanted) != NULL;
 }
 
 static bool keep_named_run(struct discovery *discovery, const char *wanted, struct error *error)
@@ -229,13 +253,20 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
     const struct load_request *request = &finder->discovery->request;
     const struct problems *problems = &finder->discovery->problems;
     const struct walk *walk = &finder->walk;
-    const struct trace_file *file = find_refused(&walk->files, FORMAT_FOREIGN);
-    file = file != NULL ? file : find_refused(&walk->files, FORMAT_COMPANION);
+    const struct trace_file *file = find_refused(&walk->files, FORMAT_UNSUPPORTED);
+    file = file != NULL ? file : find_refused(&walk->files, FORMAT_ANNOTATIONS);
     for (size_t i = 0; i < walk->files.count && file == NULL; i++) {
         file = walk->files.at[i].unreadable ? &walk->files.at[i] : NULL;
     }
     if (file != NULL) {
-        return reading_explain(file, error);
+        struct recording recording = {0};
+        struct trace_file tried = *file;
+        if (trace_file_read(&tried, NULL, &(struct read_options){0}, NULL, &recording, error) ==
+            READ_DONE) {
+            error_format(error, "%s: changed while it was being looked at", trace_file_name(file));
+        }
+        recording_free(&recording);
+        return false;
     }
     if (walk->files.count == 0 && problems->list.count > 0) {
         return error_set(error, "%s: %s", problems->list.at[0].file, problems->list.at[0].message);
@@ -251,7 +282,7 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
                   text_plural(count), walk->folder_count, text_plural(walk->folder_count));
     for (size_t i = 0; i < count && i < 3; i++) {
         file = &walk->files.at[i];
-        buffer_format(&text, "%s%s%s", i == 0 ? " (" : ", ", path_base_name(file->path),
+        buffer_format(&text, "%s%s%s", i == 0 ? " (" : ", ", path_base_name(file->locator.path),
                       file->bytes == 0 ? ", which is empty" : "");
     }
     buffer_add_text(&text, count > 3 ? ", ...)" : (count > 0 ? ")" : ""));
@@ -266,11 +297,11 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
     return false;
 }
 
-static void note_foreign_file(const struct finder *finder)
+static void note_unsupported_file(const struct finder *finder)
 {
-    const struct trace_file *file = find_refused(&finder->walk.files, FORMAT_FOREIGN);
+    const struct trace_file *file = find_refused(&finder->walk.files, FORMAT_UNSUPPORTED);
     if (file != NULL && !file->named) {
-        problems_note(&finder->discovery->problems, "%s is left out: %s", file->path,
+        problems_note(&finder->discovery->problems, "%s is left out: %s", file->locator.path,
                       file->format->description);
     }
 }
@@ -285,26 +316,26 @@ static bool find_runs(struct finder *finder, struct progress *progress, struct e
     }
     for (size_t i = 0; i < files->count; i++) {
         if (files->at[i].stream && !(request->read_once && files->count == 1) &&
-            !spool_stream(&files->at[i], progress, error)) {
+            !locator_keep_copy(&files->at[i].locator, progress, &files->at[i].bytes, error)) {
             return false;
         }
     }
     naming_read(files, request->pattern, &finder->keys);
-    struct groups families =
-        survey_files(files, request, &finder->keys, progress, &discovery->problems);
-    struct groups runs = grouping_make_runs(files, &families, request, &finder->keys);
+    struct index_sets similar =
+        probe_files(files, request, &finder->keys, progress, &discovery->problems);
+    struct index_sets runs = grouping_make_runs(files, &similar, request, &finder->keys);
     for (size_t i = 0; i < runs.count; i++) {
         VECTOR_PUSH(&discovery->runs, make_run(finder, &runs.at[i]));
     }
-    groups_free(&runs);
-    groups_free(&families);
+    index_sets_free(&runs);
+    index_sets_free(&similar);
     if (progress_cancelled(progress)) {
         return error_set(error, "cancelled");
     }
     if (discovery->runs.count == 0) {
         return fail_on_nothing(finder, error);
     }
-    note_foreign_file(finder);
+    note_unsupported_file(finder);
     name_runs(finder);
     VECTOR_SORT(&discovery->runs, compare_runs);
     return request->run == NULL || keep_named_run(discovery, request->run, error);
@@ -341,4 +372,39 @@ void discovery_free(struct discovery *discovery)
     VECTOR_FREE(&discovery->runs);
     problems_free(&discovery->problems);
     free(discovery);
+}
+
+void texts_free(struct texts *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        free(paths->at[i]);
+    }
+    VECTOR_FREE(paths);
+}
+
+void run_add_paths(const struct run *run, struct texts *paths)
+{
+    for (size_t i = 0; i < run->files.count; i++) {
+        const struct trace_file *file = &run->files.at[i];
+        VECTOR_PUSH(paths, memory_copy_text(file->locator.path));
+        if (file->annotations != NULL) {
+            VECTOR_PUSH(paths, memory_copy_text(file->annotations));
+        }
+    }
+}
+
+bool load_list_files(const struct load_request *request, struct texts *paths,
+                     struct problems *problems, struct error *error)
+{
+    struct walk walk = {0};
+    bool walked = walk_paths(request, NULL, &walk, problems, error);
+    for (size_t i = 0; i < walk.files.count; i++) {
+        VECTOR_PUSH(paths, memory_copy_text(walk.files.at[i].locator.path));
+    }
+    if (walked && walk.files.count == 0 && problems->list.count > 0) {
+        walked =
+            error_set(error, "%s: %s", problems->list.at[0].file, problems->list.at[0].message);
+    }
+    trace_files_free(&walk.files);
+    return walked;
 }

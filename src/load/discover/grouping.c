@@ -1,5 +1,6 @@
 #include "load/discover/grouping.h"
 
+#include "base/hash.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -8,20 +9,25 @@
 #define NO_IDENTITY UINT64_MAX
 #define NO_KEY UINT64_MAX
 
-/* Files that nothing else ties together are not one run if they were recorded further apart. */
+/* Files that nothing else ties together are not one run if they were recorded further apart: no
+ * cluster's clocks differ by so much, and jobs that follow each other seldom start so close. */
 #define MOST_CLOCK_SKEW_NS (NS_PER_S * 60 * 10)
+
+/* A file that cannot be read is taken for a rank's trace if its name begins like theirs. Three
+ * letters tell "rank3.json" from "memory_rank3.json", and still allow "rank-3" beside "rank2". */
+#define SHARED_PREFIX_BYTES 3
 
 struct grouping {
     struct trace_files *files;
     const struct load_request *request;
     struct names *keys;
-    struct groups runs;
+    struct index_sets runs;
 };
 
-static struct trace_file *member(const struct grouping *grouping, const struct group *group,
+static struct trace_file *member(const struct grouping *grouping, const struct index_set *set,
                                  size_t index)
 {
-    return &grouping->files->at[group->at[index]];
+    return &grouping->files->at[set->at[index]];
 }
 
 /* What tells the file's rank from the others of a run. */
@@ -37,23 +43,25 @@ static uint64_t identity(const struct trace_file *file)
     if (place->pp_rank == UNKNOWN && place->dp_rank == UNKNOWN && place->tp_rank == UNKNOWN) {
         return NO_IDENTITY;
     }
-    return UINT64_C(1) << 62 | (uint64_t)(uint16_t)place->pp_rank << 40 |
-           (uint64_t)((uint32_t)place->dp_rank & 0xffffff) << 16 | (uint16_t)place->tp_rank;
+    /* The top bit keeps places apart from ranks. */
+    const uint64_t axes = hash_mix(map_key((uint32_t)place->pp_rank, (uint32_t)place->dp_rank),
+                                   (uint32_t)place->tp_rank);
+    return axes | UINT64_C(1) << 63;
 }
 
 /* Ranks and stages count from 0, so numbers that never are 0 are something else. */
-static void forget_doubtful_numbers(const struct grouping *grouping, const struct group *group)
+static void forget_doubtful_numbers(const struct grouping *grouping, const struct index_set *set)
 {
     bool zero[4] = {false};
-    for (size_t i = 0; i < group->count; i++) {
-        const struct place *place = &member(grouping, group, i)->place;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct place *place = &member(grouping, set, i)->place;
         zero[0] = zero[0] || place->rank == 0;
         zero[1] = zero[1] || place->pp_rank == 0;
         zero[2] = zero[2] || place->dp_rank == 0;
         zero[3] = zero[3] || place->tp_rank == 0;
     }
-    for (size_t i = 0; i < group->count; i++) {
-        struct trace_file *file = member(grouping, group, i);
+    for (size_t i = 0; i < set->count; i++) {
+        struct trace_file *file = member(grouping, set, i);
         if (file->hint == HINT_NUMBER && !zero[0]) {
             file->hint = HINT_NONE;
             file->place.rank = UNKNOWN;
@@ -67,20 +75,20 @@ static void forget_doubtful_numbers(const struct grouping *grouping, const struc
 }
 
 /* Finds the first two members, by position, that are different workers with the same identity. */
-static bool find_clash(const struct grouping *grouping, const struct group *group, size_t *earlier,
-                       size_t *later)
+static bool find_clash(const struct grouping *grouping, const struct index_set *set,
+                       size_t *earlier, size_t *later)
 {
     struct map seen = {0};
     bool found = false;
-    for (size_t i = 0; i < group->count && !found; i++) {
-        const struct trace_file *file = member(grouping, group, i);
+    for (size_t i = 0; i < set->count && !found; i++) {
+        const struct trace_file *file = member(grouping, set, i);
         if (identity(file) == NO_IDENTITY) {
             continue;
         }
         *earlier = map_get(&seen, identity(file));
         *later = i;
         if (*earlier != MAP_ABSENT) {
-            const struct trace_file *other = member(grouping, group, *earlier);
+            const struct trace_file *other = member(grouping, set, *earlier);
             found = other->worker != file->worker && other->step == file->step;
         }
         map_put(&seen, identity(file), i);
@@ -90,20 +98,20 @@ static bool find_clash(const struct grouping *grouping, const struct group *grou
 }
 
 /* Each host's folder may count its own ranks from 0; then only headers or order can number them. */
-static void forget_local_ranks(const struct grouping *grouping, const struct group *group)
+static void forget_local_ranks(const struct grouping *grouping, const struct index_set *set)
 {
     size_t earlier = 0;
     size_t later = 0;
-    if (!find_clash(grouping, group, &earlier, &later) ||
-        member(grouping, group, later)->hint == HINT_NONE ||
-        strcmp(path_base_name(names_text(grouping->keys, member(grouping, group, earlier)->worker)),
-               path_base_name(
-                   names_text(grouping->keys, member(grouping, group, later)->worker))) != 0) {
+    if (!find_clash(grouping, set, &earlier, &later) ||
+        member(grouping, set, later)->hint == HINT_NONE ||
+        strcmp(path_base_name(names_text(grouping->keys, member(grouping, set, earlier)->worker)),
+               path_base_name(names_text(grouping->keys, member(grouping, set, later)->worker))) !=
+            0) {
         return;
     }
-    for (size_t i = 0; i < group->count; i++) {
-        member(grouping, group, i)->hint = HINT_NONE;
-        member(grouping, group, i)->place.rank = UNKNOWN;
+    for (size_t i = 0; i < set->count; i++) {
+        member(grouping, set, i)->hint = HINT_NONE;
+        member(grouping, set, i)->place.rank = UNKNOWN;
     }
 }
 
@@ -114,7 +122,7 @@ static int compare_indices(const void *a, const void *b)
 
 static void add_run(struct grouping *grouping, const size_t *members, size_t count)
 {
-    struct group run = {0};
+    struct index_set run = {0};
     VECTOR_APPEND(&run, members, count);
     VECTOR_SORT(&run, compare_indices);
     VECTOR_PUSH(&grouping->runs, run);
@@ -131,20 +139,20 @@ static int compare_dated(const void *a, const void *b)
 }
 
 /* Jobs that wrote to one folder in turn part at the longest pause between two files of one rank. */
-static void part_by_time(struct grouping *grouping, struct group *group)
+static void part_by_time(struct grouping *grouping, struct index_set *set)
 {
     VECTOR(struct dated) dates = {0};
-    for (size_t i = 0; i < group->count; i++) {
-        const struct trace_file *file = member(grouping, group, i);
-        VECTOR_PUSH(&dates, (struct dated){file->stamp != 0 ? file->stamp : file->modified_ns,
-                                           group->at[i]});
+    for (size_t i = 0; i < set->count; i++) {
+        const struct trace_file *file = member(grouping, set, i);
+        VECTOR_PUSH(&dates,
+                    (struct dated){file->stamp != 0 ? file->stamp : file->modified_ns, set->at[i]});
     }
     VECTOR_SORT(&dates, compare_dated);
     for (size_t i = 0; i < dates.count; i++) {
-        group->at[i] = dates.at[i].index;
+        set->at[i] = dates.at[i].index;
     }
     for (size_t first = 0; first < dates.count;) {
-        struct group rest = {.at = group->at + first, .count = group->count - first};
+        struct index_set rest = {.at = set->at + first, .count = set->count - first};
         size_t earlier = 0;
         size_t later = 0;
         size_t cut = rest.count;
@@ -163,23 +171,23 @@ static void part_by_time(struct grouping *grouping, struct group *group)
     VECTOR_FREE(&dates);
 }
 
-static void part_clashes(struct grouping *grouping, const struct group *group)
+static void part_clashes(struct grouping *grouping, const struct index_set *set)
 {
     size_t earlier = 0;
     size_t later = 0;
-    if (!find_clash(grouping, group, &earlier, &later)) {
-        add_run(grouping, group->at, group->count);
+    if (!find_clash(grouping, set, &earlier, &later)) {
+        add_run(grouping, set->at, set->count);
         return;
     }
-    struct groups series = {0};
+    struct index_sets series = {0};
     struct map index = {0};
-    for (size_t i = 0; i < group->count; i++) {
-        groups_add(&series, &index, member(grouping, group, i)->series, group->at[i]);
+    for (size_t i = 0; i < set->count; i++) {
+        index_sets_add(&series, &index, member(grouping, set, i)->series, set->at[i]);
     }
     /* A number that differs in every name, such as a process id, does not tell runs apart. */
-    if (series.count == group->count) {
+    if (series.count == set->count) {
         for (size_t i = 1; i < series.count; i++) {
-            VECTOR_PUSH(&series.at[0], group->at[i]);
+            VECTOR_PUSH(&series.at[0], set->at[i]);
             series.at[i].count = 0;
         }
     }
@@ -187,12 +195,12 @@ static void part_clashes(struct grouping *grouping, const struct group *group)
         part_by_time(grouping, &series.at[i]);
     }
     map_free(&index);
-    groups_free(&series);
+    index_sets_free(&series);
 }
 
 static bool is_whole_run(const struct trace_file *file)
 {
-    return file->format == &format_schedule_csv || file->format == &format_task_graph ||
+    return (file->format != NULL && file->format->whole_run) ||
            (file->many_ranks && !file->exported && file->hint != HINT_NAMED &&
             file->step == UNKNOWN);
 }
@@ -205,23 +213,24 @@ static bool is_loadable(const struct trace_file *file, const struct load_request
            (request->vpp_size == UNKNOWN || request->vpp_size == file->chunks);
 }
 
-static void add_family(struct grouping *grouping, const struct group *family, struct group *named)
+static void add_similar(struct grouping *grouping, const struct index_set *set,
+                        struct index_set *named)
 {
-    struct groups parts = {0};
+    struct index_sets parts = {0};
     struct map index = {0};
     bool whole = false;
-    for (size_t i = 0; i < family->count; i++) {
-        whole = whole || is_whole_run(member(grouping, family, i));
+    for (size_t i = 0; i < set->count; i++) {
+        whole = whole || is_whole_run(member(grouping, set, i));
     }
-    for (size_t i = 0; i < family->count; i++) {
-        const struct trace_file *file = member(grouping, family, i);
+    for (size_t i = 0; i < set->count; i++) {
+        const struct trace_file *file = member(grouping, set, i);
         if (file->named && (file->pp_size == UNKNOWN || is_loadable(file, grouping->request))) {
-            VECTOR_PUSH(named, family->at[i]);
+            VECTOR_PUSH(named, set->at[i]);
         } else if (is_loadable(file, grouping->request)) {
             /* Graphs have no times by which one step could follow another. */
             bool graph = file->format->use == FORMAT_GRAPH;
             uint64_t key = whole ? i : (graph ? (uint32_t)file->step : file->exported);
-            groups_add(&parts, &index, key, family->at[i]);
+            index_sets_add(&parts, &index, key, set->at[i]);
         }
     }
     for (size_t i = 0; i < parts.count; i++) {
@@ -233,7 +242,7 @@ static void add_family(struct grouping *grouping, const struct group *family, st
         part_clashes(grouping, &parts.at[i]);
     }
     map_free(&index);
-    groups_free(&parts);
+    index_sets_free(&parts);
 }
 
 /* Where runs must lie to be joined. */
@@ -246,11 +255,11 @@ enum fit {
     FIT_ANY,
 };
 
-static uint64_t join_key(struct grouping *grouping, const struct group *run, enum reach reach,
+static uint64_t join_key(struct grouping *grouping, const struct index_set *run, enum reach reach,
                          enum fit fit)
 {
     const struct trace_file *file = member(grouping, run, 0);
-    bool log = file->format == &format_time_marks;
+    bool log = trace_file_is_log(file);
     if (is_whole_run(file) ||
         (fit == FIT_NAMELESS && !log && !file->exported && file->hint == HINT_NAMED) ||
         (fit == FIT_NAMELESS && file->hint == HINT_NUMBER && run->count > 1 && !log)) {
@@ -265,21 +274,22 @@ static uint64_t join_key(struct grouping *grouping, const struct group *run, enu
     struct buffer key = {0};
     buffer_format(&key, "%.*s %s %d %d %d %u %d", (int)length, folder,
                   file->format != NULL ? file->format->name : "", file->exported, file->pp_size,
-                  file->chunks, reach == SIBLING_FOLDERS ? file->family : 0,
+                  file->chunks, reach == SIBLING_FOLDERS ? file->pattern : 0,
                   fit == FIT_NAMELESS && !log && identity(file) == NO_IDENTITY);
     name_id id = names_intern_text(grouping->keys, key.bytes);
     buffer_free(&key);
     return id;
 }
 
-static bool runs_fit(const struct grouping *grouping, const struct group *candidates, enum fit fit)
+static bool runs_fit(const struct grouping *grouping, const struct index_set *candidates,
+                     enum fit fit)
 {
     struct map owners = {0};
     uint64_t highest = 0;
     struct interval shared = INTERVAL_EVERYTHING; /* inverted by a pause between recordings */
     bool fits = true;
     for (size_t i = 0; i < candidates->count && fits; i++) {
-        const struct group *run = &grouping->runs.at[candidates->at[i]];
+        const struct index_set *run = &grouping->runs.at[candidates->at[i]];
         for (size_t j = 0; j < run->count && fits; j++) {
             const struct trace_file *file = member(grouping, run, j);
             uint64_t rank = identity(file);
@@ -287,8 +297,7 @@ static bool runs_fit(const struct grouping *grouping, const struct group *candid
             if (rank == NO_IDENTITY && file->head_extent.start_ns <= file->head_extent.end_ns) {
                 shared = interval_clip(shared, file->head_extent);
             }
-            if (rank != NO_IDENTITY &&
-                (fit != FIT_NAMELESS || file->format != &format_time_marks)) {
+            if (rank != NO_IDENTITY && (fit != FIT_NAMELESS || !trace_file_is_log(file))) {
                 size_t owner = map_get(&owners, rank);
                 fits = owner == MAP_ABSENT || owner == i;
                 map_put(&owners, rank, i);
@@ -303,21 +312,21 @@ static bool runs_fit(const struct grouping *grouping, const struct group *candid
 
 static void join_runs(struct grouping *grouping, enum reach reach, enum fit fit)
 {
-    struct groups *runs = &grouping->runs;
-    struct groups candidates = {0};
+    struct index_sets *runs = &grouping->runs;
+    struct index_sets candidates = {0};
     struct map index = {0};
     for (size_t i = 0; i < runs->count; i++) {
         uint64_t key = join_key(grouping, &runs->at[i], reach, fit);
         if (key != NO_KEY) {
-            groups_add(&candidates, &index, key, i);
+            index_sets_add(&candidates, &index, key, i);
         }
     }
     for (size_t i = 0; i < candidates.count; i++) {
-        const struct group *joined = &candidates.at[i];
+        const struct index_set *joined = &candidates.at[i];
         if (joined->count > 1 && runs_fit(grouping, joined, fit)) {
-            struct group *first = &runs->at[joined->at[0]];
+            struct index_set *first = &runs->at[joined->at[0]];
             for (size_t j = 1; j < joined->count; j++) {
-                struct group *other = &runs->at[joined->at[j]];
+                struct index_set *other = &runs->at[joined->at[j]];
                 VECTOR_APPEND(first, other->at, other->count);
                 VECTOR_FREE(other);
             }
@@ -332,18 +341,18 @@ static void join_runs(struct grouping *grouping, enum reach reach, enum fit fit)
     }
     runs->count = kept;
     map_free(&index);
-    groups_free(&candidates);
+    index_sets_free(&candidates);
 }
 
 /* A file of no known format joins its folder's run, to be reported when it is read, if it looks
  * like a trace that failed: JSON by its name, and named for a missing rank, or else unreadable or
  * empty. An empty one without a rank among files with ranks is rather the report being written. */
-static void adopt_strays(struct grouping *grouping)
+static void adopt_damaged_files(struct grouping *grouping)
 {
     struct map folders = {0};
     struct map ranks = {0};
     for (size_t i = 0; i < grouping->runs.count; i++) {
-        const struct group *run = &grouping->runs.at[i];
+        const struct index_set *run = &grouping->runs.at[i];
         for (size_t j = 0; j < run->count; j++) {
             const struct trace_file *file = member(grouping, run, j);
             size_t other = map_get(&folders, file->folder);
@@ -355,15 +364,17 @@ static void adopt_strays(struct grouping *grouping)
         const struct trace_file *file = &grouping->files->at[i];
         size_t run = map_get(&folders, file->folder);
         if (file->format != NULL || file->named || file->exported || run >= grouping->runs.count ||
-            strstr(path_base_name(file->path), ".json") == NULL) {
+            strstr(path_base_name(file->locator.path), ".json") == NULL) {
             continue;
         }
         const struct trace_file *first = member(grouping, &grouping->runs.at[run], 0);
         bool missing =
             file->hint == HINT_NAMED && first->hint == HINT_NAMED &&
-            strncmp(path_base_name(file->path), path_base_name(first->path), 3) == 0 &&
+            strncmp(path_base_name(file->locator.path), path_base_name(first->locator.path),
+                    SHARED_PREFIX_BYTES) == 0 &&
             map_get(&ranks, map_key(file->folder, (uint32_t)identity(file))) == MAP_ABSENT;
-        bool json = text_ends_with(file->path, ".json") || text_ends_with(file->path, ".json.gz");
+        bool json = text_ends_with(file->locator.path, ".json") ||
+                    text_ends_with(file->locator.path, ".json.gz");
         bool empty = file->bytes == 0 && (file->hint != HINT_NONE || first->hint == HINT_NONE);
         if (missing || (json && (empty || file->unreadable))) {
             VECTOR_PUSH(&grouping->runs.at[run], i);
@@ -373,18 +384,18 @@ static void adopt_strays(struct grouping *grouping)
     map_free(&ranks);
 }
 
-struct groups grouping_make_runs(struct trace_files *files, const struct groups *families,
-                                 const struct load_request *request, struct names *keys)
+struct index_sets grouping_make_runs(struct trace_files *files, const struct index_sets *similar,
+                                     const struct load_request *request, struct names *keys)
 {
     struct grouping grouping = {.files = files, .request = request, .keys = keys};
-    struct group named = {0};
-    for (size_t i = 0; i < families->count; i++) {
-        add_family(&grouping, &families->at[i], &named);
+    struct index_set named = {0};
+    for (size_t i = 0; i < similar->count; i++) {
+        add_similar(&grouping, &similar->at[i], &named);
     }
     join_runs(&grouping, SAME_FOLDER, FIT_NAMELESS);
     join_runs(&grouping, SAME_FOLDER, request->pattern != NULL ? FIT_ANY : FIT_COMPLETE);
     join_runs(&grouping, SIBLING_FOLDERS, FIT_COMPLETE);
-    adopt_strays(&grouping);
+    adopt_damaged_files(&grouping);
     if (named.count > 0) {
         forget_doubtful_numbers(&grouping, &named);
         add_run(&grouping, named.at, named.count);

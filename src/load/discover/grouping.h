@@ -2,12 +2,12 @@
 #ifndef RANKLINE_LOAD_DISCOVER_GROUPING_H
 #define RANKLINE_LOAD_DISCOVER_GROUPING_H
 
-#include "load/discover/survey.h"
+#include "load/discover/probe.h"
 
-/* Turns families into runs, none of them empty: leaves out what is no trace, parts families that
- * hold a rank twice, and joins those that complete each other. Numbers in names that turn out to
- * be no rank or place are forgotten. */
-struct groups grouping_make_runs(struct trace_files *files, const struct groups *families,
-                                 const struct load_request *request, struct names *keys);
+/* Turns sets of similar files into runs, none of them empty: leaves out what is no trace, parts
+ * sets that hold a rank twice, and joins those that complete each other. Numbers in names that turn
+ * out to be no rank or place are forgotten. */
+struct index_sets grouping_make_runs(struct trace_files *files, const struct index_sets *similar,
+                                     const struct load_request *request, struct names *keys);
 
 #endif

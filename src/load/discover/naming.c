@@ -15,14 +15,9 @@ enum naming {
     NAMING_PP_RANK,
     NAMING_DP_RANK,
     NAMING_TP_RANK,
-    NAMING_RANK,
-    NAMING_SHORT_RANK,
-    NAMING_WORKER,
-    NAMING_CHAKRA,
     NAMING_PP,
     NAMING_DP,
     NAMING_TP,
-    NAMING_NUMBER,
     NAMING_STEP,
     NAMING_STAMP,
     NAMING_STEP_FOLDER,
@@ -45,17 +40,9 @@ static const char *const patterns[NAMING_COUNT] = {
     [NAMING_PP_RANK] = WORD "pp[-_]?rank[-_=]?(?<pp>\\d+)",
     [NAMING_DP_RANK] = WORD "dp[-_]?rank[-_=]?(?<dp>\\d+)",
     [NAMING_TP_RANK] = WORD "tp[-_]?rank[-_=]?(?<tp>\\d+)",
-    [NAMING_RANK] = "(?<![^a-z][pdtce]p[-_]|^[pdtce]p[-_]|[pdtce]p|local[-_]|local|node[-_])"
-                    "rank[-_=. ]?" RANK,
-    [NAMING_SHORT_RANK] = "(?:^|[-_.])r" RANK "\\.",
-    /* Not a host called worker-3, which the process id and a time stamp follow. */
-    [NAMING_WORKER] = "worker[-_]?" RANK "(?!_\\d+\\.\\d+\\.pt\\.)",
-    [NAMING_CHAKRA] = "(?:^|" WORD "(?:et|eg|kineto)_|[._](?=\\d+(?:\\.et|\\.chakra|_linked)))" RANK
-                      "(?:_linked)?\\.[a-z]",
     [NAMING_PP] = WORD "pp(?<pp>\\d+)",
     [NAMING_DP] = WORD "dp(?<dp>\\d+)",
     [NAMING_TP] = WORD "tp(?<tp>\\d+)",
-    [NAMING_NUMBER] = "(?<!\\d)" RANK "[-_.a-z]*$",
     [NAMING_STEP] = WORD STEP,
     /* PyTorch's TensorBoard handler adds a time; Meta's adds a date and the process id. */
     [NAMING_STAMP] = "(?<whole>(?:\\.[a-z]{3}(?:_\\d+){4})?\\.(?<stamp>\\d+))\\.pt\\.trace\\.",
@@ -152,6 +139,21 @@ static void take_places(struct namer *namer, enum naming first, enum naming last
     }
 }
 
+/* A bare number counts only if it is the name's last, and nothing else explains it. */
+static void read_rank(struct namer *namer, enum rank_hint hint)
+{
+    const struct path_rank rank = path_find_rank(namer->name);
+    char *marks = rank.number != UNKNOWN ? namer->marks.bytes + (rank.digits - namer->name) : NULL;
+    if (marks != NULL && namer->file->hint == HINT_NONE &&
+        (hint == HINT_NAMED
+             ? rank.named
+             : *marks == MARK_KEPT && strpbrk(rank.digits + rank.length, "0123456789") == NULL)) {
+        namer->file->hint = hint;
+        namer->file->place.rank = rank.number;
+        memset(marks, MARK_PLACE, rank.length);
+    }
+}
+
 static void read_stamp(struct namer *namer)
 {
     const char *bytes = NULL;
@@ -181,24 +183,11 @@ static void read_name(struct namer *namer, bool place_is_given)
     if (place_is_given) {
         return;
     }
-    take_places(namer, NAMING_VLLM, NAMING_CHAKRA);
+    take_places(namer, NAMING_VLLM, NAMING_TP_RANK);
+    read_rank(namer, HINT_NAMED);
     if (!has_axes(&file->place)) {
         take_places(namer, NAMING_PP, NAMING_TP);
         file->axes_may_be_sizes = has_axes(&file->place);
-    }
-}
-
-/* A number that nothing else explains. */
-static void read_bare_number(struct namer *namer)
-{
-    struct trace_file *file = namer->file;
-    const char *bytes = NULL;
-    size_t length = 0;
-    if (file->hint == HINT_NONE && search_name(namer, NAMING_NUMBER) &&
-        regex_group(namer->match, "rank", &bytes, &length) &&
-        namer->marks.bytes[bytes - namer->name] == MARK_KEPT &&
-        take_group(namer, "rank", MARK_PLACE, &file->place.rank)) {
-        file->hint = HINT_NUMBER;
     }
 }
 
@@ -208,9 +197,9 @@ static void read_folders(struct namer *namer)
     struct trace_file *file = namer->file;
     buffer_cut(&namer->key, 0);
     buffer_cut(&namer->worker, 0);
-    buffer_add(&namer->key, file->path, file->root_bytes);
-    buffer_add(&namer->worker, file->path, file->root_bytes);
-    for (const char *part = file->path + file->root_bytes; part < namer->name;) {
+    buffer_add(&namer->key, file->locator.path, file->root_bytes);
+    buffer_add(&namer->worker, file->locator.path, file->root_bytes);
+    for (const char *part = file->locator.path + file->root_bytes; part < namer->name;) {
         size_t length = strcspn(part, "/");
         if (search(namer, NAMING_STEP_FOLDER, part, length)) {
             regex_group_number(namer->match, "step", &file->step);
@@ -265,28 +254,29 @@ static name_id masked_key(struct namer *namer, bool hide_digits)
 static void name_file(struct namer *namer, struct trace_file *file, const struct regex *pattern)
 {
     namer->file = file;
-    namer->name = path_base_name(file->path);
-    namer->length = strlen(namer->name) - (text_ends_with(namer->name, ".gz") ? strlen(".gz") : 0);
+    namer->name = path_base_name(file->locator.path);
+    namer->length = source_plain_length(namer->name);
     buffer_cut(&namer->marks, 0);
     buffer_add_text(&namer->marks, namer->name);
     buffer_add_char(&namer->marks, MARK_KEPT);
     memset(namer->marks.bytes, MARK_KEPT, namer->marks.length);
 
-    if (pattern != NULL && naming_search(pattern, file->path, file->root_bytes, namer->match)) {
+    if (pattern != NULL &&
+        naming_search(pattern, file->locator.path, file->root_bytes, namer->match)) {
         take_place(namer);
         take_group(namer, "step", MARK_STEP, &file->step);
     }
     bool place_is_given = file->hint != HINT_NONE || has_axes(&file->place);
     /* The number in /dev/fd/63 is no rank. */
-    bool telling = !text_starts_with(file->path, "/dev/");
+    bool telling = !text_starts_with(file->locator.path, "/dev/");
     if (telling) {
         read_name(namer, place_is_given);
     }
     read_folders(namer);
     if (telling && !place_is_given && file->stamp == 0) {
-        read_bare_number(namer);
+        read_rank(namer, HINT_NUMBER);
     }
-    file->family = masked_key(namer, true);
+    file->pattern = masked_key(namer, true);
     file->series = masked_key(namer, false);
     add_masked(&namer->worker, namer, MARK_STEP, false);
     file->worker = names_intern_text(namer->keys, buffer_text(&namer->worker));

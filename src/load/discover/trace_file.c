@@ -3,10 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static int64_t modified_ns(const struct stat *status)
 {
@@ -18,11 +15,10 @@ static int64_t modified_ns(const struct stat *status)
 struct trace_file trace_file_new(char *path, const struct stat *status)
 {
     bool regular = S_ISREG(status->st_mode);
-    return (struct trace_file){.path = path,
+    return (struct trace_file){.locator = {.path = path},
                                .bytes = regular ? (uint64_t)status->st_size : 0,
                                .modified_ns = modified_ns(status),
                                .stream = !regular || strcmp(path, "-") == 0,
-                               .spool = TRACE_FILE_NO_SPOOL,
                                .place = PLACE_UNKNOWN,
                                .pp_size = UNKNOWN,
                                .chunks = UNKNOWN,
@@ -34,52 +30,26 @@ struct trace_file trace_file_new(char *path, const struct stat *status)
 struct trace_file trace_file_copy(const struct trace_file *file)
 {
     struct trace_file copy = *file;
-    copy.path = memory_copy_text(file->path);
-    copy.companion = memory_copy_text(file->companion);
-    if (file->spool != TRACE_FILE_NO_SPOOL) {
-        copy.spool = fcntl(file->spool, F_DUPFD_CLOEXEC, 0);
-    }
+    copy.locator = locator_copy(&file->locator);
+    copy.annotations = memory_copy_text(file->annotations);
     return copy;
-}
-
-void trace_file_free(struct trace_file *file)
-{
-    free(file->path);
-    free(file->companion);
-    if (file->spool != TRACE_FILE_NO_SPOOL) {
-        close(file->spool);
-    }
 }
 
 void trace_files_free(struct trace_files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
-        trace_file_free(&files->at[i]);
+        locator_free(&files->at[i].locator);
+        free(files->at[i].annotations);
     }
     VECTOR_FREE(files);
-}
-
-const char *trace_file_name(const struct trace_file *file)
-{
-    return strcmp(file->path, "-") == 0 ? "standard input" : file->path;
-}
-
-struct spool_path trace_file_spool_path(const struct trace_file *file)
-{
-    struct spool_path path;
-    snprintf(path.text, sizeof path.text, SOURCE_DESCRIPTOR_PATH "%d", file->spool);
-    return path;
 }
 
 struct source *trace_file_open(const struct trace_file *file, struct progress *progress,
                                struct file_head *head, struct error *error)
 {
-    const char *name = trace_file_name(file);
-    struct source *source =
-        file->spool == TRACE_FILE_NO_SPOOL
-            ? source_open(file->path, name, progress, error)
-            : source_open(trace_file_spool_path(file).text, name, progress, error);
-    head->path = file->path;
+    struct source *source = source_open_locator(&file->locator, progress, error);
+    head->path = file->locator.path;
+    head->locator = source != NULL ? source_locator(source) : NULL;
     if (source != NULL && !source_peek(source, &head->bytes, &head->length, error)) {
         source_close(source);
         return NULL;
@@ -87,10 +57,41 @@ struct source *trace_file_open(const struct trace_file *file, struct progress *p
     return source;
 }
 
+enum read_result trace_file_read(struct trace_file *file, const struct format *forced,
+                                 const struct read_options *options, struct progress *progress,
+                                 struct recording *recording, struct error *error)
+{
+    struct file_head head;
+    struct source *source = trace_file_open(file, progress, &head, error);
+    if (source == NULL) {
+        return READ_FAILED;
+    }
+    const struct format *format = file->format;
+    const bool as_found = format != NULL && format->sniff(&head);
+    if (forced != NULL || !as_found) {
+        format = forced != NULL ? forced : format_sniff(&head);
+    }
+    /* What a log holds may begin after the head. */
+    format = format == NULL && trace_file_is_log(file) ? file->format : format;
+    bool read = false;
+    if (head.length == 0) {
+        const char *damage = source_damage(source);
+        error_format(error, "%s: %s", source_name(source), damage != NULL ? damage : "is empty");
+    } else if (format == NULL) {
+        format_explain_unknown(&head, source_name(source), error);
+    } else {
+        file->format = format;
+        read = format->read(source, options, recording, error);
+    }
+    source_close(source);
+    const bool plain_log = trace_file_is_log(file) && !file->named && !as_found;
+    return read ? READ_DONE : (plain_log ? READ_PLAIN_LOG : READ_FAILED);
+}
+
 void trace_file_refresh(struct trace_file *file)
 {
     struct stat status;
-    if (!file->stream && stat(file->path, &status) == 0) {
+    if (!file->stream && stat(file->locator.path, &status) == 0) {
         file->bytes = (uint64_t)status.st_size;
         file->modified_ns = modified_ns(&status);
     }
@@ -99,17 +100,17 @@ void trace_file_refresh(struct trace_file *file)
 bool trace_file_check(const struct trace_file *file, struct error *error)
 {
     if (file->stream) {
-        return file->spool != TRACE_FILE_NO_SPOOL ||
+        return trace_file_can_reopen(file) ||
                error_set(error, "%s: cannot be read a second time; save it to a file",
                          trace_file_name(file));
     }
     struct stat status;
-    if (stat(file->path, &status) != 0) {
-        return error_from_errno(error, file->path);
+    if (stat(file->locator.path, &status) != 0) {
+        return error_from_errno(error, file->locator.path);
     }
     if ((uint64_t)status.st_size != file->bytes || modified_ns(&status) != file->modified_ns) {
         return error_set(error, "%s: has changed since it was read; open the run again",
-                         file->path);
+                         file->locator.path);
     }
     return true;
 }

@@ -3,11 +3,9 @@
 #define RANKLINE_LOAD_DISCOVER_TRACE_FILE_H
 
 #include "formats/path_numbers.h"
-#include "load/load.h"
+#include "load/discover/request.h"
 
 #include <sys/stat.h>
-
-#define TRACE_FILE_NO_SPOOL (-1)
 
 /* How surely a path gives the rank. */
 enum rank_hint {
@@ -16,15 +14,14 @@ enum rank_hint {
     HINT_NAMED,
 };
 
-/* Owns its texts and its spool. */
+/* Owns its locator and its texts. */
 struct trace_file {
-    char *path;        /* as the user would write it */
+    struct locator locator;
     size_t root_bytes; /* of the path, that lead to the folder where the search began */
     uint64_t bytes;
     int64_t modified_ns;
     bool named;  /* by the user, not found in a folder */
-    bool stream; /* a pipe or the like, which can be read only once */
-    int spool;   /* a descriptor of an unlinked copy of the stream */
+    bool stream; /* a pipe or the like: without a copy, it can be read only once */
 
     /* From the path. Numbers may be UNKNOWN. */
     struct place place;
@@ -35,19 +32,19 @@ struct trace_file {
     int32_t step;
     int64_t stamp; /* when the profiler wrote it, in any unit */
     /* Ids in the table that naming was given; files are alike in that way if the ids are equal. */
-    name_id folder; /* without the folders of steps, ranks and hosts */
-    name_id family; /* the name without any number */
-    name_id series; /* the name without rank, step and stamp */
-    name_id worker; /* the path without step and stamp */
+    name_id folder;  /* without the folders of steps, ranks and hosts */
+    name_id pattern; /* the name without any number */
+    name_id series;  /* the name without rank, step and stamp */
+    name_id worker;  /* the path without step and stamp */
 
-    /* From the first bytes of this file, or of another in its family. */
+    /* From the first bytes of this file, or of another with its pattern. */
     const struct format *format; /* NULL if none is known */
     int32_t header_rank;         /* the first that it holds, or UNKNOWN */
     struct interval head_extent; /* of the spans there, or INTERVAL_NOTHING */
     bool unreadable;
     bool many_ranks;
     bool exported;
-    char *companion; /* the path of its execution trace, or NULL */
+    char *annotations; /* the path of a FORMAT_ANNOTATIONS file that adds to it, or NULL */
 
     int64_t shift_ns; /* added to its times as it is read, to put it after the step before */
 };
@@ -62,22 +59,38 @@ struct trace_file trace_file_new(char *path, const struct stat *status);
 /* A copy that may outlive the original. */
 struct trace_file trace_file_copy(const struct trace_file *file);
 
-void trace_file_free(struct trace_file *file);
 void trace_files_free(struct trace_files *files);
 
-/* What messages call it. */
-const char *trace_file_name(const struct trace_file *file);
+static inline const char *trace_file_name(const struct trace_file *file)
+{
+    return locator_name(&file->locator);
+}
 
-struct spool_path {
-    char text[32];
-};
+static inline bool trace_file_is_log(const struct trace_file *file)
+{
+    return file->format != NULL && file->format->is_log;
+}
 
-/* A path that opens a spooled file's copy, for as long as `file` lives. */
-struct spool_path trace_file_spool_path(const struct trace_file *file);
+static inline bool trace_file_can_reopen(const struct trace_file *file)
+{
+    return !file->stream || file->locator.copy != NULL;
+}
 
 /* Opens it and gives its first bytes, which last until the source is read or closed. */
 struct source *trace_file_open(const struct trace_file *file, struct progress *progress,
                                struct file_head *head, struct error *error);
+
+enum read_result {
+    READ_DONE,
+    READ_FAILED,
+    READ_PLAIN_LOG, /* failed too, but most logs of a job hold no trace, and that is no fault */
+};
+
+/* Reads it as `forced`, or else as what it now seems to be, which becomes its format. Fills an
+ * empty recording, which the caller frees either way. `progress` may be NULL. */
+enum read_result trace_file_read(struct trace_file *file, const struct format *forced,
+                                 const struct read_options *options, struct progress *progress,
+                                 struct recording *recording, struct error *error);
 
 /* Takes the size and time that trace_file_check holds the file to from now on. */
 void trace_file_refresh(struct trace_file *file);

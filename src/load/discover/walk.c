@@ -162,8 +162,8 @@ static size_t last_parts(const char *path, int count)
 /* Paths in one folder differ only near their ends, and passing over what they share is quick. */
 static int compare_files(const void *a, const void *b)
 {
-    const char *first = ((const struct trace_file *)a)->path;
-    const char *second = ((const struct trace_file *)b)->path;
+    const char *first = ((const struct trace_file *)a)->locator.path;
+    const char *second = ((const struct trace_file *)b)->locator.path;
     size_t shared = 0;
     while (first[shared] == second[shared] && first[shared] != '\0') {
         shared++;

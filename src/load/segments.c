@@ -1,4 +1,4 @@
-#include "load/pieces.h"
+#include "load/segments.h"
 
 #include "base/buffer.h"
 #include "base/memory.h"
@@ -7,86 +7,88 @@
 #include <assert.h>
 #include <inttypes.h>
 
-/* A piece, with what orders it among the others. */
-struct sorted_piece {
+/* A segment, with what orders it among the others. */
+struct sort_key {
     int64_t major;
     int64_t minor;
     size_t index;
 };
 
 struct order {
-    VECTOR_FIELDS(struct sorted_piece);
+    VECTOR_FIELDS(struct sort_key);
 };
 
 static int compare_sorted(const void *a, const void *b)
 {
-    const struct sorted_piece *first = a;
-    const struct sorted_piece *second = b;
+    const struct sort_key *first = a;
+    const struct sort_key *second = b;
     return first->major != second->major ? COMPARE(first->major, second->major)
                                          : COMPARE(first->minor, second->minor);
 }
 
-static void drop_piece(struct piece *piece)
+static void drop_segment(struct segment *segment)
 {
-    rank_free(piece->rank);
-    detail_free(piece->detail);
-    piece->rank = NULL;
-    piece->detail = NULL;
+    rank_free(segment->rank);
+    detail_free(segment->detail);
+    segment->rank = NULL;
+    segment->detail = NULL;
 }
 
-void pieces_free(struct pieces *pieces)
+void segments_free(struct segments *segments)
 {
-    for (size_t i = 0; i < pieces->count; i++) {
-        drop_piece(&pieces->at[i]);
+    for (size_t i = 0; i < segments->count; i++) {
+        drop_segment(&segments->at[i]);
     }
-    VECTOR_FREE(pieces);
+    VECTOR_FREE(segments);
 }
 
 /* Neighbouring recordings may share a little, as a span that outlasts its profile does. */
-static bool mostly_overlap(struct interval a, struct interval b)
+static bool same_recording_time(struct interval a, struct interval b)
 {
     int64_t shorter_ns = quantity_min(interval_length(a), interval_length(b));
     return interval_length(interval_clip(a, b)) > shorter_ns / 2 ||
            (a.start_ns == b.start_ns && a.end_ns == b.end_ns);
 }
 
-/* The pieces that hold anything, by step folder and then by start. */
-static struct order order_by_folder(const struct pieces *pieces, const struct trace_files *files)
+/* The segments that hold anything, by step folder and then by start. */
+static struct order order_by_folder(const struct segments *segments,
+                                    const struct trace_files *files)
 {
     struct order order = {0};
-    for (size_t i = 0; i < pieces->count; i++) {
-        const struct piece *piece = &pieces->at[i];
-        if (piece->rank != NULL && piece->rank->extent.start_ns <= piece->rank->extent.end_ns) {
-            VECTOR_PUSH(&order, (struct sorted_piece){files->at[piece->file].step,
-                                                      piece->rank->extent.start_ns, i});
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->at[i];
+        if (segment->rank != NULL &&
+            segment->rank->extent.start_ns <= segment->rank->extent.end_ns) {
+            VECTOR_PUSH(&order, (struct sort_key){files->at[segment->file].step,
+                                                  segment->rank->extent.start_ns, i});
         }
     }
     VECTOR_SORT(&order, compare_sorted);
     return order;
 }
 
-bool pieces_plan_shifts(const struct pieces *pieces, struct trace_files *files)
+bool segments_plan_shifts(const struct segments *segments, struct trace_files *files)
 {
-    struct order order = order_by_folder(pieces, files);
+    struct order order = order_by_folder(segments, files);
     struct interval before = INTERVAL_NOTHING; /* of the folder before, as recorded */
     int64_t end_ns = INT64_MIN;                /* of all folders before, as shifted */
     bool shifted = false;
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         struct interval extent = INTERVAL_NOTHING;
         for (; end < order.count && order.at[end].major == order.at[first].major; end++) {
-            extent = interval_cover(extent, pieces->at[order.at[end].index].rank->extent);
+            extent = interval_cover(extent, segments->at[order.at[end].index].rank->extent);
         }
         if (order.at[first].major == UNKNOWN) {
             continue;
         }
         int64_t shift_ns = 0;
-        if (end_ns != INT64_MIN && (shifted || mostly_overlap(before, extent)) &&
+        if (end_ns != INT64_MIN && (shifted || same_recording_time(before, extent)) &&
             end_ns > extent.start_ns && interval_length(extent) < TIME_LIMIT_NS - end_ns) {
             shift_ns = end_ns - extent.start_ns;
             shifted = true;
         }
         for (size_t i = first; i < end; i++) {
-            files->at[pieces->at[order.at[i].index].file].shift_ns = shift_ns;
+            files->at[segments->at[order.at[i].index].file].shift_ns = shift_ns;
         }
         before = extent;
         end_ns = quantity_max(end_ns, extent.end_ns + shift_ns);
@@ -102,17 +104,17 @@ static int32_t stage_of(const struct rank *rank)
 
 /* Whether files of different stages claim one rank, as when each stage has its own process group.
  */
-static bool stages_share_a_number(const struct pieces *pieces)
+static bool stages_share_a_number(const struct segments *segments)
 {
     struct map firsts = {0};
     bool shared = false;
-    for (size_t i = 0; i < pieces->count && !shared; i++) {
-        const struct rank *rank = pieces->at[i].rank;
+    for (size_t i = 0; i < segments->count && !shared; i++) {
+        const struct rank *rank = segments->at[i].rank;
         if (rank->place.rank == UNKNOWN || rank->has_summary) {
             continue;
         }
         size_t first = map_get(&firsts, (uint64_t)rank->place.rank);
-        int32_t first_stage = first != MAP_ABSENT ? stage_of(pieces->at[first].rank) : UNKNOWN;
+        int32_t first_stage = first != MAP_ABSENT ? stage_of(segments->at[first].rank) : UNKNOWN;
         if (first_stage == UNKNOWN) {
             map_put(&firsts, (uint64_t)rank->place.rank, i);
         } else {
@@ -123,41 +125,40 @@ static bool stages_share_a_number(const struct pieces *pieces)
     return shared;
 }
 
-/* The same text for every piece of a rank. */
-static void write_identity(struct buffer *out, const struct piece *piece,
+/* The same text for every segment of a rank. */
+static void write_identity(struct buffer *out, const struct segment *segment,
                            const struct trace_file *file, bool by_stage)
 {
-    const struct rank *rank = piece->rank;
+    const struct rank *rank = segment->rank;
     const struct place *place = &rank->place;
     buffer_cut(out, 0);
     if (place->rank != UNKNOWN) {
         buffer_format(out, "rank %" PRId32 " %" PRId32, place->rank, by_stage ? stage_of(rank) : 0);
-    } else if ((file->format == &format_time_marks ||
-                (piece->has_siblings && rank->kind != RANK_PROCESS)) &&
+    } else if ((file->format->is_log || (segment->has_siblings && rank->kind != RANK_PROCESS)) &&
                (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {
         buffer_format(out, "place %" PRId32 " %" PRId32 " %" PRId32 " %" PRId32 " %s",
                       place->pp_rank, place->dp_rank, place->tp_rank, place->cp_rank,
                       names_text(&rank->names, rank->label));
     } else {
-        buffer_format(out, "worker %" PRIu32 " %zu", file->worker, piece->position);
+        buffer_format(out, "worker %" PRIu32 " %zu", file->worker, segment->position);
     }
 }
 
-/* Orders the pieces by rank, in order of first sight, and then by time. */
-static struct order order_by_rank(const struct pieces *pieces, const struct trace_files *files)
+/* Orders the segments by rank, in order of first sight, and then by time. */
+static struct order order_by_rank(const struct segments *segments, const struct trace_files *files)
 {
     struct order order = {0};
     struct names identities = {0};
     struct buffer identity = {0};
-    bool by_stage = stages_share_a_number(pieces);
-    for (size_t i = 0; i < pieces->count; i++) {
-        const struct piece *piece = &pieces->at[i];
-        if (piece->rank->kind == RANK_PROCESS && files->count > 1) {
-            piece->rank->place.rank = UNKNOWN;
+    bool by_stage = stages_share_a_number(segments);
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->at[i];
+        if (segment->rank->kind == RANK_PROCESS && files->count > 1) {
+            segment->rank->place.rank = UNKNOWN;
         }
-        write_identity(&identity, piece, &files->at[piece->file], by_stage);
-        VECTOR_PUSH(&order, (struct sorted_piece){names_intern_text(&identities, identity.bytes),
-                                                  piece->rank->extent.start_ns, i});
+        write_identity(&identity, segment, &files->at[segment->file], by_stage);
+        VECTOR_PUSH(&order, (struct sort_key){names_intern_text(&identities, identity.bytes),
+                                              segment->rank->extent.start_ns, i});
     }
     VECTOR_SORT(&order, compare_sorted);
     buffer_free(&identity);
@@ -165,14 +166,14 @@ static struct order order_by_rank(const struct pieces *pieces, const struct trac
     return order;
 }
 
-/* Drops one of two pieces that cover the same time: an export rather than its source, else the one
- * from the later file. Returns the one kept. */
-static struct piece *drop_duplicate(struct piece *a, struct piece *b,
-                                    const struct trace_files *files, struct problems *problems)
+/* Drops one of two segments that cover the same time: an export rather than its source, else the
+ * one from the later file. Returns the one kept. */
+static struct segment *drop_duplicate(struct segment *a, struct segment *b,
+                                      const struct trace_files *files, struct problems *problems)
 {
     bool same_kind = a->rank->has_summary == b->rank->has_summary;
-    struct piece *kept = (same_kind ? a->file <= b->file : b->rank->has_summary) ? a : b;
-    struct piece *dropped = kept == a ? b : a;
+    struct segment *kept = (same_kind ? a->file <= b->file : b->rank->has_summary) ? a : b;
+    struct segment *dropped = kept == a ? b : a;
     const char *name = trace_file_name(&files->at[dropped->file]);
     const char *kept_name = trace_file_name(&files->at[kept->file]);
     if (!same_kind) {
@@ -186,42 +187,42 @@ static struct piece *drop_duplicate(struct piece *a, struct piece *b,
         problems_add(problems, PROBLEM_DUPLICATE_RANK, name, PROBLEM_NO_OFFSET, 1,
                      "a rank is left out: %s holds it for the same time", kept_name);
     }
-    drop_piece(dropped);
+    drop_segment(dropped);
     return kept;
 }
 
-/* Also tells whether the pieces of some rank repeat a step's number. */
-static bool drop_duplicates(struct pieces *pieces, const struct order *order,
+/* Also tells whether the segments of some rank repeat a step's number. */
+static bool drop_duplicates(struct segments *segments, const struct order *order,
                             const struct trace_files *files, struct problems *problems)
 {
     bool steps_repeat = false;
-    struct piece *last = NULL;
+    struct segment *last = NULL;
     for (size_t i = 0; i < order->count; i++) {
-        struct piece *piece = &pieces->at[order->at[i].index];
-        assert(piece->rank != NULL && (last == NULL || last->rank != NULL));
+        struct segment *segment = &segments->at[order->at[i].index];
+        assert(segment->rank != NULL && (last == NULL || last->rank != NULL));
         if (last == NULL || order->at[i].major != order->at[i - 1].major) {
-            last = piece;
-        } else if (mostly_overlap(last->rank->extent, piece->rank->extent)) {
-            last = drop_duplicate(last, piece, files, problems);
+            last = segment;
+        } else if (same_recording_time(last->rank->extent, segment->rank->extent)) {
+            last = drop_duplicate(last, segment, files, problems);
         } else {
             /* A log that was rotated goes on with the step that it was in. */
-            bool may_continue = files->at[piece->file].format == &format_time_marks;
+            bool may_continue = files->at[segment->file].format->is_log;
             steps_repeat =
                 steps_repeat ||
-                (last->rank->steps.count > 0 && piece->rank->steps.count > 0 &&
-                 piece->rank->steps.at[0].number <= VECTOR_LAST(&last->rank->steps).number &&
-                 VECTOR_LAST(&piece->rank->steps).number >= last->rank->steps.at[0].number &&
+                (last->rank->steps.count > 0 && segment->rank->steps.count > 0 &&
+                 segment->rank->steps.at[0].number <= VECTOR_LAST(&last->rank->steps).number &&
+                 VECTOR_LAST(&segment->rank->steps).number >= last->rank->steps.at[0].number &&
                  !(may_continue &&
-                   piece->rank->steps.at[0].number == VECTOR_LAST(&last->rank->steps).number));
-            last = piece;
+                   segment->rank->steps.at[0].number == VECTOR_LAST(&last->rank->steps).number));
+            last = segment;
         }
     }
     return steps_repeat;
 }
 
-/* Finds the end of the pieces that were recorded together with the one at `first`: those of its
+/* Finds the end of the segments that were recorded together with the one at `first`: those of its
  * step folder, or without folders those that overlap in time. Gives the steps that they hold. */
-static size_t find_batch(const struct pieces *pieces, const struct order *order, size_t first,
+static size_t find_cycle(const struct segments *segments, const struct order *order, size_t first,
                          struct number_range *steps)
 {
     *steps = (struct number_range){INT64_MAX, 0};
@@ -231,7 +232,7 @@ static size_t find_batch(const struct pieces *pieces, const struct order *order,
     for (; end < order->count && order->at[end].major == folder &&
            (folder != UNKNOWN || order->at[end].minor <= end_ns);
          end++) {
-        const struct rank *rank = pieces->at[order->at[end].index].rank;
+        const struct rank *rank = segments->at[order->at[end].index].rank;
         end_ns = quantity_max(end_ns, rank->extent.end_ns);
         if (rank->steps.count > 0) {
             steps->first = quantity_min(steps->first, quantity_max(rank->steps.at[0].number, 0));
@@ -242,14 +243,14 @@ static size_t find_batch(const struct pieces *pieces, const struct order *order,
 }
 
 /* Files without step markers each count from 0, and a restarted profiler repeats its numbers. */
-static void renumber_steps(struct pieces *pieces, const struct trace_files *files,
+static void renumber_steps(struct segments *segments, const struct trace_files *files,
                            bool steps_repeat, struct problems *problems)
 {
-    struct order order = order_by_folder(pieces, files);
+    struct order order = order_by_folder(segments, files);
     int64_t next = 0;
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         struct number_range steps;
-        end = find_batch(pieces, &order, first, &steps);
+        end = find_cycle(segments, &order, first, &steps);
         int64_t folder = order.at[first].major;
         bool by_folder = folder != UNKNOWN && (steps_repeat || steps.first == 0);
         if (steps.first > steps.last || !(by_folder || steps_repeat)) {
@@ -258,7 +259,7 @@ static void renumber_steps(struct pieces *pieces, const struct trace_files *file
         int64_t shift = quantity_max(by_folder ? folder - steps.last : 0, next - steps.first);
         next = quantity_add(quantity_add(steps.last, shift), 1);
         for (size_t i = first; i < end; i++) {
-            rank_shift_steps(pieces->at[order.at[i].index].rank, shift);
+            rank_shift_steps(segments->at[order.at[i].index].rank, shift);
         }
         if (shift != 0) {
             problems_note(problems, "the files do not number their steps apart, so steps are %s",
@@ -268,30 +269,30 @@ static void renumber_steps(struct pieces *pieces, const struct trace_files *file
     VECTOR_FREE(&order);
 }
 
-void pieces_join(struct pieces *pieces, const struct trace_files *files, struct job *job)
+void segments_join(struct segments *segments, const struct trace_files *files, struct job *job)
 {
-    struct order order = order_by_rank(pieces, files);
-    bool steps_repeat = drop_duplicates(pieces, &order, files, &job->problems);
-    renumber_steps(pieces, files, steps_repeat, &job->problems);
+    struct order order = order_by_rank(segments, files);
+    bool steps_repeat = drop_duplicates(segments, &order, files, &job->problems);
+    renumber_steps(segments, files, steps_repeat, &job->problems);
 
-    struct pieces joined = {0};
+    struct segments joined = {0};
     struct rank *whole = NULL;
     for (size_t i = 0; i < order.count; i++) {
-        struct piece piece = pieces->at[order.at[i].index];
+        struct segment segment = segments->at[order.at[i].index];
         whole = i > 0 && order.at[i].major == order.at[i - 1].major ? whole : NULL;
-        if (piece.rank == NULL) {
+        if (segment.rank == NULL) {
             continue;
         }
         if (whole == NULL) {
-            whole = piece.rank;
+            whole = segment.rank;
             VECTOR_PUSH(&job->ranks, whole);
         } else {
-            rank_absorb(whole, piece.rank);
+            rank_absorb(whole, segment.rank);
         }
-        piece.rank = whole;
-        VECTOR_PUSH(&joined, piece);
+        segment.rank = whole;
+        VECTOR_PUSH(&joined, segment);
     }
-    VECTOR_FREE(pieces);
-    *pieces = joined;
+    VECTOR_FREE(segments);
+    *segments = joined;
     VECTOR_FREE(&order);
 }
