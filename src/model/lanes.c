@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "model/span_name.h"
 
 #include <math.h>
 #include <strings.h>
@@ -92,14 +93,15 @@ static size_t take_lane(struct lane_stack *stack, struct interval time, bool nes
     return lane;
 }
 
-/* The lane at `position`, added to the track if it is one past the last. */
-static struct lane *ensure_lane(struct lanes *lanes, size_t position, size_t track,
-                                enum lane_kind kind)
+/* The lane at `position`, added like `first` if it is one past the last. */
+static struct lane *ensure_lane(struct lanes *lanes, size_t position, struct lane first)
 {
     if (position == lanes->list.count) {
-        const bool continues = position > 0 && lanes->list.at[position - 1].track == track;
-        const size_t depth = continues ? lanes->list.at[position - 1].depth + 1 : 0;
-        VECTOR_PUSH(&lanes->list, (struct lane){.kind = kind, .track = track, .depth = depth});
+        const struct lane *last = position > 0 ? &lanes->list.at[position - 1] : NULL;
+        const bool continues =
+            last != NULL && last->track == first.track && last->frames == first.frames;
+        first.depth = continues ? last->depth + 1 : 0;
+        VECTOR_PUSH(&lanes->list, first);
     }
     return &lanes->list.at[position];
 }
@@ -112,20 +114,33 @@ static void add_entry(struct lane *lane, const struct spans *spans, size_t id)
                    (struct span_entry){span->start_ns, end_ns, (uint32_t)id, span->span_class});
 }
 
-/* Detached spans get lanes of their own, where they cannot push the call stack down. */
-static void add_span_lanes(struct lanes *lanes, size_t track, bool detached,
-                           const struct progress *progress)
+struct builder {
+    struct lanes *lanes;
+    const struct progress *progress;
+    bool *library_frames; /* for each name: whether, as a Python frame, it is a library's */
+};
+
+static bool is_library_frame(const struct builder *builder, const struct span *span)
 {
-    const struct spans *spans = &lanes->detail->tracks.at[track].spans;
+    return span->role == ROLE_PYTHON && builder->library_frames[span->name];
+}
+
+/* Detached spans get lanes of their own, where they cannot push the call stack down. */
+static void add_span_lanes(const struct builder *builder, struct lane like, bool detached)
+{
+    struct lanes *lanes = builder->lanes;
+    const struct spans *spans = &lanes->detail->tracks.at[like.track].spans;
     const size_t base = lanes->list.count;
     struct lane_stack stack = {0};
     for (size_t i = 0; i < spans->count; i++) {
-        if (i % SPANS_BETWEEN_CANCEL_CHECKS == 0 && progress_cancelled(progress)) {
+        if (i % SPANS_BETWEEN_CANCEL_CHECKS == 0 && progress_cancelled(builder->progress)) {
             break;
         }
-        if (spans->at[i].detached == detached) {
-            const size_t depth = take_lane(&stack, span_interval(&spans->at[i]), !detached);
-            add_entry(ensure_lane(lanes, base + depth, track, LANE_SPANS), spans, i);
+        const struct span *span = &spans->at[i];
+        if (span->detached == detached &&
+            !(like.frames == FRAMES_OWN && is_library_frame(builder, span))) {
+            const size_t depth = take_lane(&stack, span_interval(span), !detached);
+            add_entry(ensure_lane(lanes, base + depth, like), spans, i);
         }
     }
     free(stack.free_at);
@@ -170,7 +185,8 @@ static void add_mark_lanes(struct lanes *lanes, size_t track)
         }
         const struct interval held = {marks->at[i].start_ns, marks->at[partners[i]].start_ns};
         const size_t position = base + take_lane(&stack, held, false);
-        struct lane *lane = ensure_lane(lanes, position, track, LANE_MARKS);
+        struct lane *lane =
+            ensure_lane(lanes, position, (struct lane){.kind = LANE_MARKS, .track = track});
         const uint32_t entry = (uint32_t)lane->index.entries.count;
         add_entry(lane, marks, i);
         if (partners[i] > i) {
@@ -200,7 +216,8 @@ static double highest_sample(const struct track *track, size_t first, size_t end
 static void add_counter_lane(struct lanes *lanes, size_t track_index)
 {
     const struct track *track = &lanes->detail->tracks.at[track_index];
-    struct lane *lane = ensure_lane(lanes, lanes->list.count, track_index, LANE_COUNTER);
+    struct lane *lane = ensure_lane(lanes, lanes->list.count,
+                                    (struct lane){.kind = LANE_COUNTER, .track = track_index});
     lane->lowest = INFINITY;
     lane->highest = highest_sample(track, 0, track->samples.count);
     for (size_t i = 0; i < track->samples.count; i++) {
@@ -217,15 +234,81 @@ static void add_counter_lane(struct lanes *lanes, size_t track_index)
     }
 }
 
-static void add_track(struct lanes *lanes, size_t track, const struct progress *progress)
+/* A thread of nothing but libraries' frames keeps them, or it would vanish. */
+static bool can_fold(const struct builder *builder, const struct spans *spans)
 {
-    lanes->first_lanes[track] = lanes->list.count;
-    add_span_lanes(lanes, track, false, progress);
-    add_span_lanes(lanes, track, true, progress);
-    add_mark_lanes(lanes, track);
-    if (lanes->detail->tracks.at[track].samples.count > 0) {
-        add_counter_lane(lanes, track);
+    size_t count = 0;
+    for (size_t i = 0; i < spans->count; i++) {
+        count += is_library_frame(builder, &spans->at[i]);
     }
+    return count > 0 && count < spans->count;
+}
+
+static void add_track(const struct builder *builder, size_t index)
+{
+    struct lanes *lanes = builder->lanes;
+    const struct track *track = &lanes->detail->tracks.at[index];
+    const bool folds = can_fold(builder, &track->spans);
+    lanes->first_lanes[index] = lanes->list.count;
+    for (enum lane_frames frames = folds ? FRAMES_OWN : FRAMES_EITHER;
+         frames <= (folds ? FRAMES_ALL : FRAMES_EITHER); frames++) {
+        const struct lane like = {.kind = LANE_SPANS, .frames = frames, .track = index};
+        add_span_lanes(builder, like, false);
+        add_span_lanes(builder, like, true);
+    }
+    add_mark_lanes(lanes, index);
+    if (track->samples.count > 0) {
+        add_counter_lane(lanes, index);
+    }
+}
+
+struct placed_track {
+    size_t index;
+    int kind;      /* in the order shown */
+    int magnitude; /* the digits in its count of spans, so that alike tracks keep the file's order
+                    */
+};
+
+static struct placed_track place_track(const struct track *track, size_t index)
+{
+    static const int kinds[] = {
+        [TRACK_STREAM] = 0, [TRACK_THREAD] = 1, [TRACK_ASYNC] = 2, [TRACK_COUNTER] = 3};
+    struct placed_track placed = {index, kinds[track->kind], 0};
+    for (size_t count = track->spans.count; count > 0; count /= 10) {
+        placed.magnitude++;
+    }
+    /* The profiler's span over its own recording says nothing of the job. */
+    if (track->spans.count == 1 && track->spans.at[0].role == ROLE_RECORDING) {
+        placed.kind = COUNT_OF(kinds);
+    }
+    return placed;
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+    const struct placed_track *a = left;
+    const struct placed_track *b = right;
+    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(b->magnitude, a->magnitude);
+}
+
+static void add_tracks(struct lanes *lanes, const struct progress *progress)
+{
+    const struct detail *detail = lanes->detail;
+    const struct builder builder = {lanes, progress,
+                                    memory_alloc(names_count(&detail->names), sizeof(bool))};
+    for (name_id name = 0; name < names_count(&detail->names); name++) {
+        builder.library_frames[name] = span_name_is_library_frame(names_text(&detail->names, name));
+    }
+    VECTOR(struct placed_track) order = {0};
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        VECTOR_PUSH(&order, place_track(&detail->tracks.at[i], i));
+    }
+    VECTOR_SORT(&order, compare_tracks);
+    for (size_t i = 0; i < order.count; i++) {
+        add_track(&builder, order.at[i].index);
+    }
+    VECTOR_FREE(&order);
+    free(builder.library_frames);
 }
 
 static int compare_links(const void *left, const void *right)
@@ -237,17 +320,10 @@ static int compare_links(const void *left, const void *right)
 
 struct lanes *lanes_build(const struct detail *detail, const struct progress *progress)
 {
-    static const enum track_kind order[] = {TRACK_STREAM, TRACK_THREAD, TRACK_ASYNC, TRACK_COUNTER};
     struct lanes *lanes = memory_alloc(1, sizeof *lanes);
     lanes->detail = detail;
     lanes->first_lanes = memory_alloc(detail->tracks.count, sizeof *lanes->first_lanes);
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        for (size_t track = 0; track < detail->tracks.count; track++) {
-            if (detail->tracks.at[track].kind == order[i]) {
-                add_track(lanes, track, progress);
-            }
-        }
-    }
+    add_tracks(lanes, progress);
     if (progress_cancelled(progress)) {
         lanes_free(lanes);
         return NULL;
@@ -295,12 +371,21 @@ const struct span *lanes_span(const struct lanes *lanes, size_t lane, size_t ent
     return &spans->at[holder->index.entries.at[entry].id];
 }
 
-bool lanes_locate(const struct lanes *lanes, size_t track, const struct span *span, size_t *lane,
-                  size_t *entry)
+static bool is_of_track(const struct lanes *lanes, size_t lane, size_t track)
 {
-    for (size_t i = lanes->first_lanes[track];
-         i < lanes->list.count && lanes->list.at[i].track == track; i++) {
+    return lane < lanes->list.count && lanes->list.at[lane].track == track;
+}
+
+/* Looks in the lanes of a track that are not in the layout `skipped`, which may be FRAMES_EITHER
+ * for none. */
+static bool locate(const struct lanes *lanes, size_t track, const struct span *span,
+                   enum lane_frames skipped, size_t *lane, size_t *entry)
+{
+    for (size_t i = lanes->first_lanes[track]; is_of_track(lanes, i, track); i++) {
         const struct span_index *index = &lanes->list.at[i].index;
+        if (skipped != FRAMES_EITHER && lanes->list.at[i].frames == skipped) {
+            continue;
+        }
         for (size_t at = span_index_find(index, 0, span->start_ns);
              at < index->entries.count && index->entries.at[at].start_ns == span->start_ns; at++) {
             if (lanes_span(lanes, i, at) == span) {
@@ -313,14 +398,24 @@ bool lanes_locate(const struct lanes *lanes, size_t track, const struct span *sp
     return false;
 }
 
+bool lanes_locate(const struct lanes *lanes, size_t track, const struct span *span, size_t *lane,
+                  size_t *entry)
+{
+    return locate(lanes, track, span, FRAMES_EITHER, lane, entry);
+}
+
 bool lanes_parent(const struct lanes *lanes, size_t lane, size_t entry, size_t *parent_lane,
                   size_t *parent_entry)
 {
-    const struct span_entry *child = &lanes->list.at[lane].index.entries.at[entry];
-    for (size_t above = lane; above-- > lane - lanes->list.at[lane].depth;) {
+    const struct lane *below = &lanes->list.at[lane];
+    const struct span_entry *child = &below->index.entries.at[entry];
+    /* A mark belongs to both layouts, and takes its parent from the user's own. */
+    const bool all_frames = below->frames == FRAMES_ALL;
+    for (size_t above = lane; above-- > lanes->first_lanes[below->track];) {
         const struct span_index *index = &lanes->list.at[above].index;
         const size_t at = span_index_find(index, 0, child->start_ns);
-        if (lanes->list.at[above].kind == LANE_SPANS && at < index->entries.count &&
+        if (lanes->list.at[above].kind == LANE_SPANS &&
+            lane_is_in_layout(&lanes->list.at[above], all_frames) && at < index->entries.count &&
             index->entries.at[at].start_ns <= child->start_ns &&
             index->entries.at[at].end_ns >= child->end_ns &&
             !lanes_span(lanes, above, at)->detached) {
@@ -330,6 +425,108 @@ bool lanes_parent(const struct lanes *lanes, size_t lane, size_t entry, size_t *
         }
     }
     return false;
+}
+
+/* The longest span found so far. */
+struct longest {
+    size_t lane;
+    size_t entry;
+    int64_t length_ns; /* -1 before the first */
+};
+
+/* Looks at a lane's spans that lie inside `time` and are at most `most_ns` long. Of two that are as
+ * long the first stays, which is the outer one. Returns their time together. */
+static int64_t find_longest(const struct lanes *lanes, size_t lane, struct interval time,
+                            int64_t most_ns, struct longest *longest)
+{
+    const struct span_index *index = &lanes->list.at[lane].index;
+    int64_t total_ns = 0;
+    for (size_t at = span_index_find(index, 0, time.start_ns);
+         lanes->list.at[lane].kind == LANE_SPANS && at < index->entries.count &&
+         index->entries.at[at].end_ns <= time.end_ns;
+         at++) {
+        const struct span *span = lanes_span(lanes, lane, at);
+        const int64_t length_ns = span->end_ns - span->start_ns;
+        if (span->start_ns < time.start_ns || length_ns > most_ns || span->detached ||
+            span->role == ROLE_RECORDING || span->role == ROLE_DEVICE_NOTE) {
+            continue;
+        }
+        total_ns += length_ns;
+        if (length_ns > longest->length_ns) {
+            *longest = (struct longest){lane, at, length_ns};
+        }
+    }
+    return total_ns;
+}
+
+static bool take_longest(struct longest longest, size_t *lane, size_t *entry)
+{
+    if (longest.length_ns >= 0) {
+        *lane = longest.lane;
+        *entry = longest.entry;
+    }
+    return longest.length_ns >= 0;
+}
+
+bool lanes_child(const struct lanes *lanes, size_t lane, size_t entry, size_t *child_lane,
+                 size_t *child_entry)
+{
+    const struct lane *above = &lanes->list.at[lane];
+    const struct span *parent = lanes_span(lanes, lane, entry);
+    struct longest longest = {.length_ns = -1};
+    for (size_t below = lane + 1; !parent->detached && is_of_track(lanes, below, above->track) &&
+                                  lanes->list.at[below].frames == above->frames;
+         below++) {
+        find_longest(lanes, below, span_interval(parent), INT64_MAX, &longest);
+    }
+    return take_longest(longest, child_lane, child_entry);
+}
+
+bool lanes_longest_within(const struct lanes *lanes, struct interval time, bool all_frames,
+                          size_t *lane, size_t *entry)
+{
+    struct longest best = {.length_ns = -1};
+    int64_t best_ns = -1;
+    for (size_t first = 0, end = 0; first < lanes->list.count; first = end) {
+        struct longest longest = {.length_ns = -1};
+        int64_t covered_ns = 0;
+        for (end = first; is_of_track(lanes, end, lanes->list.at[first].track); end++) {
+            if (lane_is_in_layout(&lanes->list.at[end], all_frames)) {
+                covered_ns =
+                    quantity_max(covered_ns, find_longest(lanes, end, time,
+                                                          interval_length(time) - 1, &longest));
+            }
+        }
+        if (longest.length_ns >= 0 && covered_ns > best_ns) {
+            best = longest;
+            best_ns = covered_ns;
+        }
+    }
+    return take_longest(best, lane, entry);
+}
+
+bool lanes_refold(const struct lanes *lanes, bool all_frames, size_t *lane, size_t *entry)
+{
+    if (lane_is_in_layout(&lanes->list.at[*lane], all_frames)) {
+        return true;
+    }
+    size_t from_lane = *lane;
+    size_t from_entry = *entry;
+    while (!locate(lanes, lanes->list.at[from_lane].track, lanes_span(lanes, from_lane, from_entry),
+                   all_frames ? FRAMES_OWN : FRAMES_ALL, lane, entry)) {
+        if (!lanes_parent(lanes, from_lane, from_entry, &from_lane, &from_entry)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool lanes_has_any(const struct lanes *lanes, size_t lane, struct interval time)
+{
+    const struct span_index *index = &lanes->list.at[lane].index;
+    const size_t at = span_index_find(index, 0, time.start_ns);
+    return lanes->list.at[lane].kind == LANE_COUNTER ||
+           (at < index->entries.count && index->entries.at[at].start_ns < time.end_ns);
 }
 
 bool lanes_awaited(const struct lanes *lanes, size_t lane, size_t entry)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "model/span_name.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -166,6 +167,31 @@ int canvas_format(struct canvas *canvas, int x, int y, int columns, struct style
     const int used = canvas_text(canvas, x, y, columns, style, buffer_text(&text));
     buffer_free(&text);
     return used;
+}
+
+int canvas_name(struct canvas *canvas, int x, int y, int columns, struct style style,
+                const char *name)
+{
+    struct buffer safe = {0};
+    const size_t used =
+        span_name_add_fitted(&safe, name, (size_t)quantity_max(columns, 0), canvas->ascii);
+    put_safe_text(canvas, x, y, style, &safe);
+    buffer_free(&safe);
+    return (int)used;
+}
+
+void canvas_bar(struct canvas *canvas, struct rect area, double share, struct style style)
+{
+    static const char ascii[CELL_EIGHTHS + 2] = " __..::||";
+    int64_t level =
+        quantity_max(1, (int64_t)((share < 1 ? share : 1) * CELL_EIGHTHS * area.height + 0.5));
+    for (int y = area.y + area.height - 1; y >= area.y; y--, level -= CELL_EIGHTHS) {
+        const uint32_t eighths = (uint32_t)quantity_max(0, quantity_min(level, CELL_EIGHTHS));
+        canvas_fill(canvas, (struct rect){area.x, y, area.width, 1},
+                    canvas->ascii || eighths == 0 ? (uint32_t)ascii[eighths]
+                                                  : CANVAS_BOTTOM_BLOCKS + eighths,
+                    style);
+    }
 }
 
 int canvas_text_width(const struct canvas *canvas, const char *text)

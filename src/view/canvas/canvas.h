@@ -17,6 +17,12 @@
 /* The character of the cell under the right half of a wide one. */
 #define CANVAS_WIDE_TAIL UINT32_C(0)
 
+/* Blocks that fill n eighths of a cell are the first plus n from the bottom, and the second less n
+ * from the left. */
+#define CELL_EIGHTHS 8
+#define CANVAS_BOTTOM_BLOCKS 0x2580U
+#define CANVAS_LEFT_BLOCKS 0x2590U
+
 enum style_attribute { STYLE_BOLD = 1, STYLE_DIM = 2, STYLE_UNDERLINE = 4, STYLE_REVERSE = 8 };
 
 struct style {
@@ -70,6 +76,13 @@ int canvas_text_right(struct canvas *canvas, int x, int y, int columns, struct s
                       const char *text);
 int canvas_format(struct canvas *canvas, int x, int y, int columns, struct style style,
                   const char *format, ...) __attribute__((format(printf, 6, 7)));
+
+/* Writes the name of a span, a thread or the like, cut so that the part that tells stays. */
+int canvas_name(struct canvas *canvas, int x, int y, int columns, struct style style,
+                const char *name);
+
+/* Fills `area` from below to `share` of its height, in the style's foreground; never to nothing. */
+void canvas_bar(struct canvas *canvas, struct rect area, double share, struct style style);
 
 /* The longest end of `text` that fits in `columns`. */
 const char *canvas_text_tail(const struct canvas *canvas, const char *text, int columns);

@@ -76,6 +76,8 @@ enum texture { TEXTURE_FIRST, TEXTURE_LATER, TEXTURE_PARTIAL, TEXTURE_COUNT };
     X(BOTTOM_LEFT, '+', 0x2514)  \
     X(BOTTOM_RIGHT, '+', 0x2518) \
     X(BLOCK, '#', 0x2588)        \
+    X(SQUARE, '#', 0x25a0)       \
+    X(PIN, '*', 0x25aa)          \
     X(DOT, '.', 0xb7)            \
     X(POINTER, '>', 0x25b8)      \
     X(OPENED, 'v', 0x25be)       \

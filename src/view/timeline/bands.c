@@ -27,10 +27,10 @@ struct bands {
 bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct rect *place)
 {
     const struct rows *rows = scene->rows;
-    if (row >= rows->list.count || row < scene->first_row) {
+    if (row >= rows->list.count || rows_line_of(rows, scene->first_row, row) < 0) {
         return false;
     }
-    const int top = rows->list.at[row].top - rows->list.at[scene->first_row].top;
+    const int top = rows_line_of(rows, scene->first_row, row);
     int height = rows->list.at[row].height;
     /* A rank with lines to spare leaves its last one empty. */
     height -= rows->list.at[row].kind == ROW_RANK && height > 1;
@@ -213,7 +213,9 @@ bool bands_paint(struct timeline *timeline, const struct scene *scene, struct re
 {
     struct bands bands = {0};
     struct rect place;
-    for (size_t row = scene->first_row; bands_place(scene, plot, row, &place); row++) {
+    size_t row;
+    FOR_ROWS_IN_SIGHT(scene, plot, row, place)
+    {
         if (scene->rows->list.at[row].kind != ROW_MESSAGE) {
             add_row(timeline, scene, row, place, &bands, canvas);
         }

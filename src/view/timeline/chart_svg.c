@@ -122,24 +122,24 @@ static void write_block(const struct picture *picture, struct box box, enum ink 
 }
 
 static struct style style_of(const struct picture *picture, const struct row_source *source,
-                             struct part part)
+                             struct content content)
 {
     const struct work_item *item =
-        part.entry == NO_ENTRY ? NULL : row_source_item(source, part.entry);
-    return with_colour(picture->theme, part.ink, item != NULL && item->work.chunk > 0,
-                       row_paint_shade(source, picture->theme, part));
+        content.entry == NO_ENTRY ? NULL : row_source_item(source, content.entry);
+    return with_colour(picture->theme, content.ink, item != NULL && item->work.chunk > 0,
+                       row_paint_shade(source, picture->theme, content));
 }
 
 static void write_label(const struct picture *picture, const struct row_source *source,
-                        struct part part, struct box box)
+                        struct content content, struct box box)
 {
-    const struct entry_label label = row_source_label(source, part.entry);
+    const struct entry_label label = row_source_label(source, content.entry);
     for (size_t i = 0; i < COUNT_OF(label.forms); i++) {
         const size_t length = strlen(label.forms[i]);
         if (length > 0 && (double)length * LABEL_CHARACTER_WIDTH <= box.width) {
             write_text(picture, box.x + box.width / 2, (int)(box.y + box.height / 2) + 4,
-                       " class=\"item\"", ink_rgb(style_of(picture, source, part)), label.forms[i],
-                       length);
+                       " class=\"item\"", ink_rgb(style_of(picture, source, content)),
+                       label.forms[i], length);
             return;
         }
     }

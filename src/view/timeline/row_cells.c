@@ -9,7 +9,7 @@
 
 /* A stretch of one cell with one thing in it. */
 struct segment {
-    struct part part;
+    struct content content;
     struct interval time;
     int64_t length_ns; /* less than that of `time` if it was joined across something slight */
 };
@@ -72,28 +72,28 @@ static bool is_critical(const struct row_source *source, struct interval stored)
 static unsigned flags_of(const struct row_source *source, size_t first, size_t end,
                          struct interval time)
 {
-    unsigned flags = touches(source->picked, time) ? PART_PICKED : 0;
+    unsigned flags = touches(source->picked, time) ? CONTENT_PICKED : 0;
     if (source->matches != NULL && holds_any(source->matches, first, end)) {
-        flags |= PART_MATCH;
+        flags |= CONTENT_MATCH;
     }
     if ((source->followed != NULL && holds_any(source->followed, first, end)) ||
         (source->critical != NULL && is_critical(source, time))) {
-        flags |= PART_LIT;
+        flags |= CONTENT_LIT;
     } else if (source->followed != NULL || source->critical != NULL) {
-        flags |= PART_FADED;
+        flags |= CONTENT_FADED;
     }
     return flags;
 }
 
-static struct part flagged(const struct row_source *source, const struct segment *segment)
+static struct content flagged(const struct row_source *source, const struct segment *segment)
 {
-    struct part part = segment->part;
-    const size_t end = part.entry == NO_ENTRY ? NO_ENTRY : part.entry + 1;
-    part.flags = flags_of(source, part.entry, end, segment->time);
-    return part;
+    struct content content = segment->content;
+    const size_t end = content.entry == NO_ENTRY ? NO_ENTRY : content.entry + 1;
+    content.flags = flags_of(source, content.entry, end, segment->time);
+    return content;
 }
 
-static bool is_same(const struct row_source *source, struct part a, struct part b)
+static bool is_same(const struct row_source *source, struct content a, struct content b)
 {
     return a.ink == b.ink && row_source_same(source, a.entry, b.entry);
 }
@@ -108,8 +108,8 @@ static int to_eighths(const struct sampler *sampler, int64_t length_ns)
 static int64_t pause_length(const struct sampler *sampler, const struct segment *segment)
 {
     const struct span_index *index = sampler->source->index;
-    if (segment->part.entry != NO_ENTRY) {
-        return interval_length(entry_time(sampler->source, segment->part.entry));
+    if (segment->content.entry != NO_ENTRY) {
+        return interval_length(entry_time(sampler->source, segment->content.entry));
     }
     const size_t next = span_index_find(index, sampler->spans.first, segment->time.end_ns);
     if (next == 0 || next == index->entries.count) {
@@ -123,16 +123,16 @@ static int64_t pause_length(const struct sampler *sampler, const struct segment 
 static bool is_brief_pause(const struct sampler *sampler, const struct segment *segment)
 {
     return segment->length_ns > 0 && sampler->source->pauses_add_up &&
-           row_cells_is_quiet(sampler->source, segment->part.ink) &&
+           row_cells_is_quiet(sampler->source, segment->content.ink) &&
            pause_length(sampler, segment) <= sampler->cell_ns / CELL_EIGHTHS;
 }
 
 /* Adds the stretch from `*reached_ns` to `until_ns`, unless it is too slight to show. */
-static void add_segment(const struct sampler *sampler, struct segments *segments, struct part part,
-                        int64_t *reached_ns, int64_t until_ns)
+static void add_segment(const struct sampler *sampler, struct segments *segments,
+                        struct content content, int64_t *reached_ns, int64_t until_ns)
 {
     const struct interval time = {*reached_ns, quantity_min(until_ns, sampler->time.end_ns)};
-    const struct segment segment = {part, time, interval_length(time)};
+    const struct segment segment = {content, time, interval_length(time)};
     *reached_ns += segment.length_ns;
     if (to_eighths(sampler, segment.length_ns) > 0 || is_brief_pause(sampler, &segment)) {
         segments->at[segments->count++] = segment;
@@ -142,17 +142,17 @@ static void add_segment(const struct sampler *sampler, struct segments *segments
 static void list_segments(const struct sampler *sampler, struct segments *segments)
 {
     const struct row_source *source = sampler->source;
-    const struct part gap = {NO_ENTRY, INK_IDLE, 0};
+    const struct content gap = {NO_ENTRY, INK_IDLE, 0};
     int64_t reached_ns = sampler->time.start_ns;
     size_t wait = sampler->waits.first;
     segments->count = 0;
     for (size_t entry = sampler->spans.first; entry < sampler->spans.end; entry++) {
         add_segment(sampler, segments, gap, &reached_ns, entry_time(source, entry).start_ns);
         if (wait < sampler->waits.end && source->waits->entries.at[wait].id == entry) {
-            add_segment(sampler, segments, (struct part){entry, INK_WAIT, 0}, &reached_ns,
+            add_segment(sampler, segments, (struct content){entry, INK_WAIT, 0}, &reached_ns,
                         source->waits->entries.at[wait++].end_ns);
         }
-        add_segment(sampler, segments, (struct part){entry, entry_ink(source, entry), 0},
+        add_segment(sampler, segments, (struct content){entry, entry_ink(source, entry), 0},
                     &reached_ns, entry_time(source, entry).end_ns);
     }
     add_segment(sampler, segments, gap, &reached_ns, sampler->time.end_ns);
@@ -189,13 +189,13 @@ static bool is_tiny_pause(const struct sampler *sampler, const struct segment *p
                           const struct segment *work, int64_t longest_ns)
 {
     const struct row_source *source = sampler->source;
-    if (source->pauses_add_up || !row_cells_is_quiet(source, pause->part.ink) ||
-        row_cells_is_quiet(source, work->part.ink)) {
+    if (source->pauses_add_up || !row_cells_is_quiet(source, pause->content.ink) ||
+        row_cells_is_quiet(source, work->content.ink)) {
         return false;
     }
-    const struct work_item *item = row_source_item(source, work->part.entry);
+    const struct work_item *item = row_source_item(source, work->content.entry);
     const int64_t work_ns =
-        item != NULL ? item->busy_ns : interval_length(entry_time(source, work->part.entry));
+        item != NULL ? item->busy_ns : interval_length(entry_time(source, work->content.entry));
     return pause_length(sampler, pause) <
            quantity_min(longest_ns, work_ns / STRIP_TINY_PAUSE_RATIO);
 }
@@ -213,7 +213,7 @@ static void absorb_tiny_pauses(const struct sampler *sampler, struct segments *s
         if (work != NULL &&
             is_tiny_pause(sampler, &segment, work, sampler->cell_ns / CELL_EIGHTHS)) {
             work->length_ns += segment.length_ns;
-        } else if (last != NULL && is_same(sampler->source, last->part, segment.part)) {
+        } else if (last != NULL && is_same(sampler->source, last->content, segment.content)) {
             last->time.end_ns = segment.time.end_ns;
             last->length_ns += segment.length_ns;
         } else {
@@ -259,7 +259,7 @@ static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
     int64_t listed_ns = 0;
     bool shows_work = false;
     for (size_t i = 0; i < segments.count; i++) {
-        quiet[i] = row_cells_is_quiet(source, at[i].part.ink);
+        quiet[i] = row_cells_is_quiet(source, at[i].content.ink);
         listed_ns += at[i].length_ns;
         shows_work |= !quiet[i];
     }
@@ -282,7 +282,8 @@ static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
     if (has_slight) {
         const bool other = cell->shape == SHAPE_EDGE && row_cells_is_quiet(source, cell->main.ink);
         (other ? &cell->other : &cell->main)->flags |=
-            flags_of(source, first, end, range_time(sampler, first, end)) & ~(unsigned)PART_FADED;
+            flags_of(source, first, end, range_time(sampler, first, end)) &
+            ~(unsigned)CONTENT_FADED;
     }
     return true;
 }
@@ -347,13 +348,13 @@ static void sample_crowded(const struct sampler *sampler, struct row_cell *cell)
                                     range_time(sampler, sampler->spans.first, sampler->spans.end));
     cell->crowded = true;
     cell->share = (double)height_ns / (double)sampler->cell_ns;
-    cell->other = (struct part){NO_ENTRY, backdrop, flags & PART_FADED};
+    cell->other = (struct content){NO_ENTRY, backdrop, flags & CONTENT_FADED};
     if (dominant == INK_COUNT) {
-        cell->main = (struct part){NO_ENTRY, backdrop, flags & ~(unsigned)PART_LIT};
+        cell->main = (struct content){NO_ENTRY, backdrop, flags & ~(unsigned)CONTENT_LIT};
         return;
     }
     cell->shape = cell->share > 1 - STRIP_NEGLIGIBLE_SHARE ? SHAPE_WHOLE : SHAPE_PARTIAL;
-    cell->main = (struct part){prevailing_entry(sampler, dominant), dominant, flags};
+    cell->main = (struct content){prevailing_entry(sampler, dominant), dominant, flags};
 }
 
 /* Every entry of the cell has no length. */
@@ -364,10 +365,10 @@ static void sample_marks(const struct sampler *sampler, struct row_cell *cell)
     unsigned flags = flags_of(source, first, sampler->spans.end, sampler->time);
     if (source->picked.start_ns >= sampler->time.start_ns &&
         source->picked.start_ns < sampler->time.end_ns) {
-        flags |= PART_PICKED;
+        flags |= CONTENT_PICKED;
     }
     cell->shape = SHAPE_MARK;
-    cell->main = (struct part){first, entry_ink(source, first), flags};
+    cell->main = (struct content){first, entry_ink(source, first), flags};
 }
 
 static void sample_cell(const struct sampler *sampler, struct row_cell *cell)
@@ -388,7 +389,7 @@ static void sample_cell(const struct sampler *sampler, struct row_cell *cell)
 
 static bool is_picked(const struct row_cell *cell)
 {
-    return ((cell->main.flags | cell->other.flags) & PART_PICKED) != 0;
+    return ((cell->main.flags | cell->other.flags) & CONTENT_PICKED) != 0;
 }
 
 /* A selection shows however small it is. */
@@ -402,7 +403,7 @@ static void reveal_pick(const struct row_source *source, const struct viewport *
     }
     if (!is_picked(&cells[column]) &&
         (column + 1 == viewport->columns || !is_picked(&cells[column + 1]))) {
-        cells[column].main.flags |= PART_PICKED;
+        cells[column].main.flags |= CONTENT_PICKED;
     }
 }
 
@@ -442,7 +443,7 @@ bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int
         return false;
     }
     if (next != NULL && !is_same(source, next->main, cell->other)) {
-        cell->main.flags |= cell->other.flags & ~(unsigned)PART_FADED;
+        cell->main.flags |= cell->other.flags & ~(unsigned)CONTENT_FADED;
     }
     cell->shape = SHAPE_WHOLE;
     return true;
@@ -458,7 +459,7 @@ void row_cells_drop_edges(const struct row_source *source, struct row_cell *cell
         cell->shape = SHAPE_PARTIAL;
         cell->share = (double)cell->eighths / CELL_EIGHTHS;
         if (row_cells_is_quiet(source, cell->main.ink)) {
-            const struct part work = cell->other;
+            const struct content work = cell->other;
             cell->other = cell->main;
             cell->main = work;
             cell->share = 1 - cell->share;

@@ -6,19 +6,17 @@
 
 #include "view/timeline/row_source.h"
 
-#define CELL_EIGHTHS 8
-
-enum part_flag {
-    PART_PICKED = 1,
-    PART_MATCH = 2,
-    PART_LIT = 4,   /* of the microbatch that is followed, or on the critical path */
-    PART_FADED = 8, /* while something else is lit */
+enum content_flag {
+    CONTENT_PICKED = 1,
+    CONTENT_MATCH = 2,
+    CONTENT_LIT = 4,   /* of the microbatch that is followed, or on the critical path */
+    CONTENT_FADED = 8, /* while something else is lit */
 };
 
-struct part {
+struct content {
     size_t entry; /* or NO_ENTRY, for a gap or a crowd */
     enum ink ink;
-    unsigned flags; /* of enum part_flag */
+    unsigned flags; /* of enum content_flag */
 };
 
 enum cell_shape {
@@ -30,8 +28,8 @@ enum cell_shape {
 
 struct row_cell {
     enum cell_shape shape;
-    struct part main;
-    struct part other;
+    struct content main;
+    struct content other;
     int eighths;        /* of an edge, those of `main`: at least half */
     bool main_is_right; /* of an edge */
     double share;       /* of a partial cell, between 0 and 1 */

@@ -7,10 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Blocks that fill n eighths of a cell are this plus n from the bottom, and this less n from the
- * left. */
-#define BOTTOM_BLOCKS 0x2580U
-#define LEFT_BLOCKS 0x2590U
 #define RIGHT_EIGHTH 0x2595U
 #define FULL_BLOCK 0x2588U
 #define DARK_SHADE 0x2593U
@@ -45,70 +41,71 @@ enum finish row_paint_finest(const struct row_cell *cells, int count)
     return 2 * crowded > used ? FINISH_PLAIN : FINISH_FINE;
 }
 
-static bool is_later(const struct row_source *source, struct part part)
+static bool is_later(const struct row_source *source, struct content content)
 {
     const struct work_item *item =
-        part.entry == NO_ENTRY ? NULL : row_source_item(source, part.entry);
+        content.entry == NO_ENTRY ? NULL : row_source_item(source, content.entry);
     return item != NULL && item->work.chunk > 0;
 }
 
 static struct style pick_shade(const struct shades *shades, const struct row_source *source,
-                               struct part part)
+                               struct content content)
 {
-    const bool shaded = part.entry != NO_ENTRY && shades->count > 1;
+    const bool shaded = content.entry != NO_ENTRY && shades->count > 1;
     /* The first of the named shades is a rank's own, which its lanes must stand out from. */
-    const size_t first = part.ink == INK_NAMED && source->lanes != NULL && shades->count > 2;
+    const size_t first = content.ink == INK_NAMED && source->lanes != NULL && shades->count > 2;
     return shades
-        ->at[shaded ? first + row_source_shade(source, part.entry) % (shades->count - first) : 0];
+        ->at[shaded ? first + row_source_shade(source, content.entry) % (shades->count - first)
+                    : 0];
 }
 
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
-                             struct part part)
+                             struct content content)
 {
-    return pick_shade(&(is_later(source, part) ? theme->later : theme->inks)[part.ink], source,
-                      part);
+    return pick_shade(&(is_later(source, content) ? theme->later : theme->inks)[content.ink],
+                      source, content);
 }
 
-/* The role that a highlight replaces a part's shade with, or THEME_ROLE_COUNT. */
-static enum theme_role highlight_role(const struct painter *painter, struct part part)
+/* The role that a highlight replaces a shade with, or THEME_ROLE_COUNT. */
+static enum theme_role highlight_role(const struct painter *painter, struct content content)
 {
-    const bool quiet = row_cells_is_quiet(painter->source, part.ink);
-    if ((part.flags & PART_PICKED) != 0) {
+    const bool quiet = row_cells_is_quiet(painter->source, content.ink);
+    if ((content.flags & CONTENT_PICKED) != 0) {
         return quiet ? THEME_PICKED_GAP : THEME_PICKED;
     }
-    if ((part.flags & PART_MATCH) != 0) {
+    if ((content.flags & CONTENT_MATCH) != 0) {
         return THEME_MATCH;
     }
     const bool has_no_colour = painter->theme->depth == COLOURS_NONE || quiet;
-    return (part.flags & PART_LIT) != 0 && has_no_colour ? THEME_CRITICAL : THEME_ROLE_COUNT;
+    return (content.flags & CONTENT_LIT) != 0 && has_no_colour ? THEME_CRITICAL : THEME_ROLE_COUNT;
 }
 
-static struct look look_of(const struct painter *painter, struct part part)
+static struct look look_of(const struct painter *painter, struct content content)
 {
     const struct theme *theme = painter->theme;
-    const bool quiet = row_cells_is_quiet(painter->source, part.ink);
-    part.flags &= painter->flag_mask;
+    const bool quiet = row_cells_is_quiet(painter->source, content.ink);
+    content.flags &= painter->flag_mask;
     if (painter->finish >= FINISH_PLAIN && theme->depth != COLOURS_NONE) {
-        part.entry = NO_ENTRY;
+        content.entry = NO_ENTRY;
     }
-    const bool later = is_later(painter->source, part);
-    const enum theme_role role = highlight_role(painter, part);
-    const bool faded = (part.flags & (PART_FADED | PART_LIT)) == PART_FADED && !quiet;
+    const bool later = is_later(painter->source, content);
+    const enum theme_role role = highlight_role(painter, content);
+    const bool faded = (content.flags & (CONTENT_FADED | CONTENT_LIT)) == CONTENT_FADED && !quiet;
     struct look look = {0};
     if (role != THEME_ROLE_COUNT) {
         look.style = theme->styles[role];
     } else if (faded) {
-        look.style = pick_shade(&theme->faded, painter->source, part);
+        look.style = pick_shade(&theme->faded, painter->source, content);
     } else {
-        look.style = row_paint_shade(painter->source, theme, part);
+        look.style = row_paint_shade(painter->source, theme, content);
     }
     look.textured = theme_is_textured(theme, look.style);
-    look.fill = theme_fill(theme, part.ink, look.style, later);
+    look.fill = theme_fill(theme, content.ink, look.style, later);
     if (role != THEME_ROLE_COUNT && quiet) {
         /* With few colours a lit gap has the style of lit work, and needs its glyphs. */
         const bool tinted =
-            theme->depth == COLOURS_256 && role == THEME_PICKED_GAP && part.ink == INK_IDLE;
-        look.fill = tinted ? ' ' : theme->textures[part.ink][TEXTURE_FIRST];
+            theme->depth == COLOURS_256 && role == THEME_PICKED_GAP && content.ink == INK_IDLE;
+        look.fill = tinted ? ' ' : theme->textures[content.ink][TEXTURE_FIRST];
     } else if ((look.style.attributes & STYLE_REVERSE) != 0 && look.textured && !theme->ascii) {
         /* In reverse a dark texture would pass for a light one. */
         look.fill = theme->glyphs[GLYPH_HORIZONTAL];
@@ -162,7 +159,7 @@ static void paint_edge(const struct painter *painter, int column)
     const struct style style = glyph == COLOUR_DEFAULT
                                    ? (struct style){rest, COLOUR_DEFAULT, STYLE_REVERSE}
                                    : (struct style){glyph, rest, 0};
-    fill_column(painter, column, from_right ? RIGHT_EIGHTH : LEFT_BLOCKS - (uint32_t)eighths,
+    fill_column(painter, column, from_right ? RIGHT_EIGHTH : CANVAS_LEFT_BLOCKS - (uint32_t)eighths,
                 style);
 }
 
@@ -183,7 +180,8 @@ static void paint_bar(struct canvas *canvas, struct rect column, double share, s
             canvas_put(canvas, column.x, y, level > CELL_EIGHTHS / 2 ? ':' : THEME_FAINT_TEXTURE,
                        blend(front, back));
         } else {
-            canvas_put(canvas, column.x, y, BOTTOM_BLOCKS + (uint32_t)level, blend(front, back));
+            canvas_put(canvas, column.x, y, CANVAS_BOTTOM_BLOCKS + (uint32_t)level,
+                       blend(front, back));
         }
     }
 }
@@ -199,9 +197,9 @@ static struct rect column_area(const struct painter *painter, int column)
     return (struct rect){painter->area.x + column, painter->area.y, 1, painter->area.height};
 }
 
-static bool stands_out(const struct painter *painter, struct part part)
+static bool stands_out(const struct painter *painter, struct content content)
 {
-    return (part.flags & painter->flag_mask & (PART_PICKED | PART_MATCH)) != 0;
+    return (content.flags & painter->flag_mask & (CONTENT_PICKED | CONTENT_MATCH)) != 0;
 }
 
 static void paint_partial(const struct painter *painter, int column)
@@ -210,7 +208,8 @@ static void paint_partial(const struct painter *painter, int column)
     const struct row_cell *cell = &painter->cells[column];
     const struct look front = look_of(painter, cell->main);
     struct look back = look_of(painter, cell->other);
-    const bool height_tells_all = theme->textures[cell->main.ink][TEXTURE_PARTIAL] > BOTTOM_BLOCKS;
+    const bool height_tells_all =
+        theme->textures[cell->main.ink][TEXTURE_PARTIAL] > CANVAS_BOTTOM_BLOCKS;
     if (stands_out(painter, cell->main)) {
         /* A low bar alone would be easy to miss. */
         back = (struct look){theme->styles[THEME_PICKED_GAP], ' ', false};
@@ -244,7 +243,7 @@ static void paint_steady(const struct painter *painter, int column)
 {
     const struct theme *theme = painter->theme;
     const struct row_cell *cell = &painter->cells[column];
-    const bool faded = (cell->main.flags & painter->flag_mask & PART_FADED) != 0;
+    const bool faded = (cell->main.flags & painter->flag_mask & CONTENT_FADED) != 0;
     const struct style ink = faded ? theme->faded.at[0] : painter->steady_style;
     const struct style style = blend((struct look){ink, ' ', theme_is_textured(theme, ink)},
                                      (struct look){theme->inks[INK_IDLE].at[0], ' ', true});
@@ -269,7 +268,7 @@ static void paint_cell(const struct painter *painter, int column)
 {
     const struct row_cell *cell = &painter->cells[column];
     const unsigned flags = cell->main.flags & painter->flag_mask;
-    if (painter->finish == FINISH_STEADY && (flags & ~(unsigned)PART_FADED) == 0) {
+    if (painter->finish == FINISH_STEADY && (flags & ~(unsigned)CONTENT_FADED) == 0) {
         paint_steady(painter, column);
     } else if (cell->shape == SHAPE_EDGE) {
         paint_edge(painter, column);
@@ -492,7 +491,7 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
 {
     const struct lane *lane = &source->lanes->list.at[source->lane];
     const struct painter painter = {.source = source, .theme = theme, .flag_mask = ~0U};
-    const struct look back = look_of(&painter, (struct part){NO_ENTRY, INK_IDLE, 0});
+    const struct look back = look_of(&painter, (struct content){NO_ENTRY, INK_IDLE, 0});
     const double floor = fmin(0, lane->lowest);
     /* An eighth of a line parts a peak from the lane above. */
     const double top = theme->ascii ? 1 : 1 - 1.0 / (CELL_EIGHTHS * area.height);
@@ -509,8 +508,8 @@ void row_paint_counter(const struct row_source *source, const struct viewport *v
             lanes_counter_peak(source->lanes, source->lane, time, &value);
         }
         const double share = (value - floor) / (lane->highest - floor);
-        const struct part part = {NO_ENTRY, INK_COUNTER, picked ? PART_PICKED : 0};
+        const struct content content = {NO_ENTRY, INK_COUNTER, picked ? CONTENT_PICKED : 0};
         paint_bar(canvas, (struct rect){area.x + column, area.y, 1, area.height},
-                  share > 0 ? fmin(share, 1) * top : 0, look_of(&painter, part), back);
+                  share > 0 ? fmin(share, 1) * top : 0, look_of(&painter, content), back);
     }
 }

@@ -30,9 +30,9 @@ bool row_paint_is_mixed(const struct band *band);
 /* Paints no highlights unless `lit`. */
 void row_paint(const struct band *band, const struct theme *theme, bool lit, struct canvas *canvas);
 
-/* A part's shade, without highlights. */
+/* The shade of some content, without highlights. */
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
-                             struct part part);
+                             struct content content);
 
 /* A counter's lane, as bars from zero or its lowest value. */
 void row_paint_counter(const struct row_source *source, const struct viewport *viewport,

@@ -8,7 +8,10 @@
 #include <stdio.h>
 
 #define COUNTER_LINES 2
-#define TALLEST_ROW_LINES 4
+#define TALLEST_ROW_LINES 6
+
+/* Pinned rows stay put only if they leave this many lines to scroll in. */
+#define FEWEST_SCROLLING_LINES 2
 
 #define LABEL_MOST_COLUMNS 24
 
@@ -35,6 +38,15 @@ static const struct rank_view *view_of(const struct rows_request *request, size_
 {
     static const struct rank_view untouched = {0};
     return request->views != NULL ? &request->views[rank_index] : &untouched;
+}
+
+static bool is_pinned(const struct rows_request *request, size_t rank_index, size_t lane)
+{
+    bool found = false;
+    for (size_t i = 0; i < request->pin_count; i++) {
+        found |= request->pins[i].rank_index == rank_index && request->pins[i].lane == lane;
+    }
+    return found;
 }
 
 static struct candidate make_candidate(const struct rows_request *request, size_t rank_index)
@@ -72,7 +84,8 @@ static struct candidates gather(const struct rows_request *request)
             continue;
         }
         struct candidate candidate = make_candidate(request, i);
-        if (request->folded && candidate.place.pp_rank != UNKNOWN) {
+        if (request->folded && candidate.place.pp_rank != UNKNOWN &&
+            !is_pinned(request, i, ROW_NO_LANE)) {
             const size_t stage = map_get(&stages, (uint64_t)candidate.place.pp_rank);
             if (stage < candidates.count) {
                 fold_into(&candidates.at[stage], candidate);
@@ -125,26 +138,101 @@ static const struct {
 
 static void add_row(struct rows *rows, struct row row)
 {
+    const struct row *above = rows->list.count > 0 ? &VECTOR_LAST(&rows->list) : NULL;
+    row.continues = row.kind == ROW_LANE && above != NULL && above->kind == ROW_LANE &&
+                    above->rank_index == row.rank_index && above->pinned == row.pinned &&
+                    row.lanes->list.at[above->lane].track == row.lanes->list.at[row.lane].track;
     row.top = rows->lines;
     rows->lines += rows->lines < MOST_LINES ? row.height : 0;
     VECTOR_PUSH(&rows->list, row);
 }
 
-static void add_lane_rows(struct rows *rows, size_t rank_index, const struct rank_view *view)
+static struct row make_rank_row(const struct rows_request *request,
+                                const struct candidate *candidate, int height)
 {
-    struct row row = {.rank_index = rank_index, .bubble = NAN, .height = 1};
-    if (view->lanes == NULL || view->lanes->list.count == 0) {
-        row.kind = ROW_MESSAGE;
-        row.message = view->lanes != NULL ? "no spans" : view->message != NULL ? view->message : "";
-        add_row(rows, row);
-        return;
+    return (struct row){.kind = ROW_RANK,
+                        .rank_index = candidate->rank_index,
+                        .members = candidate->members,
+                        .bubble = candidate->bubble,
+                        .open = view_of(request, candidate->rank_index)->open,
+                        .pinned = is_pinned(request, candidate->rank_index, ROW_NO_LANE),
+                        .height = height};
+}
+
+static struct row make_lane_row(const struct rows_request *request, size_t rank_index, size_t lane)
+{
+    struct row row = {.kind = ROW_LANE,
+                      .rank_index = rank_index,
+                      .bubble = NAN,
+                      .lanes = view_of(request, rank_index)->lanes,
+                      .lane = lane,
+                      .pinned = is_pinned(request, rank_index, lane)};
+    row.away = row.pinned || is_pinned(request, rank_index, ROW_NO_LANE);
+    row.height = row_is_counter(&row) ? COUNTER_LINES : 1;
+    return row;
+}
+
+static bool shows_lane(const struct rows_request *request, size_t rank_index, size_t index)
+{
+    const struct lanes *lanes = view_of(request, rank_index)->lanes;
+    const struct lane *lane = &lanes->list.at[index];
+    const struct row_id *kept = request->kept;
+    bool all_frames = request->all_frames;
+    if (kept != NULL && kept->rank_index == rank_index && kept->lane < lanes->list.count) {
+        const struct lane *chosen = &lanes->list.at[kept->lane];
+        if (chosen == lane) {
+            return true;
+        }
+        all_frames ^= chosen->track == lane->track && !lane_is_in_layout(chosen, all_frames);
     }
-    row.kind = ROW_LANE;
-    row.lanes = view->lanes;
-    for (row.lane = 0; row.lane < view->lanes->list.count; row.lane++) {
-        row.height = row_is_counter(&row) ? COUNTER_LINES : 1;
-        add_row(rows, row);
+    const struct job *job = request->job;
+    return lane_is_in_layout(lane, all_frames) &&
+           (interval_length(request->seen) == 0 ||
+            lanes_has_any(lanes, index,
+                          job_stored_interval(job, job->ranks.at[rank_index], request->seen)));
+}
+
+static void add_lane_rows(struct rows *rows, const struct rows_request *request, size_t rank_index)
+{
+    const struct rank_view *view = view_of(request, rank_index);
+    bool any = false;
+    for (size_t lane = 0; view->lanes != NULL && lane < view->lanes->list.count; lane++) {
+        const struct row row = make_lane_row(request, rank_index, lane);
+        any |= row.pinned;
+        if (!row.pinned && shows_lane(request, rank_index, lane)) {
+            add_row(rows, row);
+            any = true;
+        }
     }
+    const char *message = view->lanes == NULL            ? view->message
+                          : view->lanes->list.count == 0 ? "no spans"
+                                                         : "no spans in view";
+    if (!any) {
+        add_row(rows, (struct row){.kind = ROW_MESSAGE,
+                                   .rank_index = rank_index,
+                                   .bubble = NAN,
+                                   .message = message != NULL ? message : "",
+                                   .height = 1});
+    }
+}
+
+static void add_pinned_rows(struct rows *rows, const struct rows_request *request,
+                            const struct candidates *candidates, int height)
+{
+    for (const struct row_id *pin = request->pins;
+         pin != NULL && pin < request->pins + request->pin_count; pin++) {
+        const struct lanes *lanes = view_of(request, pin->rank_index)->lanes;
+        if (lanes != NULL && pin->lane < lanes->list.count) {
+            add_row(rows, make_lane_row(request, pin->rank_index, pin->lane));
+            rows->any_open = true;
+        }
+        for (size_t i = 0; pin->lane == ROW_NO_LANE && i < candidates->count; i++) {
+            if (candidates->at[i].rank_index == pin->rank_index) {
+                add_row(rows, make_rank_row(request, &candidates->at[i], height));
+            }
+        }
+    }
+    rows->fixed = rows->lines + FEWEST_SCROLLING_LINES <= request->lines ? rows->list.count : 0;
 }
 
 static int rank_row_height(const struct rows_request *request, const struct candidates *candidates)
@@ -157,14 +245,11 @@ static int rank_row_height(const struct rows_request *request, const struct cand
     if (candidates->count == 0 || request->lines <= 0) {
         return 1;
     }
-    const size_t share = (size_t)request->lines / candidates->count;
-    /* Less the line between rows, a bar needs a middle line for its labels. Kernels need one more,
-     * for communication. */
-    const bool kernels = request->job->busy_from == BUSY_KERNELS;
-    return share >= TALLEST_ROW_LINES ? TALLEST_ROW_LINES
-           : share == 3 && kernels    ? 3
-           : share >= 2               ? 2
-                                      : 1;
+    const int64_t share = request->lines / (int64_t)candidates->count;
+    /* Less the line between rows, a tall bar needs a middle line for its labels. Kernels use any
+     * line, for communication. */
+    const bool has_middle = share < 4 || share % 2 == 0 || request->job->busy_from == BUSY_KERNELS;
+    return (int)quantity_max(1, quantity_min(share - !has_middle, TALLEST_ROW_LINES));
 }
 
 static void add_rank_name(struct buffer *out, const struct rank *rank)
@@ -221,18 +306,15 @@ void rows_build(struct rows *rows, const struct rows_request *request)
     struct candidates candidates = gather(request);
     VECTOR_SORT(&candidates, orders[request->order].compare);
     const int height = rank_row_height(request, &candidates);
+    add_pinned_rows(rows, request, &candidates, height);
     for (size_t i = 0; i < candidates.count; i++) {
-        const struct candidate *candidate = &candidates.at[i];
-        const struct rank_view *view = view_of(request, candidate->rank_index);
-        add_row(rows, (struct row){.kind = ROW_RANK,
-                                   .rank_index = candidate->rank_index,
-                                   .members = candidate->members,
-                                   .bubble = candidate->bubble,
-                                   .open = view->open,
-                                   .height = height});
-        if (view->open) {
+        const struct row row = make_rank_row(request, &candidates.at[i], height);
+        if (!row.pinned) {
+            add_row(rows, row);
+        }
+        if (row.open) {
             rows->any_open = true;
-            add_lane_rows(rows, candidate->rank_index, view);
+            add_lane_rows(rows, request, row.rank_index);
         }
     }
     VECTOR_FREE(&candidates);
@@ -270,22 +352,20 @@ const char *rows_order_name(enum row_order order)
 
 size_t rows_find_rank(const struct rows *rows, size_t rank_index)
 {
-    for (size_t i = 0; i < rows->list.count; i++) {
-        if (rows->list.at[i].rank_index == rank_index) {
-            return i;
-        }
-    }
-    return SIZE_MAX;
+    return rows_find_lane(rows, rank_index, ROW_NO_LANE);
 }
 
 size_t rows_find_lane(const struct rows *rows, size_t rank_index, size_t lane)
 {
-    const size_t rank_row = rows_find_rank(rows, rank_index);
-    if (rank_row == SIZE_MAX || lane >= rows->list.count - rank_row - 1) {
-        return SIZE_MAX;
+    for (size_t i = 0; i < rows->list.count; i++) {
+        const struct row *row = &rows->list.at[i];
+        if (row->rank_index == rank_index &&
+            (row->kind == ROW_LANE ? row->lane == lane
+                                   : row->kind == ROW_RANK && lane == ROW_NO_LANE)) {
+            return i;
+        }
     }
-    const struct row *row = &rows->list.at[rank_row + 1 + lane];
-    return row->kind == ROW_LANE && row->rank_index == rank_index ? rank_row + 1 + lane : SIZE_MAX;
+    return SIZE_MAX;
 }
 
 /* The first row that begins at or after a line, or the count. */
@@ -301,14 +381,50 @@ size_t rows_at_line(const struct rows *rows, int line)
     return line < 0 || line >= rows->lines ? SIZE_MAX : first_row_from(rows, line + 1) - 1;
 }
 
+static int top_of(const struct rows *rows, size_t row)
+{
+    return row < rows->list.count ? rows->list.at[row].top : rows->lines;
+}
+
+/* The lines of the rows that have scrolled away. */
+static int lines_above(const struct rows *rows, size_t first_row)
+{
+    return first_row > rows->fixed ? top_of(rows, first_row) - top_of(rows, rows->fixed) : 0;
+}
+
+size_t rows_first_shown(const struct rows *rows, size_t first_row)
+{
+    return rows->fixed > 0 ? 0 : first_row;
+}
+
+size_t rows_next_shown(const struct rows *rows, size_t first_row, size_t row)
+{
+    return row + 1 == rows->fixed && first_row > row ? first_row : row + 1;
+}
+
+int rows_line_of(const struct rows *rows, size_t first_row, size_t row)
+{
+    if (row < rows->fixed) {
+        return top_of(rows, row);
+    }
+    return row < first_row ? -1 : top_of(rows, row) - lines_above(rows, first_row);
+}
+
+size_t rows_shown_at(const struct rows *rows, size_t first_row, int line)
+{
+    return rows_at_line(
+        rows, line + (line < top_of(rows, rows->fixed) ? 0 : lines_above(rows, first_row)));
+}
+
 size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int lines)
 {
     if (rows->list.count == 0) {
         return 0;
     }
+    lines -= top_of(rows, rows->fixed);
     const size_t last_useful = first_row_from(rows, rows->lines - lines);
     first_row = first_row < last_useful ? first_row : last_useful;
-    if (row >= rows->list.count) {
+    if (row >= rows->list.count || row < rows->fixed) {
         return first_row < rows->list.count ? first_row : rows->list.count - 1;
     }
     const struct row *wanted = &rows->list.at[row];
@@ -336,7 +452,7 @@ void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row)
 {
     const struct row *tagged = &rows->list.at[row];
     const struct place *place = &rows->job->ranks.at[tagged->rank_index]->place;
-    if (tagged->members > 0) {
+    if (tagged->members > 0 || tagged->away) {
         buffer_format(out, "r%d", place->rank);
     } else if (tagged->kind == ROW_RANK && rows->stage_tags && place->pp_rank != UNKNOWN) {
         buffer_format(out, "pp%d", place->pp_rank);

@@ -27,6 +27,14 @@ struct rank_view {
     const char *message;       /* shown in their place: "reading...", or why they cannot be */
 };
 
+#define ROW_NO_LANE SIZE_MAX
+
+/* A row, whatever its place. */
+struct row_id {
+    size_t rank_index;
+    size_t lane; /* or ROW_NO_LANE for the rank's own row */
+};
+
 /* Nothing in it is owned. */
 struct rows_request {
     const struct job *job;
@@ -36,6 +44,13 @@ struct rows_request {
     bool folded; /* one row for each stage, which shows one of its ranks that are not hidden */
     bool sealed; /* nothing will be selected, opened or scrolled, so no room is kept for that */
     int lines;   /* the room for rows; rank rows grow taller to use it */
+    struct interval seen; /* job time; lanes with nothing in it are left out, unless it is empty */
+    bool all_frames;      /* libraries' Python frames too */
+    /* The selected row, or NULL. It is never left out, and its thread takes its layout. */
+    const struct row_id *kept;
+    /* These move to the top, in this order, and do not scroll. A lane needs its rank's `lanes`. */
+    const struct row_id *pins;
+    size_t pin_count;
 };
 
 enum row_kind { ROW_RANK, ROW_LANE, ROW_MESSAGE };
@@ -48,6 +63,9 @@ struct row {
     bool open;                 /* of a rank row */
     const struct lanes *lanes; /* of a lane row */
     size_t lane;
+    bool continues; /* the row above is a lane of the same track */
+    bool pinned;
+    bool away; /* a lane that is not below its rank's row */
     const char *message;
     int top; /* in lines from the first row */
     int height;
@@ -62,6 +80,7 @@ static inline bool row_is_counter(const struct row *row)
 struct rows {
     const struct job *job;
     VECTOR(struct row) list;
+    size_t fixed;      /* the first rows, which do not scroll: those pinned, if they leave room */
     int lines;         /* of all rows */
     int label_columns; /* that the names of ranks need */
     bool sealed;
@@ -85,6 +104,13 @@ size_t rows_find_rank(const struct rows *rows, size_t rank_index);
 size_t rows_find_lane(const struct rows *rows, size_t rank_index, size_t lane);
 size_t rows_at_line(const struct rows *rows, int line);
 
+/* With the rows that scroll drawn from `first_row` on: the row at the top, the one below `row`,
+ * the line that a row begins on (negative if it has scrolled away), and the row on a line. */
+size_t rows_first_shown(const struct rows *rows, size_t first_row);
+size_t rows_next_shown(const struct rows *rows, size_t first_row, size_t row);
+int rows_line_of(const struct rows *rows, size_t first_row, size_t row);
+size_t rows_shown_at(const struct rows *rows, size_t first_row, int line);
+
 /* The first row to draw so that `row` shows in `lines`, as near to `first_row` as can be and with
  * no room wasted below. With SIZE_MAX for `row`, only the latter. */
 size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int lines);
@@ -92,7 +118,8 @@ size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int li
 /* A rank row's bubble, marked if it is a lower bound; empty if it is not known. */
 struct quantity_text rows_bubble_text(const struct rows *rows, const struct row *row, bool ascii);
 
-/* Appends what goes beside the name: a rank's stage ("pp2"), or a stage's rank ("r17"). */
+/* Appends what goes beside the name: a rank's stage ("pp2"), or the rank of a stage or of a lane
+ * that is away ("r17"). */
 void rows_add_tag(struct buffer *out, const struct rows *rows, size_t row);
 
 /* Appends a row's name, unsanitised: "rank 3", "stage 1", "stream 7". */

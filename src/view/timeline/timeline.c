@@ -13,7 +13,7 @@
 #define NARROWEST_WITH_NAMES 16
 
 /* The names of lanes get this share of the width, up to a limit. */
-#define LANE_NAME_SHARE 7
+#define LANE_NAME_SHARE 6
 #define LANE_NAME_MOST_COLUMNS 24
 
 struct rect timeline_plot(const struct rows *rows, struct rect area)
@@ -50,26 +50,32 @@ static void paint_name(const struct scene *scene, size_t index, struct rect line
             canvas_put(canvas, line.x, line.y, glyphs[row->open ? GLYPH_OPENED : GLYPH_POINTER],
                        style);
         }
+        if (row->pinned) {
+            canvas_put(canvas, line.x + 1, line.y, glyphs[GLYPH_PIN],
+                       name_style(scene, index, THEME_ACCENT));
+        }
         line.x += POINTER_COLUMNS;
         line.width -= POINTER_COLUMNS;
     }
     if (row->kind == ROW_MESSAGE) {
         return;
     }
-    if (row->kind == ROW_LANE && row->lanes->list.at[row->lane].depth > 0 &&
-        index != scene->first_row) {
+    if (row->continues && index != scene->first_row) {
         canvas_put(canvas, line.x, line.y, glyphs[GLYPH_BOUNDARY], style);
         return;
     }
     struct buffer text = {0};
+    struct buffer tag = {0};
     rows_add_name(&text, scene->rows, index);
-    const int used = canvas_text(canvas, line.x, line.y, line.width, style, buffer_text(&text));
-    buffer_cut(&text, 0);
-    rows_add_tag(&text, scene->rows, index);
-    if (used + 1 + (int)text.length <= line.width) {
+    rows_add_tag(&tag, scene->rows, index);
+    /* A lane that is away from its rank's row is nothing without its tag. */
+    const int room = line.width - (row->away ? (int)tag.length + 1 : 0);
+    const int used = canvas_name(canvas, line.x, line.y, room, style, buffer_text(&text));
+    if (used + 1 + (int)tag.length <= line.width) {
         canvas_text_right(canvas, line.x, line.y, line.width, name_style(scene, index, THEME_DIM),
-                          buffer_text(&text));
+                          buffer_text(&tag));
     }
+    buffer_free(&tag);
     buffer_free(&text);
 }
 
@@ -108,8 +114,10 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
     const int name_columns = plot.x - area.x - 1;
     const int figure_x = plot.x + plot.width;
     const int figure_columns = (int)quantity_min(area.x + area.width - figure_x, BUBBLE_COLUMNS);
-    size_t index = scene->first_row;
-    for (struct rect place; bands_place(scene, plot, index, &place); index++) {
+    size_t index;
+    struct rect place;
+    FOR_ROWS_IN_SIGHT(scene, plot, index, place)
+    {
         const struct row *row = &rows->list.at[index];
         const int y = bands_name_line(scene, row, place);
         if (name_columns > POINTER_COLUMNS) {
@@ -126,7 +134,7 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
         canvas_text_right(canvas, figure_x, area.y, figure_columns, style,
                           job_has_pipeline(rows->job) ? "bubble" : "idle");
     }
-    const size_t hidden[] = {scene->first_row,
+    const size_t hidden[] = {scene->first_row > rows->fixed ? scene->first_row - rows->fixed : 0,
                              index < rows->list.count ? rows->list.count - index : 0};
     int used = 0;
     for (size_t i = 0; i < COUNT_OF(hidden); i++) {
@@ -185,7 +193,9 @@ static void paint_step_lines(const struct scene *scene, struct rect plot, struct
             continue;
         }
         struct rect place;
-        for (size_t row = scene->first_row; bands_place(scene, plot, row, &place); row++) {
+        size_t row;
+        FOR_ROWS_IN_SIGHT(scene, plot, row, place)
+        {
             if (scene->rows->list.at[row].kind == ROW_RANK) {
                 paint_line_at(scene, place, start_ns, GLYPH_BOUNDARY,
                               scene->theme->inks[INK_IDLE].at[0], canvas);
@@ -207,7 +217,9 @@ static void paint_guides(const struct scene *scene, struct rect plot, struct can
                       theme->styles[THEME_CURSOR], canvas);
     }
     struct rect place;
-    for (size_t row = scene->first_row; bands_place(scene, plot, row, &place); row++) {
+    size_t row;
+    FOR_ROWS_IN_SIGHT(scene, plot, row, place)
+    {
         paint_behind(theme, axis_columns(&scene->viewport, place, scene->highlights.range), 0,
                      theme->styles[THEME_RANGE], canvas);
     }

@@ -168,9 +168,7 @@ struct hit timeline_hit(const struct scene *scene, int x, int y)
         hit.part = HIT_AXIS;
         return hit;
     }
-    if (scene->first_row < rows->list.count) {
-        hit.row = rows_at_line(rows, rows->list.at[scene->first_row].top + y - plot.y);
-    }
+    hit.row = rows_shown_at(rows, scene->first_row, y - plot.y);
     if (hit.row == SIZE_MAX) {
         return hit;
     }

@@ -1,0 +1,301 @@
+#include "view/timeline/rank_map.h"
+
+#include "base/memory.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+#define CAPTION_LINES 1
+#define CAPTION_COLUMNS 60
+#define MOST_NAME_COLUMNS 16
+#define INDENT_COLUMNS 2
+
+/* The excess that is hottest unless some rank has more, so that a healthy job stays cool. */
+#define HOT_EXCESS 0.2
+
+struct member {
+    size_t rank_index;
+    const struct rank *rank;
+};
+
+/* One way to lay the squares out. */
+struct arrangement {
+    int name_columns; /* with names each group begins a line; without, a blank parts them */
+    int pitch;
+    size_t ranks_per_square;
+};
+
+static const char *host_of(const struct rank *rank)
+{
+    return names_text(&rank->names, rank->host);
+}
+
+static int compare_stages(const void *left, const void *right)
+{
+    return COMPARE((uint32_t)((const struct member *)left)->rank->place.pp_rank,
+                   (uint32_t)((const struct member *)right)->rank->place.pp_rank);
+}
+
+static int compare_replicas(const void *left, const void *right)
+{
+    return COMPARE(((const struct member *)left)->rank->place.dp_rank,
+                   ((const struct member *)right)->rank->place.dp_rank);
+}
+
+static int compare_hosts(const void *left, const void *right)
+{
+    return text_compare_natural(host_of(((const struct member *)left)->rank),
+                                host_of(((const struct member *)right)->rank));
+}
+
+static size_t group_end(const struct member *members, size_t count, size_t first, bool by_host)
+{
+    size_t end = first + 1;
+    while (end < count &&
+           (by_host ? compare_hosts : compare_stages)(&members[first], &members[end]) == 0) {
+        end++;
+    }
+    return end;
+}
+
+static struct member *list_members(const struct job *job, bool by_host)
+{
+    struct member *members = memory_alloc(job->ranks.count, sizeof *members);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        members[i] = (struct member){i, job->ranks.at[i]};
+    }
+    if (!by_host) {
+        vector_sort(members, job->ranks.count, sizeof *members, compare_replicas);
+    }
+    vector_sort(members, job->ranks.count, sizeof *members,
+                by_host ? compare_hosts : compare_stages);
+    return members;
+}
+
+static void find_excess(struct rank_map *map, const struct measure *measure)
+{
+    const size_t count = map->job->ranks.count;
+    struct member *members = list_members(map->job, false);
+    int64_t *times_ns = memory_alloc(count, sizeof *times_ns);
+    for (size_t first = 0, end = 0; first < count && measure->ranks.count == count; first = end) {
+        end = group_end(members, count, first, false);
+        for (size_t i = first; i < end; i++) {
+            times_ns[i] = measure->ranks.at[members[i].rank_index].busy_ns;
+        }
+        const int64_t median_ns = quantity_median(times_ns + first, end - first);
+        for (size_t i = first; i < end && median_ns > 0; i++) {
+            const size_t rank = members[i].rank_index;
+            map->excess[rank] = (double)measure->ranks.at[rank].busy_ns / (double)median_ns - 1;
+            map->slowest = map->excess[rank] > map->excess[map->slowest] ? rank : map->slowest;
+        }
+    }
+    free(times_ns);
+    free(members);
+}
+
+static void add_group_name(struct buffer *out, const struct rank_map *map, const struct rank *rank)
+{
+    if (map->by_host) {
+        buffer_add_text(out, host_of(rank));
+    } else if (rank->place.pp_rank != UNKNOWN && map->job->pp_size != 1) {
+        buffer_format(out, "stage %d", rank->place.pp_rank);
+    }
+}
+
+static int name_columns(const struct rank_map *map)
+{
+    int64_t columns = 0;
+    struct buffer name = {0};
+    for (size_t i = 0; i < map->job->ranks.count; i++) {
+        buffer_cut(&name, 0);
+        add_group_name(&name, map, map->job->ranks.at[i]);
+        columns = quantity_max(columns, (int64_t)text_width(buffer_text(&name), false));
+    }
+    buffer_free(&name);
+    return columns == 0 ? 0 : (int)quantity_min(columns, MOST_NAME_COLUMNS) + 1;
+}
+
+static void add_square(struct rank_map *map, const struct member *members, size_t count,
+                       struct rank_square square)
+{
+    square.rank_index = members[0].rank_index;
+    for (size_t i = 0; i < count; i++) {
+        const size_t rank = members[i].rank_index;
+        map->square_of[rank] = map->squares.count;
+        square.rank_index =
+            map->excess[rank] > map->excess[square.rank_index] ? rank : square.rank_index;
+    }
+    VECTOR_PUSH(&map->squares, square);
+    map->width = (int)quantity_max(map->width, square.x + 1);
+    map->height = square.y + 1;
+}
+
+/* False if it takes more lines than there are. */
+static bool arrange(struct rank_map *map, const struct member *members, struct arrangement way,
+                    int columns, int lines)
+{
+    const size_t count = map->job->ranks.count;
+    const size_t each = way.ranks_per_square;
+    const int left = INDENT_COLUMNS + way.name_columns;
+    struct rank_square at = {.x = left, .y = CAPTION_LINES};
+    map->squares.count = 0;
+    map->width = (int)quantity_min(columns, CAPTION_COLUMNS);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        end = group_end(members, count, first, map->by_host);
+        /* Once squares are shared, they may be shared between small groups too. */
+        end = end - first < each ? (size_t)quantity_min((int64_t)(first + each), (int64_t)count)
+                                 : end;
+        const int64_t wide = (int64_t)((end - first + each - 1) / each) * way.pitch;
+        at.named = way.name_columns > 0;
+        at.x += first > 0 && each == 1 ? way.pitch : 0;
+        if (first > 0 && (at.named || at.x + wide > columns)) {
+            at.x = columns;
+        }
+        for (size_t i = first; i < end; i += each) {
+            if (at.x >= columns) {
+                at = (struct rank_square){.x = left, .y = at.y + 1, .named = at.named};
+            }
+            if (at.y >= lines || at.x >= columns) {
+                return false;
+            }
+            add_square(map, members + i, end - i < each ? end - i : each, at);
+            at.x += way.pitch;
+            at.named = false;
+        }
+    }
+    return true;
+}
+
+void rank_map_build(struct rank_map *map, const struct job *job, const struct measure *measure,
+                    bool by_host, int columns, int lines)
+{
+    const size_t count = job->ranks.count;
+    rank_map_free(map);
+    *map = (struct rank_map){.job = job,
+                             .by_host = by_host || job->pp_size == 1 || job->pp_size == UNKNOWN,
+                             .square_of = memory_alloc(count, sizeof *map->square_of),
+                             .excess = memory_alloc(count, sizeof *map->excess)};
+    find_excess(map, measure);
+    struct member *members = list_members(job, map->by_host);
+    const int names = name_columns(map);
+    const struct arrangement ways[] = {{names, 2, 1}, {names, 1, 1}, {0, 2, 1}, {0, 1, 1}};
+    bool fits = false;
+    for (size_t i = 0; i < COUNT_OF(ways) && !fits; i++) {
+        fits = arrange(map, members, ways[i], columns, lines);
+    }
+    for (size_t each = 2; !fits && each < 2 * count; each *= 2) {
+        fits = arrange(map, members, (struct arrangement){names, 1, each}, columns, lines) ||
+               arrange(map, members, (struct arrangement){0, 1, each}, columns, lines);
+    }
+    free(members);
+    if (!fits) {
+        rank_map_free(map);
+    }
+}
+
+void rank_map_free(struct rank_map *map)
+{
+    VECTOR_FREE(&map->squares);
+    free(map->square_of);
+    free(map->excess);
+    *map = (struct rank_map){0};
+}
+
+static void paint_square(const struct rank_map *map, struct rank_square square, bool selected,
+                         const struct theme *theme, struct canvas *canvas, struct rect area)
+{
+    static const char steps[] = ".o#";
+    const double heat =
+        fmax(0, map->excess[square.rank_index]) / fmax(HOT_EXCESS, map->excess[map->slowest]);
+    const bool coloured = theme->depth == COLOURS_256;
+    struct style style = coloured ? theme->styles[THEME_BORDER] : theme_heat(theme, heat);
+    /* The coolest shades are made to lie behind text, and are too faint for a small square. */
+    if (coloured && heat >= 0.25) {
+        style.foreground = theme_heat(theme, heat).background;
+    }
+    if (selected && coloured) {
+        style.background = theme->styles[THEME_PICKED].background;
+    }
+    const uint32_t glyph =
+        coloured && !theme->ascii ? theme->glyphs[GLYPH_SQUARE] : (uint32_t)steps[lround(2 * heat)];
+    if (square.x < area.width) {
+        canvas_put(canvas, area.x + square.x, area.y + square.y, glyph,
+                   selected && !coloured ? theme->styles[THEME_PICKED] : style);
+    }
+}
+
+static void paint_caption(const struct rank_map *map, size_t selected, const struct theme *theme,
+                          struct canvas *canvas, struct rect area)
+{
+    const int end = area.x + area.width;
+    int x = area.x + INDENT_COLUMNS;
+    x += canvas_text(canvas, x, area.y, end - x, theme->styles[THEME_DIM], "busy against peers:");
+    const size_t shown[] = {map->slowest, selected};
+    for (size_t i = 0; i < (selected < map->job->ranks.count && selected != map->slowest ? 2U : 1U);
+         i++) {
+        const bool hot = i == 0 && map->excess[shown[i]] >= HOT_EXCESS / 2;
+        x += canvas_format(canvas, x, area.y, end - x,
+                           theme->styles[hot ? THEME_WARNING : THEME_DIM], "%s rank %d %+.1f%%",
+                           i == 0 ? " most is" : ";", map->job->ranks.at[shown[i]]->place.rank,
+                           100 * map->excess[shown[i]]);
+    }
+}
+
+void rank_map_paint(const struct rank_map *map, size_t selected, const struct theme *theme,
+                    struct canvas *canvas, struct rect area)
+{
+    canvas_fill(canvas, area, ' ', theme->styles[THEME_TEXT]);
+    if (map->squares.count == 0 || area.height <= 0) {
+        return;
+    }
+    paint_caption(map, selected, theme, canvas, area);
+    struct buffer name = {0};
+    for (size_t i = 0; i < map->squares.count && map->squares.at[i].y < area.height; i++) {
+        const struct rank_square square = map->squares.at[i];
+        if (square.named) {
+            buffer_cut(&name, 0);
+            add_group_name(&name, map, map->job->ranks.at[square.rank_index]);
+            canvas_name(canvas, area.x + INDENT_COLUMNS, area.y + square.y,
+                        (int)quantity_min(square.x - 1, area.width) - INDENT_COLUMNS,
+                        theme->styles[THEME_DIM], buffer_text(&name));
+        }
+        paint_square(map, square, selected < map->job->ranks.count && map->square_of[selected] == i,
+                     theme, canvas, area);
+    }
+    buffer_free(&name);
+}
+
+/* The square on line `y` that is nearest to `x`, or NULL. */
+static const struct rank_square *nearest_square(const struct rank_map *map, int x, int y)
+{
+    const struct rank_square *nearest = NULL;
+    for (size_t i = 0; i < map->squares.count; i++) {
+        const struct rank_square *square = &map->squares.at[i];
+        if (square->y == y && (nearest == NULL || abs(square->x - x) < abs(nearest->x - x))) {
+            nearest = square;
+        }
+    }
+    return nearest;
+}
+
+size_t rank_map_at(const struct rank_map *map, int x, int y)
+{
+    const struct rank_square *square = nearest_square(map, x, y);
+    return square != NULL && abs(square->x - x) <= 1 ? square->rank_index : SIZE_MAX;
+}
+
+size_t rank_map_neighbour(const struct rank_map *map, size_t rank_index, int across, int down)
+{
+    if (map->squares.count == 0) {
+        return rank_index;
+    }
+    const size_t beside = map->square_of[rank_index] + (size_t)across;
+    if (beside >= map->squares.count) {
+        return rank_index;
+    }
+    const struct rank_square *square =
+        nearest_square(map, map->squares.at[beside].x, map->squares.at[beside].y + down);
+    return square != NULL ? square->rank_index : rank_index;
+}
