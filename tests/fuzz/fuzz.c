@@ -232,7 +232,7 @@ static void set_up(struct fuzzer *fuzzer)
     for (size_t i = 0; i < MOST_FILES; i++) {
         struct buffer path = {0};
         fuzzer->descriptors[i] = memfd_create("input", 0);
-        buffer_format(&path, SOURCE_DESCRIPTOR_PATH "%d", fuzzer->descriptors[i]);
+        buffer_format(&path, "/dev/fd/%d", fuzzer->descriptors[i]);
         fuzzer->paths[i] = buffer_take(&path);
     }
     fuzzer->nowhere = fopen("/dev/null", "w");

@@ -264,9 +264,6 @@ int named_compare(const void *a, const void *b)
 
 const char *catalog_file(const struct catalog *catalog, uint32_t track)
 {
-    if (track != NO_TRACK && catalog->detail->tracks.at[track].file != NAME_EMPTY) {
-        return names_text(&catalog->detail->names, catalog->detail->tracks.at[track].file);
-    }
-    const struct rank *rank = catalog->rank;
-    return rank->files.at[0] != NAME_EMPTY ? rank_file(rank, 0) : NULL;
+    const uint32_t file = track != NO_TRACK ? catalog->detail->tracks.at[track].file : 0;
+    return catalog->rank->files.at[file] != NAME_EMPTY ? rank_file(catalog->rank, file) : NULL;
 }
