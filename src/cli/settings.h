@@ -8,7 +8,7 @@
 #include "cli/command_line.h"
 #include "cli/values.h"
 #include "sim/costs.h"
-#include "view/config.h"
+#include "view/common/config.h"
 
 /* The most that --jobs may ask for. */
 #define SETTINGS_MOST_THREADS 1024

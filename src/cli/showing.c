@@ -7,7 +7,7 @@
 #include "io/output.h"
 #include "term/term.h"
 #include "view/timeline/chart.h"
-#include "view/viewer.h"
+#include "view/viewer/viewer.h"
 
 #include <signal.h>
 #include <string.h>

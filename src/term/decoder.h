@@ -4,7 +4,7 @@
 #ifndef RANKLINE_TERM_DECODER_H
 #define RANKLINE_TERM_DECODER_H
 
-#include "view/input.h"
+#include "view/common/input.h"
 
 #include <stddef.h>
 

@@ -5,8 +5,8 @@
 #include "term/decoder.h"
 #include "term/screen.h"
 #include "term/signals.h"
-#include "view/background.h"
-#include "view/viewer.h"
+#include "view/common/background.h"
+#include "view/viewer/viewer.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
  * Prints the number of frames, then the median and the 99th percentile in milliseconds. */
 #include "bench/clock.h"
 #include "recognise/rank/rules.h"
-#include "view/viewer.h"
+#include "view/viewer/viewer.h"
 
 #include <locale.h>
 #include <stdio.h>

@@ -16,7 +16,7 @@
 #include "report/report.h"
 #include "sim/costs.h"
 #include "support/loading.h"
-#include "view/config.h"
+#include "view/common/config.h"
 #include "view/timeline/chart.h"
 
 #include <assert.h>

@@ -65,6 +65,11 @@ void viewing_close(struct viewing *viewing)
     buffer_free(&viewing->text);
 }
 
+const struct selection *viewing_selection(struct viewing *viewing)
+{
+    return &viewer_parts(viewing->viewer)->navigator.position.selection;
+}
+
 static const char *press_next(struct viewing *viewing, const char *keys)
 {
     uint32_t key = (unsigned char)*keys++;

@@ -3,7 +3,8 @@
 #define RANKLINE_TESTS_VIEWING_H
 
 #include "recognise/rank/rules.h"
-#include "view/viewer.h"
+#include "view/viewer/parts.h"
+#include "view/viewer/viewer.h"
 
 /* Start from VIEWING_DEFAULTS, and change the size, options or request before opening. It must not
  * move while it is open. */
@@ -36,6 +37,8 @@ void viewing_simulate(struct viewing *viewing, const char *schedule, int32_t ran
                       int32_t microbatches);
 
 void viewing_close(struct viewing *viewing);
+
+const struct selection *viewing_selection(struct viewing *viewing);
 
 /* Types characters, and other keys by name: "/F3{Enter}n". The first lets background work finish
  * after each key; the second never waits. */

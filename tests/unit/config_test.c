@@ -4,7 +4,7 @@
 
 #include "base/machine.h"
 #include "support/viewing.h"
-#include "view/keymap.h"
+#include "view/common/keymap.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -12,7 +12,7 @@
 #include "recognise/layout/layout.h"
 #include "recognise/rank/rules.h"
 #include "sim/engine.h"
-#include "view/actions.h"
+#include "view/common/keymap.h"
 #include "view/timeline/chart.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Every default key of a release still runs the action of the same name. */
 #include "support/unit.h"
 
-#include "view/keymap.h"
+#include "view/common/keymap.h"
 
 #include <glob.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #include "base/memory.h"
 #include "support/unit.h"
 #include "support/viewing.h"
-#include "view/describe.h"
-#include "view/state.h"
+#include "view/navigate/describe.h"
+#include "view/viewer/parts.h"
 
 #include <string.h>
 
@@ -32,7 +32,8 @@ TEST(the_first_screen_is_the_answer)
 static bool shows_selection(struct viewing *viewing)
 {
     viewing_screen(viewing);
-    const struct style picked = state_style(viewing->viewer, THEME_PICKED);
+    const struct style picked =
+        context_style(&viewer_parts(viewing->viewer)->context, THEME_PICKED);
     bool found = false;
     for (int at = 0; at < viewing->columns * viewing->lines; at++) {
         found |= style_equal(viewing->canvas.cells[at].style, picked);

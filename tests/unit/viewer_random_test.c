@@ -2,8 +2,8 @@
 #include "base/memory.h"
 #include "support/unit.h"
 #include "support/viewing.h"
-#include "view/keymap.h"
-#include "view/state.h"
+#include "view/common/keymap.h"
+#include "view/viewer/parts.h"
 
 #include <string.h>
 
@@ -23,7 +23,8 @@ static void type_answer(struct viewing *viewing, uint64_t *seed)
         ":step 3{Enter}",  ":stage 1{Enter}",  ":9999min{Enter}", "/ab{Left}{Delete}{Up}{Enter}",
     };
     viewing_type_at_once(viewing, answers[unit_random_below(seed, COUNT_OF(answers))]);
-    if (viewing->viewer->prompt.kind != PROMPT_NONE && unit_random_below(seed, 4) > 0) {
+    if (viewer_parts(viewing->viewer)->prompt.kind != PROMPT_NONE &&
+        unit_random_below(seed, 4) > 0) {
         press(viewing, INPUT_KEY_ESCAPE);
     }
 }
@@ -47,27 +48,28 @@ static void act(struct viewing *viewing, uint64_t *seed)
         type_answer(viewing, seed);
     } else {
         const enum action action = (enum action)unit_random_below(seed, ACTION_COUNT);
-        const bool opens_prompt = action_at(action)->handler == prompt_open;
+        const bool opens_prompt =
+            action == ACTION_SEARCH || action == ACTION_FILTER || action == ACTION_GO_TO;
         const int64_t times = unit_random_below(seed, 8) == 0 ? 12 : 1;
         for (int64_t i = 0; i < times && action != ACTION_QUIT && !opens_prompt; i++) {
-            press(viewing, keymap_key(&viewer->keymap, action, 0));
+            press(viewing, keymap_key(&viewer_parts(viewer)->context.keymap, action, 0));
         }
     }
 }
 
 static void check_frame(struct viewing *viewing)
 {
-    const struct viewer *viewer = viewing->viewer;
+    const struct navigator *navigator = &viewer_parts(viewing->viewer)->navigator;
     viewing_screen(viewing);
     assert_int_equal(viewing->canvas.width, viewing->columns);
     assert_int_equal(viewing->canvas.height, viewing->lines);
     assert_null(strchr(viewing->text.bytes, '\033'));
-    assert_null(viewer_failure(viewer));
-    if (viewer->subject == NULL) {
+    assert_null(viewer_failure(viewing->viewer));
+    if (navigator->shown == NULL) {
         return;
     }
-    const struct position *position = &viewer->position;
-    const struct arrangement *arrangement = &viewer->arrangement;
+    const struct position *position = &navigator->position;
+    const struct arrangement *arrangement = &navigator->arrangement;
     const struct row *row = &arrangement->rows.list.at[arrangement->selected_row];
     assert_in_range(viewport_column(&position->viewport, position->cursor_ns), 0,
                     position->viewport.columns - 1);

@@ -1,7 +1,7 @@
 /* Hunting through recorded and synthetic traces: panes, lanes, search, partners and predictions. */
 #include "support/unit.h"
 #include "support/viewing.h"
-#include "view/state.h"
+#include "view/viewer/parts.h"
 
 #include <string.h>
 
@@ -30,7 +30,8 @@ TEST(a_pane_shows_what_the_report_says_of_the_step_in_view)
         struct answer answer = {0};
         struct error error;
         struct buffer row = {0};
-        assert_true(analyses[i](state_job(viewing.viewer), &question, &answer, &error));
+        assert_true(analyses[i](viewer_parts(viewing.viewer)->navigator.shown->job, &question,
+                                &answer, &error));
         struct grid grid = grid_fit(answer.tables.at[0], 238, true);
         for (size_t column = 0; column < grid.columns.count; column++) {
             buffer_repeat(&row, " ", grid.columns.at[column].left - row.length);
@@ -120,17 +121,17 @@ TEST(goes_between_a_receive_its_send_and_their_launches)
     viewing_expect(&viewing, "recv of 16.0 MiB");
     viewing_expect(&viewing, "transfer      400 us");
     viewing_expect(&viewing, "ncclDevKernel_SendRecv(ncclDevKernelArgsStorage<4096ul>)");
-    const int32_t receiver = selection_rank(viewing.viewer)->place.rank;
+    const int32_t receiver = selection_rank(viewing_selection(&viewing))->place.rank;
     viewing_type(&viewing, "x");
     viewing_expect(&viewing, "send of 16.0 MiB");
-    assert_int_equal(selection_rank(viewing.viewer)->place.rank, receiver - 2);
-    const struct selection send = viewing.viewer->position.selection;
+    assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank, receiver - 2);
+    const struct selection send = *viewing_selection(&viewing);
     viewing_type(&viewing, "X");
     viewing_expect_status(&viewing, "cudaLaunchKernel");
     viewing_expect(&viewing, "launches      ncclDevKernel_SendRecv");
     viewing_expect(&viewing, "parent        nccl:send");
     viewing_type(&viewing, "x");
-    assert_true(selection_equal(&send, &viewing.viewer->position.selection));
+    assert_true(selection_equal(&send, viewing_selection(&viewing)));
     viewing_type(&viewing, "uuu");
     viewing_expect(&viewing, "recv of 16.0 MiB");
     viewing_close(&viewing);
@@ -141,12 +142,12 @@ TEST(a_folded_row_gives_way_to_the_rank_that_is_asked_for)
     struct viewing viewing;
     viewing_type(open_wide(&viewing, GPU_RUN), "zj");
     viewing_expect(&viewing, "> stage 1");
-    assert_int_equal(selection_rank(viewing.viewer)->place.rank, 3);
+    assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank, 3);
     viewing_type(&viewing, ":rank 2{Enter}");
     viewing_expect(&viewing, "> stage 1");
-    assert_int_equal(selection_rank(viewing.viewer)->place.rank, 2);
+    assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank, 2);
     viewing_type(&viewing, "{Esc}");
-    assert_int_equal(selection_rank(viewing.viewer)->place.rank, 3);
+    assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank, 3);
     viewing_type(&viewing, "&dp 1{Enter}g");
     viewing_expect(&viewing, "> rank 1");
     viewing_close(&viewing);
@@ -228,7 +229,8 @@ TEST(kept_matches_are_a_slice_of_all)
     struct error error;
     struct progress progress = {0};
     struct matches all = {0};
-    const struct job *job = state_job(open_wide(&viewing, GPU_RUN)->viewer);
+    const struct job *job =
+        viewer_parts(open_wide(&viewing, GPU_RUN)->viewer)->navigator.shown->job;
     struct regex *regex = regex_compile("aten|F1|Kernel", REGEX_EXACT_CASE, &error);
     struct match_request request = {regex, MATCHES_ANY_RANK, INTERVAL_EVERYTHING, {0}, 1 << 20};
     assert_true(matches_find(job, &request, &progress, &all, &error));

@@ -1,0 +1,58 @@
+/* A job as the viewer holds it, with what is worked out once. It may be made on any thread; from
+ * then on it is the drawing thread's, and background work only reads its job. */
+#ifndef RANKLINE_VIEW_COMMON_SHOWN_H
+#define RANKLINE_VIEW_COMMON_SHOWN_H
+
+#include "analysis/replay/schedule_match.h"
+#include "view/timeline/timeline.h"
+
+/* The spans of one rank, while they are in memory. */
+struct held_lanes {
+    struct lanes *lanes; /* with an acquired detail; NULL if none are held */
+    size_t bytes;
+    size_t readers; /* tasks that use the detail, which must stay until they end */
+    uint64_t last_used;
+    char *failure; /* why they could not be read, or NULL */
+};
+
+struct shown_job {
+    struct job *job;
+    size_t holders;
+    const struct shown_job *measured; /* itself, or the job that it is a prediction for */
+    struct scope scope;               /* what the options chose of it */
+    /* About all of that: `why` once it has been asked, or for a prediction, `whatif`. */
+    struct answer verdict;
+    struct timeline *timeline;
+    struct measure steps;   /* of every chosen step that has busy time */
+    struct interval bounds; /* all that there is to look at */
+    struct schedule_match schedule;
+    bool clocks_shifted;
+    struct rank_view *views; /* these two have one entry for each rank */
+    struct held_lanes *held;
+    size_t held_bytes;
+    struct problems late_problems; /* met after loading, such as a file that has changed */
+};
+
+/* Takes the job. The result has one holder. Costs a pass over the job's summary. */
+struct shown_job *shown_new(struct job *job, const struct scope *scope);
+
+/* Both accept NULL. The last drop frees the shown and its job. */
+struct shown_job *shown_keep(struct shown_job *shown);
+void shown_drop(struct shown_job *shown);
+
+/* About what a rank's detail and lanes take when they are held. */
+size_t shown_estimate_bytes(const struct shown_job *shown, size_t rank_index);
+
+/* Frees a rank's lanes, which no task reads, and gives its detail back. */
+void shown_release_lanes(struct shown_job *shown, size_t rank_index);
+
+/* Index in `steps` of the first step with at least this number, or their count. */
+size_t shown_find_step(const struct shown_job *shown, int64_t number);
+
+/* The step whose window holds most of `time`, or else lies nearest to it. NULL if there is none. */
+const struct step_measure *shown_step_near(const struct shown_job *shown, struct interval time);
+
+/* Losses and repairs, while loading and since. */
+size_t shown_problem_count(const struct shown_job *shown);
+
+#endif

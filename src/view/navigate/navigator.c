@@ -1,0 +1,380 @@
+#include "view/navigate/navigator.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+enum { MOST_REMEMBERED_VIEWS = 256 };
+
+void navigator_follow_cursor(struct navigator *navigator)
+{
+    position_pick(&navigator->position, arrangement_selected(&navigator->arrangement));
+}
+
+void navigator_take_row(struct navigator *navigator, size_t row)
+{
+    struct selection *selection = &navigator->position.selection;
+    const struct rows *rows = &navigator->arrangement.rows;
+    row -= rows->list.at[row].kind == ROW_MESSAGE;
+    selection->rank_index = rows->list.at[row].rank_index;
+    selection->lane =
+        rows->list.at[row].kind == ROW_LANE ? rows->list.at[row].lane : SELECTION_NO_LANE;
+    arrangement_go_to_row(&navigator->arrangement, row);
+    navigator_follow_cursor(navigator);
+}
+
+void navigator_refresh(struct navigator *navigator)
+{
+    struct arrangement *arrangement = &navigator->arrangement;
+    const struct selection *selection = &navigator->position.selection;
+    if (navigator->shown == NULL || !arrangement->stale) {
+        return;
+    }
+    arrangement_build(arrangement, selection);
+    position_set_columns(&navigator->position,
+                         timeline_plot(&arrangement->rows, arrangement->area).width);
+    const struct row *row = arrangement_selected(arrangement);
+    if (row->rank_index != selection->rank_index ||
+        (row->kind == ROW_LANE) != (selection->lane != SELECTION_NO_LANE)) {
+        navigator_take_row(navigator, arrangement->selected_row);
+    }
+}
+
+/* The steps in view or the marked range, within what the options chose. */
+static struct scope scope_in_view(const struct navigator *navigator)
+{
+    struct scope scope = navigator->shown->scope;
+    const struct measure *steps = &navigator->shown->steps;
+    const struct number_range shown = navigator->position.steps;
+    if (interval_length(navigator->marking.range) > 0) {
+        scope.range = interval_clip(scope.range, navigator->marking.range);
+    } else if (steps->steps.count > 0 && (shown.first > steps->steps.at[0].number ||
+                                          shown.last < VECTOR_LAST(&steps->steps).number)) {
+        scope.first_step = shown.first;
+        scope.last_step = shown.last;
+    }
+    return scope;
+}
+
+redo_set navigator_follow_scope(struct navigator *navigator)
+{
+    const bool changed = arrangement_measure(&navigator->arrangement, scope_in_view(navigator));
+    navigator_refresh(navigator);
+    return changed ? REDO_FIGURES : REDO_NOTHING;
+}
+
+struct scene navigator_scene(const struct navigator *navigator)
+{
+    const struct position *position = &navigator->position;
+    const struct pick *pick = &position->selection.pick;
+    return (struct scene){
+        .rows = &navigator->arrangement.rows,
+        .theme = &navigator->context->theme,
+        .area = navigator->arrangement.area,
+        .viewport = position->viewport,
+        .first_row = navigator->arrangement.first_row,
+        .steps = &navigator->shown->steps,
+        .highlights = {.row = navigator->arrangement.selected_row,
+                       .picked = pick->kind != PICK_NOTHING ? pick->time : INTERVAL_NOTHING,
+                       .cursor_ns = position->cursor_ns,
+                       .microbatch = navigator->microbatch,
+                       .step = navigator->microbatch_step,
+                       .range = navigator_marked(navigator)},
+    };
+}
+
+static bool explain(void *work, const struct job *job, struct progress *progress,
+                    struct error *error)
+{
+    (void)progress;
+    (void)error;
+    struct explanation *explanation = work;
+    const struct selection *bubble = &explanation->bubble;
+    explanation->cause = flow_bubble_cause(job, bubble->rank_index, middle_of(bubble->pick.time));
+    explanation->found = true;
+    return true;
+}
+
+static redo_set finish_explaining(void *owner, void *work, const struct error *failure)
+{
+    (void)failure;
+    *(struct explanation *)owner = *(const struct explanation *)work;
+    return REDO_SELECTION;
+}
+
+void navigator_explain(struct navigator *navigator)
+{
+    static const struct background_kind kind = {explain, finish_explaining, NULL};
+    const struct selection *selection = &navigator->position.selection;
+    struct explanation *explanation = &navigator->explanation;
+    if (selection_has_cause(selection) && !selection_equal(selection, &explanation->bubble)) {
+        struct explanation *work = memory_alloc(1, sizeof *work);
+        *work = *explanation = (struct explanation){.bubble = *selection};
+        background_start(&navigator->context->background, explanation, &kind, navigator->shown,
+                         work);
+    }
+}
+
+const struct bubble_cause *navigator_cause(const struct navigator *navigator)
+{
+    const struct explanation *last = &navigator->explanation;
+    return last->found && selection_equal(&navigator->position.selection, &last->bubble)
+               ? &last->cause
+               : NULL;
+}
+
+void navigator_remember(struct navigator *navigator)
+{
+    const struct position *now = &navigator->position;
+    navigator->gliding = false;
+    if (navigator->history.count > 0) {
+        const struct position *last = &VECTOR_LAST(&navigator->history);
+        if (last->viewport.left_ns == now->viewport.left_ns &&
+            last->viewport.cell_ns == now->viewport.cell_ns &&
+            selection_equal(&last->selection, &now->selection)) {
+            return;
+        }
+    }
+    if (navigator->history.count == MOST_REMEMBERED_VIEWS) {
+        navigator->history.count--;
+        memmove(navigator->history.at, navigator->history.at + 1,
+                navigator->history.count * sizeof *now);
+    }
+    VECTOR_PUSH(&navigator->history, *now);
+}
+
+void navigator_back(struct navigator *navigator)
+{
+    if (navigator->history.count == 0) {
+        context_remark(navigator->context, "no earlier view");
+        return;
+    }
+    const struct position earlier = navigator->history.at[--navigator->history.count];
+    const struct selection *selection = &earlier.selection;
+    const int columns = navigator->position.viewport.columns;
+    navigator_to_rank(navigator, selection->rank_index, selection->lane);
+    const struct selection found = navigator->position.selection;
+    navigator->position = earlier;
+    navigator->gliding = false;
+    position_set_columns(&navigator->position, columns);
+    if (found.rank_index != selection->rank_index || found.lane != selection->lane) {
+        navigator_take_row(navigator, navigator->arrangement.selected_row);
+    }
+}
+
+void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t lane)
+{
+    if (lane != SELECTION_NO_LANE && navigator->shown->held[rank_index].lanes != NULL) {
+        arrangement_visit(&navigator->arrangement, rank_index,
+                          navigator->position.selection.rank_index);
+    }
+    if (navigator->shown->views[rank_index].hidden) {
+        arrangement_filter(&navigator->arrangement, NULL);
+        context_remark(navigator->context, "filter cleared, to show rank %d",
+                       navigator->shown->job->ranks.at[rank_index]->place.rank);
+    }
+    arrangement_promote(&navigator->arrangement, rank_index);
+    navigator_refresh(navigator);
+    const struct rows *rows = &navigator->arrangement.rows;
+    const size_t row =
+        lane != SELECTION_NO_LANE ? rows_find_lane(rows, rank_index, lane) : SIZE_MAX;
+    const size_t own_row = rows_find_rank(rows, rank_index);
+    if (own_row != SIZE_MAX) {
+        /* Passing by the rank's own row keeps it in sight, if there is room for both. */
+        arrangement_go_to_row(&navigator->arrangement, own_row);
+        navigator_take_row(navigator, row != SIZE_MAX ? row : own_row);
+    }
+}
+
+void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane, size_t index)
+{
+    navigator_remember(navigator);
+    navigator_to_rank(navigator, rank_index, lane);
+    const struct selection *selection = &navigator->position.selection;
+    if (selection->rank_index == rank_index && selection->lane == lane) {
+        const struct pick pick = timeline_pick_index(
+            navigator->shown->timeline, arrangement_selected(&navigator->arrangement), index);
+        position_frame(&navigator->position, pick.time);
+        position_follow_steps(&navigator->position);
+        position_choose(&navigator->position, pick);
+    }
+}
+
+void navigator_to_time(struct navigator *navigator, int64_t time_ns)
+{
+    const bool moved = position_reveal(&navigator->position, (struct interval){time_ns, time_ns});
+    position_put_cursor(&navigator->position, time_ns);
+    if (moved) {
+        position_follow_steps(&navigator->position);
+    }
+    navigator_follow_cursor(navigator);
+}
+
+void navigator_to_step(struct navigator *navigator, size_t index)
+{
+    struct position *position = &navigator->position;
+    const struct step_measure *step = &navigator->shown->steps.steps.at[index];
+    const struct interval time = step->window;
+    const struct interval cursor = {position->cursor_ns, position->cursor_ns};
+    const struct interval from = shown_step_near(navigator->shown, cursor)->window;
+    navigator_remember(navigator);
+    position_fit(position, time);
+    navigator->marking.range = INTERVAL_NOTHING;
+    navigator->microbatch = UNKNOWN;
+    position->steps = (struct number_range){step->number, step->number};
+    if (cursor.start_ns >= time.start_ns && cursor.start_ns < time.end_ns) {
+        return;
+    }
+    /* The cursor keeps its place within the step, so that steps are easy to compare. */
+    const int64_t into_step_ns = interval_length((struct interval){from.start_ns, cursor.start_ns});
+    navigator_to_time(navigator,
+                      time.start_ns + quantity_min(into_step_ns, interval_length(time) - 1));
+}
+
+void navigator_light(struct navigator *navigator, int32_t microbatch, int64_t step)
+{
+    navigator->microbatch = microbatch;
+    navigator->microbatch_step = step;
+}
+
+/* What an end of a range rests on: something that the user went to counts whole. */
+static struct interval range_end(const struct navigator *navigator)
+{
+    const struct position *position = &navigator->position;
+    return position->selection.chosen ? position->selection.pick.time
+                                      : (struct interval){position->cursor_ns, position->cursor_ns};
+}
+
+struct interval navigator_marked(const struct navigator *navigator)
+{
+    return navigator_is_marking(navigator)
+               ? interval_cover(navigator->marking.anchor, range_end(navigator))
+               : navigator->marking.range;
+}
+
+void navigator_begin_mark(struct navigator *navigator, struct interval anchor)
+{
+    navigator->marking = (struct marking){
+        anchor.start_ns <= anchor.end_ns ? anchor : range_end(navigator), INTERVAL_NOTHING};
+}
+
+void navigator_mark(struct navigator *navigator, struct interval range)
+{
+    range = interval_clip(range, navigator->shown->bounds);
+    navigator->marking = MARKING_NONE;
+    if (interval_length(range) == 0) {
+        context_warn(navigator->context, "the range is empty");
+        return;
+    }
+    navigator->marking.range = range;
+    context_remark(navigator->context, "%s marked; the figures are for this range until %s",
+                   quantity_time(interval_length(range)).text,
+                   keymap_hint(&navigator->context->keymap, ACTION_CANCEL).text);
+}
+
+static void take_up(struct navigator *navigator, struct shown_job *shown)
+{
+    arrangement_show(&navigator->arrangement, shown);
+    VECTOR_FREE(&navigator->history);
+    navigator->explanation = (struct explanation){0};
+    navigator->marking = MARKING_NONE;
+    navigator->position.selection =
+        (struct selection){.shown = shown,
+                           .rank_index = navigator->position.selection.rank_index,
+                           .lane = SELECTION_NO_LANE};
+    navigator->shown = shown;
+}
+
+/* Selects the first thing in the row that begins in view. */
+static void select_first(struct navigator *navigator, struct interval time)
+{
+    const struct arrangement *arrangement = &navigator->arrangement;
+    const struct pick before = {.kind = PICK_NOTHING,
+                                .time = {time.start_ns - 1, time.start_ns - 1}};
+    const struct pick first =
+        timeline_neighbour(navigator->shown->timeline,
+                           &arrangement->rows.list.at[arrangement->selected_row], before, 1);
+    if (first.kind != PICK_NOTHING && first.time.start_ns < time.end_ns) {
+        position_choose(&navigator->position, first);
+    } else {
+        navigator_to_time(navigator, middle_of(time));
+    }
+}
+
+void navigator_start(struct navigator *navigator, struct shown_job *shown)
+{
+    struct arrangement *arrangement = &navigator->arrangement;
+    struct position *position = &navigator->position;
+    *position = (struct position){.viewport.columns = 1, .steps = NUMBER_RANGE_ALL};
+    take_up(navigator, shown);
+    navigator->microbatch = UNKNOWN;
+    arrangement->first_row = arrangement->selected_row = arrangement->kept_ranks = 0;
+    if (shown == NULL) {
+        return;
+    }
+    const struct job *job = shown->job;
+    /* One row of kernels would leave the screen nearly empty. */
+    const bool alone = job->ranks.count == 1 && !job_has_pipeline(job);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        arrangement_set_open(arrangement, i, alone || job->busy_from <= BUSY_SPANS);
+    }
+    arrangement_fold(arrangement, rows_start_folded(job));
+
+    const struct measure *steps = &shown->steps;
+    const bool by_steps = steps->steps.count > 0 && shown->scope.window != WINDOW_TRACE;
+    struct interval time = by_steps ? steps->extent : shown->bounds;
+    if (by_steps && !scope_has_range(&shown->scope) && shown->scope.first_step == INT64_MIN) {
+        time = steps->steps.at[0].window;
+        position->steps.first = position->steps.last = steps->steps.at[0].number;
+    }
+    position_fit(position, time);
+    navigator_follow_scope(navigator);
+    navigator_take_row(navigator, 0);
+    select_first(navigator, time);
+}
+
+/* The window of a step, or of the nearest that there is; the bounds if there is none. */
+static struct interval step_window(const struct shown_job *shown, int64_t number)
+{
+    const size_t count = shown->steps.steps.count;
+    const size_t index = shown_find_step(shown, number);
+    return count > 0 ? shown->steps.steps.at[index < count ? index : count - 1].window
+                     : shown->bounds;
+}
+
+/* The scale stays, so that the two can be compared by eye, unless a step that was all in view would
+ * no longer be. */
+static void carry_view(struct navigator *navigator, const struct shown_job *from,
+                       const struct shown_job *to)
+{
+    struct position *position = &navigator->position;
+    const struct interval old = step_window(from, position->steps.first);
+    const struct interval new = step_window(to, position->steps.first);
+    const struct interval seen = viewport_time(&position->viewport);
+    const bool was_whole = seen.start_ns <= old.start_ns && seen.end_ns >= old.end_ns;
+    const int64_t shift_ns = quantity_add(new.start_ns, -old.start_ns);
+    viewport_pan(&position->viewport,
+                 (int)quantity_max(-INT32_MAX,
+                                   quantity_min(shift_ns / position->viewport.cell_ns, INT32_MAX)));
+    position->cursor_ns = quantity_add(position->cursor_ns, shift_ns);
+    const struct interval now_seen = viewport_time(&position->viewport);
+    if (was_whole && (new.start_ns < now_seen.start_ns || new.end_ns > now_seen.end_ns)) {
+        position_fit(
+            &navigator->position,
+            (struct interval){new.start_ns,
+                              quantity_add(new.start_ns, quantity_max(interval_length(new),
+                                                                      interval_length(old)))});
+    }
+}
+
+void navigator_switch(struct navigator *navigator, struct shown_job *to)
+{
+    const struct shown_job *from = navigator->shown;
+    for (size_t i = 0; i < from->job->ranks.count; i++) {
+        to->views[i].hidden = from->views[i].hidden;
+    }
+    take_up(navigator, to);
+    carry_view(navigator, from, to);
+    navigator_follow_scope(navigator);
+    navigator_to_time(navigator, navigator->position.cursor_ns);
+}

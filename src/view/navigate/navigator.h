@@ -1,0 +1,95 @@
+/* The timeline's part of the viewer: its rows, the position in them, the way back and the marked
+ * range. Everything that goes somewhere on the timeline does so through this. */
+#ifndef RANKLINE_VIEW_NAVIGATE_NAVIGATOR_H
+#define RANKLINE_VIEW_NAVIGATE_NAVIGATOR_H
+
+#include "view/common/context.h"
+#include "view/navigate/arrangement.h"
+#include "view/navigate/position.h"
+
+/* The marked range takes the place of the step for every figure. */
+struct marking {
+    struct interval anchor; /* while the other end is being chosen; else INTERVAL_NOTHING */
+    struct interval range;  /* once it is; else INTERVAL_NOTHING */
+};
+
+#define MARKING_NONE ((struct marking){INTERVAL_NOTHING, INTERVAL_NOTHING})
+
+/* What the selected bubble waited for. On thousands of ranks that takes longer than a frame, so it
+ * is found in the background. */
+struct explanation {
+    struct selection bubble; /* the last that was asked about; zeroed if there is none */
+    bool found;
+    struct bubble_cause cause;
+};
+
+struct navigator {
+    struct context *context;
+    struct shown_job *shown; /* borrowed; NULL until there is a job */
+    struct arrangement arrangement;
+    struct position position;
+    VECTOR(struct position) history;
+    bool gliding; /* the last move was a pan or zoom, and further ones belong with it */
+    struct marking marking;
+    int32_t microbatch; /* that is lit on every rank, or UNKNOWN */
+    int64_t microbatch_step;
+    struct explanation explanation;
+};
+
+/* Sets up the first screen of a job; NULL frees what was held. The room must have been set. */
+void navigator_start(struct navigator *navigator, struct shown_job *shown);
+
+/* Goes from a job to the same place in its prediction, or back. */
+void navigator_switch(struct navigator *navigator, struct shown_job *to);
+
+/* Builds the rows if they are stale. Afterwards the selection is in a row on the screen. */
+void navigator_refresh(struct navigator *navigator);
+
+/* Measures the steps or the range in view, if they have changed. */
+redo_set navigator_follow_scope(struct navigator *navigator);
+
+/* The timeline without the highlights of other parts. The rows must not be stale. */
+struct scene navigator_scene(const struct navigator *navigator);
+
+/* Starts looking for the selection's cause, if it has one and is new. The second gives that, or
+ * NULL until it is found. */
+void navigator_explain(struct navigator *navigator);
+const struct bubble_cause *navigator_cause(const struct navigator *navigator);
+
+/* Notes the position, before a jump, for navigator_back. */
+void navigator_remember(struct navigator *navigator);
+void navigator_back(struct navigator *navigator);
+
+/* Selects what lies under the cursor, after that has moved; and the same in another row. */
+void navigator_follow_cursor(struct navigator *navigator);
+void navigator_take_row(struct navigator *navigator, size_t row);
+
+/* Selects a rank's own row, or one of its lanes if they are held, and brings it on the screen. */
+void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t lane);
+
+/* Jumps to a work item, or to a position in a held lane, and shows it. */
+void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane, size_t index);
+
+/* Puts the cursor at a time, pans to it if need be, and selects what is there. */
+void navigator_to_time(struct navigator *navigator, int64_t time_ns);
+
+/* Fits a step, by its index in the job's measured steps. */
+void navigator_to_step(struct navigator *navigator, size_t index);
+
+/* Lights a microbatch of a step on every rank, or none for UNKNOWN. */
+void navigator_light(struct navigator *navigator, int32_t microbatch, int64_t step);
+
+static inline bool navigator_is_marking(const struct navigator *navigator)
+{
+    return navigator->marking.anchor.start_ns <= navigator->marking.anchor.end_ns;
+}
+
+/* The range that is marked, or that would be if marking ended now; else INTERVAL_NOTHING. */
+struct interval navigator_marked(const struct navigator *navigator);
+
+/* The first begins a range, at the cursor for INTERVAL_NOTHING; the second marks one, and says so.
+ */
+void navigator_begin_mark(struct navigator *navigator, struct interval anchor);
+void navigator_mark(struct navigator *navigator, struct interval range);
+
+#endif

@@ -1,0 +1,47 @@
+/* Opening ranks into their lanes. Lanes are built in the background, for the open ranks that are on
+ * the screen, and the least recently seen are given up to stay within the memory budget. */
+#ifndef RANKLINE_VIEW_NAVIGATE_OPEN_RANKS_H
+#define RANKLINE_VIEW_NAVIGATE_OPEN_RANKS_H
+
+#include "view/navigate/navigator.h"
+
+#define TARGET_ANY_TRACK SIZE_MAX
+
+/* A span to go to, told in terms that hold whether or not its detail is in memory. */
+struct span_target {
+    size_t rank_index;
+    size_t track; /* with the next two; or TARGET_ANY_TRACK, to go by the two after them */
+    size_t index;
+    bool mark;
+    struct interval stored;
+    record_id record;
+};
+
+struct open_ranks {
+    struct navigator *navigator;
+    size_t reading; /* the rank that its task works on, while it has one */
+    bool jumping;   /* to `target`, once its lanes are there */
+    struct span_target target;
+    uint64_t clock; /* counts updates, to tell which lanes were seen last */
+};
+
+/* Starts on the next rank that lacks its lanes. The rows must not be stale. */
+void open_ranks_update(struct open_ranks *open_ranks);
+
+redo_set open_ranks_act(struct open_ranks *open_ranks, enum action action);
+
+/* Opens the target's rank and selects it, now or once the lanes are there. */
+void open_ranks_jump(struct open_ranks *open_ranks, struct span_target target);
+
+/* The same for the span of one of a rank's calls. */
+void open_ranks_jump_to_call(struct open_ranks *open_ranks, size_t rank_index,
+                             const struct call *call);
+
+/* Gives up a jump that waits for its lanes. False if there was none. */
+bool open_ranks_cancel(struct open_ranks *open_ranks);
+
+/* Reports, in the status line and among the problems, that a rank's file can no longer be read. */
+redo_set open_ranks_report(const struct navigator *navigator, size_t rank_index,
+                           const struct error *failure);
+
+#endif

@@ -1,0 +1,85 @@
+#include "view/navigate/selection.h"
+
+struct item_ref selection_item_ref(const struct selection *selection)
+{
+    return (struct item_ref){(int32_t)selection->rank_index, (int32_t)selection->pick.index};
+}
+
+const struct rank *selection_rank(const struct selection *selection)
+{
+    return selection->shown->job->ranks.at[selection->rank_index];
+}
+
+const struct lanes *selection_lanes(const struct selection *selection)
+{
+    return selection->lane != SELECTION_NO_LANE
+               ? selection->shown->held[selection->rank_index].lanes
+               : NULL;
+}
+
+const struct track *selection_track(const struct selection *selection)
+{
+    const struct lanes *lanes = selection_lanes(selection);
+    const size_t lane = selection->lane;
+    return lanes != NULL ? &lanes->detail->tracks.at[lanes->list.at[lane].track] : NULL;
+}
+
+const struct span *selection_span(const struct selection *selection)
+{
+    const struct lanes *lanes = selection_lanes(selection);
+    return lanes != NULL && selection->pick.kind == PICK_SPAN
+               ? lanes_span(lanes, selection->lane, selection->pick.index)
+               : NULL;
+}
+
+const struct work_item *selection_item(const struct selection *selection)
+{
+    const struct pick *pick = &selection->pick;
+    return pick->kind == PICK_ITEM ? &selection_rank(selection)->items.at[pick->index] : NULL;
+}
+
+const struct call *selection_call(const struct selection *selection)
+{
+    const struct rank *rank = selection_rank(selection);
+    const struct span *span = selection_span(selection);
+    const struct pick *pick = &selection->pick;
+    if (span == NULL &&
+        !(pick->kind == PICK_STRETCH && (pick->ink == INK_P2P || pick->ink == INK_COLLECTIVE))) {
+        return NULL;
+    }
+    const struct interval time = job_stored_interval(selection->shown->job, rank, pick->time);
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        const bool same_time = call->start_ns == time.start_ns && call->end_ns == time.end_ns;
+        if (span == NULL || span->record == RECORD_NONE
+                ? same_time
+                : call->record == span->record && call->start_ns <= span->end_ns &&
+                      call->end_ns >= span->start_ns) {
+            return call;
+        }
+    }
+    return NULL;
+}
+
+bool selection_is_bubble(const struct selection *selection)
+{
+    const struct pick *pick = &selection->pick;
+    if (selection->lane != SELECTION_NO_LANE ||
+        !(pick->kind == PICK_GAP || (pick->kind == PICK_STRETCH && pick->ink == INK_WAIT))) {
+        return false;
+    }
+    const struct step_measure *step = shown_step_near(selection->shown, pick->time);
+    return step != NULL && interval_length(interval_clip(step->window, pick->time)) > 0;
+}
+
+bool selection_has_cause(const struct selection *selection)
+{
+    return job_has_pipeline(selection->shown->job) && selection_is_bubble(selection);
+}
+
+bool selection_equal(const struct selection *a, const struct selection *b)
+{
+    return a->rank_index == b->rank_index && a->lane == b->lane && a->pick.kind == b->pick.kind &&
+           a->pick.index == b->pick.index && a->pick.time.start_ns == b->pick.time.start_ns &&
+           a->pick.time.end_ns == b->pick.time.end_ns;
+}

@@ -1,0 +1,40 @@
+/* What is selected, a row and something in it, and what that stands for in the job. */
+#ifndef RANKLINE_VIEW_NAVIGATE_SELECTION_H
+#define RANKLINE_VIEW_NAVIGATE_SELECTION_H
+
+#include "analysis/replay/flow.h"
+#include "view/common/shown.h"
+
+#define SELECTION_NO_LANE SIZE_MAX
+
+struct selection {
+    const struct shown_job *shown;
+    size_t rank_index;
+    size_t lane; /* or SELECTION_NO_LANE for the rank's own row */
+    struct pick pick;
+    bool chosen; /* the user went to it, as against finding it under the cursor */
+};
+
+/* Of a selected work item. */
+struct item_ref selection_item_ref(const struct selection *selection);
+
+const struct rank *selection_rank(const struct selection *selection);
+
+/* Each gives NULL if something else is selected. */
+const struct lanes *selection_lanes(const struct selection *selection);
+const struct track *selection_track(const struct selection *selection);
+const struct span *selection_span(const struct selection *selection);
+const struct work_item *selection_item(const struct selection *selection);
+
+/* The communication call that the selected span or stretch stands for, or NULL. */
+const struct call *selection_call(const struct selection *selection);
+
+/* Whether a rank's own row has a gap or a wait selected, inside a step's window. */
+bool selection_is_bubble(const struct selection *selection);
+
+/* The same, in a job with a pipeline, where a bubble has a cause. */
+bool selection_has_cause(const struct selection *selection);
+
+bool selection_equal(const struct selection *a, const struct selection *b);
+
+#endif

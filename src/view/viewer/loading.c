@@ -1,0 +1,336 @@
+#include "view/viewer/loading.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Of the memory budget, details get this many eighths; their lanes need the rest. */
+enum { DETAIL_EIGHTHS = 5, BAR_COLUMNS = 50 };
+
+struct discovering {
+    const struct load_request *request;
+    struct discovery *discovery;
+};
+
+struct reading {
+    const struct discovery *discovery; /* NULL if the job came finished */
+    struct portion portion;
+    struct number_range asked; /* steps, or the numbers of step folders */
+    struct scope scope;
+    struct job *job;
+    struct shown_job *shown;
+};
+
+bool loading_has_runs(const struct loading *loading)
+{
+    return loading->discovery != NULL && loading->discovery->runs.count > 1;
+}
+
+bool loading_is_busy(const struct loading *loading)
+{
+    return background_busy(&loading->context->background, loading);
+}
+
+bool loading_awaits_choice(const struct loading *loading)
+{
+    return loading->job == NULL && !loading_is_busy(loading) && loading_has_runs(loading);
+}
+
+/* Ends the viewer, unless there is something else to look at or to choose. */
+static void report_failure(struct loading *loading, const struct error *failure)
+{
+    if (loading->job == NULL && !loading_has_runs(loading)) {
+        loading->failure = *failure;
+        loading->failed = true;
+        loading->context->requests.quit = true;
+        return;
+    }
+    context_warn(loading->context, "%s", failure->message);
+}
+
+static bool read_job(void *work, const struct job *none, struct progress *progress,
+                     struct error *error)
+{
+    (void)none;
+    struct reading *reading = work;
+    if (reading->discovery != NULL) {
+        const struct portion portion = reading->portion;
+        struct number_range folders = NUMBER_RANGE_ALL;
+        if (portion.folder != LOADING_ALL_FOLDERS) {
+            folders.first =
+                reading->discovery->runs.at[portion.run].step_folders.at[portion.folder];
+            folders.last = folders.first;
+        }
+        reading->job = load_run(reading->discovery, portion.run, folders, progress, error);
+        if (reading->job != NULL) {
+            const struct number_range steps = load_steps_meant(
+                &reading->discovery->runs.at[portion.run], reading->job, reading->asked);
+            reading->scope.first_step = steps.first;
+            reading->scope.last_step = steps.last;
+        }
+    }
+    if (reading->job == NULL || !measure_check_scope(reading->job, &reading->scope, error)) {
+        return false;
+    }
+    reading->shown = shown_new(reading->job, &reading->scope);
+    reading->job = NULL;
+    return true;
+}
+
+static redo_set finish_reading(void *owner, void *work, const struct error *failure)
+{
+    struct loading *loading = owner;
+    struct reading *reading = work;
+    if (failure != NULL) {
+        report_failure(loading, failure);
+        return REDO_NOTHING;
+    }
+    loading->same_run = loading->job != NULL && loading->shown.run == reading->portion.run;
+    loading->shown = reading->portion;
+    shown_drop(loading->job);
+    loading->job = shown_keep(reading->shown);
+    return REDO_NOTHING;
+}
+
+static void release_reading(void *work)
+{
+    struct reading *reading = work;
+    job_free(reading->job);
+    shown_drop(reading->shown);
+}
+
+/* The job that is shown stays while another is read, unless two like it would be over the budget.
+ */
+static void make_room_for_job(struct loading *loading)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; loading->job != NULL && i < loading->job->job->ranks.count; i++) {
+        bytes += shown_estimate_bytes(loading->job, i);
+    }
+    if (bytes > loading->context->options.memory_bytes / 2) {
+        shown_drop(loading->job);
+        loading->job = NULL;
+    }
+}
+
+static void start_reading(struct loading *loading, struct portion portion, struct job *job)
+{
+    static const struct background_kind kind = {read_job, finish_reading, release_reading};
+    struct reading *reading = memory_alloc(1, sizeof *reading);
+    *reading = (struct reading){loading->discovery,
+                                portion,
+                                loading->request.steps,
+                                loading->context->options.question.scope,
+                                job,
+                                NULL};
+    loading->wanted = portion;
+    make_room_for_job(loading);
+    background_start(&loading->context->background, loading, &kind, NULL, reading);
+}
+
+void loading_adopt(struct loading *loading, struct job *job)
+{
+    start_reading(loading, (struct portion){0, LOADING_ALL_FOLDERS}, job);
+}
+
+void loading_choose_run(struct loading *loading, size_t run)
+{
+    const size_t folders = loading->discovery->runs.at[run].step_folders.count;
+    const struct scope *scope = &loading->context->options.question.scope;
+    const struct number_range asked = loading->request.steps;
+    const bool narrowed =
+        asked.first != INT64_MIN || asked.last != INT64_MAX || scope_has_range(scope);
+    const size_t folder = folders > 1 && !narrowed ? folders - 1 : LOADING_ALL_FOLDERS;
+    start_reading(loading, (struct portion){run, folder}, NULL);
+}
+
+static bool discover(void *work, const struct job *none, struct progress *progress,
+                     struct error *error)
+{
+    (void)none;
+    struct discovering *discovering = work;
+    discovering->discovery = load_discover(discovering->request, progress, error);
+    return discovering->discovery != NULL;
+}
+
+static redo_set finish_discovering(void *owner, void *work, const struct error *failure)
+{
+    struct loading *loading = owner;
+    struct discovering *discovering = work;
+    loading->discovery = discovering->discovery;
+    discovering->discovery = NULL;
+    if (failure != NULL) {
+        report_failure(loading, failure);
+    } else if (!loading_has_runs(loading)) {
+        loading_choose_run(loading, 0);
+    }
+    return REDO_NOTHING;
+}
+
+static void release_discovering(void *work)
+{
+    struct discovering *discovering = work;
+    if (discovering->discovery != NULL) {
+        discovery_free(discovering->discovery);
+    }
+}
+
+static void start_discovering(struct loading *loading)
+{
+    static const struct background_kind kind = {discover, finish_discovering, release_discovering};
+    struct discovering *discovering = memory_alloc(1, sizeof *discovering);
+    discovering->request = &loading->request;
+    background_start(&loading->context->background, loading, &kind, NULL, discovering);
+}
+
+void loading_discover(struct loading *loading, const struct load_request *request)
+{
+    struct load_request *own = &loading->request;
+    *own = *request;
+    own->keep_details = true;
+    own->read_once = false;
+    own->memory_bytes = loading->context->options.memory_bytes / 8 * DETAIL_EIGHTHS + 1;
+    start_discovering(loading);
+}
+
+const struct run *loading_folders(const struct loading *loading)
+{
+    return loading->discovery != NULL && loading->shown.folder != LOADING_ALL_FOLDERS
+               ? &loading->discovery->runs.at[loading->shown.run]
+               : NULL;
+}
+
+bool loading_next_folder(struct loading *loading, int direction)
+{
+    const struct run *run = loading_folders(loading);
+    const bool under_way = loading_is_busy(loading) && loading->wanted.run == loading->shown.run;
+    struct portion portion = under_way ? loading->wanted : loading->shown;
+    portion.folder += (size_t)direction;
+    if (run == NULL || portion.folder >= run->step_folders.count) {
+        return false;
+    }
+    start_reading(loading, portion, NULL);
+    return true;
+}
+
+bool loading_numbered_folder(struct loading *loading, int64_t number)
+{
+    const struct run *run = loading_folders(loading);
+    for (size_t i = 0; run != NULL && i < run->step_folders.count; i++) {
+        if (run->step_folders.at[i] == number) {
+            start_reading(loading, (struct portion){loading->shown.run, i}, NULL);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool loading_cancel(struct loading *loading)
+{
+    /* A job that came finished could not be had again. */
+    if (!loading_is_busy(loading) || loading->request.path_count == 0) {
+        return false;
+    }
+    background_cancel(&loading->context->background, loading);
+    if (loading->job != NULL) {
+        context_remark(loading->context, "loading cancelled");
+    }
+    return true;
+}
+
+static bool reads_standard_input(const struct loading *loading)
+{
+    for (size_t i = 0; i < loading->request.path_count; i++) {
+        if (strcmp(loading->request.paths[i], "-") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What has been taken from standard input is gone. */
+static bool can_retry(const struct loading *loading)
+{
+    return loading->request.path_count > 0 && !reads_standard_input(loading);
+}
+
+void loading_retry(struct loading *loading)
+{
+    if (loading_is_busy(loading) || !can_retry(loading)) {
+        return;
+    }
+    if (loading->discovery == NULL) {
+        start_discovering(loading);
+    } else if (!loading_has_runs(loading)) {
+        start_reading(loading, loading->wanted, NULL);
+    }
+}
+
+double loading_describe(struct buffer *out, const struct loading *loading)
+{
+    const struct progress *progress = background_progress(&loading->context->background, loading);
+    const uint64_t bytes_done = progress->bytes_done;
+    const uint64_t bytes_total = progress->bytes_total;
+    const uint64_t files_done = progress->files_done;
+    const uint64_t files_total = progress->files_total;
+    const bool discovered = loading->discovery != NULL;
+    if (discovered && files_total > 0 && files_done >= files_total) {
+        buffer_add_text(out, "loading: matching the ranks");
+        return 1;
+    }
+    if (discovered || loading->request.path_count == 0) {
+        buffer_add_text(out, "loading");
+    } else {
+        buffer_add_text(out, reads_standard_input(loading) ? "reading standard input"
+                                                           : "looking for traces");
+    }
+    const bool sized = discovered && bytes_total > 0;
+    const double share = sized ? fmin((double)bytes_done / (double)bytes_total, 1) : -1;
+    if (sized) {
+        buffer_format(out, ": %.0f%% of %s", floor(share * 100), quantity_size(bytes_total).text);
+    } else if (bytes_done > 0) {
+        buffer_format(out, ": %s read", quantity_size(bytes_done).text);
+    }
+    if (files_total > 1) {
+        buffer_format(out, ", %s of %s files", quantity_count((int64_t)files_done).text,
+                      quantity_count((int64_t)files_total).text);
+    }
+    return share;
+}
+
+void loading_paint(const struct loading *loading, struct canvas *canvas, struct rect body)
+{
+    const int width = (int)quantity_min(body.width, BAR_COLUMNS);
+    const struct rect bar = {(body.width - width) / 2, body.y + body.height / 2, width, 1};
+    struct buffer text = {0};
+    double share = -1;
+    if (loading_is_busy(loading)) {
+        share = loading_describe(&text, loading);
+    } else if (!loading_has_runs(loading) && !loading->failed) {
+        buffer_add_text(&text, "loading cancelled");
+        if (can_retry(loading)) {
+            buffer_format(&text, "; %s starts again",
+                          keymap_hint(&loading->context->keymap, ACTION_OPEN).text);
+        }
+    }
+    canvas_text(canvas, bar.x, body.height > 1 ? bar.y - 1 : bar.y, body.width - bar.x,
+                context_style(loading->context, THEME_STRONG), buffer_text(&text));
+    if (share >= 0 && body.height > 1) {
+        canvas_fill(canvas, bar, loading->context->theme.glyphs[GLYPH_DOT],
+                    context_style(loading->context, THEME_DIM));
+        canvas_fill(canvas, (struct rect){bar.x, bar.y, (int)(share * width), 1},
+                    loading->context->theme.glyphs[GLYPH_BLOCK],
+                    context_style(loading->context, THEME_ACCENT));
+    }
+    buffer_free(&text);
+}
+
+void loading_free(struct loading *loading)
+{
+    shown_drop(loading->job);
+    if (loading->discovery != NULL) {
+        discovery_free(loading->discovery);
+    }
+}
