@@ -24,7 +24,7 @@ static const struct {
     [OPERATION_GATHER] = {"gather", CALL_COLLECTIVE, {"gather"}},
     [OPERATION_SCATTER] = {"scatter", CALL_COLLECTIVE, {"scatter"}},
     [OPERATION_REDUCE] = {"reduce", CALL_COLLECTIVE, {"reduce"}},
-    [OPERATION_COALESCED] = {"send_recv", CALL_BATCH, {"coalesced"}},
+    [OPERATION_COALESCED] = {"send_recv", CALL_BATCH, {"coalesced", "batchopissue"}},
     [OPERATION_WAIT] = {"wait", CALL_WAIT, {"wait"}},
 };
 

@@ -19,6 +19,7 @@
     X(OVER_LIMIT, "over_limit", "input past one of the stated limits is left out")                 \
     X(DUPLICATE_RANK, "duplicate_rank", "two files claim one rank for the same time")              \
     X(MISSING_KERNEL, "missing_kernel", "a launch has no kernel, so its time is unknown")          \
+    X(RUNAWAY_KERNEL, "runaway_kernel", "a kernel outlasts later ones of its stream and is cut")   \
     X(UNMATCHED_COMMUNICATION, "unmatched_communication",                                          \
       "a call has no partner on a rank that was loaded")                                           \
     X(COLLECTIVE_MISMATCH, "collective_mismatch", "ranks disagree on which collective comes next") \

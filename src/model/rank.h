@@ -65,7 +65,19 @@ struct work_item {
     int64_t busy_ns; /* its length less the rank's waits inside it */
     int64_t step;
     name_id name; /* of its label; empty if inferred */
+    /* Of a backward without a number in the trace: which of its step's forwards it undoes, from 0,
+     * where autograd's sequence numbers say. Else UNKNOWN. An overlapped pair is one of each. */
+    int32_t undoes;
 };
+
+/* One direction and peer of a transfer. Several tensors for one known peer are one move. */
+struct move {
+    int32_t peer; /* rank within the group, or UNKNOWN */
+    bool sends;
+};
+
+/* A stage has two neighbours, and may send to and receive from both at once. */
+#define CALL_MOST_MOVES 4
 
 /* A call, by its indices in the job's ranks and that rank's calls. */
 struct call_ref {
@@ -92,6 +104,8 @@ struct call {
     /* What a transfer carries, where a label says: WORK_FORWARD for activations and WORK_BACKWARD
      * for gradients, with this rank's stage and the microbatch. */
     struct work carries;
+    struct move moves[CALL_MOST_MOVES]; /* of a transfer or an exchange, as posted */
+    uint8_t move_count;                 /* 0 where the trace does not say which way it goes */
     bool on_device;
     bool open_ended; /* its end is when the host waited, or only finished posting it */
 

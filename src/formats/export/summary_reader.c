@@ -100,14 +100,14 @@ static bool read_item(struct rank *rank, struct span *span,
     }
     const int64_t waited_ns = quantity_max(count_of(arguments->waited_ns), 0);
     span->span_class = (uint8_t)work_span_class(work.kind);
-    VECTOR_PUSH(
-        &rank->items,
-        (struct work_item){.work = work,
-                           .start_ns = span->start_ns,
-                           .end_ns = span->end_ns,
-                           .busy_ns = quantity_max(span->end_ns - span->start_ns - waited_ns, 0),
-                           .step = step,
-                           .name = json_name(arguments->label, &rank->names)});
+    VECTOR_PUSH(&rank->items, (struct work_item){.work = work,
+                                                 .start_ns = span->start_ns,
+                                                 .end_ns = span->end_ns,
+                                                 .busy_ns = quantity_max(
+                                                     span->end_ns - span->start_ns - waited_ns, 0),
+                                                 .step = step,
+                                                 .name = json_name(arguments->label, &rank->names),
+                                                 .undoes = UNKNOWN});
     return true;
 }
 

@@ -70,6 +70,9 @@ static enum treatment treat(struct catalog *catalog, const struct phase_starts *
         return TAKE;
     case SENSE_CALL:
     case SENSE_BACKEND:
+        if (span->span_class == CLASS_OTHER) {
+            return LOOK_INSIDE;
+        }
         if (span->span_class == CLASS_COLLECTIVE) {
             return TAKE;
         }
@@ -106,6 +109,7 @@ struct activities activity_find_operators(struct catalog *catalog)
     }
     VECTOR_FREE(&starts.phases);
     VECTOR_FREE(&starts.calls);
+    activity_sort_by_host_time(&operators);
     return operators;
 }
 

@@ -4,7 +4,7 @@
 
 #include "recognise/rank/catalog.h"
 
-/* The outermost operators, by track and then start, with the host's own collectives. Left out are
+/* The outermost operators, by start, with the host's own collectives. Left out are
  * those that only post a call or wait, and those that wrap a whole phase or more. The caller frees
  * the result with VECTOR_FREE. */
 struct activities activity_find_operators(struct catalog *catalog);

@@ -2,16 +2,12 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "recognise/rank/activity.h"
 #include "recognise/rank/call_groups.h"
 
 #define NO_INDEX SIZE_MAX
 
-/* Looking no further than these keeps the cost linear. */
-enum {
-    MOST_WRAPPERS = 12, /* real calls are wrapped four or five deep */
-    NEIGHBOURS = 8,     /* a layer that exchanges data computes within a few kernels of doing so */
-};
+/* Real calls are wrapped four or five deep; looking no further keeps the cost linear. */
+enum { MOST_WRAPPERS = 12 };
 
 /* What is known of one of the catalog's communication spans. */
 struct wrapper {
@@ -24,7 +20,9 @@ struct wrapper {
 /* What the spans of one call say, gathered from the innermost outwards. */
 struct call_facts {
     enum operation operation;
-    struct facts facts; /* `work` is what it carries */
+    struct facts facts;                 /* `work` is what it carries */
+    struct move moves[CALL_MOST_MOVES]; /* of a batch, the last posted first */
+    size_t move_count;                  /* may be more than fit */
 };
 
 struct finder {
@@ -32,8 +30,6 @@ struct finder {
     const struct named_spans *spans;
     struct wrapper *wrappers;
     uint8_t *operations; /* by name in facts: one past the operation that it spells */
-    struct activities operators;
-    bool has_operators;
     struct call_groups groups;
     struct call_list list;
 };
@@ -63,7 +59,8 @@ static bool is_specific(enum operation operation)
 static struct call_facts facts_of(struct finder *finder, const struct span *span,
                                   const struct meaning *meaning)
 {
-    struct call_facts known = {meaning->operation, *detail_facts(finder->catalog->detail, span)};
+    struct call_facts known = {.operation = meaning->operation,
+                               .facts = *detail_facts(finder->catalog->detail, span)};
     name_id spelling = known.facts.operation;
     if (spelling == NAME_EMPTY && span->role == ROLE_COMMUNICATION) {
         spelling = known.facts.operation = span->name;
@@ -151,6 +148,22 @@ static void find_parents(struct finder *finder)
     }
 }
 
+static bool is_single_transfer(enum operation operation)
+{
+    return operation == OPERATION_SEND || operation == OPERATION_RECEIVE;
+}
+
+static void set_moves(struct call *call, const struct call_facts *known)
+{
+    if (call->kind != CALL_BATCH) {
+        call->moves[call->move_count++] = (struct move){call->peer, call->kind == CALL_SEND};
+        return;
+    }
+    for (size_t i = known->move_count <= CALL_MOST_MOVES ? known->move_count : 0; i-- > 0;) {
+        call->moves[call->move_count++] = known->moves[i];
+    }
+}
+
 static struct found_call *add_call(struct finder *finder, const struct call_facts *known,
                                    struct span *span, uint32_t track, int64_t posted_ns)
 {
@@ -180,37 +193,62 @@ static struct found_call *add_call(struct finder *finder, const struct call_fact
     if (call_kind_is_transfer(call.kind)) {
         call.peer = call.kind == CALL_BATCH ? UNKNOWN : facts->peer;
         call.carries = facts->work;
+        set_moves(&call, known);
     }
     span->span_class = (uint8_t)operation_class(known->operation);
     VECTOR_PUSH(&finder->list, (struct found_call){call, span, track});
     return &VECTOR_LAST(&finder->list);
 }
 
-/* A batch is posted call by call, and its one kernel launched afterwards. Those calls say which way
- * it goes, if they agree, and in which group. */
-static void complete_from_batch(struct finder *finder, struct call_facts *known, size_t last,
-                                uint32_t track)
+static void add_move(struct call_facts *batch, struct move move)
 {
-    struct call_facts posted = {OPERATION_UNKNOWN, FACTS_UNKNOWN};
+    for (size_t i = 0; i < batch->move_count && i < CALL_MOST_MOVES; i++) {
+        if (move.peer != UNKNOWN && batch->moves[i].peer == move.peer &&
+            batch->moves[i].sends == move.sends) {
+            return;
+        }
+    }
+    if (batch->move_count < CALL_MOST_MOVES) {
+        batch->moves[batch->move_count] = move;
+    }
+    batch->move_count++;
+}
+
+/* A batch is posted call by call, and its one kernel launched afterwards, inside the span `around`.
+ * Those calls give its moves and its group, and make it a plain send or receive if they agree. */
+static void complete_from_batch(struct finder *finder, struct call_facts *known, size_t last,
+                                size_t around, uint32_t track)
+{
+    const struct call_facts nothing = {.facts = FACTS_UNKNOWN_FIELDS};
+    struct call_facts posted = nothing;
+    struct call_facts move = nothing;
     bool agree = true;
     int64_t bytes = 0;
-    int64_t bytes_of_one = 0;
     for (size_t i = last;
          i != NO_INDEX && finder->spans->at[i].track == track && !finder->wrappers[i].is_batched;
          i--) {
         finder->wrappers[i].is_batched = true;
-        struct call_facts one = facts_at(finder, i);
-        if (one.operation == OPERATION_SEND || one.operation == OPERATION_RECEIVE) {
-            complete_facts(&posted, &one);
-            agree &= one.operation == posted.operation &&
-                     (one.facts.peer == UNKNOWN || one.facts.peer == posted.facts.peer);
-            bytes_of_one = quantity_max(bytes_of_one, one.facts.bytes);
+        const struct call_facts one = facts_at(finder, i);
+        if (i != around && sense_at(finder, i) == SENSE_BACKEND &&
+            one.operation == OPERATION_COALESCED) {
+            break; /* an earlier batch, whose kernel is lost */
         }
-        size_t parent = finder->wrappers[i].parent;
-        if (parent == NO_INDEX || finder->spans->at[parent].span->role != ROLE_OPERATOR) {
-            bytes = quantity_add(bytes, bytes_of_one);
-            bytes_of_one = 0;
+        if (is_single_transfer(one.operation)) {
+            complete_facts(&move, &one);
         }
+        const size_t parent = finder->wrappers[i].parent;
+        if (move.operation == OPERATION_UNKNOWN ||
+            (parent != NO_INDEX && finder->spans->at[parent].span->role == ROLE_OPERATOR)) {
+            continue;
+        }
+        complete_facts(&posted, &move);
+        agree &= move.operation == posted.operation &&
+                 (move.facts.peer == UNKNOWN || move.facts.peer == posted.facts.peer);
+        bytes = quantity_add(bytes, quantity_max(move.facts.bytes, 0));
+        if (finder->spans->at[i].span->role == ROLE_OPERATOR) {
+            add_move(known, (struct move){move.facts.peer, move.operation == OPERATION_SEND});
+        }
+        move = nothing;
     }
     posted.facts.bytes = bytes > 0 ? bytes : UNKNOWN;
     posted.facts.sequence = UNKNOWN;
@@ -236,34 +274,6 @@ static size_t find_last_before(const struct finder *finder, const struct activit
     return index > 0 && finder->spans->at[index - 1].track == kernel->track ? index - 1 : NO_INDEX;
 }
 
-/* Whether one operator launched both this transfer and a compute kernel, as ring attention does.
- * Such an exchange is part of a layer, and says nothing of the pipeline. */
-static bool is_inside_layer(struct finder *finder, size_t index)
-{
-    if (!finder->has_operators) {
-        finder->operators = activity_find_operators(finder->catalog);
-        activity_sort_by_host_time(&finder->operators);
-        finder->has_operators = true;
-    }
-    const struct activities *kernels = &finder->catalog->kernels;
-    const struct activity *transfer = &kernels->at[index];
-    size_t after = activity_find(&finder->operators, transfer->host_ns + 1);
-    const struct activity *outer = after > 0 ? &finder->operators.at[after - 1] : NULL;
-    if (outer == NULL || outer->track != transfer->track ||
-        outer->span->end_ns <= transfer->host_ns) {
-        return false;
-    }
-    for (size_t i = index > NEIGHBOURS ? index - NEIGHBOURS : 0;
-         i < kernels->count && i <= index + NEIGHBOURS; i++) {
-        const struct activity *other = &kernels->at[i];
-        if (activity_is_linked_compute(other) && other->track == outer->track &&
-            other->host_ns >= outer->host_ns && other->host_ns < outer->span->end_ns) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static struct call_facts facts_of_kernel(struct finder *finder, const struct activity *kernel,
                                          size_t last, size_t around)
 {
@@ -278,7 +288,7 @@ static struct call_facts facts_of_kernel(struct finder *finder, const struct act
     bool is_batch = !is_specific(known.operation);
     complete_from_wrappers(finder, &known, around);
     if (is_batch && operation_class(known.operation) == CLASS_P2P) {
-        complete_from_batch(finder, &known, last, kernel->track);
+        complete_from_batch(finder, &known, last, around, kernel->track);
     } else if (last != NO_INDEX) {
         finder->wrappers[last].is_batched = true;
     }
@@ -306,19 +316,7 @@ static void add_kernel_call(struct finder *finder, size_t index)
     if (known.operation == OPERATION_WAIT) {
         known.operation = OPERATION_UNKNOWN;
     }
-    bool inside_layer =
-        operation_class(known.operation) == CLASS_P2P && is_inside_layer(finder, index);
-    if (inside_layer) {
-        known = (struct call_facts){OPERATION_SEND_RECEIVE, known.facts};
-        known.facts.work = WORK_UNKNOWN;
-    }
-    struct call *call =
-        &add_call(finder, &known, kernel->span, kernel->track, kernel->host_ns)->call;
-    call->on_device = true;
-    if (inside_layer) {
-        call->kind = CALL_COLLECTIVE;
-        kernel->span->span_class = CLASS_COLLECTIVE;
-    }
+    add_call(finder, &known, kernel->span, kernel->track, kernel->host_ns)->call.on_device = true;
 }
 
 /* The operators that posted a collective and have nothing inside to show for it, in order. */
@@ -419,6 +417,10 @@ static int compare_posting(const void *a, const void *b)
     if (left->posted_ns != right->posted_ns) {
         return COMPARE(left->posted_ns, right->posted_ns);
     }
+    /* The calls of a graph are all posted at once. */
+    if (left->on_device && right->on_device && left->start_ns != right->start_ns) {
+        return COMPARE(left->start_ns, right->start_ns);
+    }
     return COMPARE(left->record, right->record);
 }
 
@@ -436,19 +438,8 @@ struct call_list call_list_find(struct catalog *catalog)
     }
     add_host_calls(&finder);
     VECTOR_SORT(&finder.list, compare_posting);
-
-    for (size_t i = 0; i < finder.list.count; i++) {
-        const struct found_call *found = &finder.list.at[i];
-        if (call_kind_is_transfer(found->call.kind)) {
-            finder.list.transfer_count++;
-            if (found->track != NO_TRACK) {
-                catalog->tracks[found->track].posts_transfers = true;
-            }
-        }
-    }
     free(finder.wrappers);
     free(finder.operations);
-    VECTOR_FREE(&finder.operators);
     call_groups_free(&finder.groups);
     return finder.list;
 }

@@ -8,13 +8,13 @@
 
 struct found_call {
     struct call call; /* complete, but for its step */
-    const struct span *span;
+    struct span *span;
     uint32_t track; /* of the thread that made it, or NO_TRACK */
 };
 
 struct call_list {
     VECTOR_FIELDS(struct found_call); /* in the order posted */
-    size_t transfer_count;
+    size_t transfer_count;            /* of the pipeline; set by exchanges_find */
     bool lacks_kernels; /* some ran on a device, and the trace shows only how they were posted */
 };
 

@@ -1,13 +1,21 @@
 #include "recognise/rank/catalog.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "model/work_span.h"
 
 /* Every catalog's first meaning. */
 enum { MEANS_NOTHING = 0 };
 
-/* With fewer, starting a thread takes longer than the work that it would do. */
-enum { LEAST_KERNELS_TO_SHARE = 4096 };
+enum {
+    /* With fewer, starting a thread takes longer than the work that it would do. */
+    LEAST_KERNELS_TO_SHARE = 4096,
+    /* Neighbours on a stream overlap by microseconds, when one is launched before the other ends.
+     * A kernel that outlasts the next by a millisecond, and ten times its length, has a false end.
+     */
+    RUNAWAY_LEAST_NS = 1000000,
+    RUNAWAY_FACTOR = 10,
+};
 
 static uint32_t match_name(struct catalog *catalog, name_id name, enum name_scope scope)
 {
@@ -94,6 +102,68 @@ static enum span_class class_of(const struct meaning *meaning)
     }
 }
 
+/* The kernels of one graph may share a stream's name and still run side by side. */
+static void cut_if_runaway(struct catalog *catalog, struct span *span, const struct span *next,
+                           uint32_t track)
+{
+    const int64_t overrun_ns = span->end_ns - next->end_ns;
+    if (overrun_ns < RUNAWAY_LEAST_NS || next->role != ROLE_KERNEL ||
+        overrun_ns / RUNAWAY_FACTOR < next->end_ns - next->start_ns ||
+        next->start_ns == span->start_ns || next->correlation == span->correlation) {
+        return;
+    }
+    problems_add(catalog->problems, PROBLEM_RUNAWAY_KERNEL, catalog_file(catalog, track),
+                 span->record != RECORD_NONE ? (int64_t)span->record : PROBLEM_NO_OFFSET, 1,
+                 "kernel '%.60s' lasts %s, far past later kernels of its stream, and is ended "
+                 "where the next begins",
+                 names_text(&catalog->detail->names, span->name),
+                 quantity_time(span->end_ns - span->start_ns).text);
+    span->end_ns = next->start_ns;
+    map_put(&catalog->runaways, (uintptr_t)span, 0);
+}
+
+/* Up to version 2.8, PyTorch leaves the annotation of a batch open over whatever the thread does
+ * next. It holds only calls of the runtime, so anything else shows that it is over. */
+static void close_batch(struct catalog *catalog, struct span *span, uint32_t track)
+{
+    const struct spans *spans = &catalog->detail->tracks.at[track].spans;
+    int64_t end_ns = span->start_ns;
+    for (const struct span *inner = span + 1;
+         inner < spans->at + spans->count && inner->start_ns < span->end_ns; inner++) {
+        if (inner->role != ROLE_LAUNCH && inner->start_ns >= end_ns) {
+            span->end_ns = end_ns;
+            problems_note(catalog->problems, "this PyTorch leaves nccl:coalesced open over later "
+                                             "work, so each is ended with its launch");
+            return;
+        }
+        end_ns = quantity_max(end_ns, inner->end_ns);
+    }
+}
+
+static bool is_being_posted(const struct catalog *catalog, const struct named_span *named)
+{
+    const struct named_span *last =
+        catalog->communication.count > 0 ? &VECTOR_LAST(&catalog->communication) : NULL;
+    return last != NULL && last->track == named->track &&
+           named_meaning(catalog, last)->sense == SENSE_POSTING &&
+           named->span->start_ns < last->span->end_ns;
+}
+
+static void add_communication(struct catalog *catalog, struct named_span named)
+{
+    const struct meaning *meaning = named_meaning(catalog, &named);
+    struct span *span = named.span;
+    if ((meaning->traits & TRAIT_TERSE) && !is_being_posted(catalog, &named)) {
+        span->span_class = CLASS_OTHER;
+        return;
+    }
+    if (meaning->sense == SENSE_BACKEND && meaning->operation == OPERATION_COALESCED) {
+        close_batch(catalog, span, named.track);
+    }
+    span->detached = (meaning->traits & TRAIT_OPEN_ENDED) && span->span_class == CLASS_P2P;
+    VECTOR_PUSH(&catalog->communication, named);
+}
+
 static void add_kernel(struct catalog *catalog, struct span *span, const struct meaning *meaning)
 {
     if (meaning->sense != SENSE_NONE) {
@@ -131,12 +201,17 @@ static void add_named(struct catalog *catalog, struct named_span named)
     case SENSE_CALL:
     case SENSE_BACKEND:
     case SENSE_POSTING:
-        span->detached = (meaning->traits & TRAIT_OPEN_ENDED) && span->span_class == CLASS_P2P;
-        VECTOR_PUSH(&catalog->communication, named);
+        add_communication(catalog, named);
         break;
     case SENSE_AUTOGRAD:
         intervals_add(&catalog->autograd, span_interval(span));
         catalog->tracks[named.track].runs_autograd = true;
+        if (detail_facts(catalog->detail, span)->sequence != UNKNOWN) {
+            VECTOR_PUSH(&catalog->backward_nodes, named);
+        }
+        break;
+    case SENSE_DATA_LOADING:
+        VECTOR_PUSH(&catalog->data_loading, named);
         break;
     case SENSE_CAPTURE_BEGIN:
     case SENSE_CAPTURE_END:
@@ -191,8 +266,12 @@ static void add_track(struct catalog *catalog, uint32_t index, struct interval *
     struct track *track = &catalog->detail->tracks.at[index];
     struct interval extent = catalog->rank->extent;
     for (size_t i = 0; i < track->spans.count; i++) {
-        add_span(catalog, &track->spans.at[i], index);
-        extent = interval_cover(extent, span_interval(&track->spans.at[i]));
+        struct span *span = &track->spans.at[i];
+        if (span->role == ROLE_KERNEL && i + 1 < track->spans.count) {
+            cut_if_runaway(catalog, span, span + 1, index);
+        }
+        add_span(catalog, span, index);
+        extent = interval_cover(extent, span_interval(span));
     }
     for (size_t i = 0; i < track->marks.count; i++) {
         struct span *mark = &track->marks.at[i];
@@ -244,6 +323,9 @@ void catalog_free(struct catalog *catalog)
     VECTOR_FREE(&catalog->optimizers);
     VECTOR_FREE(&catalog->communication);
     VECTOR_FREE(&catalog->captures);
+    VECTOR_FREE(&catalog->backward_nodes);
+    VECTOR_FREE(&catalog->data_loading);
+    map_free(&catalog->runaways);
     VECTOR_FREE(&catalog->kernels);
     VECTOR_FREE(&catalog->launches);
     VECTOR_FREE(&catalog->autograd);

@@ -55,13 +55,16 @@ struct catalog {
     struct named_spans labels;
     struct named_spans markers;
     struct named_spans optimizers;
-    struct named_spans communication; /* a track's marks follow its spans */
-    struct named_spans captures;      /* where the recording of a device graph begins and ends */
-    struct activities kernels;        /* until launches_link puts them in order of launch */
+    struct named_spans communication;  /* a track's marks follow its spans */
+    struct named_spans captures;       /* where the recording of a device graph begins and ends */
+    struct named_spans backward_nodes; /* those of autograd that give their sequence number */
+    struct named_spans data_loading;
+    struct activities kernels; /* until launches_link puts them in order of launch */
     VECTOR(struct launch) launches;
 
     struct intervals autograd; /* both merged, over all threads */
     struct intervals waiting;
+    struct map runaways; /* by address: the kernels whose false end was cut off */
     struct track_uses *tracks;
     bool has_compute_kernels;
     bool has_operators;
@@ -73,7 +76,7 @@ struct catalog {
     uint32_t (*known)[SCOPE_COUNT]; /* one past an index in `meanings` */
 };
 
-/* Also sets the rank's span count and extent. */
+/* Also sets the rank's span count and extent, and cuts short the spans whose ends are false. */
 struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_t threads,
                              struct problems *problems);
 void catalog_free(struct catalog *catalog);

@@ -14,6 +14,7 @@ struct draft {
     unsigned traits;          /* of its label: see rules.h */
     bool kind_from_facts;     /* and not from a name */
     size_t step;              /* index in the rank's steps */
+    int32_t undoes;           /* as in a work item */
 };
 
 /* By the start of their host time. */
@@ -26,7 +27,8 @@ static inline struct draft draft_of_activities(enum work_kind kind, const struct
                                                const struct activity *last)
 {
     const int64_t end_ns = last->span->role == ROLE_KERNEL ? last->host_ns + 1 : last->span->end_ns;
-    struct draft draft = {.work = WORK_UNKNOWN, .host = {first->host_ns, end_ns}};
+    struct draft draft = {
+        .work = WORK_UNKNOWN, .host = {first->host_ns, end_ns}, .undoes = UNKNOWN};
     draft.work.kind = kind;
     draft.time = draft.host;
     return draft;

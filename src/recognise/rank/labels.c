@@ -24,6 +24,7 @@ static struct draft draft_of(const struct catalog *catalog, const struct named_s
                           .time = span_interval(label->span),
                           .label = label->span,
                           .traits = meaning->traits,
+                          .undoes = UNKNOWN,
                           .kind_from_facts = given->kind != WORK_NONE};
     work_complete(&draft.work, given);
     if (given->microbatch != UNKNOWN) {

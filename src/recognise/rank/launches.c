@@ -94,6 +94,20 @@ static void report_lost(const struct catalog *catalog)
                      : "a launch has no kernel; the time in which it may have run is not counted");
 }
 
+/* Communication waits for the kernel launched before it, so shows when a runaway really ended. */
+static void end_runaways(struct catalog *catalog)
+{
+    for (size_t i = 1; i < catalog->kernels.count && catalog->runaways.count > 0; i++) {
+        struct span *span = catalog->kernels.at[i - 1].span;
+        const struct span *next = catalog->kernels.at[i].span;
+        if (span->span_class == CLASS_COMPUTE && next->start_ns > span->start_ns &&
+            (next->span_class == CLASS_P2P || next->span_class == CLASS_COLLECTIVE) &&
+            map_get(&catalog->runaways, (uintptr_t)span) != MAP_ABSENT) {
+            span->end_ns = quantity_min(span->end_ns, next->start_ns);
+        }
+    }
+}
+
 static void sort_by_correlation(void *context, size_t index, size_t worker)
 {
     (void)worker;
@@ -112,6 +126,7 @@ void launches_link(struct catalog *catalog)
     join(catalog, &captures);
     VECTOR_FREE(&captures);
     activity_sort_by_host_time(&catalog->kernels);
+    end_runaways(catalog);
     VECTOR_SORT(&catalog->launches, compare_launch_times);
     if (catalog->launches.count > 0) {
         report_lost(catalog);

@@ -97,25 +97,101 @@ static bool has_no_stage(const struct work *work)
     return work->stage == UNKNOWN && work->chunk == UNKNOWN;
 }
 
-/* Gives each draft its turn on its stage. False unless every backward follows its forward, and each
- * kind either comes for all microbatches or for none. */
-static bool count_turns(struct step_drafts step, int32_t *turns)
+static bool runs_forward(const struct draft *draft)
+{
+    return draft->work.kind == WORK_FORWARD || draft->work.kind == WORK_OVERLAPPED;
+}
+
+static bool runs_backward(const struct draft *draft)
+{
+    return direction_of(draft->work.kind) == BACKWARDS && draft->work.kind != WORK_NONE;
+}
+
+struct backward {
+    struct draft *draft;
+    int64_t sequence;      /* of its first node */
+    size_t forwards_begun; /* in its step, before it */
+};
+
+static int compare_sequences(const void *a, const void *b)
+{
+    return COMPARE(((const struct backward *)a)->sequence, ((const struct backward *)b)->sequence);
+}
+
+static int64_t find_sequence(const struct catalog *catalog, struct interval host)
+{
+    const struct named_spans *nodes = &catalog->backward_nodes;
+    size_t index = 0;
+    BISECT(index, nodes->count, nodes->at[index].span->start_ns < host.start_ns);
+    /* An inferred backward begins with a launch, which may lie inside its first node. */
+    if (index == nodes->count || nodes->at[index].span->start_ns >= host.end_ns) {
+        if (index == 0 || nodes->at[--index].span->end_ns <= host.start_ns) {
+            return UNKNOWN;
+        }
+    }
+    return detail_facts(catalog->detail, nodes->at[index].span)->sequence;
+}
+
+/* Autograd numbers its nodes as the forwards make them. So in order of those numbers, the k-th
+ * backward undoes the k-th forward, if each forward has one. */
+static void pair_backwards(const struct catalog *catalog, struct step_drafts step)
+{
+    VECTOR(struct backward) backwards = {0};
+    size_t forwards = 0;
+    for (size_t i = 0; i < step.count; i++) {
+        struct draft *draft = step.at[i];
+        if (runs_backward(draft)) {
+            VECTOR_PUSH(&backwards,
+                        (struct backward){draft, find_sequence(catalog, draft->host), forwards});
+        }
+        forwards += runs_forward(draft);
+    }
+    VECTOR_SORT(&backwards, compare_sequences);
+    bool fits = backwards.count == forwards;
+    for (size_t i = 0; i < backwards.count; i++) {
+        fits &= backwards.at[i].sequence > (i > 0 ? backwards.at[i - 1].sequence : UNKNOWN) &&
+                i < backwards.at[i].forwards_begun;
+    }
+    for (size_t i = 0; i < backwards.count && fits; i++) {
+        backwards.at[i].draft->undoes = (int32_t)i;
+    }
+    VECTOR_FREE(&backwards);
+}
+
+/* Gives each draft, in `numbered`, its turn on its stage, or that of the forward that it undoes.
+ * False unless every backward follows its forward, and each kind either comes for all microbatches
+ * or for none. A labelled pair is one of two stages' work, which it does not tell apart. */
+static bool count_turns(struct step_drafts step, struct work *numbered)
 {
     VECTOR(struct progress_of_stage) stages = {0};
+    VECTOR(int32_t) forward_turns = {0};
     struct map indices = {0};
     bool fits = true;
     for (size_t i = 0; i < step.count && fits; i++) {
-        const struct work *work = &step.at[i]->work;
+        const struct draft *draft = step.at[i];
+        const struct work *work = &draft->work;
         size_t index = map_number(&indices, map_key((uint32_t)work->stage, (uint32_t)work->chunk));
         if (index >= stages.count) {
             VECTOR_PUSH(&stages, (struct progress_of_stage){{0}});
         }
         int32_t *done = stages.at[index].done;
-        enum direction direction = direction_of(work->kind);
-        turns[i] = done[direction]++;
-        fits = work->kind != WORK_OVERLAPPED && !(step.at[i]->traits & TRAIT_PART) &&
-               (direction == FORWARDS || done[direction] <= done[direction - 1]) &&
-               (work->microbatch == UNKNOWN || work->microbatch == turns[i]);
+        const enum direction direction = direction_of(work->kind);
+        int32_t turn = done[direction]++;
+        fits = direction == FORWARDS || done[direction] <= done[direction - 1];
+        if (draft->undoes != UNKNOWN && (size_t)draft->undoes < forward_turns.count) {
+            turn = forward_turns.at[draft->undoes];
+        }
+        numbered[i] = *work;
+        if (work->kind == WORK_OVERLAPPED) {
+            numbered[i].backward_microbatch = turn;
+            turn = done[FORWARDS]++;
+            fits &= draft->label == NULL;
+        }
+        if (runs_forward(draft)) {
+            VECTOR_PUSH(&forward_turns, turn);
+        }
+        numbered[i].microbatch = turn;
+        fits &= !(draft->traits & TRAIT_PART) && !known_to_differ(work->microbatch, turn);
     }
     for (size_t i = 0; i < stages.count; i++) {
         const int32_t *done = stages.at[i].done;
@@ -123,6 +199,7 @@ static bool count_turns(struct step_drafts step, int32_t *turns)
                 (done[WEIGHT_GRADS] == 0 || done[WEIGHT_GRADS] == done[FORWARDS]);
     }
     VECTOR_FREE(&stages);
+    VECTOR_FREE(&forward_turns);
     map_free(&indices);
     return fits;
 }
@@ -173,16 +250,17 @@ static void number_step(struct catalog *catalog, struct step_drafts step,
         lacks_numbers |= step.at[i]->work.microbatch == UNKNOWN;
         has_numbers |= step.at[i]->work.microbatch != UNKNOWN;
     }
-    if (!lacks_numbers) {
+    if (!lacks_numbers || step.at[0]->work.kind == WORK_NONE) {
         return;
     }
     struct rank *rank = catalog->rank;
-    int32_t *turns = memory_alloc(step.count, sizeof *turns);
+    pair_backwards(catalog, step);
+    struct work *numbered = memory_alloc(step.count, sizeof *numbered);
     if (!has_numbers && sends_unevenly(step, sends)) {
         rank->numbering = NUMBERING_INTERLEAVED;
-    } else if (count_turns(step, turns)) {
+    } else if (count_turns(step, numbered)) {
         for (size_t i = 0; i < step.count; i++) {
-            step.at[i]->work.microbatch = turns[i];
+            step.at[i]->work = numbered[i];
         }
         /* Without a stage, the pass over the job has the last word. */
         if (has_numbers || !has_no_stage(&step.at[0]->work)) {
@@ -195,7 +273,7 @@ static void number_step(struct catalog *catalog, struct step_drafts step,
                       "some work items have no microbatch numbers: the trace gives none, and "
                       "their step does not have one forward and then one backward for each");
     }
-    free(turns);
+    free(numbered);
 }
 
 static int compare_steps(const void *a, const void *b)
@@ -211,6 +289,7 @@ static void number_steps(struct catalog *catalog, struct drafts *drafts,
         VECTOR_PUSH(&order, &drafts->at[i]);
     }
     VECTOR_SORT(&order, compare_steps);
+    VECTOR_SORT(&catalog->backward_nodes, named_compare);
     struct intervals sends = find_sends(calls);
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         while (end < order.count && order.at[end]->step == order.at[first]->step) {

@@ -1,6 +1,7 @@
 /* Microbatch numbers for work items that have none. A stage takes its microbatches in order, so its
- * k-th forward and its k-th backward are both microbatch k; that fails on a rank that holds several
- * stages without saying which is which. */
+ * k-th forward is microbatch k. So is the backward that undoes it: the one that autograd's sequence
+ * numbers show, or else the k-th. That fails on a rank that holds several stages without saying
+ * which is which, and the pass over the job then has the last word. */
 #ifndef RANKLINE_RECOGNISE_RANK_MICROBATCHES_H
 #define RANKLINE_RECOGNISE_RANK_MICROBATCHES_H
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "recognise/rank/activity.h"
+#include "recognise/rank/exchanges.h"
 #include "recognise/rank/exported.h"
 #include "recognise/rank/infer.h"
 #include "recognise/rank/item_time.h"
@@ -128,7 +129,6 @@ static enum busy_source find_work(struct recognition *recognition)
     }
     if (!recognition->on_device && recognition->calls.count > 0) {
         recognition->operators = activity_find_operators(catalog);
-        activity_sort_by_host_time(&recognition->operators);
     }
     if (infer_if_better(recognition, &coverage)) {
         return BUSY_INFERRED;
@@ -174,7 +174,7 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
         struct rank_step *step = &rank->steps.at[draft->step];
         int64_t busy_ns = interval_length(time) - intervals_total(&rank->waits, time);
         VECTOR_PUSH(&rank->items, (struct work_item){draft->work, time.start_ns, time.end_ns,
-                                                     busy_ns, step->number, name});
+                                                     busy_ns, step->number, name, draft->undoes});
         if (rests_on_items(rank) && rank->kind != RANK_WORKER) {
             intervals_add(&step->busy, time);
         }
@@ -299,6 +299,7 @@ void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads
     launches_link(catalog);
     recognition.on_device = catalog->has_compute_kernels || catalog->launches.count > 0;
     recognition.calls = call_list_find(catalog);
+    exchanges_find(catalog, &recognition.calls);
     rank->busy_from = find_work(&recognition);
     summarise(&recognition);
 

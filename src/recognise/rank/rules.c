@@ -35,6 +35,7 @@ struct effect {
 #define STAGE "(?<stage>\\d+)"
 #define CHUNK "(?<chunk>\\d+)"
 #define MB "(?<mb>\\d+)"
+#define EXPERTS "^(?:void )?(?:dpsk::ep|deep_ep|hybrid_ep)::(?:\\w+::)*"
 #define BACKWARD_HALF "(?<backward_stage>\\d+)[BI](?<backward_mb>\\d+)"
 
 /* The first that matches wins. */
@@ -108,25 +109,47 @@ static const struct {
     {"^[Ff]orward$", WORK(IN_LABELS, FORWARD, TRAIT_PHASE)},
     {"^[Bb]ackward$", WORK(IN_LABELS, BACKWARD, TRAIT_PHASE)},
 
-    /* Process groups */
+    /* Process groups. nccl2's names are bare, so count only inside a posting operator. */
     {"^(?:gloo|mpi):\\w", MEANS(ON_HOST, BACKEND, TRAIT_OPEN_ENDED)},
     {"^ucc:\\w", MEANS(ON_HOST, BACKEND, 0)},
     {"^[nrhx]ccl:\\w+(?: \\d+ ?(?:->|<-) ?(?<peer>\\d+))?",
      MEANS(ON_HOST, BACKEND, TRAIT_ENQUEUES)},
+    {"^batch_op_issue$", MEANS(IN_LABELS, BACKEND, TRAIT_ENQUEUES)},
+    {"^(?:send|recv|broadcast|barrier|gather|scatter|reduce|all_?(?i:reduce|gather|to_?all)\\w*|"
+     "reduce_?[Ss]catter\\w*)$", MEANS(IN_LABELS, BACKEND, TRAIT_ENQUEUES | TRAIT_TERSE)},
     {"^(?:_?c10d(?:_functional\\w*)?::|record_param_comms$)", MEANS(ON_HOST, POSTING, 0)},
 
-    /* Kernels: NCCL and RCCL, HCCL, DeepEP, the all-reduces of inference servers, then copies */
+    /* Kernels: NCCL and RCCL, then HCCL, whose tasks on the streams only restate its calls */
     {"^(?:void |_Z\\d+)?(?:[nr]ccl|msccl)\\w*[Kk]ernel", CALL(IN_KERNELS, UNKNOWN)},
     {"^(?:hcom_|[Hh]ccl(?::|_?[A-Za-z]))", CALL(IN_KERNELS, UNKNOWN)},
     {"^hcom_", MEANS(IN_LABELS, BACKEND, 0)},
-    {"^(?:void )?(?:dpsk::ep|deep_ep)::(?:\\w+::)*(?:(?:notify_)?dispatch|combine|cached_notify)",
+    {"^(?:Notify[ _](?:Wait|Record)|Write[ _]Value|[SR]DMA(?:Send)?|Reduce[ _]Inline)$",
+     MEANS(IN_KERNELS, IGNORED, 0)},
+
+    /* DeepEP, whose epilogues only copy and add up what has arrived, and HybridEP */
+    {EXPERTS "\\w*_epilogue", MEANS(IN_KERNELS, COMPUTE, 0)},
+    {EXPERTS "(?:(?:notify_|hybrid_)?(?:dispatch|combine)|cached_notify)",
      CALL(IN_KERNELS, ALL_TO_ALL)},
-    {"^[^<]{0,80}(?:cross_device_reduce_|(?:one_shot|two_shot|multimem)_all_reduce)",
-     CALL(IN_KERNELS, ALL_REDUCE)},
+    {EXPERTS "(?:barrier|device_sync)", CALL(IN_KERNELS, BARRIER)},
+    {EXPERTS "pp_send", CALL(IN_KERNELS, SEND)},
+    {EXPERTS "pp_recv", CALL(IN_KERNELS, RECEIVE)},
+
+    /* Transformer Engine's overlap of tensor parallelism, and inference servers' all-reduces */
+    {"^(?:void )?userbuffers_\\w*_rs", CALL(IN_KERNELS, REDUCE_SCATTER)},
+    {"^(?:void )?userbuffers_\\w*_ag", CALL(IN_KERNELS, ALL_GATHER)},
+    {"^(?:void )?userbuffers_\\w*_sum_", CALL(IN_KERNELS, ALL_REDUCE)},
+    {"^(?:void )?kuserbuffers_(?:push|pull)",
+     {IN_KERNELS, SENSE_CALL, WORK_NONE, TRAIT_PART, OPERATION_UNKNOWN}},
+    {"^[^<]{0,80}(?:cross_device_reduce_|(?:one_shot|two_shot|multimem)_all_reduce|"
+     "allreduce_fusion_kernel)", CALL(IN_KERNELS, ALL_REDUCE)},
+
+    /* Copies, and the kernels that show where an item begins when nothing else does */
     {"^(?:(?i:mem(?:cpy|set))|dma_request$|__amd_rocclr_(?:copy|fill)Buffer)",
      MEANS(IN_KERNELS, MEMORY, 0)},
     {"^(?:event_(?:wait|record)|(?:EVENT|NOTIFY)_(?:WAIT|RECORD))$", MEANS(IN_KERNELS, IGNORED, 0)},
     {"FillFunctor", MEANS(IN_KERNELS, COMPUTE, TRAIT_FILLS)},
+    {"(?i)backward|bwd|bprop|[dw]grad", MEANS(IN_KERNELS, COMPUTE, TRAIT_BACKWARD)},
+    {"(?i)nll_loss|cross_?entropy|log_?softmax|cunn_SoftMax", MEANS(IN_KERNELS, COMPUTE, TRAIT_LOSS)},
 
     /* Calls of the device's runtime */
     {"^(?:cuda|cu|hip)\\w*(?:Launch(?:Cooperative)?Kernel|GraphLaunch)",

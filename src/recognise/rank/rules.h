@@ -52,13 +52,15 @@ enum sense {
 enum trait {
     TRAIT_PHASE = 1 << 0,        /* a label that jobs without a pipeline have too */
     TRAIT_TERSE = 1 << 1,        /* a label so short that it may be chance */
-    TRAIT_PART = 1 << 2,         /* less than a whole forward, backward or optimizer step */
+    TRAIT_PART = 1 << 2,         /* less than a whole item or optimizer step; part of a layer */
     TRAIT_SERIAL = 1 << 3,       /* its whole name comes once in a step; kind and number may not */
     TRAIT_COUNTS_TURNS = 1 << 4, /* where it occurs, no label's number is a microbatch */
     TRAIT_OPEN_ENDED = 1 << 5,   /* as a transfer, it runs until the host waits for it */
     TRAIT_ENQUEUES = 1 << 6,     /* the call runs on a device, later */
     TRAIT_USERS = 1 << 7,        /* the rule is the user's */
     TRAIT_FILLS = 1 << 8,        /* a kernel that only sets a tensor to a constant */
+    TRAIT_LOSS = 1 << 9,         /* a kernel that computes a loss */
+    TRAIT_BACKWARD = 1 << 10,    /* a kernel that only a backward runs */
 };
 
 struct meaning {
