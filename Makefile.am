@@ -1,8 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)/tests -Igenerated \
-	$(REQUIRED_CFLAGS) $(ISAL_CFLAGS) $(PROTOBUF_C_CFLAGS) $(CMOCKA_CFLAGS)
+	$(REQUIRED_CFLAGS) $(ISAL_CFLAGS) $(PROTOBUF_C_CFLAGS) $(SQLITE_CFLAGS) $(ZSTD_CFLAGS) \
+	$(LIBARCHIVE_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wvla -Wformat-security $(WERROR)
-PRODUCT_LIBS = librankline.a $(REQUIRED_LIBS) $(ISAL_LIBS) $(PROTOBUF_C_LIBS)
+PRODUCT_LIBS = librankline.a $(REQUIRED_LIBS) $(ISAL_LIBS) $(PROTOBUF_C_LIBS) $(SQLITE_LIBS) \
+	$(LIBARCHIVE_LIBS) $(ZSTD_LIBS)
 
 bin_PROGRAMS = rankline
 rankline_SOURCES = src/cli/main.c

@@ -44,6 +44,15 @@ RANKLINE_OPTIONAL([libiberty], [LIBIBERTY], [demangled kernel names through libi
         [AC_SEARCH_LIBS([cplus_demangle_v3], [iberty], [found=yes])], [],
         [#define HAVE_DECL_BASENAME 1])])
 
+RANKLINE_OPTIONAL([sqlite], [SQLITE], [Nsight Systems reports through SQLite],
+    [PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.31], [found=yes], [found=no])])
+
+RANKLINE_OPTIONAL([zstd], [ZSTD], [zstd files through libzstd],
+    [PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [found=yes], [found=no])])
+
+RANKLINE_OPTIONAL([libarchive], [LIBARCHIVE], [tar and zip archives through libarchive],
+    [PKG_CHECK_MODULES([LIBARCHIVE], [libarchive >= 3.2], [found=yes], [found=no])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

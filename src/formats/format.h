@@ -23,6 +23,14 @@ struct read_options {
     const char *const *identifiers; /* of a log, to keep; none keeps all */
     size_t identifier_count;
     double tflops; /* turns a task's operation count into time; 0 if not given */
+
+    /* For a reader that can build a file's several ranks one after another, so that the spans of
+     * only one need be in memory. Both may be NULL. It hands each rank of the recording, once it is
+     * whole, to `finish_rank`, which may take the detail away; one at a position that is not wanted
+     * may be left empty. A file of one rank uses neither. */
+    void (*finish_rank)(void *context, struct rank *rank, struct problems *problems);
+    bool (*wants_rank)(void *context, size_t position);
+    void *context;
 };
 
 /* The beginning of a file. */

@@ -111,20 +111,20 @@ struct rereading {
 static bool reread(const struct detail_cache *cache, size_t index, struct rereading *rereading,
                    struct error *error)
 {
-    const struct reading reading = {
+    struct reading reading = {
         .request = &cache->request, .threads = cache->request.threads, .annotate = true};
     for (size_t i = 0; i < cache->entries.at[index].segment_count; i++) {
         const struct segment *segment = segment_of(cache, index, i);
         struct trace_file file = cache->files.at[segment->file];
+        reading.only_position = &segment->position;
         map_put(&rereading->slots, segment->file, i);
         VECTOR_PUSH(&rereading->recordings, (struct recording){0});
         struct recording *recording = &VECTOR_LAST(&rereading->recordings);
         if (!trace_file_check(&file, error) ||
-            reading_read(&file, &reading, recording, error) != READ_DONE ||
+            reading_read(&file, &reading, recording, error) >= READ_FAILED ||
             !trace_file_check(&file, error)) {
             return false;
         }
-        reading_recognise(&file, &reading, recording);
     }
     return true;
 }

@@ -19,7 +19,6 @@ struct outcome {
     struct recording recording;
     enum read_result result;
     char *failure;
-    bool unwanted;
 };
 
 struct gatherer {
@@ -29,43 +28,20 @@ struct gatherer {
     _Atomic uint64_t kept_bytes;
 };
 
-bool gather_wants_rank(const struct load_request *request, int32_t number)
+static void finish_rank(void *context, struct rank *rank)
 {
-    for (size_t i = 0; i < request->rank_range_count; i++) {
-        if (number_range_has(request->ranks[i], number)) {
-            return true;
-        }
-    }
-    return request->rank_range_count == 0;
-}
-
-static bool wants_any_rank(const struct load_request *request, const struct ranks *ranks)
-{
-    for (size_t i = 0; i < ranks->count; i++) {
-        const struct rank *rank = ranks->at[i];
-        if (rank->place.rank == UNKNOWN || rank->kind == RANK_PROCESS ||
-            gather_wants_rank(request, rank->place.rank)) {
-            return true;
-        }
-    }
-    return ranks->count == 0;
-}
-
-static void drop_details(struct gatherer *gatherer, const struct outcome *outcome)
-{
+    struct gatherer *gatherer = context;
     const struct load_request *request = gatherer->reading.request;
-    for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
-        struct rank *rank = outcome->recording.ranks.at[i];
-        if (request->keep_details && !outcome->unwanted) {
-            uint64_t bytes = detail_bytes(rank->detail);
-            if (atomic_fetch_add(&gatherer->kept_bytes, bytes) + bytes <= request->memory_bytes) {
-                continue;
-            }
-            atomic_fetch_sub(&gatherer->kept_bytes, bytes);
+    member_lists_share(gatherer->reading.member_lists, rank);
+    if (request->keep_details) {
+        uint64_t bytes = detail_bytes(rank->detail);
+        if (atomic_fetch_add(&gatherer->kept_bytes, bytes) + bytes <= request->memory_bytes) {
+            return;
         }
-        detail_free(rank->detail);
-        rank->detail = NULL;
+        atomic_fetch_sub(&gatherer->kept_bytes, bytes);
     }
+    detail_free(rank->detail);
+    rank->detail = NULL;
 }
 
 static void gather_file(void *context, size_t index, size_t worker)
@@ -84,19 +60,10 @@ static void gather_file(void *context, size_t index, size_t worker)
     }
     struct error error;
     outcome->result = reading_read(file, reading, &outcome->recording, &error);
-    if (outcome->result != READ_DONE) {
+    if (outcome->result >= READ_FAILED) {
         outcome->failure = memory_copy_text(error.message);
         recording_free(&outcome->recording);
         outcome->recording = (struct recording){0};
-    } else {
-        outcome->unwanted = !wants_any_rank(reading->request, &outcome->recording.ranks);
-        if (!outcome->unwanted && !progress_cancelled(reading->progress)) {
-            reading_recognise(file, reading, &outcome->recording);
-        }
-        for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
-            member_lists_share(reading->member_lists, outcome->recording.ranks.at[i]);
-        }
-        drop_details(gatherer, outcome);
     }
     if (reading->progress != NULL) {
         atomic_fetch_add(&reading->progress->files_done, 1);
@@ -147,7 +114,7 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
     }
     for (size_t i = 0; i < ranks->count; i++) {
         struct rank *rank = ranks->at[i];
-        if (outcome->unwanted) {
+        if (outcome->result == READ_UNWANTED) {
             if (rank->place.rank > gathered->highest_rank) {
                 gathered->highest_rank = rank->place.rank;
             }
@@ -158,7 +125,7 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
         rank->detail = NULL;
         ranks->at[i] = NULL;
     }
-    if (outcome->unwanted) {
+    if (outcome->result == READ_UNWANTED) {
         return true;
     }
     struct recording *rest = &gathered->rest;
@@ -202,12 +169,13 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
 {
     size_t at_once = files_at_once(files, request->threads);
     struct gatherer gatherer = {.files = files,
-
                                 .reading = {.request = request,
                                             .threads = request->threads / at_once,
                                             .progress = progress,
                                             .member_lists = gathered->member_lists,
-                                            .annotate = request->keep_details},
+                                            .annotate = request->keep_details,
+                                            .finish_rank = finish_rank,
+                                            .context = &gatherer},
                                 .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
     if (progress != NULL) {
         start_progress(progress, files);

@@ -14,9 +14,6 @@ struct gathered {
     bool misnamed;                     /* some file holds another rank than its name says */
 };
 
-/* Whether the request keeps the rank with this number. */
-bool gather_wants_rank(const struct load_request *request, int32_t number);
-
 /* `request` has its threads and budget settled. A file that fails is a problem; false only if all
  * fail, with the first one's cause, or on cancelling. */
 bool gather_files(struct trace_files *files, const struct load_request *request,

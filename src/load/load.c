@@ -33,7 +33,7 @@ static void choose_files(struct loader *loader, struct number_range folders, boo
         bool one_rank = !file->many_ranks && !file->exported && file->format != NULL &&
                         file->format->use == FORMAT_TIMED && !file->format->many_ranks;
         if (trust_names && one_rank && rank != UNKNOWN &&
-            !gather_wants_rank(&loader->request, rank)) {
+            !load_wants_rank(&loader->request, rank)) {
             loader->highest_skipped = (int32_t)quantity_max(loader->highest_skipped, rank);
         } else if (file->step == UNKNOWN || number_range_has(folders, file->step)) {
             VECTOR_PUSH(&loader->files, trace_file_copy(file));
@@ -99,7 +99,7 @@ static bool gather_wanted(struct loader *loader, struct number_range asked, stru
 
 static bool wants_rank(const void *request, int32_t number)
 {
-    return gather_wants_rank(request, number);
+    return load_wants_rank(request, number);
 }
 
 /* `highest_left_out` is of the ranks that were not asked for and are not in the job. */
@@ -132,7 +132,7 @@ static bool take_recording(struct job *job, struct recording *recording,
                            const struct load_request *request, struct error *error)
 {
     const struct reading reading = {.request = request, .threads = load_threads(request)};
-    reading_recognise(NULL, &reading, recording);
+    reading_recognise(&reading, recording);
     for (size_t i = 0; i < recording->ranks.count; i++) {
         member_lists_share(job->member_lists, recording->ranks.at[i]);
         VECTOR_PUSH(&job->ranks, recording->ranks.at[i]);

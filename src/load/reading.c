@@ -68,7 +68,7 @@ static void shift_spans(struct spans *spans, int64_t shift_ns)
 
 static void shift_tracks(struct detail *detail, int64_t shift_ns)
 {
-    for (size_t i = 0; i < detail->tracks.count; i++) {
+    for (size_t i = 0; shift_ns != 0 && i < detail->tracks.count; i++) {
         struct track *track = &detail->tracks.at[i];
         shift_spans(&track->spans, shift_ns);
         shift_spans(&track->marks, shift_ns);
@@ -76,24 +76,6 @@ static void shift_tracks(struct detail *detail, int64_t shift_ns)
             track->samples.at[j].time_ns += shift_ns;
         }
     }
-}
-
-enum read_result reading_read(struct trace_file *file, const struct reading *reading,
-                              struct recording *recording, struct error *error)
-{
-    struct read_options options = reading->request->read;
-    options.member_lists = reading->member_lists;
-    options.threads = reading->threads;
-    options.progress = reading->progress;
-    const enum read_result result = trace_file_read(file, reading->request->format, &options,
-                                                    reading->progress, recording, error);
-    if (result == READ_DONE) {
-        apply_name(file, recording);
-        for (size_t i = 0; i < recording->ranks.count && file->shift_ns != 0; i++) {
-            shift_tracks(recording->ranks.at[i]->detail, file->shift_ns);
-        }
-    }
-    return result;
 }
 
 struct recognition {
@@ -113,19 +95,12 @@ static void recognise_one(void *context, size_t index, size_t worker)
     }
 }
 
-void reading_recognise(const struct trace_file *file, const struct reading *reading,
-                       struct recording *recording)
+void reading_recognise(const struct reading *reading, struct recording *recording)
 {
     const struct ranks *ranks = &recording->ranks;
     const struct rules *rules = reading->request->rules;
     if (ranks->count == 1) {
         recognise_rank(ranks->at[0], rules, reading->threads, &recording->problems);
-        struct error error;
-        if (reading->annotate && file != NULL && file->annotations != NULL &&
-            !link_annotate(ranks->at[0], file->annotations, file->locator.path,
-                           &recording->problems, &error)) {
-            reading_report(&recording->problems, file->annotations, error.message);
-        }
         return;
     }
     struct recognition recognition = {
@@ -136,6 +111,94 @@ void reading_recognise(const struct trace_file *file, const struct reading *read
         problems_free(&recognition.problems[i]);
     }
     free(recognition.problems);
+}
+
+static bool wants_any_rank(const struct load_request *request, const struct ranks *ranks)
+{
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct rank *rank = ranks->at[i];
+        if (rank->place.rank == UNKNOWN || rank->kind == RANK_PROCESS ||
+            load_wants_rank(request, rank->place.rank)) {
+            return true;
+        }
+    }
+    return ranks->count == 0;
+}
+
+/* For readers that hand over their ranks one at a time. */
+struct early_ranks {
+    const struct trace_file *file;
+    const struct reading *reading;
+    size_t count;
+};
+
+static bool wants_early_rank(void *context, size_t position)
+{
+    const size_t *only = ((const struct early_ranks *)context)->reading->only_position;
+    return only == NULL || *only == position;
+}
+
+static void finish_early_rank(void *context, struct rank *rank, struct problems *problems)
+{
+    struct early_ranks *early = context;
+    const struct reading *reading = early->reading;
+    early->count++;
+    shift_tracks(rank->detail, early->file->shift_ns);
+    recognise_rank(rank, reading->request->rules, reading->threads, problems);
+    if (reading->finish_rank != NULL) {
+        reading->finish_rank(reading->context, rank);
+    }
+}
+
+static void finish_ranks(const struct trace_file *file, const struct reading *reading,
+                         struct recording *recording)
+{
+    const struct ranks *ranks = &recording->ranks;
+    for (size_t i = 0; i < ranks->count; i++) {
+        shift_tracks(ranks->at[i]->detail, file->shift_ns);
+    }
+    reading_recognise(reading, recording);
+    struct error error;
+    if (ranks->count == 1 && reading->annotate && file->annotations != NULL &&
+        !link_annotate(ranks->at[0], file->annotations, file->locator.path, &recording->problems,
+                       &error)) {
+        reading_report(&recording->problems, file->annotations, error.message);
+    }
+    for (size_t i = 0; i < ranks->count && reading->finish_rank != NULL; i++) {
+        reading->finish_rank(reading->context, ranks->at[i]);
+    }
+}
+
+enum read_result reading_read(struct trace_file *file, const struct reading *reading,
+                              struct recording *recording, struct error *error)
+{
+    struct early_ranks early = {file, reading, 0};
+    struct read_options options = reading->request->read;
+    options.member_lists = reading->member_lists;
+    options.threads = reading->threads;
+    options.progress = reading->progress;
+    options.finish_rank = finish_early_rank;
+    options.wants_rank = wants_early_rank;
+    options.context = &early;
+    const enum read_result result = trace_file_read(file, reading->request->format, &options,
+                                                    reading->progress, recording, error);
+    if (result != READ_DONE) {
+        return result;
+    }
+    if (early.count == 0) {
+        apply_name(file, recording);
+    }
+    const bool wanted = wants_any_rank(reading->request, &recording->ranks);
+    if (wanted && early.count == 0 && !progress_cancelled(reading->progress)) {
+        finish_ranks(file, reading, recording);
+    }
+    for (size_t i = 0; i < recording->ranks.count; i++) {
+        if (!wanted || (early.count > 0 && !wants_early_rank(&early, i))) {
+            detail_free(recording->ranks.at[i]->detail);
+            recording->ranks.at[i]->detail = NULL;
+        }
+    }
+    return wanted ? READ_DONE : READ_UNWANTED;
 }
 
 void reading_report(struct problems *problems, const char *file, const char *message)

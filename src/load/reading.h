@@ -11,16 +11,19 @@ struct reading {
     struct progress *progress;         /* may be NULL */
     struct member_lists *member_lists; /* the job's; NULL when only details are wanted */
     bool annotate; /* join the file's execution trace, which only details show */
+    /* Gets each rank once it is summarised, and may take its detail away. May be NULL. */
+    void (*finish_rank)(void *context, struct rank *rank);
+    void *context;
+    const size_t *only_position; /* if not NULL, the other ranks may come without details */
 };
 
-/* Fills an empty recording, which the caller frees either way. Its ranks get from the file's name
- * what the file itself does not say. */
+/* Fills an empty recording, which the caller frees either way. Its ranks are summarised, and get
+ * from the file's name what the file itself does not say. */
 enum read_result reading_read(struct trace_file *file, const struct reading *reading,
                               struct recording *recording, struct error *error);
 
-/* Summarises the ranks of a recording. `file` may be NULL. */
-void reading_recognise(const struct trace_file *file, const struct reading *reading,
-                       struct recording *recording);
+/* Summarises the ranks of a recording. */
+void reading_recognise(const struct reading *reading, struct recording *recording);
 
 /* Records an error about a file as a problem, without saying the file's name twice. */
 void reading_report(struct problems *problems, const char *file, const char *message);

@@ -134,7 +134,8 @@ static void write_identity(struct buffer *out, const struct segment *segment,
     buffer_cut(out, 0);
     if (place->rank != UNKNOWN) {
         buffer_format(out, "rank %" PRId32 " %" PRId32, place->rank, by_stage ? stage_of(rank) : 0);
-    } else if ((file->format->is_log || (segment->has_siblings && rank->kind != RANK_PROCESS)) &&
+    } else if ((file->format->is_log || (segment->has_siblings && !file->format->many_ranks &&
+                                         rank->kind != RANK_PROCESS)) &&
                (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {
         buffer_format(out, "place %" PRId32 " %" PRId32 " %" PRId32 " %" PRId32 " %s",
                       place->pp_rank, place->dp_rank, place->tp_rank, place->cp_rank,

@@ -53,6 +53,16 @@ struct load_request {
 #define LOAD_REQUEST_DEFAULTS \
     ((struct load_request){.steps = NUMBER_RANGE_ALL, .pp_size = UNKNOWN, .vpp_size = UNKNOWN})
 
+static inline bool load_wants_rank(const struct load_request *request, int32_t number)
+{
+    for (size_t i = 0; i < request->rank_range_count; i++) {
+        if (number_range_has(request->ranks[i], number)) {
+            return true;
+        }
+    }
+    return request->rank_range_count == 0;
+}
+
 static inline size_t load_threads(const struct load_request *request)
 {
     return request->threads > 0 ? request->threads : machine_threads();

@@ -82,6 +82,7 @@ struct source *trace_file_open(const struct trace_file *file, struct progress *p
 
 enum read_result {
     READ_DONE,
+    READ_UNWANTED, /* done, but the request keeps none of its ranks */
     READ_FAILED,
     READ_PLAIN_LOG, /* failed too, but most logs of a job hold no trace, and that is no fault */
 };
