@@ -4,8 +4,7 @@
 
 #include "base/pool.h"
 #include "recognise/layout/numbers.h"
-
-struct rules;
+#include "recognise/rank/recognise_rank.h"
 
 struct job_options {
     struct layout layout;
@@ -13,11 +12,6 @@ struct job_options {
     const struct progress *progress;
     struct rank_choice choice;
 };
-
-/* Classes the spans of the rank's detail and fills in its summary. The detail stays, for the caller
- * to keep or drop. Different ranks may be recognised at once; this one may use `threads`. */
-void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads,
-                    struct problems *problems);
 
 /* The pass over summarised ranks, in any order and without their details: numbers and sorts them,
  * works out the layout and every item's stage, matches communication, corrects clocks and calls

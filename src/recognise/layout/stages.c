@@ -2,10 +2,8 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "recognise/layout/layout.h"
+#include "recognise/rank/microbatches.h"
 
-#define BY_ORDER_NOTE \
-    "microbatch numbers are not in the trace, and come from the order of forwards and backwards"
 #define INTERLEAVED_NOTE                                                                          \
     "forwards and backwards have no microbatch numbers: ranks seem to hold several stages each, " \
     "as in an interleaved schedule, and nothing in the trace tells those apart"
