@@ -2,6 +2,7 @@
 
 import gzip
 import graphlib
+import os
 import shutil
 import subprocess
 
@@ -133,6 +134,18 @@ class Read(ChakraCase):
     def test_a_cycle_is_an_error(self):
         path = self.write("x.et", chakra_file((0, COMPUTE, 1, [1], {}), (1, COMPUTE, 1, [0], {})))
         self.assertRegex(self.rankline("stats", path, status=1).stderr, "x.et.*node 0")
+
+    def test_too_many_nodes_are_refused_before_they_are_decoded(self):
+        path = self.write("x.et", chakra_file((0, COMPUTE, 1, [], {})))
+        low = [bytes([5, 8, 128 | n & 127, 128 | n >> 7]) for n in range(1 << 14)] + [b""]
+        with open(path, "ab") as file:  # nodes that have only an id, of four bytes
+            for high in range(128, 128 + 20_000_000 // (1 << 14) + 1):
+                file.write(bytes([128 | high & 127, high >> 7]).join(low))
+        with subprocess.Popen([harness.RANKLINE, "stats", path], stderr=subprocess.PIPE,
+                              env=self.env) as process:
+            self.assertIn(b"x.et: over 20,000,000 nodes", process.stderr.read())
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        self.assertLess(usage.ru_maxrss, 400 << 10, "KiB; decoding them all takes over 2 GiB")
 
     def test_damage_is_counted(self):
         first = (0, COMPUTE, 10, [], {})

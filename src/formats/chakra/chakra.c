@@ -88,6 +88,9 @@ static bool sniff_chakra(const struct file_head *head)
 /* A year: longer is damage, and sums of many would overflow. */
 #define MOST_DURATION_US (UINT64_C(1000000) * 3600 * 24 * 365)
 
+/* A file with this many nodes is counted before any more are decoded, which is far slower. */
+#define UNCOUNTED_NODES 65536
+
 /* The attributes that decide where and with whom a node runs. Numbers may be UNKNOWN. */
 struct traits {
     int64_t on_host;
@@ -115,7 +118,9 @@ struct named_dependencies {
 struct reader {
     struct task_graph *graph;
     struct problems *problems;
+    const struct source *source;
     const char *file;
+    size_t node_count; /* with those that were left out */
     int32_t stated_rank; /* by the header */
     int32_t rank;        /* by the header or the file's name */
     bool has_transfers;
@@ -296,7 +301,7 @@ static bool read_node(void *context, const Chakra__Node *node, int64_t offset, s
 {
     struct reader *reader = context;
     struct task_graph *graph = reader->graph;
-    if (graph->tasks.count == GRAPH_MOST_TASKS) {
+    if (++reader->node_count > GRAPH_MOST_TASKS || (reader->node_count == UNCOUNTED_NODES && chakra_exceeds_limit(reader->source))) {
         return error_set(error, "%s: over %s nodes, which is more than can be simulated",
                          reader->file, quantity_count(GRAPH_MOST_TASKS).text);
     }
@@ -397,7 +402,8 @@ static bool read_chakra(struct source *source, const struct read_options *option
     (void)options;
     struct reader reader = {.graph = &recording->graph,
                             .problems = &recording->problems,
-                            .file = source_name(source),
+                            .source = source,
+.file = source_name(source),
                             .stated_rank = UNKNOWN,
                             .rank = path_rank_number(source_name(source))};
     const struct chakra_visitor visitor = {read_header, read_node, &reader};

@@ -15,6 +15,7 @@ struct message_reader {
     size_t used;    /* bytes of `held` that are done with */
     int64_t offset; /* of the first byte that is not */
     bool ended;
+    size_t count; /* of the whole messages so far */
 };
 
 /* Reads on until `wanted` bytes are held or the file ends. */
@@ -75,6 +76,7 @@ static bool visit(const struct message_reader *reader, struct wire content,
     return going;
 }
 
+/* Without a visitor the messages are only counted, until they are too many. */
 static bool read_all(struct message_reader *reader, const struct chakra_visitor *visitor,
                      struct problems *problems, struct error *error)
 {
@@ -102,13 +104,32 @@ static bool read_all(struct message_reader *reader, const struct chakra_visitor 
                          damage != NULL ? damage : "the file ends inside a message");
             return true;
         }
-        if (!visit(reader, content, visitor, problems, error)) {
+        reader->count++;
+        if (visitor == NULL && reader->count > GRAPH_MOST_TASKS + 1) {
+ return true;
+}
+        if (visitor != NULL && !visit(reader, content, visitor, problems, error)) {
             return false;
         }
         reader->used += (size_t)(wire.at - start);
         reader->offset += wire.at - start;
     }
     return false;
+}
+
+bool chakra_exceeds_limit(const struct source *source)
+{
+    struct error ignored;
+    const struct locator *locator = source_locator(source);
+    struct message_reader reader = {.source = locator != NULL ? source_open_locator(locator, NULL, &ignored) : NULL};
+    struct problems unwanted = {0};
+    if (reader.source != NULL) {
+        read_all(&reader, NULL, &unwanted, &ignored);
+    }
+    source_close(reader.source);
+    problems_free(&unwanted);
+    VECTOR_FREE(&reader.held);
+    return reader.count > GRAPH_MOST_TASKS + 1;
 }
 
 bool chakra_read_messages(struct source *source, const struct chakra_visitor *visitor,

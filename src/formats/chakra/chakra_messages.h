@@ -28,6 +28,9 @@ struct chakra_visitor {
 bool chakra_read_messages(struct source *source, const struct chakra_visitor *visitor,
                           struct problems *problems, struct error *error);
 
+/* Whether the file has more than GRAPH_MOST_TASKS nodes, by opening it again and decoding none. */
+bool chakra_exceeds_limit(const struct source *source);
+
 /* The collective that a value of the attribute "comm_type" stands for, or OPERATION_UNKNOWN; and
  * the reverse, or UNKNOWN. */
 enum operation chakra_operation(int64_t type);

@@ -164,7 +164,7 @@ bool chrome_read(struct source *source, const struct read_options *options,
                  const struct chrome_options *chrome, struct recording *recording,
                  struct error *error)
 {
-    struct reader reader = {.options = chrome};
+    struct reader reader = {.options = chrome, .trace.member_lists = options->member_lists};
     reader.single = new_batch(&reader);
     struct track_builder *builder = &reader.trace.builder;
     tracks_open(builder, source_name(source), recording);

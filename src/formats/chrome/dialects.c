@@ -126,6 +126,10 @@ static void read_exported(const struct chrome_trace *trace, struct rank **ranks,
             summary_read_rank((struct json){json, strlen(json)}, ranks[i],
                               &trace->builder.recording->problems);
         }
+        /* At once, since thousands of ranks may each list all the others. */
+        if (trace->member_lists != NULL) {
+ member_lists_share(trace->member_lists, ranks[i]);
+}
     }
 }
 

@@ -5,6 +5,7 @@
 #include "formats/chrome/event.h"
 #include "formats/tracks.h"
 #include "io/json_stream.h"
+#include "model/member_lists.h"
 
 struct chrome_process {
     const char *exported; /* the arguments of its EXPORT_RANK_EVENT, among the names; or NULL */
@@ -17,6 +18,7 @@ struct chrome_process {
 /* Zeroed to begin with, and then its builder is opened. */
 struct chrome_trace {
     struct track_builder builder;
+    struct member_lists *member_lists; /* as in the options of reading */
     VECTOR(struct chrome_process) processes; /* one for each of the builder's */
     VECTOR(uint16_t) signs;                  /* one for each track */
     struct names async_keys;
