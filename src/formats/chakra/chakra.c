@@ -120,7 +120,7 @@ struct reader {
     struct problems *problems;
     const struct source *source;
     const char *file;
-    size_t node_count; /* with those that were left out */
+    size_t node_count;   /* with those that were left out */
     int32_t stated_rank; /* by the header */
     int32_t rank;        /* by the header or the file's name */
     bool has_transfers;
@@ -301,7 +301,8 @@ static bool read_node(void *context, const Chakra__Node *node, int64_t offset, s
 {
     struct reader *reader = context;
     struct task_graph *graph = reader->graph;
-    if (++reader->node_count > GRAPH_MOST_TASKS || (reader->node_count == UNCOUNTED_NODES && chakra_exceeds_limit(reader->source))) {
+    if (++reader->node_count > GRAPH_MOST_TASKS ||
+        (reader->node_count == UNCOUNTED_NODES && chakra_exceeds_limit(reader->source))) {
         return error_set(error, "%s: over %s nodes, which is more than can be simulated",
                          reader->file, quantity_count(GRAPH_MOST_TASKS).text);
     }
@@ -403,7 +404,7 @@ static bool read_chakra(struct source *source, const struct read_options *option
     struct reader reader = {.graph = &recording->graph,
                             .problems = &recording->problems,
                             .source = source,
-.file = source_name(source),
+                            .file = source_name(source),
                             .stated_rank = UNKNOWN,
                             .rank = path_rank_number(source_name(source))};
     const struct chakra_visitor visitor = {read_header, read_node, &reader};

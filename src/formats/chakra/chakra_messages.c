@@ -106,8 +106,8 @@ static bool read_all(struct message_reader *reader, const struct chakra_visitor 
         }
         reader->count++;
         if (visitor == NULL && reader->count > GRAPH_MOST_TASKS + 1) {
- return true;
-}
+            return true;
+        }
         if (visitor != NULL && !visit(reader, content, visitor, problems, error)) {
             return false;
         }
@@ -121,7 +121,8 @@ bool chakra_exceeds_limit(const struct source *source)
 {
     struct error ignored;
     const struct locator *locator = source_locator(source);
-    struct message_reader reader = {.source = locator != NULL ? source_open_locator(locator, NULL, &ignored) : NULL};
+    struct message_reader reader = {
+        .source = locator != NULL ? source_open_locator(locator, NULL, &ignored) : NULL};
     struct problems unwanted = {0};
     if (reader.source != NULL) {
         read_all(&reader, NULL, &unwanted, &ignored);

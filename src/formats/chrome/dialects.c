@@ -128,8 +128,8 @@ static void read_exported(const struct chrome_trace *trace, struct rank **ranks,
         }
         /* At once, since thousands of ranks may each list all the others. */
         if (trace->member_lists != NULL) {
- member_lists_share(trace->member_lists, ranks[i]);
-}
+            member_lists_share(trace->member_lists, ranks[i]);
+        }
     }
 }
 

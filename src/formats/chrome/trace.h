@@ -18,7 +18,7 @@ struct chrome_process {
 /* Zeroed to begin with, and then its builder is opened. */
 struct chrome_trace {
     struct track_builder builder;
-    struct member_lists *member_lists; /* as in the options of reading */
+    struct member_lists *member_lists;       /* as in the options of reading */
     VECTOR(struct chrome_process) processes; /* one for each of the builder's */
     VECTOR(uint16_t) signs;                  /* one for each track */
     struct names async_keys;
