@@ -33,23 +33,13 @@ void context_free(struct context *context)
     free(context->theme_name);
 }
 
-void context_remark(struct context *context, const char *format, ...)
+void context_say(struct context *context, bool warns, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     buffer_cut(&context->remark, 0);
     buffer_vformat(&context->remark, format, arguments);
-    context->remark_warns = false;
-    va_end(arguments);
-}
-
-void context_warn(struct context *context, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_cut(&context->remark, 0);
-    buffer_vformat(&context->remark, format, arguments);
-    context->remark_warns = true;
+    context->remark_warns = warns;
     va_end(arguments);
 }
 

@@ -56,11 +56,11 @@ bool context_load_theme(struct context *context);
 /* Sends safe text, which it takes, to the clipboard. */
 void context_copy(struct context *context, struct buffer *text);
 
-/* Each sets the remark. */
-void context_remark(struct context *context, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-void context_warn(struct context *context, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Sets the remark. */
+void context_say(struct context *context, bool warns, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define context_remark(context, ...) context_say(context, false, __VA_ARGS__)
+#define context_warn(context, ...) context_say(context, true, __VA_ARGS__)
 
 static inline struct style context_style(const struct context *context, enum theme_role role)
 {

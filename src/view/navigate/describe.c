@@ -82,13 +82,6 @@ static void add_item(struct buffer *out, const struct selection *selection, cons
     buffer_add_text(out, job_caveat(selection->shown->job));
 }
 
-static void add_stretch(struct buffer *out, const struct selection *selection)
-{
-    const struct call *call = selection_call(selection);
-    buffer_add_text(out, call != NULL ? names_text(&selection_rank(selection)->names, call->name)
-                                      : timeline_ink_name(selection->pick.ink));
-}
-
 static const char *gap_name(const struct selection *selection)
 {
     if (selection->lane != SELECTION_NO_LANE || selection->shown->job->busy_from == BUSY_NONE) {
@@ -106,12 +99,15 @@ void describe_selection_name(struct buffer *out, const struct navigator *navigat
     const struct selection *selection = &navigator->position.selection;
     const struct pick *pick = &selection->pick;
     const struct track *track = selection_track(selection);
+    const struct call *call = pick->kind == PICK_STRETCH ? selection_call(selection) : NULL;
     switch (pick->kind) {
     case PICK_ITEM:
         add_item(out, selection, &selection_item(selection)->work);
         break;
     case PICK_STRETCH:
-        add_stretch(out, selection);
+        buffer_add_text(out, call != NULL
+                                 ? names_text(&selection_rank(selection)->names, call->name)
+                                 : timeline_ink_name(pick->ink));
         break;
     case PICK_GAP:
         buffer_add_text(out, gap_name(selection));

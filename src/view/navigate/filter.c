@@ -1,7 +1,7 @@
 #include "view/navigate/filter.h"
 
 #include "base/memory.h"
-#include "load/load.h"
+#include "load/discover/request.h"
 
 #include <stddef.h>
 #include <string.h>

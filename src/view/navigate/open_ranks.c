@@ -12,13 +12,6 @@ struct building {
     size_t bytes;
 };
 
-static size_t first_span_from(const struct spans *spans, int64_t start_ns)
-{
-    size_t index = 0;
-    BISECT(index, spans->count, spans->at[index].start_ns < start_ns);
-    return index;
-}
-
 /* Of the spans that start with the target, the one most like it. Sets the target's track. */
 static const struct span *find_by_time(const struct detail *detail, struct span_target *target)
 {
@@ -27,8 +20,9 @@ static const struct span *find_by_time(const struct detail *detail, struct span_
     for (size_t i = 0; i < 2 * detail->tracks.count; i++) {
         const struct track *track = &detail->tracks.at[i / 2];
         const struct spans *spans = i % 2 == 0 ? &track->spans : &track->marks;
-        for (size_t j = first_span_from(spans, target->stored.start_ns);
-             j < spans->count && spans->at[j].start_ns == target->stored.start_ns; j++) {
+        size_t j = 0;
+        BISECT(j, spans->count, spans->at[j].start_ns < target->stored.start_ns);
+        for (; j < spans->count && spans->at[j].start_ns == target->stored.start_ns; j++) {
             const struct span *span = &spans->at[j];
             const int likeness =
                 2 * (span->record == target->record) + (span->end_ns == target->stored.end_ns);

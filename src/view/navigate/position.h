@@ -4,7 +4,7 @@
 #define RANKLINE_VIEW_NAVIGATE_POSITION_H
 
 #include "base/quantity.h"
-#include "load/load.h"
+#include "load/discover/request.h"
 #include "view/navigate/selection.h"
 
 struct position {

@@ -125,9 +125,8 @@ static redo_set finish_searching(void *owner, void *work, const struct error *fa
 
 static void release_searching(void *work)
 {
-    struct searching *searching = work;
-    regex_free(searching->regex);
-    VECTOR_FREE(&searching->matches.kept);
+    regex_free(((struct searching *)work)->regex);
+    VECTOR_FREE(&((struct searching *)work)->matches.kept);
 }
 
 static void start_searching(struct search *search, struct match anchor, int direction,

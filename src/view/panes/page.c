@@ -177,15 +177,10 @@ size_t page_sort_choices(const struct page *page)
     return count;
 }
 
-static bool follows_blank(const struct page *page, size_t table)
-{
-    return table > 0 || page->roomy;
-}
-
 /* Lines above a table's heading: a blank one, and its title. */
 static size_t lines_above(const struct page *page, size_t table)
 {
-    return (size_t)follows_blank(page, table) + (page->tables.at[table].grid.table->title != NULL);
+    return (size_t)(table > 0 || page->roomy) + (page->tables.at[table].grid.table->title != NULL);
 }
 
 size_t page_line_count(const struct page *page)
@@ -208,7 +203,7 @@ struct page_place page_locate(const struct page *page, size_t line)
         const size_t heading = lines_above(page, i);
         const size_t rows = table_row_count(table->grid.table);
         if (line <= heading) {
-            const bool blank = follows_blank(page, i) && line == 0;
+            const bool blank = (i > 0 || page->roomy) && line == 0;
             const enum page_part part = line == heading ? PAGE_HEADING : PAGE_TITLE;
             return (struct page_place){.part = blank ? PAGE_NOTHING : part, .table = table};
         }

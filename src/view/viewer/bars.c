@@ -135,15 +135,6 @@ static void add_step(struct phrases *phrases, const struct navigator *navigator,
     }
 }
 
-static const char *title_of(const struct navigator *navigator, const struct loading *loading)
-{
-    const struct load_request *request = &loading->request;
-    if (navigator->shown != NULL) {
-        return navigator->shown->measured->job->title;
-    }
-    return request->path_count > 0 ? request->paths[0] : "";
-}
-
 /* The columns that all but the title take, if those less important than `least` are left out. */
 static int measure_phrases(const struct phrases *phrases, enum importance least)
 {
@@ -193,7 +184,8 @@ static void paint_title_bar(const struct navigator *navigator, const struct load
                             struct canvas *canvas, struct rect line)
 {
     const struct phrases phrases = gather(navigator, loading);
-    const char *title = title_of(navigator, loading);
+    const char *path = loading->request.path_count > 0 ? loading->request.paths[0] : "";
+    const char *title = loading->job != NULL ? loading->job->job->title : path;
     const int title_width = canvas_text_width(canvas, title);
     const int least_title = (int)quantity_min(title_width, SHORTEST_TITLE);
     enum importance least = IMPORTANCE_PROGRAM;

@@ -9,12 +9,10 @@
 /* Of the memory budget, details get this many eighths; their lanes need the rest. */
 enum { DETAIL_EIGHTHS = 5, BAR_COLUMNS = 50 };
 
-struct discovering {
-    const struct load_request *request;
-    struct discovery *discovery;
-};
-
+/* Discovery uses only the first two. */
 struct reading {
+    const struct load_request *request;
+    struct discovery *found;
     const struct discovery *discovery; /* NULL if the job came finished */
     struct portion portion;
     struct number_range asked; /* steps, or the numbers of step folders */
@@ -99,6 +97,9 @@ static void release_reading(void *work)
     struct reading *reading = work;
     job_free(reading->job);
     shown_drop(reading->shown);
+    if (reading->found != NULL) {
+        discovery_free(reading->found);
+    }
 }
 
 /* The job that is shown stays while another is read, unless two like it would be over the budget.
@@ -119,12 +120,11 @@ static void start_reading(struct loading *loading, struct portion portion, struc
 {
     static const struct background_kind kind = {read_job, finish_reading, release_reading};
     struct reading *reading = memory_alloc(1, sizeof *reading);
-    *reading = (struct reading){loading->discovery,
-                                portion,
-                                loading->request.steps,
-                                loading->context->options.question.scope,
-                                job,
-                                NULL};
+    *reading = (struct reading){.discovery = loading->discovery,
+                                .portion = portion,
+                                .asked = loading->request.steps,
+                                .scope = loading->context->options.question.scope,
+                                .job = job};
     loading->wanted = portion;
     make_room_for_job(loading);
     background_start(&loading->context->background, loading, &kind, NULL, reading);
@@ -150,17 +150,17 @@ static bool discover(void *work, const struct job *none, struct progress *progre
                      struct error *error)
 {
     (void)none;
-    struct discovering *discovering = work;
-    discovering->discovery = load_discover(discovering->request, progress, error);
-    return discovering->discovery != NULL;
+    struct reading *reading = work;
+    reading->found = load_discover(reading->request, progress, error);
+    return reading->found != NULL;
 }
 
 static redo_set finish_discovering(void *owner, void *work, const struct error *failure)
 {
     struct loading *loading = owner;
-    struct discovering *discovering = work;
-    loading->discovery = discovering->discovery;
-    discovering->discovery = NULL;
+    struct reading *reading = work;
+    loading->discovery = reading->found;
+    reading->found = NULL;
     if (failure != NULL) {
         report_failure(loading, failure);
     } else if (!loading_has_runs(loading)) {
@@ -169,20 +169,12 @@ static redo_set finish_discovering(void *owner, void *work, const struct error *
     return REDO_NOTHING;
 }
 
-static void release_discovering(void *work)
-{
-    struct discovering *discovering = work;
-    if (discovering->discovery != NULL) {
-        discovery_free(discovering->discovery);
-    }
-}
-
 static void start_discovering(struct loading *loading)
 {
-    static const struct background_kind kind = {discover, finish_discovering, release_discovering};
-    struct discovering *discovering = memory_alloc(1, sizeof *discovering);
-    discovering->request = &loading->request;
-    background_start(&loading->context->background, loading, &kind, NULL, discovering);
+    static const struct background_kind kind = {discover, finish_discovering, release_reading};
+    struct reading *reading = memory_alloc(1, sizeof *reading);
+    reading->request = &loading->request;
+    background_start(&loading->context->background, loading, &kind, NULL, reading);
 }
 
 void loading_discover(struct loading *loading, const struct load_request *request)

@@ -123,17 +123,6 @@ static size_t find_height(const struct help_lines *lines, int stacks)
     }
 }
 
-/* In as many columns as fit. */
-static struct rect help_size(const struct bindings *keymap, int most_columns)
-{
-    struct help_lines lines = list_lines(keymap);
-    const int stacks = count_stacks(most_columns);
-    const int width = stacks * (ENTRY_COLUMNS + GAP_COLUMNS) - GAP_COLUMNS;
-    const int height = (int)find_height(&lines, stacks);
-    free_lines(&lines);
-    return (struct rect){0, 0, width < most_columns ? width : most_columns, height};
-}
-
 static void paint_line(const struct help_line *line, const struct theme *theme,
                        struct canvas *canvas, struct rect room)
 {
@@ -145,7 +134,7 @@ static void paint_line(const struct help_line *line, const struct theme *theme,
     canvas_text(canvas, room.x, room.y, room.width, theme->styles[THEME_KEY], line->keys);
     if (line->words[0] != '\0') {
         const int used = canvas_text_width(canvas, line->keys) + 1;
-        const int indent = used > KEY_COLUMNS ? used : KEY_COLUMNS;
+        const int indent = (int)quantity_max(used, KEY_COLUMNS);
         canvas_text(canvas, room.x + indent, room.y, room.width - indent, theme->styles[THEME_TEXT],
                     line->words);
     }
@@ -156,7 +145,7 @@ static void help_paint(const struct bindings *keymap, const struct theme *theme,
 {
     struct help_lines lines = list_lines(keymap);
     const size_t height = find_height(&lines, count_stacks(area.width));
-    const int width = area.width < ENTRY_COLUMNS ? area.width : ENTRY_COLUMNS;
+    const int width = (int)quantity_min(area.width, ENTRY_COLUMNS);
     int x = area.x;
     for (size_t first = 0, end = 0; first < lines.count; first = end + 1) {
         end = end_of_stack(&lines, first, height);
@@ -193,7 +182,12 @@ static struct box place_box(const struct overlay *overlay)
     const int most_columns = (int)quantity_max(body.width - 2 * PADDING_COLUMNS, 1);
     struct rect size = {0};
     if (overlay->kind == OVERLAY_HELP) {
-        size = help_size(&overlay->context->keymap, most_columns);
+        struct help_lines lines = list_lines(&overlay->context->keymap);
+        const int stacks = count_stacks(most_columns);
+        size.width =
+            (int)quantity_min(stacks * (ENTRY_COLUMNS + GAP_COLUMNS) - GAP_COLUMNS, most_columns);
+        size.height = (int)find_height(&lines, stacks);
+        free_lines(&lines);
     } else {
         size.width = (int)quantity_min(widest_run_name(overlay) + RUN_FACTS_COLUMNS, most_columns);
         size.height = (int)overlay->loading->discovery->runs.count;
