@@ -71,6 +71,10 @@ analysis_function kernels_answer;
 analysis_function comms_answer;
 analysis_function why_answer;
 
+/* Compares two ranks of one run, given by their numbers. */
+bool diff_ranks_answer(const struct job *job, int32_t before, int32_t after,
+                       const struct question *question, struct answer *answer, struct error *error);
+
 /* Compares two runs over the same scope. */
 bool diff_answer(const struct job *before, const struct job *after, const struct question *question,
                  struct answer *answer, struct error *error);

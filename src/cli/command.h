@@ -39,6 +39,7 @@ struct command {
     X(stats)        \
     X(items)        \
     X(ops)          \
+    X(tree)         \
     X(kernels)      \
     X(comms)        \
     X(why)          \

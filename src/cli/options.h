@@ -34,6 +34,9 @@ enum option_values {
     X(MAX_BUBBLE, "max-bubble", 0, "PERCENT", ANY, COMMAND, \
       "exit with 3 if the bubble is larger") \
     X(BY_RANK, "by-rank", 0, NULL, ANY, COMMAND, "give each rank rows of its own") \
+    X(BOTTOM_UP, "bottom-up", 0, NULL, ANY, COMMAND, "put callers under what they call") \
+    X(DEVICE, "device", 0, NULL, ANY, COMMAND, "weigh by time on the GPU, not on the host") \
+    X(FOLDED, "folded", 0, NULL, ANY, COMMAND, "print folded stacks, for flame-graph tools") \
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
     X(LEVEL, "level", 0, "full|pipeline", LISTED, COMMAND, \

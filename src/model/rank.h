@@ -118,6 +118,9 @@ struct call {
 
 struct name_total {
     name_id name;
+    /* A span that outlasts its step is cut, and each step has a row for its part alone. Those rows
+     * share a number here, and all but the first count 0. Other rows have 0. */
+    uint32_t part_of;
     int64_t count;
     int64_t total_ns;
     int64_t self_ns;

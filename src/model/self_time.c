@@ -2,17 +2,24 @@
 
 #include "base/memory.h"
 
+#include <string.h>
+
 /* Older profilers cut starts and lengths to whole microseconds, each on its own. */
 #define ROUNDING_NS NS_PER_US
 
+/* Far more than any library needs to open a label; it keeps the walk linear. */
+enum { MOST_OPENING_FRAMES = 64 };
+
 struct frame {
     size_t index;
+    size_t parent;
     int64_t end_ns;
     int64_t covered_until_ns; /* by its children so far, which come by start */
     int64_t self_ns;
 };
 
 struct walk {
+    const struct span *spans;
     VECTOR(struct frame) stack;
     void (*visit)(void *context, size_t index, struct nesting nesting);
     void *context;
@@ -21,26 +28,7 @@ struct walk {
 static void leave_frame(struct walk *walk)
 {
     struct frame left = walk->stack.at[--walk->stack.count];
-    size_t parent = walk->stack.count > 0 ? VECTOR_LAST(&walk->stack).index : NESTING_NO_PARENT;
-    walk->visit(walk->context, left.index, (struct nesting){parent, left.self_ns});
-}
-
-/* Leaves the frames that are over. False if the span crosses the end of the one that remains. */
-static bool find_parent(struct walk *walk, const struct span *span)
-{
-    while (walk->stack.count > 0) {
-        int64_t end_ns = VECTOR_LAST(&walk->stack).end_ns;
-        int64_t inside_ns = end_ns - span->start_ns;
-        int64_t outside_ns = span->end_ns - end_ns;
-        if (inside_ns > 0 && outside_ns <= quantity_min(inside_ns, ROUNDING_NS)) {
-            return true;
-        }
-        if (inside_ns > ROUNDING_NS) {
-            return false;
-        }
-        leave_frame(walk);
-    }
-    return true;
+    walk->visit(walk->context, left.index, (struct nesting){left.parent, left.self_ns});
 }
 
 static void cover(struct frame *parent, struct interval child)
@@ -51,17 +39,72 @@ static void cover(struct frame *parent, struct interval child)
     parent->covered_until_ns = quantity_max(parent->covered_until_ns, fresh.end_ns);
 }
 
+static bool holds(const struct frame *frame, const struct span *span)
+{
+    int64_t inside_ns = frame->end_ns - span->start_ns;
+    return inside_ns > 0 && span->end_ns - frame->end_ns <= quantity_min(inside_ns, ROUNDING_NS);
+}
+
+static bool is_label_and_frame(const struct span *label, const struct span *frame)
+{
+    return label->role == ROLE_ANNOTATION && frame->role == ROLE_PYTHON;
+}
+
+/* Leaves the frames that are over. False if the span crosses the end of the one that remains. */
+static bool find_parent(struct walk *walk, const struct span *span, struct interval inside)
+{
+    while (walk->stack.count > 0 && !holds(&VECTOR_LAST(&walk->stack), span)) {
+        struct frame *top = &VECTOR_LAST(&walk->stack);
+        if (top->end_ns - span->start_ns > ROUNDING_NS) {
+            if (!is_label_and_frame(&walk->spans[top->index], span)) {
+                return false;
+            }
+            cover(top, inside);
+        }
+        leave_frame(walk);
+    }
+    return true;
+}
+
+/* Puts a label on the stack beneath the Python frames that opened it, which it outlasts. False if
+ * it crosses anything else. */
+static bool enter_label(struct walk *walk, size_t index, struct interval inside)
+{
+    const struct span *span = &walk->spans[index];
+    struct frame label = {index, NESTING_NO_PARENT, span->end_ns, span->start_ns, interval_length(inside)};
+    size_t depth = walk->stack.count;
+    for (; depth > 0 && !holds(&walk->stack.at[depth - 1], span); depth--) {
+        const struct frame *crossed = &walk->stack.at[depth - 1];
+        if (!is_label_and_frame(span, &walk->spans[crossed->index]) ||
+            walk->stack.count - depth == MOST_OPENING_FRAMES) {
+            return false;
+        }
+        cover(&label, interval_clip(inside, (struct interval){INT64_MIN, crossed->end_ns}));
+    }
+    if (depth > 0) {
+        cover(&walk->stack.at[depth - 1], inside);
+        label.parent = walk->stack.at[depth - 1].index;
+    }
+    VECTOR_PUSH(&walk->stack, label);
+    memmove(&walk->stack.at[depth + 1], &walk->stack.at[depth], (walk->stack.count - 1 - depth) * sizeof label);
+    walk->stack.at[depth] = label;
+    return true;
+}
+
 void self_time_walk(const struct track *track, struct interval within,
                     void (*visit)(void *context, size_t index, struct nesting nesting),
                     void *context)
 {
-    struct walk walk = {.visit = visit, .context = context};
+    struct walk walk = {.spans = track->spans.at, .visit = visit, .context = context};
     for (size_t i = 0; i < track->spans.count && track->spans.at[i].start_ns < within.end_ns; i++) {
         const struct span *span = &track->spans.at[i];
         struct interval inside = interval_clip(span_interval(span), within);
         struct nesting nesting = {NESTING_NO_PARENT, interval_length(inside)};
-        if (span->detached || span->role == ROLE_RECORDING || !find_parent(&walk, span)) {
-            visit(context, i, nesting);
+        bool is_apart = span->detached || span->role == ROLE_RECORDING;
+        if (is_apart || !find_parent(&walk, span, inside)) {
+            if (is_apart || !enter_label(&walk, i, inside)) {
+                visit(context, i, nesting);
+            }
             continue;
         }
         if (walk.stack.count > 0) {
@@ -73,14 +116,30 @@ void self_time_walk(const struct track *track, struct interval within,
         if (childless) {
             visit(context, i, nesting);
         } else {
-            VECTOR_PUSH(&walk.stack,
-                        (struct frame){i, span->end_ns, span->start_ns, nesting.self_ns});
+            VECTOR_PUSH(&walk.stack, (struct frame){i, nesting.parent, span->end_ns, span->start_ns, nesting.self_ns});
         }
     }
     while (walk.stack.count > 0) {
         leave_frame(&walk);
     }
     VECTOR_FREE(&walk.stack);
+}
+
+int64_t self_time_of_part(const struct track *track, size_t *next, struct interval part)
+{
+    const struct spans *spans = &track->spans;
+    struct frame frame = {.end_ns = part.end_ns, .covered_until_ns = part.start_ns, .self_ns = interval_length(part)};
+    while (*next < spans->count && spans->at[*next].start_ns < part.end_ns) {
+        const struct span *child = &spans->at[*next];
+        if (!child->detached) {
+            cover(&frame, span_interval(child));
+            if (child->end_ns > part.end_ns) {
+                break;
+            }
+        }
+        ++*next;
+    }
+    return frame.self_ns;
 }
 
 struct wanted_span {

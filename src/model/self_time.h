@@ -2,7 +2,9 @@
  * self time is its length less the union of its children. Two kinds of span belong in no call
  * stack, so have no parent and no children: one that starts inside another and ends after it, and
  * one that is `detached`. An overlap of up to a microsecond is taken for rounding. A kernel or copy
- * has no children. Every function costs a pass over the track, up to the end of what it covers. */
+ * has no children. A label begins and ends inside the Python frames that open and close it, and so
+ * crosses them; it holds what lies between them all the same, and they stay its parent's children.
+ * Every function costs a pass over the track, up to the end of what it covers. */
 #ifndef RANKLINE_MODEL_SELF_TIME_H
 #define RANKLINE_MODEL_SELF_TIME_H
 
@@ -24,6 +26,10 @@ struct nesting self_time_of_span(const struct track *track, size_t index);
 void self_time_walk(const struct track *track, struct interval within,
                     void (*visit)(void *context, size_t index, struct nesting nesting),
                     void *context);
+
+/* For a span that is cut into parts: the self time of the next one. `*next` begins one past the
+ * span's index. All the parts together cost a pass over the spans inside it. */
+int64_t self_time_of_part(const struct track *track, size_t *next, struct interval part);
 
 struct name_totals {
     VECTOR_FIELDS(struct name_total);

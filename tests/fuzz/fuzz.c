@@ -2,6 +2,7 @@
  * the target; without it the program lists them all. An input is one file, or several with a line
  * of two dashes between them. */
 #include "analysis/measure/flops.h"
+#include "analysis/measure/tree.h"
 #include "analysis/replay/whatif.h"
 #include "base/memory.h"
 #include "base/quantity.h"
@@ -52,11 +53,17 @@ static bool predict(const struct job *job, const struct question *question, stru
     return whatif_answer(job, question, NULL, answer, NULL, error);
 }
 
+static bool invert_tree(const struct job *job, const struct question *question,
+                        struct answer *answer, struct error *error)
+{
+    return tree_answer(job, question, (struct tree_request){UNKNOWN, true, false}, answer, error);
+}
+
 /* Whatever a reader lets through must be safe for everything after it. */
 static void use_job(const struct fuzzer *fuzzer, const struct job *job)
 {
     static analysis_function *const analyses[] = {
-        stats_answer, items_answer, ops_answer, kernels_answer, comms_answer, why_answer, predict};
+        stats_answer, items_answer, ops_answer, kernels_answer, comms_answer, why_answer, predict, invert_tree};
     const struct question question = {.scope = SCOPE_EVERYTHING};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(analyses); i++) {

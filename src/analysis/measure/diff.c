@@ -1,5 +1,5 @@
-/* Compares two runs. Times are per step, and those of names per rank too, so that recordings of
- * different lengths compare fairly. */
+/* Compares two runs, or two ranks of one. Times are per step, and those of names per rank too, so
+ * that recordings of different lengths compare fairly. */
 #include "analysis/measure/measure.h"
 #include "analysis/measure/totals.h"
 #include "base/memory.h"
@@ -18,6 +18,7 @@ struct side {
     struct answer stats;
     struct totals totals;
     double steps;
+    double ranks; /* that the totals hold */
 };
 
 /* A cell of a stats table as a real; NAN if it is null. */
@@ -174,12 +175,12 @@ static bool find_self_time(const struct side *side, const char *name, double *se
         return false;
     }
     *self_ns = (double)side->totals.rows.at[id].self_ns / fmax(side->steps, 1) /
-               (double)side->job->ranks.count;
+               side->ranks;
     return true;
 }
 
 /* Step markers are left out: each may have a name of its own, and would look new or gone. */
-static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT], bool kernels)
+static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT], bool kernels, const char *title)
 {
     VECTOR(struct change) changes = {0};
     for (size_t i = 0; i < SIDE_COUNT; i++) {
@@ -205,7 +206,7 @@ static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT]
         {"change_ns", "change", COLUMN_TIME, SHOWN_ALWAYS},
     };
     struct table *table =
-        answer_add_table(answer, kernels ? "kernels" : "ops", "changed most, per step and rank",
+        answer_add_table(answer, kernels ? "kernels" : "ops", title,
                          columns, COUNT_OF(columns));
     for (size_t i = 0; i < changes.count && i < MOST_NAMES; i++) {
         const struct change *change = &changes.at[i];
@@ -228,6 +229,8 @@ static bool measure_side(struct side *side, const struct question *question, str
         return false;
     }
     side->steps = number_at(&side->stats.summary, 0, "steps", false);
+    side->ranks = (double)side->job->ranks.count;
+    side->totals.without_addresses = true;
     return totals_add_job(&side->totals, side->job, question, error);
 }
 
@@ -241,12 +244,90 @@ bool diff_answer(const struct job *before, const struct job *after, const struct
         add_summary(answer, sides);
         add_bubbles(answer, sides, "ranks");
         add_bubbles(answer, sides, "stages");
-        add_names(answer, sides, false);
-        add_names(answer, sides, true);
+        add_names(answer, sides, false, "changed most, per step and rank");
+        add_names(answer, sides, true, "changed most, per step and rank");
     }
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         answer_free(&sides[i].stats);
         totals_free(&sides[i].totals);
     }
+    return done;
+}
+
+static bool measure_rank(struct side *side, size_t rank_index, const struct question *question, struct error *error)
+{
+    const struct rank *rank = side->job->ranks.at[rank_index];
+    const struct interval range = job_stored_interval(side->job, rank, question->scope.range);
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        const struct rank_step *step = &rank->steps.at[i];
+        side->steps += scope_has_step(&question->scope, step->number) && interval_length(interval_clip(step->extent, range)) > 0;
+    }
+    side->ranks = 1;
+    side->totals.without_addresses = true;
+    return totals_add_rank(&side->totals, side->job, rank_index, question, error);
+}
+
+/* Says where the second rank spends most beyond the first, and the reverse. */
+static void say_largest(struct answer *answer, const int32_t numbers[SIDE_COUNT], size_t longer)
+{
+    const char *name = NULL;
+    int64_t most_ns = 0;
+    for (size_t i = 0; i < answer->tables.count; i++) {
+        const struct table *table = answer->tables.at[i];
+        for (size_t row = 0; row < table_row_count(table); row++) {
+            const int64_t change_ns = table_find(table, row, "change_ns")->integer;
+            const int64_t excess_ns = longer == AFTER ? change_ns : -change_ns;
+            if (excess_ns > most_ns) {
+                most_ns = excess_ns;
+                name = table_find(table, row, "short_name")->text;
+            }
+        }
+    }
+    if (name != NULL) {
+        answer_say(answer, "rank %d spends %s a step more than rank %d in %s", numbers[longer],
+                   quantity_time(most_ns).text, numbers[1 - longer], name);
+    }
+}
+
+static void add_rank_summary(struct answer *answer, const struct job *job, const struct scope *scope, const int32_t numbers[SIDE_COUNT])
+{
+    static const char *const keys[SIDE_COUNT][3] = {{"before_rank", "before_busy_ns", "before_bubble"}, {"after_rank", "after_busy_ns", "after_bubble"}};
+    struct measure measure = measure_job(job, scope);
+    for (size_t i = 0; i < SIDE_COUNT; i++) {
+        const struct rank_measure *own = &measure.ranks.at[job_find_rank(job, numbers[i])];
+        const struct cell busy = time_cell((double)own->busy_ns / (double)measure.steps.count);
+        answer_put(answer, keys[i][0], COLUMN_NUMBER, cell_integer(numbers[i]));
+        answer_put(answer, keys[i][1], COLUMN_TIME, busy);
+        answer_put(answer, keys[i][2], COLUMN_SHARE, cell_real(own->bubble));
+        if (busy.known && !isnan(own->bubble)) {
+            answer_say(answer, "rank %d (%s) is busy for %s a step; %s %s%s", numbers[i], i == BEFORE ? "before" : "after",
+                       quantity_time(busy.integer).text, job_has_pipeline(job) ? "bubble" : "idle",
+                       quantity_share(own->bubble).text, job_caveat(job));
+        }
+    }
+    measure_free(&measure);
+}
+
+bool diff_ranks_answer(const struct job *job, int32_t before, int32_t after, const struct question *question,
+                       struct answer *answer, struct error *error)
+{
+    const int32_t numbers[SIDE_COUNT] = {before, after};
+    struct side sides[SIDE_COUNT] = {{.job = job}, {.job = job}};
+    bool done = measure_check_scope(job, &question->scope, error);
+    for (size_t i = 0; done && i < SIDE_COUNT; i++) {
+        const size_t index = job_find_rank(job, numbers[i]);
+        done = index != SIZE_MAX ? measure_rank(&sides[i], index, question, error)
+                                 : error_set(error, "%s: no rank %d to compare; it holds %zu, from %d to %d", job->title, numbers[i], job->ranks.count,
+                             job->ranks.at[0]->place.rank, VECTOR_LAST(&job->ranks)->place.rank);
+    }
+    if (done) {
+        add_names(answer, sides, false, "differ most, per step");
+        add_names(answer, sides, true, "differ most, per step");
+        say_largest(answer, numbers, AFTER);
+        say_largest(answer, numbers, BEFORE);
+        add_rank_summary(answer, job, &question->scope, numbers);
+    }
+    totals_free(&sides[BEFORE].totals);
+    totals_free(&sides[AFTER].totals);
     return done;
 }

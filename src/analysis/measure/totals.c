@@ -1,14 +1,31 @@
 #include "analysis/measure/totals.h"
 
 #include "base/quantity.h"
+#include "base/text.h"
 #include "model/kernel_name.h"
 
 #include <string.h>
 
+name_id totals_name_without_address(struct names *names, const char *text)
+{
+    const char *address = text[0] == '<' ? strstr(text, " at 0x") : NULL;
+    if (address == NULL || !text_ends_with(address, ">")) {
+        return names_intern_text(names, text);
+    }
+    struct buffer name = {0};
+    buffer_add(&name, text, (size_t)(address - text));
+    buffer_add_char(&name, '>');
+    const name_id id = names_intern(names, name.bytes, name.length);
+    buffer_free(&name);
+    return id;
+}
+
 static void add_total(struct totals *totals, const struct names *names,
                       const struct name_total *added)
 {
-    const name_id name = names_carry(&totals->names, names, added->name);
+    const name_id name = totals->without_addresses
+                             ? totals_name_without_address(&totals->names, names_text(names, added->name))
+                             : names_carry(&totals->names, names, added->name);
     while (totals->rows.count <= name) {
         const struct name_total empty = {.name = (name_id)totals->rows.count};
         VECTOR_PUSH(&totals->rows, empty);
@@ -39,6 +56,23 @@ static bool add_range(struct totals *totals, const struct job *job, size_t rank_
     return true;
 }
 
+/* The spans that outlast a step, each with as many of its parts as were chosen. */
+struct cut_spans {
+    struct name_totals joined;
+    struct map indices;
+};
+
+static void join_part(struct cut_spans *cut, const struct name_total *part)
+{
+    const size_t index = map_number(&cut->indices, map_key(part->name, part->part_of));
+    if (index >= cut->joined.count) {
+        VECTOR_PUSH(&cut->joined, (struct name_total){.name = part->name, .count = 1});
+    }
+    struct name_total *span = &cut->joined.at[index];
+    span->min_ns = span->max_ns = span->total_ns = quantity_add(span->total_ns, part->total_ns);
+    span->self_ns = quantity_add(span->self_ns, part->self_ns);
+}
+
 bool totals_add_rank(struct totals *totals, const struct job *job, size_t rank_index,
                      const struct question *question, struct error *error)
 {
@@ -49,6 +83,7 @@ bool totals_add_rank(struct totals *totals, const struct job *job, size_t rank_i
     const struct scope *scope = &question->scope;
     struct interval range = job_stored_interval(job, rank, scope->range);
     struct interval chosen = INTERVAL_NOTHING;
+    struct cut_spans cut = {0};
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct rank_step *step = &rank->steps.at[i];
         if (!scope_has_step(scope, step->number)) {
@@ -56,9 +91,18 @@ bool totals_add_rank(struct totals *totals, const struct job *job, size_t rank_i
         }
         chosen = interval_cover(chosen, step->extent);
         for (size_t j = 0; j < step->totals.count && !scope_has_range(scope); j++) {
-            add_total(totals, &rank->names, &step->totals.at[j]);
+            if (step->totals.at[j].part_of == 0) {
+                add_total(totals, &rank->names, &step->totals.at[j]);
+            } else {
+                join_part(&cut, &step->totals.at[j]);
+            }
         }
     }
+    for (size_t i = 0; i < cut.joined.count; i++) {
+        add_total(totals, &rank->names, &cut.joined.at[i]);
+    }
+    VECTOR_FREE(&cut.joined);
+    map_free(&cut.indices);
     /* One more nanosecond takes in a mark at the very end. */
     chosen.end_ns = quantity_add(chosen.end_ns, 1);
     range = interval_clip(range, chosen);

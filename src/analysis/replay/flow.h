@@ -14,12 +14,16 @@ struct item_ref flow_follow(const struct job *job, struct item_ref from, int32_t
                             enum flow_direction direction);
 
 struct bubble_cause {
-    struct item_ref waiting; /* the item that ends the bubble; ITEM_NONE after a step's last */
-    struct item_ref awaited; /* where to jump; may be ITEM_NONE */
-    char text[256];          /* one sentence: "B3 waited for its gradient from rank 2 (stage 2)" */
+    struct item_ref waiting; /* the item that ends a bubble, or ITEM_NONE */
+    struct item_ref awaited; /* the item that was waited for, or ITEM_NONE */
+    /* Where to jump: that item, or what a call's late partner did until it came. The rank's index
+     * is UNKNOWN if there is no such place. */
+    struct row_target target;
+    char text[256]; /* one sentence: "B3 waited for its gradient from rank 2 (stage 2)" */
 };
 
-/* What a rank was waiting for while idle at `time_ns`, in job time. Costs the same as above. */
+/* What a rank was waiting for at `time_ns`, in job time: in a pipeline's bubble, or in any call.
+ * Costs the same as above, and a pass over the rank's calls. */
 struct bubble_cause flow_bubble_cause(const struct job *job, size_t rank_index, int64_t time_ns);
 
 /* Fills an empty vector, which the caller frees, with the items that set the length of

@@ -44,8 +44,7 @@ struct times {
 /* Frees the times. */
 static int64_t take_typical(struct times *times)
 {
-    VECTOR_SORT(times, vector_compare_int64);
-    const int64_t median_ns = times->count > 0 ? times->at[times->count / 2] : 0;
+    const int64_t median_ns = times->count > 0 ? quantity_median(times->at, times->count) : 0;
     VECTOR_FREE(times);
     return quantity_max(median_ns, 0);
 }

@@ -1,5 +1,6 @@
 #include "recognise/rank/step_totals.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/pool.h"
 #include "model/self_time.h"
@@ -16,7 +17,8 @@ struct counter {
     struct step_map *map;
     struct last_row *last_rows;
     struct map rows; /* by step and name, for those that a name has left */
-    const struct span *spans;
+    const struct track *track;
+    size_t parts;
 };
 
 static void change_row(struct counter *counter, struct last_row *last, name_id name, size_t step)
@@ -55,22 +57,57 @@ static bool keeps_process_busy(const struct span *span)
            span->span_class != CLASS_P2P && span->span_class != CLASS_WAIT;
 }
 
+/* A call stack's worth for each step. Spans beyond that count whole, which bounds the summary. */
+enum { MOST_PARTS_PER_STEP = 256 };
+
+/* Cuts a span that begins in the map's current step, and ends later, at the steps' edges. */
+static void count_parts(struct counter *counter, size_t index, int64_t self_ns)
+{
+    const struct span *span = &counter->track->spans.at[index];
+    struct rank *rank = counter->rank;
+    struct step_map map = *counter->map;
+    const bool is_leaf = self_ns == span->end_ns - span->start_ns;
+    struct name_total row = {
+        .name = names_carry(&rank->names, &rank->detail->names, span->name),
+        .part_of = (uint32_t)hash_mix((uint64_t)span->start_ns, counter->parts) | 1,
+        .count = 1,
+    };
+    size_t next = index + 1;
+    for (struct interval rest = span_interval(span); rest.start_ns < rest.end_ns;
+         rest.start_ns = map.current.end_ns, row.count = 0, counter->parts++) {
+        const size_t step = steps_index(&map, NULL, rest.start_ns);
+        const struct interval part = interval_clip(rest, map.current);
+        row.total_ns = row.min_ns = row.max_ns = interval_length(part);
+        row.self_ns = is_leaf ? row.total_ns
+                      : part.end_ns == rest.end_ns
+                          ? self_ns
+                          : quantity_min(self_ns, self_time_of_part(counter->track, &next, part));
+        self_ns -= row.self_ns;
+        VECTOR_PUSH(&rank->steps.at[step].totals, row);
+    }
+}
+
 static void count_host_span(void *context, size_t index, struct nesting nesting)
 {
     struct counter *counter = context;
-    const struct span *span = &counter->spans[index];
+    const struct span *span = &counter->track->spans.at[index];
     if (span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY ||
         !self_time_is_counted(span)) {
         return;
     }
     size_t step_index = steps_index(counter->map, span, span->start_ns);
-    count_name(counter, span, step_index, nesting.self_ns)->is_step |=
-        span->span_class == CLASS_STEP;
 
     /* A frame of the main program can last through every step. */
     struct interval own = span_interval(span);
     if (!counter->map->from_facts && own.end_ns > counter->map->current.end_ns) {
         own.end_ns = counter->map->current.end_ns;
+    }
+    if (own.end_ns < span->end_ns && span->span_class != CLASS_STEP &&
+        counter->parts < MOST_PARTS_PER_STEP * counter->rank->steps.count) {
+        count_parts(counter, index, nesting.self_ns);
+    } else {
+        count_name(counter, span, step_index, nesting.self_ns)->is_step |=
+            span->span_class == CLASS_STEP;
     }
     struct rank_step *step = &counter->rank->steps.at[step_index];
     step->extent = interval_cover(step->extent, own);
@@ -138,7 +175,7 @@ static void count_names(const struct catalog *catalog, struct step_map *map)
     counter.last_rows = memory_alloc(names_count(&detail->names), sizeof *counter.last_rows);
     for (size_t i = 0; i < detail->tracks.count; i++) {
         const struct track *track = &detail->tracks.at[i];
-        counter.spans = track->spans.at;
+        counter.track = track;
         self_time_walk(track, INTERVAL_EVERYTHING, count_host_span, &counter);
         count_marks(&counter, &track->marks);
     }
