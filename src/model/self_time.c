@@ -71,7 +71,8 @@ static bool find_parent(struct walk *walk, const struct span *span, struct inter
 static bool enter_label(struct walk *walk, size_t index, struct interval inside)
 {
     const struct span *span = &walk->spans[index];
-    struct frame label = {index, NESTING_NO_PARENT, span->end_ns, span->start_ns, interval_length(inside)};
+    struct frame label = {index, NESTING_NO_PARENT, span->end_ns, span->start_ns,
+                          interval_length(inside)};
     size_t depth = walk->stack.count;
     for (; depth > 0 && !holds(&walk->stack.at[depth - 1], span); depth--) {
         const struct frame *crossed = &walk->stack.at[depth - 1];
@@ -86,7 +87,8 @@ static bool enter_label(struct walk *walk, size_t index, struct interval inside)
         label.parent = walk->stack.at[depth - 1].index;
     }
     VECTOR_PUSH(&walk->stack, label);
-    memmove(&walk->stack.at[depth + 1], &walk->stack.at[depth], (walk->stack.count - 1 - depth) * sizeof label);
+    memmove(&walk->stack.at[depth + 1], &walk->stack.at[depth],
+            (walk->stack.count - 1 - depth) * sizeof label);
     walk->stack.at[depth] = label;
     return true;
 }
@@ -116,7 +118,8 @@ void self_time_walk(const struct track *track, struct interval within,
         if (childless) {
             visit(context, i, nesting);
         } else {
-            VECTOR_PUSH(&walk.stack, (struct frame){i, nesting.parent, span->end_ns, span->start_ns, nesting.self_ns});
+            VECTOR_PUSH(&walk.stack, (struct frame){i, nesting.parent, span->end_ns, span->start_ns,
+                                                    nesting.self_ns});
         }
     }
     while (walk.stack.count > 0) {
@@ -128,7 +131,8 @@ void self_time_walk(const struct track *track, struct interval within,
 int64_t self_time_of_part(const struct track *track, size_t *next, struct interval part)
 {
     const struct spans *spans = &track->spans;
-    struct frame frame = {.end_ns = part.end_ns, .covered_until_ns = part.start_ns, .self_ns = interval_length(part)};
+    struct frame frame = {
+        .end_ns = part.end_ns, .covered_until_ns = part.start_ns, .self_ns = interval_length(part)};
     while (*next < spans->count && spans->at[*next].start_ns < part.end_ns) {
         const struct span *child = &spans->at[*next];
         if (!child->detached) {

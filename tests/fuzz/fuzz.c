@@ -62,8 +62,9 @@ static bool invert_tree(const struct job *job, const struct question *question,
 /* Whatever a reader lets through must be safe for everything after it. */
 static void use_job(const struct fuzzer *fuzzer, const struct job *job)
 {
-    static analysis_function *const analyses[] = {
-        stats_answer, items_answer, ops_answer, kernels_answer, comms_answer, why_answer, predict, invert_tree};
+    static analysis_function *const analyses[] = {stats_answer,   items_answer, ops_answer,
+                                                  kernels_answer, comms_answer, why_answer,
+                                                  predict,        invert_tree};
     const struct question question = {.scope = SCOPE_EVERYTHING};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(analyses); i++) {

@@ -3,9 +3,9 @@
 #include "analysis/replay/whatif.h"
 #include "base/buffer.h"
 #include "base/quantity.h"
-#include "load/load.h"
 #include "recognise/rank/rules.h"
 #include "sim/simulate.h"
+#include "support/loading.h"
 #include "support/unit.h"
 
 #include <string.h>
@@ -74,6 +74,8 @@ TEST(a_bubble_names_what_it_waited_for)
     struct bubble_cause cause = flow_bubble_cause(job, 0, 6 * NS_PER_MS);
     assert_item(job, cause.waiting, "0B0");
     assert_item(job, cause.awaited, "1B0");
+    assert_int_equal(cause.target.rank_index, 1);
+    assert_int_equal(cause.target.time.end_ns, job_item(job, cause.awaited)->end_ns);
     assert_string_equal(
         cause.text,
         "B0 waited for its gradient from rank 1 (stage 1), and 1.00 us for the transfer");
@@ -90,6 +92,41 @@ TEST(a_bubble_names_what_it_waited_for)
     assert_item(job, cause.awaited, "");
     assert_non_null(strstr(cause.text, "between windows"));
     job_free(job);
+}
+
+TEST(a_wait_at_a_collective_leads_to_the_rank_that_came_last)
+{
+    char *path = unit_source_path("tests/data/recorded/pp2-dp2");
+    struct rules *rules = rules_new();
+    struct load_request request = LOAD_REQUEST_DEFAULTS;
+    request.rules = rules;
+    request.paths = (const char *const *)&path;
+    request.path_count = 1;
+    struct error error;
+    struct job *job = load_job(&request, &error);
+    assert_non_null(job);
+    size_t waits = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t j = 0; j < rank->calls.count; j++) {
+            const struct call *call = &rank->calls.at[j];
+            if (call->kind != CALL_COLLECTIVE ||
+                call->transfer_ns == call->end_ns - call->start_ns) {
+                continue;
+            }
+            const int64_t start_ns = job_time(job, rank, call->start_ns);
+            const struct bubble_cause cause = flow_bubble_cause(job, i, start_ns);
+            assert_int_equal(cause.target.rank_index, call->partner.rank);
+            assert_int_not_equal(cause.target.rank_index, i);
+            assert_int_equal(cause.target.time.start_ns, start_ns);
+            assert_non_null(strstr(cause.text, "which came last"));
+            waits++;
+        }
+    }
+    assert_true(waits > 0);
+    job_free(job);
+    rules_free(rules);
+    free(path);
 }
 
 TEST(the_critical_path_fills_the_window)
@@ -172,6 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_microbatch_passes_every_stage_twice_and_can_be_followed_back),
         cmocka_unit_test(a_bubble_names_what_it_waited_for),
+        cmocka_unit_test(a_wait_at_a_collective_leads_to_the_rank_that_came_last),
         cmocka_unit_test(the_critical_path_fills_the_window),
         cmocka_unit_test(a_prediction_is_a_job_like_the_simulation_of_its_change),
         cmocka_unit_test(a_cancelled_analysis_gives_no_partial_answer),

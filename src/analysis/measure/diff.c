@@ -174,13 +174,13 @@ static bool find_self_time(const struct side *side, const char *name, double *se
         id >= side->totals.rows.count) {
         return false;
     }
-    *self_ns = (double)side->totals.rows.at[id].self_ns / fmax(side->steps, 1) /
-               side->ranks;
+    *self_ns = (double)side->totals.rows.at[id].self_ns / fmax(side->steps, 1) / side->ranks;
     return true;
 }
 
 /* Step markers are left out: each may have a name of its own, and would look new or gone. */
-static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT], bool kernels, const char *title)
+static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT], bool kernels,
+                      const char *title)
 {
     VECTOR(struct change) changes = {0};
     for (size_t i = 0; i < SIDE_COUNT; i++) {
@@ -206,8 +206,7 @@ static void add_names(struct answer *answer, const struct side sides[SIDE_COUNT]
         {"change_ns", "change", COLUMN_TIME, SHOWN_ALWAYS},
     };
     struct table *table =
-        answer_add_table(answer, kernels ? "kernels" : "ops", title,
-                         columns, COUNT_OF(columns));
+        answer_add_table(answer, kernels ? "kernels" : "ops", title, columns, COUNT_OF(columns));
     for (size_t i = 0; i < changes.count && i < MOST_NAMES; i++) {
         const struct change *change = &changes.at[i];
         struct buffer short_name = {0};
@@ -254,13 +253,15 @@ bool diff_answer(const struct job *before, const struct job *after, const struct
     return done;
 }
 
-static bool measure_rank(struct side *side, size_t rank_index, const struct question *question, struct error *error)
+static bool measure_rank(struct side *side, size_t rank_index, const struct question *question,
+                         struct error *error)
 {
     const struct rank *rank = side->job->ranks.at[rank_index];
     const struct interval range = job_stored_interval(side->job, rank, question->scope.range);
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct rank_step *step = &rank->steps.at[i];
-        side->steps += scope_has_step(&question->scope, step->number) && interval_length(interval_clip(step->extent, range)) > 0;
+        side->steps += scope_has_step(&question->scope, step->number) &&
+                       interval_length(interval_clip(step->extent, range)) > 0;
     }
     side->ranks = 1;
     side->totals.without_addresses = true;
@@ -289,9 +290,12 @@ static void say_largest(struct answer *answer, const int32_t numbers[SIDE_COUNT]
     }
 }
 
-static void add_rank_summary(struct answer *answer, const struct job *job, const struct scope *scope, const int32_t numbers[SIDE_COUNT])
+static void add_rank_summary(struct answer *answer, const struct job *job,
+                             const struct scope *scope, const int32_t numbers[SIDE_COUNT])
 {
-    static const char *const keys[SIDE_COUNT][3] = {{"before_rank", "before_busy_ns", "before_bubble"}, {"after_rank", "after_busy_ns", "after_bubble"}};
+    static const char *const keys[SIDE_COUNT][3] = {
+        {"before_rank", "before_busy_ns", "before_bubble"},
+        {"after_rank", "after_busy_ns", "after_bubble"}};
     struct measure measure = measure_job(job, scope);
     for (size_t i = 0; i < SIDE_COUNT; i++) {
         const struct rank_measure *own = &measure.ranks.at[job_find_rank(job, numbers[i])];
@@ -300,25 +304,28 @@ static void add_rank_summary(struct answer *answer, const struct job *job, const
         answer_put(answer, keys[i][1], COLUMN_TIME, busy);
         answer_put(answer, keys[i][2], COLUMN_SHARE, cell_real(own->bubble));
         if (busy.known && !isnan(own->bubble)) {
-            answer_say(answer, "rank %d (%s) is busy for %s a step; %s %s%s", numbers[i], i == BEFORE ? "before" : "after",
-                       quantity_time(busy.integer).text, job_has_pipeline(job) ? "bubble" : "idle",
-                       quantity_share(own->bubble).text, job_caveat(job));
+            answer_say(answer, "rank %d (%s) is busy for %s a step; %s %s%s", numbers[i],
+                       i == BEFORE ? "before" : "after", quantity_time(busy.integer).text,
+                       job_has_pipeline(job) ? "bubble" : "idle", quantity_share(own->bubble).text,
+                       job_caveat(job));
         }
     }
     measure_free(&measure);
 }
 
-bool diff_ranks_answer(const struct job *job, int32_t before, int32_t after, const struct question *question,
-                       struct answer *answer, struct error *error)
+bool diff_ranks_answer(const struct job *job, int32_t before, int32_t after,
+                       const struct question *question, struct answer *answer, struct error *error)
 {
     const int32_t numbers[SIDE_COUNT] = {before, after};
     struct side sides[SIDE_COUNT] = {{.job = job}, {.job = job}};
     bool done = measure_check_scope(job, &question->scope, error);
     for (size_t i = 0; done && i < SIDE_COUNT; i++) {
         const size_t index = job_find_rank(job, numbers[i]);
-        done = index != SIZE_MAX ? measure_rank(&sides[i], index, question, error)
-                                 : error_set(error, "%s: no rank %d to compare; it holds %zu, from %d to %d", job->title, numbers[i], job->ranks.count,
-                             job->ranks.at[0]->place.rank, VECTOR_LAST(&job->ranks)->place.rank);
+        done = index != SIZE_MAX
+                   ? measure_rank(&sides[i], index, question, error)
+                   : error_set(error, "%s: no rank %d to compare; it holds %zu, from %d to %d",
+                               job->title, numbers[i], job->ranks.count,
+                               job->ranks.at[0]->place.rank, VECTOR_LAST(&job->ranks)->place.rank);
     }
     if (done) {
         add_names(answer, sides, false, "differ most, per step");

@@ -23,9 +23,10 @@ name_id totals_name_without_address(struct names *names, const char *text)
 static void add_total(struct totals *totals, const struct names *names,
                       const struct name_total *added)
 {
-    const name_id name = totals->without_addresses
-                             ? totals_name_without_address(&totals->names, names_text(names, added->name))
-                             : names_carry(&totals->names, names, added->name);
+    const name_id name =
+        totals->without_addresses
+            ? totals_name_without_address(&totals->names, names_text(names, added->name))
+            : names_carry(&totals->names, names, added->name);
     while (totals->rows.count <= name) {
         const struct name_total empty = {.name = (name_id)totals->rows.count};
         VECTOR_PUSH(&totals->rows, empty);

@@ -75,8 +75,9 @@ static name_id name_of(struct builder *builder, const struct span *span)
         while (length > 1 && strchr("0123456789#_ ", text[length - 1]) != NULL) {
             length--;
         }
-        *name = span->span_class == CLASS_STEP ? names_intern(&builder->tree->names, text, length)
-                                               : totals_name_without_address(&builder->tree->names, text);
+        *name = span->span_class == CLASS_STEP
+                    ? names_intern(&builder->tree->names, text, length)
+                    : totals_name_without_address(&builder->tree->names, text);
     }
     return *name;
 }
@@ -121,7 +122,8 @@ static bool is_on_device(const struct span *span)
 
 static bool reaches_into(const struct span *span, struct interval time)
 {
-    return span->start_ns < time.end_ns && (span->end_ns > time.start_ns || span->start_ns >= time.start_ns);
+    return span->start_ns < time.end_ns &&
+           (span->end_ns > time.start_ns || span->start_ns >= time.start_ns);
 }
 
 static void add_host_spans(struct builder *builder, size_t track)
@@ -136,7 +138,8 @@ static void add_host_spans(struct builder *builder, size_t track)
     for (uint32_t i = 0; i < spans->count; i++) {
         const struct span *span = &spans->at[i];
         if (span->role == ROLE_LAUNCH && span->correlation != 0) {
-            VECTOR_PUSH(&builder->launches, (struct launch){span->correlation, (uint32_t)track, i, span->start_ns});
+            VECTOR_PUSH(&builder->launches,
+                        (struct launch){span->correlation, (uint32_t)track, i, span->start_ns});
         }
         if (is_on_device(span) || !self_time_is_counted(span) || !reaches_into(span, chosen)) {
             continue;
@@ -156,7 +159,8 @@ static int compare_launches(const void *left, const void *right)
 {
     const struct launch *a = left;
     const struct launch *b = right;
-    return a->correlation != b->correlation ? COMPARE(a->correlation, b->correlation) : COMPARE(a->start_ns, b->start_ns);
+    return a->correlation != b->correlation ? COMPARE(a->correlation, b->correlation)
+                                            : COMPARE(a->start_ns, b->start_ns);
 }
 
 /* Where recordings were joined an id can come again, so it is the last launch before the kernel. */
@@ -169,7 +173,9 @@ static const struct launch *find_launch(const struct builder *builder, const str
     if (index > 0 && launches[index - 1].correlation == kernel->correlation) {
         index--;
     }
-    return index < builder->launches.count && launches[index].correlation == kernel->correlation ? &launches[index] : NULL;
+    return index < builder->launches.count && launches[index].correlation == kernel->correlation
+               ? &launches[index]
+               : NULL;
 }
 
 /* A kernel belongs to the step that launched it, and to a range for as long as it runs there. */
@@ -178,14 +184,18 @@ static void add_kernel(struct builder *builder, const struct span *kernel)
     struct tree *tree = builder->tree;
     const struct launch *launch = find_launch(builder, kernel);
     const int64_t launched_ns = launch != NULL ? launch->start_ns : kernel->start_ns;
-    if (launched_ns < builder->steps.start_ns || launched_ns >= builder->steps.end_ns || !reaches_into(kernel, builder->range)) {
+    if (launched_ns < builder->steps.start_ns || launched_ns >= builder->steps.end_ns ||
+        !reaches_into(kernel, builder->range)) {
         return;
     }
-    const uint32_t above = launch != NULL ? node_of(builder, launch->track, launch->index)
-                                          : ensure_child(tree, TOP, names_intern_text(&tree->names, "(launch not recorded)"));
+    const uint32_t above =
+        launch != NULL
+            ? node_of(builder, launch->track, launch->index)
+            : ensure_child(tree, TOP, names_intern_text(&tree->names, "(launch not recorded)"));
     const uint32_t own = ensure_child(tree, above, name_of(builder, kernel));
     struct tree_node *node = &tree->nodes.at[own];
-    add_to(&node->self_device_ns, interval_length(interval_clip(span_interval(kernel), builder->range)));
+    add_to(&node->self_device_ns,
+           interval_length(interval_clip(span_interval(kernel), builder->range)));
     node->count += own != above;
     node->on_device |= own != above;
 }
@@ -197,7 +207,8 @@ static struct interval host_time_of_steps(const struct rank *rank, const struct 
     for (size_t i = 0; i < rank->steps.count; i++) {
         if (scope_has_step(scope, rank->steps.at[i].number)) {
             const int64_t start_ns = i > 0 ? rank->steps.at[i].extent.start_ns : INT64_MIN;
-            const int64_t end_ns = i + 1 < rank->steps.count ? rank->steps.at[i + 1].extent.start_ns : INT64_MAX;
+            const int64_t end_ns =
+                i + 1 < rank->steps.count ? rank->steps.at[i + 1].extent.start_ns : INT64_MAX;
             time = interval_cover(time, (struct interval){start_ns, end_ns});
         }
     }
@@ -238,13 +249,15 @@ static void add_detail(struct builder *builder)
 static void note_cut(const struct tree *tree, struct problems *notes)
 {
     if (tree->is_cut) {
-        problems_note(notes, "the tree is cut at %s branches or %d levels; time beyond counts for the last name that fits",
+        problems_note(notes,
+                      "the tree is cut at %s branches or %d levels; time beyond counts for the "
+                      "last name that fits",
                       quantity_count(TREE_MOST_NODES).text, TREE_MOST_DEPTH);
     }
 }
 
-bool tree_build(struct tree *tree, const struct job *job, const struct question *question, int32_t rank_index,
-                struct problems *notes, struct error *error)
+bool tree_build(struct tree *tree, const struct job *job, const struct question *question,
+                int32_t rank_index, struct problems *notes, struct error *error)
 {
     VECTOR_PUSH(&tree->nodes, (struct tree_node){.depth = -1});
     if (!measure_check_scope(job, &question->scope, error)) {
@@ -285,9 +298,11 @@ void tree_free(struct tree *tree)
     map_free(&tree->children);
 }
 
-static void add_short_name(struct buffer *out, const struct tree *tree, const struct tree_node *node)
+static void add_short_name(struct buffer *out, const struct tree *tree,
+                           const struct tree_node *node)
 {
-    (node->on_device ? kernel_name_add_short : buffer_add_text)(out, names_text(&tree->names, node->name));
+    (node->on_device ? kernel_name_add_short
+                     : buffer_add_text)(out, names_text(&tree->names, node->name));
 }
 
 bool tree_fold(const struct tree *tree, size_t index, bool on_device, struct buffer *line)
@@ -329,7 +344,8 @@ static int compare_branches(const void *left, const void *right)
 {
     const struct branch *a = left;
     const struct branch *b = right;
-    return a->parent != b->parent ? COMPARE(a->parent, b->parent) : COMPARE(b->weight_ns, a->weight_ns);
+    return a->parent != b->parent ? COMPARE(a->parent, b->parent)
+                                  : COMPARE(b->weight_ns, a->weight_ns);
 }
 
 static int64_t weight_of(const struct tree_node *node, struct tree_request request)
@@ -340,12 +356,14 @@ static int64_t weight_of(const struct tree_node *node, struct tree_request reque
 }
 
 /* Every node but the top, heaviest first: in all, or among each parent's children. */
-static struct branches sort_branches(const struct tree *tree, struct tree_request request, bool by_parent)
+static struct branches sort_branches(const struct tree *tree, struct tree_request request,
+                                     bool by_parent)
 {
     struct branches branches = {0};
     for (uint32_t i = TOP + 1; i < tree->nodes.count; i++) {
         const struct tree_node *node = &tree->nodes.at[i];
-        VECTOR_PUSH(&branches, (struct branch){by_parent ? node->parent : TOP, i, weight_of(node, request)});
+        VECTOR_PUSH(&branches,
+                    (struct branch){by_parent ? node->parent : TOP, i, weight_of(node, request)});
     }
     VECTOR_SORT(&branches, compare_branches);
     return branches;
@@ -411,11 +429,13 @@ static bool is_heavy(const struct lister *lister, uint32_t index)
            (!lister->request.by_device && host_ns >= LEAST_SHARE_SHOWN * (double)top->total_ns);
 }
 
-static void list_node(struct lister *lister, const struct tree_node *node, size_t indent, bool branches)
+static void list_node(struct lister *lister, const struct tree_node *node, size_t indent,
+                      bool branches)
 {
     const char *name = names_text(&lister->tree->names, node->name);
     const struct row_target target = {lister->request.rank_index, INTERVAL_NOTHING, name};
-    struct cell cells[] = {cell_integer(node->depth), cell_text(name), cell_integer(node->count), cell_integer(node->total_ns),
+    struct cell cells[] = {cell_integer(node->depth),   cell_text(name),
+                           cell_integer(node->count),   cell_integer(node->total_ns),
                            cell_integer(node->self_ns), cell_integer(node->device_ns)};
     table_add_row(lister->whole, cells, &target);
     if (indent == 0) {
@@ -445,7 +465,8 @@ static void list_children(struct lister *lister, uint32_t parent, size_t indent)
     }
     for (size_t i = first; i < end; i++) {
         const uint32_t child = branches[i].node;
-        const size_t own = indent > 0 && is_heavy(lister, child) ? indent + (heavy > 1 && parent != TOP) : 0;
+        const size_t own =
+            indent > 0 && is_heavy(lister, child) ? indent + (heavy > 1 && parent != TOP) : 0;
         list_node(lister, &lister->tree->nodes.at[child], own, heavy > 1 || parent == TOP);
         list_children(lister, child, own);
     }
@@ -459,23 +480,27 @@ static void say_tree(struct answer *answer, const struct job *job, const struct 
     answer_put(answer, "total_ns", COLUMN_TIME, cell_integer(top->total_ns));
     answer_put(answer, "device_ns", COLUMN_TIME, cell_integer(top->device_ns));
     struct buffer line = {0};
-    buffer_format(&line, "%s of spans on the threads of %s rank%s%s", quantity_time(top->total_ns).text,
-                  quantity_count((int64_t)ranks).text, text_plural(ranks), job->nature != JOB_MEASURED ? job_caveat(job) : "");
+    buffer_format(&line, "%s of spans on the threads of %s rank%s%s",
+                  quantity_time(top->total_ns).text, quantity_count((int64_t)ranks).text,
+                  text_plural(ranks), job->nature != JOB_MEASURED ? job_caveat(job) : "");
     if (top->device_ns > 0) {
         buffer_format(&line, ", and %s on the device", quantity_time(top->device_ns).text);
     }
     answer_say(answer, "%s", line.bytes);
     buffer_cut(&line, 0);
-    buffer_format(&line, "%s the one above it; + begins a branch", lister->request.bottom_up ? "each name calls" : "each name is called by");
+    buffer_format(&line, "%s the one above it; + begins a branch",
+                  lister->request.bottom_up ? "each name calls" : "each name is called by");
     if (lister->hidden > 0) {
-        buffer_format(&line, "; %s rows under %s of the time are left to --json and --csv", quantity_count((int64_t)lister->hidden).text, quantity_share(LEAST_SHARE_SHOWN).text);
+        buffer_format(&line, "; %s rows under %s of the time are left to --json and --csv",
+                      quantity_count((int64_t)lister->hidden).text,
+                      quantity_share(LEAST_SHARE_SHOWN).text);
     }
     answer_say(answer, "%s", line.bytes);
     buffer_free(&line);
 }
 
-bool tree_answer(const struct job *job, const struct question *question, struct tree_request request,
-                 struct answer *answer, struct error *error)
+bool tree_answer(const struct job *job, const struct question *question,
+                 struct tree_request request, struct answer *answer, struct error *error)
 {
     static const struct column columns[] = {
         {"depth", "depth", COLUMN_NUMBER, SHOWN_ALWAYS},
@@ -486,13 +511,15 @@ bool tree_answer(const struct job *job, const struct question *question, struct 
         {"device_ns", "device", COLUMN_TIME, SHOWN_IF_USED},
     };
     struct tree tree = {0};
-    const bool done = tree_build(&tree, job, question, request.rank_index, &answer->problems, error);
+    const bool done =
+        tree_build(&tree, job, question, request.rank_index, &answer->problems, error);
     if (done && request.bottom_up) {
         invert(&tree, request);
         note_cut(&tree, &answer->problems);
     }
     if (done) {
-        struct lister lister = {.tree = &tree, .request = request, .branches = sort_branches(&tree, request, true)};
+        struct lister lister = {
+            .tree = &tree, .request = request, .branches = sort_branches(&tree, request, true)};
         lister.whole = answer_add_table(answer, "tree", NULL, columns, COUNT_OF(columns));
         lister.shown = answer_add_table(answer, "shown", NULL, columns + 1, COUNT_OF(columns) - 1);
         lister.whole->audience = TABLE_FOR_PROGRAMS;

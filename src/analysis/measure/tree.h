@@ -37,8 +37,8 @@ struct tree {
 
 /* Builds the top-down tree into a zeroed one, which the caller frees either way. It reads the spans
  * of one rank at a time, and fails if they cannot be read again. */
-bool tree_build(struct tree *tree, const struct job *job, const struct question *question, int32_t rank_index,
-                struct problems *notes, struct error *error);
+bool tree_build(struct tree *tree, const struct job *job, const struct question *question,
+                int32_t rank_index, struct problems *notes, struct error *error);
 void tree_free(struct tree *tree);
 
 /* Appends a node's line for flame-graph tools, "main;step;aten::mm 1200", unsanitised and without
@@ -47,7 +47,7 @@ bool tree_fold(const struct tree *tree, size_t index, bool on_device, struct buf
 
 /* The table `tree`, whole, for programs, and its heavy branches, indented, for people. Rows lead to
  * the spans of their name. */
-bool tree_answer(const struct job *job, const struct question *question, struct tree_request request,
-                 struct answer *answer, struct error *error);
+bool tree_answer(const struct job *job, const struct question *question,
+                 struct tree_request request, struct answer *answer, struct error *error);
 
 #endif

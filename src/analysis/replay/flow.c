@@ -189,13 +189,16 @@ static int64_t wait_of(const struct call *call)
                : 0;
 }
 
-/* Of the calls that run at a stored time, the one that waited longest; NULL if none runs. */
+/* Of the calls that run at a stored time, the one that waited longest; NULL if none runs. A send
+ * that was posted and left holds nobody up. */
 static const struct call *find_running_call(const struct rank *rank, int64_t time_ns)
 {
     const struct call *found = NULL;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (call->kind != CALL_WAIT && call->start_ns <= time_ns && time_ns < call->end_ns &&
+        const bool blocks =
+            call->kind != CALL_WAIT && !(call->kind == CALL_SEND && call->open_ended);
+        if (blocks && call->start_ns <= time_ns && time_ns < call->end_ns &&
             (found == NULL || wait_of(call) > wait_of(found))) {
             found = call;
         }
@@ -211,10 +214,12 @@ static void explain_call(const struct job *job, const struct rank *rank, const s
     if (!call->matched || call->partner.rank == UNKNOWN) {
         TELL(cause, "whom this %.60s waited for is not known: no partner of it was found", name);
     } else if (wait_of(call) <= 0 || job->ranks.at[call->partner.rank] == rank) {
-        TELL(cause, "this %.60s waited for no other rank; its transfer took %s", name, transfer.text);
+        TELL(cause, "this %.60s waited for no other rank; its transfer took %s", name,
+             transfer.text);
     } else {
         const struct interval wait = {call->start_ns, call->start_ns + wait_of(call)};
-        cause->target = (struct row_target){call->partner.rank, job_interval(job, rank, wait), NULL};
+        cause->target =
+            (struct row_target){call->partner.rank, job_interval(job, rank, wait), NULL};
         TELL(cause, "this %.60s waited %s for rank %d%s, and %s for the transfer", name,
              quantity_time(wait_of(call)).text, job->ranks.at[call->partner.rank]->place.rank,
              call->kind == CALL_COLLECTIVE ? ", which came last" : "", transfer.text);
@@ -224,28 +229,35 @@ static void explain_call(const struct job *job, const struct rank *rank, const s
 struct bubble_cause flow_bubble_cause(const struct job *job, size_t rank_index, int64_t time_ns)
 {
     const struct rank *rank = job->ranks.at[rank_index];
-    const struct bubble_cause unknown = {ITEM_NONE, ITEM_NONE, {UNKNOWN, INTERVAL_NOTHING, NULL},
+    const struct bubble_cause unknown = {ITEM_NONE,
+                                         ITEM_NONE,
+                                         {UNKNOWN, INTERVAL_NOTHING, NULL},
                                          "no call or pipeline work tells what it waited for"};
     struct bubble_cause cause = unknown;
     if (job_has_pipeline(job) && rank->items.count > 0) {
         explain_bubble(job, rank_index, time_ns, &cause);
     }
-    const int64_t stored_ns = job_stored_interval(job, rank, (struct interval){time_ns, time_ns}).start_ns;
+    const int64_t stored_ns =
+        job_stored_interval(job, rank, (struct interval){time_ns, time_ns}).start_ns;
     const struct call *call = find_running_call(rank, stored_ns);
     /* A bubble's cause is its input, whatever call runs beside it; but a collective inside an item,
      * or after a step's last, waits for its own members. */
-    const bool is_gap = cause.waiting.rank != UNKNOWN && stored_ns < job_item(job, cause.waiting)->start_ns;
-    if (call != NULL && (cause.awaited.rank == UNKNOWN || (call->kind == CALL_COLLECTIVE && !is_gap))) {
+    const bool is_gap =
+        cause.waiting.rank != UNKNOWN && stored_ns < job_item(job, cause.waiting)->start_ns;
+    if (call != NULL &&
+        (cause.awaited.rank == UNKNOWN || (call->kind == CALL_COLLECTIVE && !is_gap))) {
         struct bubble_cause of_call = unknown;
         explain_call(job, rank, call, &of_call);
-        if (of_call.target.rank_index != UNKNOWN || call->kind == CALL_COLLECTIVE || rank->items.count == 0) {
+        if (of_call.target.rank_index != UNKNOWN || call->kind == CALL_COLLECTIVE ||
+            rank->items.count == 0) {
             return of_call;
         }
     }
     if (cause.awaited.rank != UNKNOWN) {
         const struct work_item *item = job_item(job, cause.awaited);
         const struct interval time = {item->start_ns, item->end_ns};
-        cause.target = (struct row_target){cause.awaited.rank, job_interval(job, job->ranks.at[cause.awaited.rank], time), NULL};
+        cause.target = (struct row_target){
+            cause.awaited.rank, job_interval(job, job->ranks.at[cause.awaited.rank], time), NULL};
     }
     return cause;
 }

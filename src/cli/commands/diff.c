@@ -40,7 +40,9 @@ static enum status compare_ranks(struct settings *settings)
         }
     }
     if (count != 2 || numbers[0] == numbers[1]) {
-        return console_fail(settings, STATUS_USAGE, "diff needs BEFORE AFTER, or one run and two of its ranks, as in --ranks 0,2");
+        return console_fail(
+            settings, STATUS_USAGE,
+            "diff needs BEFORE AFTER, or one run and two of its ranks, as in --ranks 0,2");
     }
     settings->request.rank_range_count = 0;
     struct session session = {0};
@@ -48,7 +50,8 @@ static enum status compare_ranks(struct settings *settings)
     struct error error;
     enum status status = STATUS_FAILED;
     if (session_open(&session, settings)) {
-        status = diff_ranks_answer(session.job, numbers[0], numbers[1], &settings->question, &answer, &error)
+        status = diff_ranks_answer(session.job, numbers[0], numbers[1], &settings->question,
+                                   &answer, &error)
                      ? session_deliver(settings, session.job, &answer)
                      : session_fail(settings, session.job, &error);
     }
@@ -77,7 +80,8 @@ const struct command command_diff = {
     .operands = "BEFORE [AFTER]",
     .summary = "two runs, or two ranks, compared",
     .description = "Compares the step time of two runs, their bubbles by rank and stage, and the "
-                   "operators and kernels that changed most. With one run, compares the two ranks that --ranks names.",
+                   "operators and kernels that changed most. With one run, compares the two ranks "
+                   "that --ranks names.",
     .example = "diff before/ after/",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

@@ -22,7 +22,8 @@ static enum status print_folded(const struct settings *settings, struct job *job
         }
     }
     if (safe.bytes == NULL) {
-        problems_note(&job->problems, "the chosen part holds no time on the %s", on_device ? "device" : "host");
+        problems_note(&job->problems, "the chosen part holds no time on the %s",
+                      on_device ? "device" : "host");
     }
     buffer_free(&line);
     buffer_free(&safe);
@@ -34,10 +35,13 @@ static enum status print_folded(const struct settings *settings, struct job *job
 
 static enum status run(struct settings *settings)
 {
-    const struct tree_request request = {UNKNOWN, settings_have(settings, TAKES(BOTTOM_UP)), settings_have(settings, TAKES(DEVICE))};
+    const struct tree_request request = {UNKNOWN, settings_have(settings, TAKES(BOTTOM_UP)),
+                                         settings_have(settings, TAKES(DEVICE))};
     const bool folded = settings_have(settings, TAKES(FOLDED));
     struct error error;
-    if (folded && !command_line_refuse(&settings->arguments, TAKES(BOTTOM_UP) | TAKES(JSON) | TAKES(CSV), "cannot go with --folded", &error)) {
+    if (folded &&
+        !command_line_refuse(&settings->arguments, TAKES(BOTTOM_UP) | TAKES(JSON) | TAKES(CSV),
+                             "cannot go with --folded", &error)) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
     struct session session = {0};
@@ -58,8 +62,9 @@ const struct command command_tree = {
     .name = "tree",
     .operands = "PATH...",
     .summary = "the call tree, with GPU time under its operators",
-    .description = "Prints the call tree, added up over the chosen ranks and time, with each kernel under the "
-                   "operator that launched it; or its stacks, folded for flame-graph tools.",
+    .description =
+        "Prints the call tree, added up over the chosen ranks and time, with each kernel under the "
+        "operator that launched it; or its stacks, folded for flame-graph tools.",
     .example = "tree traces/ --ranks 2 --bottom-up",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
