@@ -144,6 +144,20 @@ static size_t find_beginning(const struct pairer *pairer, name_id name)
     return spoken_for ? NONE : pairer->stack.count - 1;
 }
 
+/* A beginning may give the step, and its end which work it was. */
+static uint32_t join_facts(struct detail *detail, uint32_t first, uint32_t second)
+{
+    if (first == 0 || second == 0) {
+        return first + second;
+    }
+    struct facts *joined = &detail->facts.at[second - 1];
+    const struct facts given = *joined;
+    *joined = detail->facts.at[first - 1];
+    work_complete(&joined->work, &given.work);
+    joined->step = joined->step != UNKNOWN ? joined->step : given.step;
+    return second;
+}
+
 static void add_end(struct pairer *pairer, const struct track_edge *end)
 {
     pairer->names[end->span.name].ends_to_come--;
@@ -156,7 +170,7 @@ static void add_end(struct pairer *pairer, const struct track_edge *end)
     const struct track_edge *beginning = take(pairer, index);
     struct span span = beginning->span;
     span.end_ns = end->span.end_ns;
-    span.facts = span.facts > 0 ? span.facts : end->span.facts;
+    span.facts = join_facts(pairer->builder->detail, span.facts, end->span.facts);
     VECTOR_PUSH(&tracks_at(pairer->builder, beginning->track)->spans, span);
 }
 

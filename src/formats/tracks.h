@@ -110,8 +110,8 @@ static inline void tracks_set_owner(struct track_builder *builder, size_t track,
     builder->origins.at[track].owner = owner;
 }
 
-/* Adds a beginning or an end, as a span of no length. They pair within their track or, if `key` is
- * not 0, with those of the same key on any. */
+/* Adds a beginning or an end, as a span of no length with facts of its own, if any. They pair
+ * within their track or, if `key` is not 0, with those of the same key on any. */
 void tracks_add_edge(struct track_builder *builder, size_t track, struct span span, bool is_end,
                      uint32_t key);
 

@@ -49,6 +49,7 @@ static const struct {
     {"fee", ROLE_PYTHON, 0},
     {"FEE", ROLE_PYTHON, 0},
     {"pipeline timeline", ROLE_PLAIN, SIGN_PADDLE},
+    {"virtual pipeline timeline", ROLE_PLAIN, SIGN_PADDLE},
     {"compute", ROLE_PLAIN, SIGN_AREAL | SIGN_COMPUTE},
     {"comm", ROLE_PLAIN, SIGN_AREAL | SIGN_AREAL_COMM},
     {"io", ROLE_PLAIN, SIGN_AREAL},
@@ -250,6 +251,14 @@ static void read_monarch(const char *name, struct event *event, struct facts *fa
     }
 }
 
+static inline bool is_autograd_node(const struct json_fields *fields)
+{
+    const struct json name = json_field(fields, FIELD_NAME);
+    return field_any(fields, FIELD_SEQUENCE_NUMBER, FIELD_SEQUENCE_NUMBER) &&
+           name.length > sizeof CHROME_AUTOGRAD_NODE &&
+           memcmp(name.bytes + 1, CHROME_AUTOGRAD_NODE, sizeof CHROME_AUTOGRAD_NODE - 1) == 0;
+}
+
 static void add_facts(struct event_batch *batch, const struct json_fields *fields,
                       struct event *event)
 {
@@ -306,8 +315,8 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         correlation > 0) {
         event->correlation = (uint32_t)((correlation - 1) % UINT32_MAX + 1);
     }
-    if (field_any(fields, FIELD_STEP, FIELD_COUNT - 1) || event->role >= ROLE_SUMMARY_ITEM ||
-        (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
+    if (field_any(fields, FIELD_STEP, FIELD_COUNT - 1) || is_autograd_node(fields) ||
+        event->role >= ROLE_SUMMARY_ITEM || (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
         add_facts(batch, fields, event);
     }
     if (batch->wants_ids && event->kind <= EVENT_BEGIN) {

@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/element_size.h"
+#include "model/operation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,23 +54,30 @@ static int32_t rank_within(const char *members, int32_t global)
 }
 
 static void read_collective(struct field_texts *texts, const struct json_fields *fields,
-                            struct facts *facts)
+                            const char *name, struct facts *facts)
 {
     facts->operation = field_name(texts, fields, FIELD_COLLECTIVE);
     facts->group = field_name(texts, fields, FIELD_GROUP_RANKS);
     facts->group_name = field_name(texts, fields, FIELD_GROUP_NAME);
     facts->sequence = read_count(fields, FIELD_SEQUENCE);
-    int64_t elements =
-        quantity_max(read_count(fields, FIELD_ELEMENTS_IN), read_count(fields, FIELD_ELEMENTS_OUT));
+    const char *operation = names_text(&texts->names, facts->operation);
+    const int64_t in = read_count(fields, FIELD_ELEMENTS_IN);
+    const int64_t out = read_count(fields, FIELD_ELEMENTS_OUT);
+    /* A batch gives all that it sends and all that it receives. */
+    const bool both_ways = in > 0 && out > 0 && strcmp(operation, "batch_op_issue") == 0;
+    const int64_t elements = both_ways ? quantity_add(in, out) : quantity_max(in, out);
     if (elements != UNKNOWN) {
         const char *type = json_text(json_field(fields, FIELD_ELEMENT_TYPE), &texts->scratch);
         facts->bytes = element_size_total(type, elements);
     }
-    bool receives = strstr(names_text(&texts->names, facts->operation), "recv") != NULL;
+    bool receives = strstr(operation, "recv") != NULL;
     int32_t peer = receives ? read_either(fields, FIELD_SOURCE, FIELD_DESTINATION)
                             : read_either(fields, FIELD_DESTINATION, FIELD_SOURCE);
     if (peer != UNKNOWN) {
         facts->peer = rank_within(names_text(&texts->names, facts->group), peer);
+    } else if ((strcmp(operation, "send") == 0 || strcmp(operation, "recv") == 0) &&
+               strcmp(name, "record_param_comms") == 0) {
+        facts->peer = json_index(json_field(fields, FIELD_GROUP_PEER));
     }
 }
 
@@ -146,21 +154,47 @@ bool chrome_facts_are_known(const struct facts *facts)
            facts->extra != NAME_EMPTY;
 }
 
+static enum work_kind read_direction(struct json phase)
+{
+    if (json_is_any_case(phase, "forward") || json_is_any_case(phase, "fwd")) {
+        return WORK_FORWARD;
+    }
+    return json_is_any_case(phase, "backward") || json_is_any_case(phase, "bwd") ? WORK_BACKWARD
+                                                                                 : WORK_NONE;
+}
+
+static void read_work(const struct json_fields *fields, const char *name, struct facts *facts)
+{
+    for (enum chrome_field field = FIELD_STEP; field <= FIELD_ITERATION && facts->step == UNKNOWN;
+         field++) {
+        facts->step = read_count(fields, field);
+    }
+    facts->work.microbatch = read_either(fields, FIELD_MB_ID, FIELD_MICROBATCH);
+    facts->work.chunk = read_either(fields, FIELD_MODEL_CHUNK, FIELD_CHUNK);
+    facts->work.stage = json_index(json_field(fields, FIELD_STAGE));
+    /* The transfers and waits of a microbatch may give its phase too. */
+    if (field_any(fields, FIELD_DIRECTION, FIELD_DIRECTION) && facts->work.microbatch != UNKNOWN &&
+        operation_in_name(name) == OPERATION_UNKNOWN) {
+        facts->work.kind = read_direction(fields->values[FIELD_DIRECTION]);
+    }
+}
+
 struct facts chrome_read_facts(struct field_texts *texts, const struct json_fields *fields,
                                const char *name)
 {
     struct facts facts = FACTS_UNKNOWN;
     if (field_any(fields, FIELD_STEP, FIELD_STAGE)) {
-        facts.step = read_count(fields, FIELD_STEP);
-        facts.work.microbatch = read_either(fields, FIELD_MB_ID, FIELD_MICROBATCH);
-        facts.work.chunk = read_either(fields, FIELD_MODEL_CHUNK, FIELD_CHUNK);
-        facts.work.stage = json_index(json_field(fields, FIELD_STAGE));
+        read_work(fields, name, &facts);
     }
     if (field_any(fields, FIELD_COLLECTIVE, FIELD_DESTINATION)) {
-        read_collective(texts, fields, &facts);
+        read_collective(texts, fields, name, &facts);
     }
     if (field_any(fields, FIELD_INPUT_VALUES, FIELD_INPUT_TYPES)) {
         read_inputs(texts, fields, name, &facts);
+    }
+    if (field_any(fields, FIELD_SEQUENCE_NUMBER, FIELD_SEQUENCE_NUMBER) &&
+        text_starts_with(name, CHROME_AUTOGRAD_NODE)) {
+        facts.sequence = read_count(fields, FIELD_SEQUENCE_NUMBER);
     }
     return facts;
 }

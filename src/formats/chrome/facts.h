@@ -29,6 +29,9 @@
     X(SEQUENCE_NUMBER, "Sequence number", true)       \
     X(STREAM, "stream", true)                         \
     X(STEP, "step", true)                             \
+    X(GLOBAL_STEP, "global_step", true)               \
+    X(ITERATION, "iteration", true)                   \
+    X(DIRECTION, "phase", true)                       \
     X(MB_ID, "mb_id", true)                           \
     X(MICROBATCH, "microbatch", true)                 \
     X(MODEL_CHUNK, "model_chunk", true)               \
@@ -41,6 +44,7 @@
     X(GROUP_RANKS, "Process Group Ranks", true)       \
     X(GROUP_NAME, "Process Group Name", true)         \
     X(SEQUENCE, "Seq", true)                          \
+    X(GROUP_PEER, "Rank", true)                       \
     X(SOURCE, "Src Rank", true)                       \
     X(DESTINATION, "Dst Rank", true)                  \
     X(INPUT_VALUES, "Concrete Inputs", true)          \
@@ -74,6 +78,9 @@ static inline bool field_any(const struct json_fields *fields, enum chrome_field
 {
     return (fields->present & ((UINT64_C(2) << last) - (UINT64_C(1) << first))) != 0;
 }
+
+/* The name of autograd's nodes, whose "Sequence number" is a fact. */
+#define CHROME_AUTOGRAD_NODE "autograd::engine::evaluate_function"
 
 /* What the arguments of the event called `name` say. */
 struct facts chrome_read_facts(struct field_texts *texts, const struct json_fields *fields,
