@@ -443,3 +443,16 @@ struct call_list call_list_find(struct catalog *catalog)
     call_groups_free(&finder.groups);
     return finder.list;
 }
+
+void call_list_count_transfers(struct call_list *calls, struct catalog *catalog)
+{
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct found_call *found = &calls->at[i];
+        if (call_kind_is_transfer(found->call.kind)) {
+            calls->transfer_count++;
+            if (found->track != NO_TRACK) {
+                catalog->tracks[found->track].posts_transfers = true;
+            }
+        }
+    }
+}

@@ -14,12 +14,15 @@ struct found_call {
 
 struct call_list {
     VECTOR_FIELDS(struct found_call); /* in the order posted */
-    size_t transfer_count;            /* of the pipeline; set by exchanges_find */
+    size_t transfer_count;            /* set by call_list_count_transfers */
     bool lacks_kernels; /* some ran on a device, and the trace shows only how they were posted */
 };
 
 /* Takes linked kernels. Settles the class of communication spans, and adds groups to the rank.
  * The caller frees the result with VECTOR_FREE. */
 struct call_list call_list_find(struct catalog *catalog);
+
+/* Once it is settled which transfers are the pipeline's: counts them, and marks their threads. */
+void call_list_count_transfers(struct call_list *calls, struct catalog *catalog);
 
 #endif

@@ -68,6 +68,7 @@ struct catalog {
     struct track_uses *tracks;
     bool has_compute_kernels;
     bool has_operators;
+    bool has_pipeline_group; /* of several ranks, by its description; set by exchanges_find */
 
     /* The meaning of each name in each scope, worked out when it is first asked for. */
     const struct rules *rules;

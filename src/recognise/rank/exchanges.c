@@ -157,23 +157,8 @@ static void mark_two_way_groups(struct catalog *catalog, struct call_list *calls
     free(traffic);
 }
 
-void exchanges_count_transfers(struct catalog *catalog, struct call_list *calls)
-{
-    calls->transfer_count = 0;
-    for (size_t i = 0; i < calls->count; i++) {
-        const struct found_call *found = &calls->at[i];
-        if (call_kind_is_transfer(found->call.kind)) {
-            calls->transfer_count++;
-            if (found->track != NO_TRACK) {
-                catalog->tracks[found->track].posts_transfers = true;
-            }
-        }
-    }
-}
-
 void exchanges_find(struct catalog *catalog, struct call_list *calls)
 {
     mark_inside_layers(catalog, calls);
     mark_two_way_groups(catalog, calls);
-    exchanges_count_transfers(catalog, calls);
 }

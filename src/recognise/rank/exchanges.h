@@ -6,13 +6,10 @@
 
 #include "recognise/rank/call_list.h"
 
-/* Makes collectives of the exchanges, and counts the transfers that are left. */
+/* Makes collectives of the exchanges. */
 void exchanges_find(struct catalog *catalog, struct call_list *calls);
 
 /* Makes one transfer an exchange. It keeps its operation and its moves. */
 void exchanges_mark(struct found_call *found);
-
-/* Counts the pipeline's transfers, and notes which threads post them. */
-void exchanges_count_transfers(struct catalog *catalog, struct call_list *calls);
 
 #endif

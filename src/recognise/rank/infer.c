@@ -5,6 +5,8 @@
 #include "recognise/rank/activity.h"
 #include "recognise/rank/launches.h"
 
+#include <string.h>
+
 enum {
     /* Seeding a backward or detaching an output takes under a fiftieth of the median backward. */
     NEGLIGIBLE_DIVISOR = 50,
@@ -12,6 +14,8 @@ enum {
     SHORT_DIVISOR = 2,
     /* Even an end stage that batches its transfers has one for every two items. */
     MOST_ITEMS_PER_TRANSFER = 4,
+    /* Most, but not all: three quarters. */
+    MOST_PERCENT = 75,
     /* One item alone shows no order of work. */
     LEAST_ITEMS = 2,
     /* A recording that is cut short may lack the backwards of one forward in five. */
@@ -19,7 +23,13 @@ enum {
 };
 
 /* What lies between two activities. */
-enum { GAP_PARTS = 1 << 0, GAP_RECEIVES = 1 << 1, GAP_SENDS = 1 << 2, GAP_ENDS_STEP = 1 << 3 };
+enum {
+    GAP_PARTS = 1 << 0, /* no item runs across it */
+    GAP_RECEIVES = 1 << 1,
+    GAP_SENDS = 1 << 2,
+    GAP_ENDS_STEP = 1 << 3,
+    GAP_LOADS_DATA = 1 << 4,
+};
 
 struct boundary {
     int64_t host_ns;
@@ -32,6 +42,7 @@ struct segment {
     size_t end;
     int64_t work_ns;
     bool backward;
+    bool overlapped; /* a backward with a forward between its layers */
     unsigned before; /* the gaps either side */
     unsigned after;
     size_t step; /* counts step markers and optimizer steps */
@@ -106,6 +117,19 @@ static struct intervals add_step_ends(struct inference *inference)
     return optimizer;
 }
 
+/* Other threads may load data at any time. */
+static void add_data_loading(struct inference *inference)
+{
+    const struct catalog *catalog = inference->catalog;
+    for (size_t i = 0; i < catalog->data_loading.count; i++) {
+        const struct named_span *named = &catalog->data_loading.at[i];
+        if (catalog->tracks[named->track].posts_transfers) {
+            VECTOR_PUSH(&inference->boundaries,
+                        (struct boundary){named->span->start_ns, GAP_LOADS_DATA});
+        }
+    }
+}
+
 static bool computes(struct catalog *catalog, const struct activity *activity)
 {
     if (activity->span->role == ROLE_KERNEL || activity->span->role == ROLE_DEVICE_MEMORY) {
@@ -153,7 +177,8 @@ static struct segments find_segments(const struct inference *inference)
             if (i > 0) {
                 VECTOR_LAST(&segments).after = gap;
             }
-            VECTOR_PUSH(&segments, (struct segment){i, i, 0, backward, gap, GAP_PARTS, step});
+            VECTOR_PUSH(&segments,
+                        (struct segment){i, i, 0, backward, false, gap, GAP_PARTS, step});
         }
         struct segment *segment = &VECTOR_LAST(&segments);
         segment->end = i + 1;
@@ -170,7 +195,7 @@ static int64_t find_usual_length(struct inference *inference, const struct segme
     for (size_t i = 0; i < segments->count; i++) {
         const struct segment *segment = &segments->at[i];
         longest_ns = quantity_max(longest_ns, segment->work_ns);
-        is_open &= segment->before == 0;
+        is_open &= !(segment->before & GAP_PARTS);
         if (segment->backward && is_open && inference->lengths.count > 0) {
             int64_t *sum_ns = &VECTOR_LAST(&inference->lengths);
             *sum_ns = quantity_add(*sum_ns, segment->work_ns);
@@ -183,19 +208,23 @@ static int64_t find_usual_length(struct inference *inference, const struct segme
     return count > 0 ? quantity_median(inference->lengths.at, count) : longest_ns;
 }
 
-/* A negligible segment joins a backward that directly follows, or is left out. */
+/* A negligible segment joins a backward that directly follows, or is left out. Neighbours of one
+ * direction that nothing parts become one. */
 static void settle_negligible(struct segments *segments, int64_t least_ns)
 {
     struct segment *at = segments->at;
     size_t kept = 0;
     for (size_t i = 0; i < segments->count; i++) {
         if (!at[i].backward && at[i].work_ns < least_ns) {
-            if (at[i].after == 0) {
-                at[i + 1].first = at[i].first;
+            if (!(at[i].after & GAP_PARTS)) {
+                at[i + 1].first = at[i].after == 0 ? at[i].first : at[i + 1].first;
                 at[i + 1].before = at[i].before;
             }
-        } else if (at[i].backward && at[i].before == 0 && kept > 0 && at[kept - 1].backward) {
+        } else if (kept > 0 && !(at[i].before & GAP_PARTS) &&
+                   at[i].backward == at[kept - 1].backward) {
             at[kept - 1].end = at[i].end;
+            at[kept - 1].after = at[i].after;
+            at[kept - 1].work_ns = quantity_add(at[kept - 1].work_ns, at[i].work_ns);
         } else {
             at[kept++] = at[i];
         }
@@ -229,6 +258,103 @@ static bool is_forward_with(const struct inference *inference, const struct segm
     return !segment->backward && i < segment->end;
 }
 
+/* The median by length of the forwards before any backward, or NULL. The first may hold the step's
+ * preparations, and another two stages' work. */
+static const struct segment *find_whole_forward(struct inference *inference,
+                                                const struct segments *segments, int64_t least_ns)
+{
+    inference->lengths.count = 0;
+    for (size_t i = 0; i < segments->count && !segments->at[i].backward; i++) {
+        if (segments->at[i].work_ns >= least_ns) {
+            VECTOR_PUSH(&inference->lengths, segments->at[i].work_ns);
+        }
+    }
+    if (inference->lengths.count == 0) {
+        return NULL;
+    }
+    const int64_t median_ns = quantity_median(inference->lengths.at, inference->lengths.count);
+    const struct segment *whole = segments->at;
+    while (whole->work_ns != median_ns) {
+        whole++;
+    }
+    return whole;
+}
+
+static bool is_most_of(size_t part, size_t whole)
+{
+    return 100 * part >= MOST_PERCENT * whole;
+}
+
+/* Whether segments that nothing parts take turns layer by layer: the backward resumes, and what
+ * runs meanwhile is never most of a whole forward. */
+static bool take_turns(const struct segment *segments, size_t count, const struct segment *whole)
+{
+    size_t backwards = 0;
+    for (size_t i = 0; i < count; i++) {
+        backwards += segments[i].backward;
+        if (!segments[i].backward &&
+            is_most_of(segments[i].end - segments[i].first, whole->end - whole->first)) {
+            return false;
+        }
+    }
+    return backwards > 1;
+}
+
+/* Whether, outside their backward, they run most of what a whole forward does, and for long enough
+ * to be one. Weight gradients computed outside autograd run little of it. */
+static bool hold_forward(struct inference *inference, const struct segment *segments, size_t count,
+                         const struct segment *whole)
+{
+    int64_t forward_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        forward_ns = quantity_add(forward_ns, segments[i].backward ? 0 : segments[i].work_ns);
+    }
+    if (forward_ns < whole->work_ns / SHORT_DIVISOR) {
+        return false;
+    }
+    size_t shared = 0;
+    weigh_forwards(inference, segments, count, false);
+    for (size_t i = whole->first; i < whole->end; i++) {
+        shared += inference->name_ns[inference->work.at[i].span->name] > 0;
+    }
+    weigh_forwards(inference, segments, count, true);
+    return is_most_of(shared, whole->end - whole->first);
+}
+
+/* Megatron's combined 1F1B runs the layers of one forward and one backward in turn, which is one
+ * overlapped pair. From then on, a backward that is interrupted by less is a backward still. */
+static void join_overlapped(struct inference *inference, struct segments *segments,
+                            int64_t least_ns)
+{
+    const struct segment *found = find_whole_forward(inference, segments, least_ns);
+    if (found == NULL) {
+        return;
+    }
+    const struct segment whole = *found;
+    struct segment *at = segments->at;
+    bool has_pairs = false;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < segments->count; first = end) {
+        struct segment joined = at[end++];
+        for (; end < segments->count && !(at[end].before & GAP_PARTS); end++) {
+            joined.end = at[end].end;
+            joined.after = at[end].after;
+            joined.work_ns = quantity_add(joined.work_ns, at[end].work_ns);
+        }
+        joined.backward = take_turns(&at[first], end - first, &whole);
+        joined.overlapped =
+            joined.backward && hold_forward(inference, &at[first], end - first, &whole);
+        has_pairs |= joined.overlapped;
+        if (joined.backward && has_pairs) {
+            at[kept++] = joined;
+        } else {
+            memmove(&at[kept], &at[first], (end - first) * sizeof *at);
+            kept += end - first;
+        }
+    }
+    segments->count = kept;
+}
+
 /* Where the step's preparations end in its first segment: they are fills, which clear the
  * gradients, and whatever no other forward runs. */
 static size_t skip_preparations(struct inference *inference, const struct segment *segment,
@@ -254,7 +380,7 @@ static void empty_preparations(struct inference *inference, struct segment *segm
     int64_t surplus = 0;
     inference->lengths.count = 0;
     for (size_t i = 0; i < count; i++) {
-        surplus += segments[i].backward ? -1 : 1;
+        surplus += segments[i].backward ? segments[i].overlapped - 1 : 1;
         if (is_forward_with(inference, &segments[i], heaviest)) {
             VECTOR_PUSH(&inference->lengths, segments[i].work_ns);
         }
@@ -293,22 +419,23 @@ static void add_step(struct inference *inference, struct segment *segments, size
         empty_preparations(inference, segments, count);
     }
     for (const struct segment *segment = segments; segment < segments + count; segment++) {
+        const enum work_kind kind = segment->backward ? WORK_BACKWARD : WORK_FORWARD;
         if (segment->first < segment->end) {
-            VECTOR_PUSH(drafts,
-                        draft_of_activities(segment->backward ? WORK_BACKWARD : WORK_FORWARD,
-                                            &inference->work.at[segment->first],
-                                            &inference->work.at[segment->end - 1]));
+            VECTOR_PUSH(drafts, draft_of_activities(segment->overlapped ? WORK_OVERLAPPED : kind,
+                                                    &inference->work.at[segment->first],
+                                                    &inference->work.at[segment->end - 1]));
         }
     }
 }
 
 static void note_surplus(struct catalog *catalog, const struct drafts *drafts)
 {
+    size_t forwards = 0;
     size_t backwards = 0;
     for (size_t i = 0; i < drafts->count; i++) {
-        backwards += drafts->at[i].work.kind == WORK_BACKWARD;
+        forwards += drafts->at[i].work.kind != WORK_BACKWARD;
+        backwards += drafts->at[i].work.kind != WORK_FORWARD;
     }
-    const size_t forwards = drafts->count - backwards;
     if (backwards > 0 && catalog->launches.count == 0 &&
         forwards - forwards / FORWARDS_PER_LOST_BACKWARD > backwards) {
         problems_note(catalog->problems,
@@ -316,6 +443,35 @@ static void note_surplus(struct catalog *catalog, const struct drafts *drafts)
                       "autograd, as in zero-bubble schedules, count as forward, or not at all "
                       "after a step's last backward; --rule can name them");
     }
+}
+
+static struct inference begin_inference(struct catalog *catalog,
+                                        const struct activities *activities,
+                                        const struct call_list *calls)
+{
+    struct inference inference = {.catalog = catalog};
+    add_transfers(&inference, calls);
+    add_data_loading(&inference);
+    struct intervals optimizer = add_step_ends(&inference);
+    VECTOR_SORT(&inference.boundaries, compare_boundaries);
+    for (size_t i = 0; i < activities->count; i++) {
+        const struct activity *activity = &activities->at[i];
+        if (computes(catalog, activity) && intervals_at(&optimizer, activity->host_ns) == NULL) {
+            VECTOR_PUSH(&inference.work, *activity);
+        }
+    }
+    VECTOR_FREE(&optimizer);
+    find_engine_threads(&inference);
+    inference.name_ns = memory_alloc(names_count(&catalog->detail->names), sizeof(int64_t));
+    return inference;
+}
+
+static void end_inference(struct inference *inference)
+{
+    VECTOR_FREE(&inference->work);
+    VECTOR_FREE(&inference->boundaries);
+    VECTOR_FREE(&inference->lengths);
+    free(inference->name_ns);
 }
 
 struct drafts infer_items(struct catalog *catalog, const struct activities *activities,
@@ -326,21 +482,11 @@ struct drafts infer_items(struct catalog *catalog, const struct activities *acti
     if (!catalog->has_operators && catalog->autograd.count == 0) {
         return drafts;
     }
-    struct inference inference = {.catalog = catalog};
-    add_transfers(&inference, calls);
-    struct intervals optimizer = add_step_ends(&inference);
-    for (size_t i = 0; i < activities->count; i++) {
-        const struct activity *activity = &activities->at[i];
-        if (computes(catalog, activity) && intervals_at(&optimizer, activity->host_ns) == NULL) {
-            VECTOR_PUSH(&inference.work, *activity);
-        }
-    }
-    find_engine_threads(&inference);
-    VECTOR_SORT(&inference.boundaries, compare_boundaries);
-    inference.name_ns = memory_alloc(names_count(&catalog->detail->names), sizeof(int64_t));
-
+    struct inference inference = begin_inference(catalog, activities, calls);
     struct segments segments = find_segments(&inference);
-    settle_negligible(&segments, find_usual_length(&inference, &segments) / NEGLIGIBLE_DIVISOR);
+    const int64_t least_ns = find_usual_length(&inference, &segments) / NEGLIGIBLE_DIVISOR;
+    join_overlapped(&inference, &segments, least_ns);
+    settle_negligible(&segments, least_ns);
     for (size_t first = 0, end = 0; first < segments.count; first = end) {
         while (end < segments.count && segments.at[end].step == segments.at[first].step) {
             end++;
@@ -353,10 +499,57 @@ struct drafts infer_items(struct catalog *catalog, const struct activities *acti
     }
     note_surplus(catalog, &drafts);
     VECTOR_FREE(&segments);
-    VECTOR_FREE(&optimizer);
-    VECTOR_FREE(&inference.work);
-    VECTOR_FREE(&inference.boundaries);
-    VECTOR_FREE(&inference.lengths);
-    free(inference.name_ns);
+    end_inference(&inference);
     return drafts;
+}
+
+/* Schedules whose labels name a stage compute the loss inside them. */
+static bool may_leave_loss(const struct draft *draft)
+{
+    return draft->work.kind == WORK_FORWARD && draft->work.stage == UNKNOWN &&
+           draft->work.chunk == UNKNOWN && !draft->kind_from_facts;
+}
+
+static void take_loss(const struct inference *inference, struct draft *draft, int64_t until_ns)
+{
+    const struct activities *work = &inference->work;
+    const size_t first = activity_find(work, draft->host.end_ns);
+    if (first == 0 || work->at[first - 1].host_ns < draft->host.start_ns) {
+        return;
+    }
+    size_t next = 0;
+    BISECT(next, inference->boundaries.count,
+           inference->boundaries.at[next].host_ns <= work->at[first - 1].host_ns);
+    if (next < inference->boundaries.count && inference->boundaries.at[next].host_ns < until_ns) {
+        if (inference->boundaries.at[next].gap & GAP_SENDS) {
+            return;
+        }
+        until_ns = inference->boundaries.at[next].host_ns;
+    }
+    for (size_t i = first;
+         i < work->count && work->at[i].host_ns < until_ns && !is_backward(inference, &work->at[i]);
+         i++) {
+        const struct draft loss = draft_of_activities(WORK_FORWARD, &work->at[i], &work->at[i]);
+        draft->host = draft->time = interval_cover(draft->host, loss.host);
+    }
+}
+
+void infer_losses(struct catalog *catalog, const struct activities *activities,
+                  const struct call_list *calls, struct drafts *drafts)
+{
+    size_t first = 0;
+    while (first < drafts->count && !may_leave_loss(&drafts->at[first])) {
+        first++;
+    }
+    if (first == drafts->count || calls->transfer_count == 0 || !catalog->has_operators) {
+        return;
+    }
+    struct inference inference = begin_inference(catalog, activities, calls);
+    for (size_t i = first; i < drafts->count; i++) {
+        if (may_leave_loss(&drafts->at[i])) {
+            take_loss(&inference, &drafts->at[i],
+                      i + 1 < drafts->count ? drafts->at[i + 1].host.start_ns : INT64_MAX);
+        }
+    }
+    end_inference(&inference);
 }

@@ -11,4 +11,9 @@
 struct drafts infer_items(struct catalog *catalog, const struct activities *activities,
                           const struct call_list *calls);
 
+/* Extends each labelled forward that sends nothing on over what is computed straight after it,
+ * which is its loss. */
+void infer_losses(struct catalog *catalog, const struct activities *activities,
+                  const struct call_list *calls, struct drafts *drafts);
+
 #endif

@@ -67,7 +67,7 @@ static void cut_items(struct cutter *cutter, const struct drafts *drafts,
 {
     intervals_merge(&cutter->receive_ends);
     for (size_t i = 0; i < drafts->count && cutter->receive_ends.count > 0; i++) {
-        if (interval_length(drafts->at[i].time) > 0) {
+        if (interval_length(drafts->at[i].time) > 0 && !drafts->at[i].in_graph) {
             cut_item(cutter, activities, owned_host_time(drafts, i), drafts->at[i].time);
         }
     }
@@ -129,7 +129,9 @@ void item_time_on_device(struct catalog *catalog, struct drafts *drafts,
     int64_t reached_ns = INT64_MIN;
     for (size_t i = 0; i < drafts->count; i++) {
         struct draft *draft = &drafts->at[i];
-        draft->time = item_time_of_kernels(catalog, owned_host_time(drafts, i));
+        if (!draft->in_graph) {
+            draft->time = item_time_of_kernels(catalog, owned_host_time(drafts, i));
+        }
         bool is_empty = draft->time.start_ns > draft->time.end_ns;
         if (is_empty && keep_empty && !launches_lost_in(catalog, draft->host)) {
             int64_t at_ns = quantity_max(reached_ns, draft->host.start_ns);

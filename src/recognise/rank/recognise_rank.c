@@ -4,6 +4,7 @@
 #include "recognise/rank/activity.h"
 #include "recognise/rank/exchanges.h"
 #include "recognise/rank/exported.h"
+#include "recognise/rank/graphs.h"
 #include "recognise/rank/infer.h"
 #include "recognise/rank/item_time.h"
 #include "recognise/rank/labels.h"
@@ -15,6 +16,7 @@ struct recognition {
     struct catalog catalog;
     struct call_list calls;
     struct drafts drafts;
+    struct drafts graphed;       /* the items of graphs that hold a whole schedule */
     struct activities operators; /* by time; found only where they are needed */
     bool on_device;              /* kernels give the time of work, not the host's spans */
 };
@@ -73,6 +75,37 @@ static bool labels_launch_kernels(const struct catalog *catalog, const struct dr
     return launched;
 }
 
+static const struct activities *work_of(const struct recognition *recognition)
+{
+    return recognition->on_device ? &recognition->catalog.kernels : &recognition->operators;
+}
+
+/* The steps before a graph is captured run without it. */
+static void infer_with_graphs(struct recognition *recognition)
+{
+    struct catalog *catalog = &recognition->catalog;
+    const struct drafts *graphed = &recognition->graphed;
+    struct activities before = catalog->kernels;
+    before.count = activity_find(&before, graphed->at[0].host.start_ns);
+    VECTOR_FREE(&recognition->drafts);
+    if (catalog->autograd.count > 0) {
+        recognition->drafts = infer_items(catalog, &before, &recognition->calls);
+    }
+    VECTOR_APPEND(&recognition->drafts, graphed->at, graphed->count);
+    problems_note(catalog->problems,
+                  "one CUDA graph holds the whole schedule, so work items are inferred from the "
+                  "order of its kernels; for labels, peers and sizes, record a step without graphs "
+                  "(in torchtitan, --training.disable_cuda_graphs)");
+    for (size_t i = 0; i < graphed->count; i++) {
+        if (graphed->at[i].work.kind == WORK_NONE) {
+            problems_note(catalog->problems,
+                          "on some ranks the graph's kernels do not tell forwards "
+                          "from backwards, so they are shown as plain work");
+            break;
+        }
+    }
+}
+
 /* Labels that miss a direction, or wrap many microbatches at once, give way to inference. */
 static bool infer_if_better(struct recognition *recognition, const struct coverage *coverage)
 {
@@ -87,9 +120,7 @@ static bool infer_if_better(struct recognition *recognition, const struct covera
                       coverage->forward ? "backward" : "forward");
         return false;
     }
-    struct drafts inferred =
-        infer_items(catalog, recognition->on_device ? &catalog->kernels : &recognition->operators,
-                    &recognition->calls);
+    struct drafts inferred = infer_items(catalog, work_of(recognition), &recognition->calls);
     if (inferred.count <= recognition->drafts.count) {
         VECTOR_FREE(&inferred);
         return false;
@@ -123,6 +154,10 @@ static enum busy_source find_work(struct recognition *recognition)
         recognition->drafts.count = 0;
         return BUSY_KERNELS;
     }
+    if (recognition->graphed.count > 0) {
+        infer_with_graphs(recognition);
+        return BUSY_INFERRED;
+    }
     const struct coverage coverage = find_coverage(&recognition->drafts);
     if (recognition->on_device && coverage.microbatches && coverage.forward) {
         recognition->on_device = labels_launch_kernels(catalog, &recognition->drafts);
@@ -137,6 +172,7 @@ static enum busy_source find_work(struct recognition *recognition)
     bool is_stage = has_transfers || coverage.several_stages || rank->pp_size > 1 ||
                     rank->place.pp_rank > 0 || (coverage.microbatches && !recognition->on_device);
     if (is_stage && recognition->drafts.count > 0) {
+        infer_losses(catalog, work_of(recognition), &recognition->calls, &recognition->drafts);
         return BUSY_LABELS;
     }
     if (catalog->has_compute_kernels && has_transfers) {
@@ -300,11 +336,14 @@ void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads
     recognition.on_device = catalog->has_compute_kernels || catalog->launches.count > 0;
     recognition.calls = call_list_find(catalog);
     exchanges_find(catalog, &recognition.calls);
+    recognition.graphed = graphs_find_items(catalog, &recognition.calls);
+    call_list_count_transfers(&recognition.calls, catalog);
     rank->busy_from = find_work(&recognition);
     summarise(&recognition);
 
     VECTOR_FREE(&recognition.calls);
     VECTOR_FREE(&recognition.drafts);
+    VECTOR_FREE(&recognition.graphed);
     VECTOR_FREE(&recognition.operators);
     catalog_free(catalog);
     if (aside != NULL) {

@@ -48,7 +48,7 @@ static const struct {
     {"^autograd::engine::evaluate_function", MEANS(ON_HOST, AUTOGRAD, 0)},
     {"^(?:\\w+Backward\\d*$|torch::autograd::(?:AccumulateGrad|CppNode|CopySlices))",
      MEANS(IN_OPERATORS, AUTOGRAD, 0)},
-    {"^enumerate\\(DataLoader\\)", MEANS(ON_HOST, DATA_LOADING, 0)},
+    {"^(?:enumerate\\(DataLoader\\)|get_batch$|batch-generator$)", MEANS(ON_HOST, DATA_LOADING, 0)},
 
     /* Optimizers: PyTorch, TorchRec, Megatron's timers, AReaL */
     {"^(?:Optimizer\\.step#|## optimizer ##$|optimizer(?:[_.-]step)?$|OptimizerStep$|"
@@ -119,12 +119,10 @@ static const struct {
      "reduce_?[Ss]catter\\w*)$", MEANS(IN_LABELS, BACKEND, TRAIT_ENQUEUES | TRAIT_TERSE)},
     {"^(?:_?c10d(?:_functional\\w*)?::|record_param_comms$)", MEANS(ON_HOST, POSTING, 0)},
 
-    /* Kernels: NCCL and RCCL, then HCCL, whose tasks on the streams only restate its calls */
+    /* Kernels: NCCL and RCCL, HCCL */
     {"^(?:void |_Z\\d+)?(?:[nr]ccl|msccl)\\w*[Kk]ernel", CALL(IN_KERNELS, UNKNOWN)},
     {"^(?:hcom_|[Hh]ccl(?::|_?[A-Za-z]))", CALL(IN_KERNELS, UNKNOWN)},
     {"^hcom_", MEANS(IN_LABELS, BACKEND, 0)},
-    {"^(?:Notify[ _](?:Wait|Record)|Write[ _]Value|[SR]DMA(?:Send)?|Reduce[ _]Inline)$",
-     MEANS(IN_KERNELS, IGNORED, 0)},
 
     /* DeepEP, whose epilogues only copy and add up what has arrived, and HybridEP */
     {EXPERTS "\\w*_epilogue", MEANS(IN_KERNELS, COMPUTE, 0)},

@@ -126,7 +126,9 @@ static void add_repeats(struct step_map *map, struct catalog *catalog, const str
         enter_gap(&walk, (struct interval){free_from_ns, draft->host.start_ns});
         bool is_numbered = draft->work.microbatch != UNKNOWN || (draft->traits & TRAIT_SERIAL);
         uint64_t key = key_of(draft);
-        if (is_numbered ? map_get(&last_steps, key) == step : is_pipeline && walk.has_optimizer) {
+        const bool begins_graph = draft->in_graph && draft->host.start_ns >= free_from_ns;
+        if (is_numbered ? map_get(&last_steps, key) == step
+                        : is_pipeline && (walk.has_optimizer || begins_graph)) {
             add_edge(map, walk.step_start_ns, (int64_t)++step);
         }
         if (is_numbered) {
