@@ -29,6 +29,7 @@ void rank_free(struct rank *rank)
     for (size_t i = 0; i < rank->steps.count; i++) {
         VECTOR_FREE(&rank->steps.at[i].busy);
         VECTOR_FREE(&rank->steps.at[i].totals);
+        VECTOR_FREE(&rank->steps.at[i].sites);
     }
     for (size_t i = 0; i < RANK_SET_COUNT; i++) {
         VECTOR_FREE(rank_set(rank, i));
@@ -37,6 +38,7 @@ void rank_free(struct rank *rank)
     VECTOR_FREE(&rank->groups);
     VECTOR_FREE(&rank->steps);
     VECTOR_FREE(&rank->items);
+    account_free(&rank->account);
     VECTOR_FREE(&rank->calls);
     detail_free(rank->detail);
     names_free(&rank->names);

@@ -3,6 +3,7 @@
 #ifndef RANKLINE_MODEL_RANK_H
 #define RANKLINE_MODEL_RANK_H
 
+#include "model/account.h"
 #include "model/operation.h"
 
 /* What a rank's busy time rests on, weakest first. */
@@ -137,6 +138,7 @@ struct rank_step {
     struct interval device_extent;    /* first to last device event, or INTERVAL_NOTHING */
     struct intervals busy;            /* merged */
     VECTOR(struct name_total) totals; /* in no order; a name may come more than once */
+    VECTOR(struct site) sites;        /* of the account, likewise */
 };
 
 struct rank {
@@ -170,6 +172,7 @@ struct rank {
     struct intervals exposed;       /* collectives inside items while no compute runs */
     struct intervals unrecorded;    /* where kernels were launched but are missing */
     struct intervals device[DEVICE_CLASS_COUNT]; /* whole kernels; matching does not cut these */
+    struct account account;
 
     /* Set by the pass over the job. */
     int64_t clock_offset_ns; /* added to its times */

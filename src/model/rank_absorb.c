@@ -23,6 +23,13 @@ static void absorb_steps(struct rank *rank, const struct rank *later)
             total.name = names_carry(&rank->names, &later->names, total.name);
             VECTOR_PUSH(&step->totals, total);
         }
+        for (size_t j = 0; j < added->sites.count; j++) {
+            struct site site = added->sites.at[j];
+            site.name = names_carry(&rank->names, &later->names, site.name);
+            site.inside = names_carry(&rank->names, &later->names, site.inside);
+            site.frame = names_carry(&rank->names, &later->names, site.frame);
+            VECTOR_PUSH(&step->sites, site);
+        }
     }
 }
 
@@ -88,6 +95,7 @@ void rank_absorb(struct rank *rank, struct rank *later)
     }
     rank_sort_items(rank);
     absorb_steps(rank, later);
+    account_absorb(&rank->account, &later->account);
     absorb_calls(rank, later);
     for (size_t i = 0; i < later->files.count; i++) {
         VECTOR_PUSH(&rank->files, names_intern_text(&rank->names, rank_file(later, i)));

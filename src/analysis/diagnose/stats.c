@@ -4,7 +4,9 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 struct stats {
     const struct job *job;
@@ -45,6 +47,16 @@ static void put_summary(const struct stats *stats)
     answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure->bubble));
     answer_put(answer, "idle_over_busy", COLUMN_SHARE, cell_real(idle_over_busy(measure)));
     answer_put(answer, "schedule_bubble", COLUMN_SHARE, cell_real(stats->match.bubble));
+    answer_put(answer, "typical_bubble", COLUMN_SHARE, cell_real(measure->typical_bubble));
+    answer_put(answer, "typical_window_ns", COLUMN_TIME,
+               cell_if_known(measure->typical_steps > 0 ? measure->typical_window_ns : UNKNOWN));
+}
+
+/* Whether the headline leaves unusual steps out. */
+static bool leads_with_typical(const struct stats *stats)
+{
+    return stats->measure.typical_steps < stats->measure.steps.count &&
+           !isnan(stats->measure.typical_bubble) && stats->question->scope.window != WINDOW_TRACE;
 }
 
 static void add_window_name(struct buffer *line, const struct stats *stats)
@@ -54,11 +66,15 @@ static void add_window_name(struct buffer *line, const struct stats *stats)
     const struct scope *scope = &stats->question->scope;
     if (scope->window == WINDOW_TRACE) {
         buffer_format(line, "the %s recording, optimizer counted busy", length.text);
+    } else if (leads_with_typical(stats)) {
+        buffer_format(line, "a typical %s window",
+                      quantity_time(stats->measure.typical_window_ns).text);
     } else if (scope->window == WINDOW_OWN) {
         buffer_format(line, "each rank's own window%s, %s on average", text_plural(steps),
                       length.text);
     } else if (steps > 1) {
-        buffer_format(line, "%s in %zu windows", length.text, steps);
+        buffer_format(line, "%s in %zu %swindows", length.text, steps,
+                      measure_steps_overlap(&stats->measure) ? "overlapping " : "");
     } else {
         buffer_format(line, "the %s window", length.text);
     }
@@ -80,7 +96,10 @@ static void say_headline(const struct stats *stats)
     const struct job *job = stats->job;
     struct buffer line = {0};
     buffer_format(&line, "%s %s%s%s of ", job_has_pipeline(job) ? "bubble" : "idle",
-                  job->complete ? "" : "at least ", quantity_share(stats->measure.bubble).text,
+                  job->complete ? "" : "at least ",
+                  quantity_share(leads_with_typical(stats) ? stats->measure.typical_bubble
+                                                           : stats->measure.bubble)
+                      .text,
                   job_caveat(job));
     add_window_name(&line, stats);
     if (!job->complete) {
@@ -88,9 +107,11 @@ static void say_headline(const struct stats *stats)
     } else if (!job_has_pipeline(job) && any_rank_has_pipeline(job)) {
         buffer_add_text(&line, "; only some ranks have pipeline work: choose them with --ranks");
     } else if (job->busy_from == BUSY_KERNELS) {
-        buffer_add_text(&line, "; no pipeline, so busy means a compute kernel runs");
+        buffer_add_text(&line, "; no pipeline was recognised, so busy means a compute kernel runs");
     } else if (job->busy_from == BUSY_SPANS) {
-        buffer_add_text(&line, "; no pipeline work found, so any span counts as busy");
+        buffer_add_text(&line, job->ranks.at[0]->account.basis == ACCOUNT_OF_OPERATORS
+                                   ? "; no pipeline was recognised, so busy means an operator runs"
+                                   : "; no pipeline work found, so any span counts as busy");
     } else if (!isnan(stats->match.bubble) && job->nature == JOB_MEASURED &&
                stats->question->scope.window == WINDOW_WORK &&
                !scope_has_range(&stats->question->scope)) {
@@ -101,31 +122,60 @@ static void say_headline(const struct stats *stats)
     buffer_free(&line);
 }
 
-/* The mean time from one step's start to the next's, as far as it is known. */
-static int64_t mean_iteration(const struct measure *measure)
+static void say_unusual(const struct stats *stats)
 {
-    int64_t windows_ns = 0;
+    const struct measure *measure = &stats->measure;
+    const struct step_measure *worst = NULL;
     for (size_t i = 0; i < measure->steps.count; i++) {
-        windows_ns = quantity_add(windows_ns, interval_length(measure->steps.at[i].window));
+        const struct step_measure *step = &measure->steps.at[i];
+        worst = step->unusual && (worst == NULL || step->iteration_ns > worst->iteration_ns)
+                    ? step
+                    : worst;
     }
-    return quantity_add(windows_ns / quantity_max((int64_t)measure->steps.count, 1),
-                        quantity_max(measure_mean_between(measure), 0));
+    if (worst == NULL) {
+        return;
+    }
+    const size_t others = measure->steps.count - measure->typical_steps - 1;
+    struct buffer line = {0};
+    buffer_format(&line, "step %" PRId64 " is unusual, at %s", worst->number,
+                  quantity_time(worst->iteration_ns).text);
+    if (others > 0) {
+        buffer_format(&line, ", as %s %zu more", others == 1 ? "is" : "are", others);
+    }
+    answer_say(stats->answer, "%s; the tables hold every step, which gives %s", line.bytes,
+               quantity_share(measure->bubble).text);
+    buffer_free(&line);
 }
 
+/* Idle over busy is for comparing a pipeline with the papers; above 100% it only alarms. */
 static void say_iteration(const struct stats *stats)
 {
     const struct measure *measure = &stats->measure;
     struct buffer line = {0};
     if (stats->match.schedule != NULL) {
-        buffer_format(&line, "%s; ", stats->match.schedule->title);
+        buffer_format(&line, "; %s", stats->match.schedule->title);
     }
-    if (measure->between_ns != UNKNOWN) {
-        buffer_format(&line, "iteration %s, with %s between windows; ",
-                      quantity_time(mean_iteration(measure)).text,
+    if (measure_steps_overlap(measure)) {
+        buffer_format(&line, "; a step starts every %s",
+                      quantity_time(measure_mean_iteration(measure)).text);
+    } else if (measure->between_ns != UNKNOWN) {
+        buffer_format(&line, "; %siteration %s, with %s between windows",
+                      leads_with_typical(stats) ? "mean " : "",
+                      quantity_time(measure_mean_iteration(measure)).text,
                       quantity_time(measure_mean_between(measure)).text);
     }
-    answer_say(stats->answer, "%sidle / busy %s", buffer_text(&line),
-               quantity_share(idle_over_busy(measure)).text);
+    if (job_has_pipeline(stats->job) && !leads_with_typical(stats) &&
+        idle_over_busy(measure) <= 1) {
+        buffer_format(&line, "; idle / busy %s", quantity_share(idle_over_busy(measure)).text);
+    }
+    if (!job_has_pipeline(stats->job) && !leads_with_typical(stats) && measure->exposed_ns > 0) {
+        buffer_format(
+            &line, "; %s of the window is idle in collectives",
+            quantity_share((double)measure->exposed_ns / (double)measure->window_ns).text);
+    }
+    if (line.length > 0) {
+        answer_say(stats->answer, "%s", line.bytes + strlen("; "));
+    }
     buffer_free(&line);
 }
 
@@ -134,7 +184,7 @@ static void add_throughput(const struct stats *stats)
     const struct job *job = stats->job;
     const struct question *question = stats->question;
     const int64_t gpus = quantity_max(job->world_size, (int64_t)job->ranks.count);
-    const int64_t iteration_ns = mean_iteration(&stats->measure);
+    const int64_t iteration_ns = measure_mean_iteration(&stats->measure);
     const char *obstacle = NULL;
     if (iteration_ns == 0) {
         obstacle = "no step has a length";
@@ -173,6 +223,9 @@ bool stats_answer(const struct job *job, const struct question *question, struct
     }
     struct stats stats = {job, question, measure_job(job, &question->scope),
                           schedule_match_job(job, &question->scope), answer};
+    if (measure_steps_overlap(&stats.measure)) {
+        stats.match.bubble = NAN; /* it is that of one step alone */
+    }
     put_summary(&stats);
     if (job->busy_from == BUSY_NONE) {
         answer_say(answer, "no busy time or bubble: nothing here has a duration");
@@ -181,6 +234,9 @@ bool stats_answer(const struct job *job, const struct question *question, struct
     } else {
         say_headline(&stats);
         say_iteration(&stats);
+        if (leads_with_typical(&stats)) {
+            say_unusual(&stats);
+        }
     }
     if (question->step_flops > 0) {
         add_throughput(&stats);

@@ -207,6 +207,7 @@ static void explain(const struct job *job, const struct ladder *ladder, struct a
                       ladder->window_ns, ladder->steps, ladder->culprits[cause].rank_index);
     }
     why_add_heat(answer, job, &ladder->durations);
+    why_add_account(answer, job, &ladder->scope);
     buffer_free(&story.line);
     measure_free(&story.measure);
 }

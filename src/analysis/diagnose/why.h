@@ -33,6 +33,9 @@ void why_say_worst_step(struct answer *answer, int64_t step, int64_t step_ns, in
 /* Adds `ranks`, for programs, and the stage-by-replica `heat` map, for people. */
 void why_add_heat(struct answer *answer, const struct job *job, const struct durations *durations);
 
+/* Adds `account`. */
+void why_add_account(struct answer *answer, const struct job *job, const struct scope *scope);
+
 /* The whole answer for a job without a pipeline. */
 analysis_function why_without_pipeline;
 

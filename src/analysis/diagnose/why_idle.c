@@ -125,6 +125,7 @@ static void explain(struct answer *answer, const struct job *job, const struct s
     verdict.worst_step = worst->number;
     why_say_worst_step(answer, worst->number, worst->window_ns, window_ns, steps);
     why_put_summary(answer, job, measure, &verdict);
+    why_add_account(answer, job, scope);
 }
 
 bool why_without_pipeline(const struct job *job, const struct question *question,

@@ -1,5 +1,6 @@
 /* What the answers with and without a pipeline have in common. */
 #include "analysis/diagnose/why.h"
+#include "analysis/measure/breakdown.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
@@ -77,4 +78,39 @@ void why_say_worst_step(struct answer *answer, int64_t step, int64_t step_ns, in
                    "The worst of %" PRId64 " steps is step %" PRId64 ", at %s; the mean is %s.",
                    steps, step, quantity_time(step_ns).text, quantity_time(window_ns / steps).text);
     }
+}
+
+void why_add_account(struct answer *answer, const struct job *job, const struct scope *scope)
+{
+    static const struct column columns[] = {
+        {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
+        {"part", "part", COLUMN_TEXT, SHOWN_ALWAYS},
+        {"time_ns", "time", COLUMN_TIME, SHOWN_ALWAYS},
+        {"share", "share", COLUMN_SHARE, SHOWN_ALWAYS},
+    };
+    struct table *table = answer_add_table(answer, "account", NULL, columns, COUNT_OF(columns));
+    table->audience = TABLE_FOR_PROGRAMS;
+    struct intervals windows = {0};
+    for (size_t i = 0; i < job->steps.count; i++) {
+        intervals_add(&windows, measure_step_window(job, job->steps.at[i]));
+    }
+    intervals_merge(&windows);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        struct rank_account account = breakdown_account(job, job->ranks.at[i], scope, &windows);
+        struct parts parts = {0};
+        for (size_t j = 0; j < account.steps.count; j++) {
+            parts_add(&parts, &account.steps.at[j].parts);
+        }
+        for (enum part part = 0; part < PART_COUNT; part++) {
+            const struct cell cells[COUNT_OF(columns)] = {
+                cell_integer(account.rank->place.rank), cell_text(part_name(part)),
+                cell_integer(parts.ns[part]),
+                cell_real((double)parts.ns[part] / (double)parts_total(&parts))};
+            if (parts.ns[part] > 0) {
+                table_add_row(table, cells, NULL);
+            }
+        }
+        breakdown_free_account(&account);
+    }
+    VECTOR_FREE(&windows);
 }

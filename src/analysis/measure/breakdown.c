@@ -1,5 +1,7 @@
 #include "analysis/measure/breakdown.h"
 
+#include "base/quantity.h"
+
 /* Busy time that rests on kernels is the device's compute already. */
 static void add_busy_time(struct intervals *compute, const struct rank *rank)
 {
@@ -60,4 +62,106 @@ void breakdown_free(struct breakdown *breakdown)
         VECTOR_FREE(&breakdown->uses[use]);
     }
     VECTOR_FREE(&breakdown->communication);
+}
+
+int64_t parts_total(const struct parts *parts)
+{
+    int64_t total_ns = 0;
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        total_ns = quantity_add(total_ns, parts->ns[part]);
+    }
+    return total_ns;
+}
+
+void parts_add(struct parts *sum, const struct parts *added)
+{
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        sum->ns[part] = quantity_add(sum->ns[part], added->ns[part]);
+    }
+}
+
+struct parts breakdown_parts(const struct rank_account *account, struct interval within)
+{
+    struct parts parts = {0};
+    for (struct account_walk walk = account_walk(&account->rank->account, within);
+         account_next(&walk);) {
+        int64_t wait_ns = 0;
+        if (walk.part == PART_TRANSFER) {
+            wait_ns = interval_length(walk.time) - intervals_total(&account->moving, walk.time);
+        } else if (walk.part == PART_UNKNOWN) {
+            wait_ns = intervals_total(&account->windows, walk.time);
+        }
+        parts.ns[walk.part] += interval_length(walk.time) - wait_ns;
+        parts.ns[PART_WAIT] += wait_ns;
+    }
+    return parts;
+}
+
+/* A send or receive that stays open and has no partner shows only that the host waited for it. */
+static struct intervals find_moving(const struct rank *rank)
+{
+    struct intervals moving = {0};
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        if (call->kind == CALL_COLLECTIVE ||
+            (call->kind != CALL_WAIT && (call->matched || !call->open_ended))) {
+            intervals_add(&moving, breakdown_transfer_of(call));
+        }
+    }
+    intervals_merge(&moving);
+    return moving;
+}
+
+static void choose_steps(struct rank_account *account, const struct scope *scope,
+                         struct interval range)
+{
+    const struct rank *rank = account->rank;
+    int64_t reached_ns = INT64_MIN;
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        const struct rank_step *step = &rank->steps.at[i];
+        struct interval time =
+            rank->account.basis == ACCOUNT_OF_KERNELS ? step->device_extent : step->extent;
+        if (!scope_has_step(scope, step->number) || interval_length(time) == 0) {
+            continue;
+        }
+        struct step_account *last = account->steps.count > 0 ? &VECTOR_LAST(&account->steps) : NULL;
+        if (last != NULL) {
+            time.start_ns = quantity_max(time.start_ns, last->time.start_ns);
+            const bool follows = last->number == step->number - 1;
+            last->time.end_ns = follows ? time.start_ns : quantity_min(reached_ns, time.start_ns);
+        }
+        time.end_ns = reached_ns = quantity_max(reached_ns, time.end_ns);
+        VECTOR_PUSH(&account->steps, (struct step_account){step->number, time, {{0}}});
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < account->steps.count; i++) {
+        account->steps.at[kept] = account->steps.at[i];
+        account->steps.at[kept].time = interval_clip(account->steps.at[i].time, range);
+        kept += interval_length(account->steps.at[kept].time) > 0;
+    }
+    account->steps.count = kept;
+}
+
+struct rank_account breakdown_account(const struct job *job, const struct rank *rank,
+                                      const struct scope *scope, const struct intervals *windows)
+{
+    struct rank_account account = {rank, .moving = find_moving(rank)};
+    if (job_has_pipeline(job) && rank->account.basis == ACCOUNT_OF_BUSY_TIME) {
+        for (size_t i = 0; i < windows->count; i++) {
+            intervals_add(&account.windows, job_stored_interval(job, rank, windows->at[i]));
+        }
+        intervals_remove(&account.windows, &rank->unrecorded);
+    }
+    choose_steps(&account, scope, job_stored_interval(job, rank, scope->range));
+    for (size_t i = 0; i < account.steps.count; i++) {
+        account.steps.at[i].parts = breakdown_parts(&account, account.steps.at[i].time);
+    }
+    return account;
+}
+
+void breakdown_free_account(struct rank_account *account)
+{
+    VECTOR_FREE(&account->steps);
+    VECTOR_FREE(&account->moving);
+    VECTOR_FREE(&account->windows);
 }

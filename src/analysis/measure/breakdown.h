@@ -3,7 +3,7 @@
 #ifndef RANKLINE_ANALYSIS_MEASURE_BREAKDOWN_H
 #define RANKLINE_ANALYSIS_MEASURE_BREAKDOWN_H
 
-#include "model/rank.h"
+#include "analysis/analysis.h"
 
 /* An instant goes to the first of these that runs, or to none. */
 enum use {
@@ -28,6 +28,37 @@ struct breakdown {
 /* Costs a pass over the rank's summary. */
 struct breakdown breakdown_make(const struct rank *rank, enum breakdown_of what);
 void breakdown_free(struct breakdown *breakdown);
+
+struct parts {
+    int64_t ns[PART_COUNT];
+};
+
+int64_t parts_total(const struct parts *parts);
+void parts_add(struct parts *sum, const struct parts *added);
+
+struct step_account {
+    int64_t number;
+    /* Up to the start of the next step, if that is chosen and follows directly. */
+    struct interval time;
+    struct parts parts;
+};
+
+/* A rank's account in the chosen steps, with the time of its calls parted into transfer and wait.
+ */
+struct rank_account {
+    const struct rank *rank;
+    VECTOR(struct step_account) steps; /* by number; no two share an instant */
+    struct intervals moving;           /* when any call transfers */
+    struct intervals windows; /* in which a stage that shows nothing else waits for input */
+};
+
+/* `windows` are those of the steps, merged and in job time. Costs a pass over the account. */
+struct rank_account breakdown_account(const struct job *job, const struct rank *rank,
+                                      const struct scope *scope, const struct intervals *windows);
+void breakdown_free_account(struct rank_account *account);
+
+/* The parts of any stretch of the rank's time. */
+struct parts breakdown_parts(const struct rank_account *account, struct interval within);
 
 /* A call first waits for its partners, and then transfers. Either part may be empty. */
 static inline struct interval breakdown_wait_of(const struct call *call)

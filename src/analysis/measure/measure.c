@@ -7,6 +7,13 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* A step is unusual beyond this many times the lower median, of at least so many steps. */
+enum { UNUSUAL_FACTOR = 2, FEWEST_STEPS_TO_COMPARE = 3 };
+
+/* Less overlap than this share of the windows is a stage's last work meeting the next step's first.
+ */
+#define OVERLAP_LEAST_SHARE 0.05
+
 /* A mean of the values that are not NAN. */
 struct mean {
     double sum;
@@ -39,45 +46,66 @@ static double bubble_of(const struct rank_measure *measure)
     return known ? 1 - (double)measure->busy_ns / (double)measure->window_ns : NAN;
 }
 
+/* What is measured of one rank, in its stored time. */
+struct rank_time {
+    const struct rank *rank;
+    struct intervals busy; /* in any step */
+    struct intervals unrecorded;
+    struct breakdown breakdown;
+};
+
 /* Between a pipeline's items a rank waits for other stages, even if it does so in a collective.
  * That is bubble, and is not counted again as exposed. */
-static struct breakdown break_down(const struct job *job, const struct rank *rank)
+static struct rank_time open_rank(const struct job *job, const struct rank *rank,
+                                  bool with_optimizer)
 {
-    struct breakdown breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK);
+    struct rank_time time = {rank, .breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK)};
+    VECTOR_APPEND(&time.busy, rank->optimizer.at, with_optimizer ? rank->optimizer.count : 0);
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        VECTOR_APPEND(&time.busy, rank->steps.at[i].busy.at, rank->steps.at[i].busy.count);
+    }
+    intervals_merge(&time.busy);
+    time.unrecorded = intervals_subtract(&rank->unrecorded, &time.busy);
     if (job_has_pipeline(job) && job->pp_size != 1) {
         for (enum use use = USE_COLLECTIVE; use <= USE_COLLECTIVE_WAIT; use++) {
-            struct intervals bubble = intervals_subtract(&breakdown.uses[use], &rank->exposed);
-            intervals_remove(&breakdown.uses[use], &bubble);
+            struct intervals bubble = intervals_subtract(&time.breakdown.uses[use], &rank->exposed);
+            intervals_remove(&time.breakdown.uses[use], &bubble);
             VECTOR_FREE(&bubble);
         }
     }
-    return breakdown;
+    return time;
 }
 
-/* Splits one window, in the rank's stored time, into busy time and the three kinds of bubble. */
-static struct rank_measure split_window(const struct rank *rank, const struct intervals *busy,
-                                        const struct breakdown *breakdown, struct interval window)
+static void close_rank(struct rank_time *time)
 {
-    struct interval own = intervals_extent(busy, INTERVAL_EVERYTHING);
-    if (busy->count == 0) {
+    VECTOR_FREE(&time->busy);
+    VECTOR_FREE(&time->unrecorded);
+    breakdown_free(&time->breakdown);
+}
+
+/* Splits the part of a window that lies in a range into busy time and the three kinds of bubble. */
+static struct rank_measure split_window(const struct rank_time *time, struct interval whole,
+                                        struct interval range)
+{
+    const struct interval window = interval_clip(whole, range);
+    struct interval own = intervals_extent(&time->busy, whole);
+    if (interval_length(own) == 0) {
         own = (struct interval){INT64_MAX, INT64_MAX};
     }
     const struct interval regions[] = {{INT64_MIN, own.start_ns}, own, {own.end_ns, INT64_MAX}};
-    struct rank_measure part = {.busy_ns = intervals_total(busy, window)};
+    struct rank_measure part = {.busy_ns = intervals_total(&time->busy, window)};
     int64_t *const idle_ns[] = {&part.fill_ns, &part.steady_ns, &part.drain_ns};
-    struct intervals unrecorded = intervals_subtract(&rank->unrecorded, busy);
     for (size_t i = 0; i < COUNT_OF(regions); i++) {
         const struct interval region = interval_clip(regions[i], window);
-        const int64_t unrecorded_ns = intervals_total(&unrecorded, region);
+        const int64_t unrecorded_ns = intervals_total(&time->unrecorded, region);
         *idle_ns[i] = interval_length(region) - unrecorded_ns;
         part.unrecorded_ns += unrecorded_ns;
     }
-    VECTOR_FREE(&unrecorded);
     part.steady_ns -= part.busy_ns;
     part.window_ns = interval_length(window) - part.unrecorded_ns;
-    part.exposed_wait_ns = intervals_total(&breakdown->uses[USE_COLLECTIVE_WAIT], window);
+    part.exposed_wait_ns = intervals_total(&time->breakdown.uses[USE_COLLECTIVE_WAIT], window);
     part.exposed_ns =
-        intervals_total(&breakdown->uses[USE_COLLECTIVE], window) + part.exposed_wait_ns;
+        intervals_total(&time->breakdown.uses[USE_COLLECTIVE], window) + part.exposed_wait_ns;
     return part;
 }
 
@@ -93,10 +121,22 @@ static void add_window(struct rank_measure *sum, const struct rank_measure *part
     sum->exposed_wait_ns = quantity_add(sum->exposed_wait_ns, part->exposed_wait_ns);
 }
 
+/* A rank that only has spans may do little but communicate, so its calls are work too. */
 static struct interval busy_extent(const struct job *job, const struct rank *rank,
                                    const struct rank_step *step)
 {
-    return job_interval(job, rank, intervals_extent(&step->busy, INTERVAL_EVERYTHING));
+    struct interval extent = intervals_extent(&step->busy, INTERVAL_EVERYTHING);
+    if (rank->busy_from == BUSY_SPANS && rank->kind != RANK_WORKER) {
+        size_t i = 0;
+        BISECT(i, rank->calls.count, rank->calls.at[i].posted_ns < step->extent.start_ns);
+        for (; i < rank->calls.count && rank->calls.at[i].posted_ns < step->extent.end_ns; i++) {
+            const struct call *call = &rank->calls.at[i];
+            if (call->step == step->number && !call->open_ended) {
+                extent = interval_cover(extent, (struct interval){call->start_ns, call->end_ns});
+            }
+        }
+    }
+    return job_interval(job, rank, extent);
 }
 
 struct interval measure_step_window(const struct job *job, int64_t number)
@@ -117,6 +157,7 @@ struct step_sums {
     struct mean bubble;
     struct mean own_window_ns;
     struct mean iteration_ns;
+    size_t chosen; /* one past its index in the measure's steps; 0 if it is not among them */
 };
 
 static size_t step_index(const struct job *job, int64_t number)
@@ -150,37 +191,72 @@ static bool follows_previous(const struct job *job, size_t index)
            job->steps.at[index] - 1 == job->steps.at[index - 1];
 }
 
-static void measure_steps_of_rank(const struct job *job, const struct rank *rank,
-                                  const struct scope *scope, struct step_sums *sums,
-                                  struct rank_measure *measure)
+/* A host runs ahead of its GPU, so a step's spans can begin inside the window before. */
+static void add_iterations(const struct job *job, const struct rank *rank, struct step_sums *sums)
 {
-    struct breakdown breakdown = break_down(job, rank);
     for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_NONE; i++) {
-        const struct rank_step *step = &rank->steps.at[i];
-        const size_t index = step_index(job, step->number);
+        const size_t index = step_index(job, rank->steps.at[i].number);
         struct step_sums *sum = &sums[index];
-        struct interval window = interval_clip(sum->window, scope->range);
-        if (!scope_has_step(scope, step->number) || interval_length(window) == 0) {
-            continue;
-        }
-        if (scope->window == WINDOW_OWN) {
-            window = interval_clip(window, busy_extent(job, rank, step));
-        }
-        const struct rank_measure part =
-            split_window(rank, &step->busy, &breakdown, job_stored_interval(job, rank, window));
-        add_window(measure, &part);
-        mean_add(&sum->bubble, bubble_of(&part));
-        mean_add(&sum->own_window_ns, (double)interval_length(window));
-
-        /* A host runs ahead of its GPU, so a step's spans can begin inside the window before. */
-        struct interval iteration = job_interval(job, rank, step->extent);
+        struct interval iteration = job_interval(job, rank, rank->steps.at[i].extent);
         if (follows_previous(job, index)) {
             const int64_t free_ns = quantity_min(sum[-1].window.end_ns, sum->window.start_ns);
             iteration.start_ns = quantity_max(iteration.start_ns, free_ns);
         }
         mean_add(&sum->iteration_ns, (double)interval_length(iteration));
     }
-    breakdown_free(&breakdown);
+}
+
+/* Adds up a rank's windows, and joins each to the one before if they overlap. */
+struct window_sum {
+    struct rank_measure total;
+    struct interval open;
+};
+
+static void add_joined(struct window_sum *sum, const struct rank_time *time, struct interval window,
+                       struct interval range)
+{
+    if (interval_length(interval_clip(sum->open, window)) > 0) {
+        sum->open = interval_cover(sum->open, window);
+        return;
+    }
+    if (interval_length(sum->open) > 0) {
+        const struct rank_measure part = split_window(time, sum->open, range);
+        add_window(&sum->total, &part);
+    }
+    sum->open = window;
+}
+
+/* Appends the rank's measure, and returns its bubble in the steps that are not unusual. */
+static double measure_rank(const struct job *job, const struct rank *rank,
+                           const struct scope *scope, struct step_sums *sums,
+                           struct measure *measure)
+{
+    struct rank_time time = open_rank(job, rank, false);
+    const struct interval range = job_stored_interval(job, rank, scope->range);
+    struct window_sum all = {.open = INTERVAL_NOTHING};
+    struct window_sum typical = all;
+    for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_NONE; i++) {
+        const struct rank_step *step = &rank->steps.at[i];
+        struct step_sums *sum = &sums[step_index(job, step->number)];
+        if (sum->chosen == 0) {
+            continue;
+        }
+        const struct interval window = job_stored_interval(
+            job, rank, scope->window == WINDOW_OWN ? busy_extent(job, rank, step) : sum->window);
+        const struct rank_measure part = split_window(&time, window, range);
+        mean_add(&sum->bubble, bubble_of(&part));
+        mean_add(&sum->own_window_ns, (double)(part.window_ns + part.unrecorded_ns));
+        add_joined(&all, &time, window, range);
+        if (measure->typical_steps < measure->steps.count &&
+            !measure->steps.at[sum->chosen - 1].unusual) {
+            add_joined(&typical, &time, window, range);
+        }
+    }
+    add_joined(&all, &time, INTERVAL_NOTHING, range);
+    add_joined(&typical, &time, INTERVAL_NOTHING, range);
+    close_rank(&time);
+    VECTOR_PUSH(&measure->ranks, all.total);
+    return bubble_of(&typical.total);
 }
 
 /* The time from a window to the next. Where the next step was not recorded, what the ranks' own
@@ -197,28 +273,94 @@ static int64_t time_between(const struct job *job, const struct step_sums *sums,
     return between_ns > 0 ? between_ns : UNKNOWN;
 }
 
-static void add_step(const struct job *job, const struct scope *scope, const struct step_sums *sums,
-                     size_t index, struct measure *measure)
+static void choose_step(const struct job *job, const struct scope *scope, struct step_sums *sums,
+                        size_t index, struct measure *measure)
 {
-    const struct step_sums *sum = &sums[index];
+    struct step_sums *sum = &sums[index];
     const struct interval window = interval_clip(sum->window, scope->range);
     const int64_t length_ns = interval_length(window);
     if (!scope_has_step(scope, job->steps.at[index]) || length_ns == 0) {
         return;
     }
     const bool cut = length_ns < interval_length(sum->window);
-    const struct step_measure step = {
+    struct step_measure step = {
         .number = job->steps.at[index],
         .window = window,
-        .window_ns = scope->window == WINDOW_OWN ? mean_ns(&sum->own_window_ns) : length_ns,
+        .window_ns = length_ns,
         .between_ns = cut ? UNKNOWN : time_between(job, sums, index),
-        .bubble = mean_value(&sum->bubble),
     };
+    step.iteration_ns = quantity_add(length_ns, quantity_max(step.between_ns, 0));
+    if (step.between_ns == 0) {
+        step.iteration_ns = quantity_min(length_ns, sum[1].window.start_ns - window.start_ns);
+    }
     VECTOR_PUSH(&measure->steps, step);
+    sum->chosen = measure->steps.count;
     measure->extent = interval_cover(measure->extent, window);
-    measure->window_ns = quantity_add(measure->window_ns, step.window_ns);
     if (step.between_ns != UNKNOWN) {
         measure->between_ns = quantity_add(quantity_max(measure->between_ns, 0), step.between_ns);
+    }
+}
+
+/* Steps are compared whole, and with all of the job's, so that a choice makes none unusual. */
+static void mark_unusual(const struct job *job, const struct step_sums *sums,
+                         struct measure *measure)
+{
+    VECTOR(int64_t) windows_ns = {0};
+    VECTOR(int64_t) iterations_ns = {0};
+    for (size_t i = 0; i < job->steps.count; i++) {
+        const int64_t length_ns = interval_length(sums[i].window);
+        if (length_ns > 0) {
+            VECTOR_PUSH(&windows_ns, length_ns);
+            VECTOR_PUSH(&iterations_ns,
+                        quantity_add(length_ns, quantity_max(time_between(job, sums, i), 0)));
+        }
+    }
+    measure->typical_steps = measure->steps.count;
+    if (windows_ns.count >= FEWEST_STEPS_TO_COMPARE) {
+        const int64_t usual_ns = quantity_median(iterations_ns.at, iterations_ns.count);
+        const int64_t usual_window_ns = quantity_median(windows_ns.at, windows_ns.count);
+        for (size_t i = 0; i < measure->steps.count; i++) {
+            struct step_measure *step = &measure->steps.at[i];
+            step->unusual = (double)step->window_ns > UNUSUAL_FACTOR * (double)usual_window_ns ||
+                            (double)step->iteration_ns > UNUSUAL_FACTOR * (double)usual_ns;
+            measure->typical_steps -= step->unusual;
+        }
+    }
+    VECTOR_FREE(&windows_ns);
+    VECTOR_FREE(&iterations_ns);
+}
+
+/* Completes the steps from their ranks' sums, and adds up their windows. */
+static void add_up_steps(const struct job *job, const struct scope *scope,
+                         const struct step_sums *sums, struct measure *measure)
+{
+    struct intervals windows = {0};
+    struct mean typical_ns = {0};
+    for (size_t i = 0; i < measure->steps.count; i++) {
+        struct step_measure *step = &measure->steps.at[i];
+        const struct step_sums *sum = &sums[step_index(job, step->number)];
+        intervals_add(&windows, step->window);
+        measure->overlap_ns = quantity_add(measure->overlap_ns, step->window_ns);
+        step->bubble = mean_value(&sum->bubble);
+        step->window_ns =
+            scope->window == WINDOW_OWN ? mean_ns(&sum->own_window_ns) : step->window_ns;
+        measure->window_ns = quantity_add(measure->window_ns, step->window_ns);
+        mean_add(&typical_ns, step->unusual ? NAN : (double)step->window_ns);
+    }
+    intervals_merge(&windows);
+    const int64_t union_ns = intervals_total(&windows, INTERVAL_EVERYTHING);
+    VECTOR_FREE(&windows);
+    measure->overlap_ns -= union_ns;
+    measure->typical_window_ns = mean_ns(&typical_ns);
+    if (scope->window != WINDOW_OWN) {
+        measure->window_ns = union_ns;
+    } else if (measure->overlap_ns > 0) {
+        struct mean own_ns = {0};
+        for (size_t i = 0; i < measure->ranks.count; i++) {
+            const int64_t window_ns = measure->ranks.at[i].window_ns;
+            mean_add(&own_ns, window_ns > 0 ? (double)window_ns : NAN);
+        }
+        measure->window_ns = mean_ns(&own_ns);
     }
 }
 
@@ -250,19 +392,12 @@ static void measure_trace(const struct job *job, const struct scope *scope, stru
     measure->window_ns = interval_length(window);
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
-        struct intervals busy = {0};
-        VECTOR_APPEND(&busy, rank->optimizer.at, rank->optimizer.count);
-        for (size_t j = 0; j < rank->steps.count; j++) {
-            VECTOR_APPEND(&busy, rank->steps.at[j].busy.at, rank->steps.at[j].busy.count);
-        }
-        intervals_merge(&busy);
         if (rank->busy_from != BUSY_NONE) {
-            struct breakdown breakdown = break_down(job, rank);
+            struct rank_time time = open_rank(job, rank, true);
             measure->ranks.at[i] =
-                split_window(rank, &busy, &breakdown, job_stored_interval(job, rank, window));
-            breakdown_free(&breakdown);
+                split_window(&time, INTERVAL_EVERYTHING, job_stored_interval(job, rank, window));
+            close_rank(&time);
         }
-        VECTOR_FREE(&busy);
     }
 }
 
@@ -323,12 +458,17 @@ struct measure measure_job(const struct job *job, const struct scope *scope)
     struct measure measure = {.extent = INTERVAL_NOTHING, .between_ns = UNKNOWN};
     struct step_sums *sums = find_windows(job);
     for (size_t i = 0; i < job->ranks.count; i++) {
-        VECTOR_PUSH(&measure.ranks, (struct rank_measure){0});
-        measure_steps_of_rank(job, job->ranks.at[i], scope, sums, &measure.ranks.at[i]);
+        add_iterations(job, job->ranks.at[i], sums);
     }
     for (size_t i = 0; i < job->steps.count; i++) {
-        add_step(job, scope, sums, i, &measure);
+        choose_step(job, scope, sums, i, &measure);
     }
+    mark_unusual(job, sums, &measure);
+    struct mean typical_bubble = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        mean_add(&typical_bubble, measure_rank(job, job->ranks.at[i], scope, sums, &measure));
+    }
+    add_up_steps(job, scope, sums, &measure);
     free(sums);
     if (scope->window == WINDOW_TRACE) {
         measure_trace(job, scope, &measure);
@@ -347,6 +487,8 @@ struct measure measure_job(const struct job *job, const struct scope *scope)
     measure.exposed_ns = mean_ns(&exposed_ns);
     measure.exposed_wait_ns = mean_ns(&exposed_wait_ns);
     measure.bubble = mean_value(&bubble);
+    measure.typical_bubble =
+        measure.typical_steps < measure.steps.count ? mean_value(&typical_bubble) : measure.bubble;
     return measure;
 }
 
@@ -363,6 +505,28 @@ int64_t measure_mean_between(const struct measure *measure)
         known += measure->steps.at[i].between_ns != UNKNOWN;
     }
     return known > 0 ? measure->between_ns / known : UNKNOWN;
+}
+
+bool measure_steps_overlap(const struct measure *measure)
+{
+    return (double)measure->overlap_ns > OVERLAP_LEAST_SHARE * (double)measure->window_ns;
+}
+
+/* A step after which nothing is known is taken to be followed as the others are. */
+int64_t measure_mean_iteration(const struct measure *measure)
+{
+    struct mean window_ns = {0};
+    struct mean beyond_ns = {0};
+    struct mean to_next_ns = {0};
+    for (size_t i = 0; i < measure->steps.count; i++) {
+        const struct step_measure *step = &measure->steps.at[i];
+        mean_add(&window_ns, (double)interval_length(step->window));
+        mean_add(&beyond_ns, step->between_ns != UNKNOWN ? (double)step->between_ns : NAN);
+        mean_add(&to_next_ns, i + 1 < measure->steps.count ? (double)step->iteration_ns : NAN);
+    }
+    window_ns.sum -= (double)measure->overlap_ns;
+    return measure_steps_overlap(measure) ? mean_ns(&to_next_ns)
+                                          : quantity_add(mean_ns(&window_ns), mean_ns(&beyond_ns));
 }
 
 bool measure_check_scope(const struct job *job, const struct scope *scope, struct error *error)

@@ -9,10 +9,13 @@ struct step_measure {
     struct interval window; /* first to last busy instant over all ranks, cut to the range */
     int64_t window_ns;      /* its length; with WINDOW_OWN, the mean of the ranks' own */
     int64_t between_ns;     /* the rest of the iteration, or UNKNOWN */
+    int64_t iteration_ns;   /* from its start to the next one's, as far as that is known */
     double bubble;
+    bool unusual; /* it takes far longer than most */
 };
 
-/* Sums over the chosen steps. Busy, fill, steady and drain add up to the window. */
+/* Sums over the chosen steps, where windows that overlap count once. Busy, fill, steady and drain
+ * add up to the window. */
 struct rank_measure {
     int64_t window_ns;
     int64_t busy_ns;
@@ -32,10 +35,16 @@ struct measure {
     VECTOR(struct rank_measure) ranks; /* one for each of the job's */
     struct interval extent;            /* covers every window; INTERVAL_NOTHING without any */
     int64_t window_ns;
+    int64_t overlap_ns; /* what the steps' windows would count twice */
     int64_t between_ns; /* or UNKNOWN */
-    int64_t exposed_ns; /* the means over the ranks that have a window */
+    int64_t exposed_ns; /* this and the next are means over the ranks that have a window */
     int64_t exposed_wait_ns;
     double bubble; /* the mean over ranks; NAN without a window */
+
+    /* Of the steps that are not unusual. The times are means for one step. */
+    size_t typical_steps;
+    double typical_bubble;
+    int64_t typical_window_ns;
 };
 
 /* Costs a pass over the chosen steps' items and busy time. */
@@ -44,6 +53,12 @@ void measure_free(struct measure *measure);
 
 /* The mean time between windows, over the steps for which it is known; else UNKNOWN. */
 int64_t measure_mean_between(const struct measure *measure);
+
+/* The mean time from one step's start to the next one's, as far as it is known. */
+int64_t measure_mean_iteration(const struct measure *measure);
+
+/* Whether steps run at once, as an inference server's do, so that none can be judged alone. */
+bool measure_steps_overlap(const struct measure *measure);
 
 /* A step's first to last busy instant over all ranks, or INTERVAL_NOTHING. */
 struct interval measure_step_window(const struct job *job, int64_t number);

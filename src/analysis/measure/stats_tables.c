@@ -142,6 +142,7 @@ static void add_steps(struct answer *answer, const struct job *job, const struct
         {"window_ns", "window", COLUMN_TIME, SHOWN_ALWAYS},
         {"between_ns", "between", COLUMN_TIME, SHOWN_IF_USED},
         {"bubble", bubble_title(job), COLUMN_SHARE, SHOWN_ALWAYS},
+        {"unusual", "unusual", COLUMN_FLAG, SHOWN_IF_USED},
     };
     struct table *table = answer_add_table(answer, "steps", NULL, columns, COUNT_OF(columns));
     table->audience = measure->steps.count > 1 ? TABLE_FOR_ALL : TABLE_FOR_PROGRAMS;
@@ -150,7 +151,7 @@ static void add_steps(struct answer *answer, const struct job *job, const struct
         const struct cell cells[COUNT_OF(columns)] = {
             cell_integer(step->number),    cell_integer(step->window.start_ns),
             cell_integer(step->window_ns), cell_if_known(step->between_ns),
-            cell_real(step->bubble),
+            cell_real(step->bubble),       cell_integer(step->unusual),
         };
         table_add_row(table, cells, &(struct row_target){UNKNOWN, step->window, NULL});
     }

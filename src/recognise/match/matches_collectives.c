@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* One rank's part in a collective. */
-struct part {
+struct member_call {
     struct call_ref ref;
     int64_t step;
     int64_t position;
@@ -18,7 +18,7 @@ struct part {
 
 /* The calls that are made in one group. */
 struct group_calls {
-    VECTOR(struct part) parts;          /* rank by rank, in the order posted */
+    VECTOR(struct member_call) parts;   /* rank by rank, in the order posted */
     const struct process_group *listed; /* as one of its ranks lists it, or NULL */
     bool guessed;
     bool timeless;
@@ -97,27 +97,28 @@ static void gather_rank(struct groups *groups, const struct job *job, size_t ran
             index = find_group(groups, job, rank, call);
             map_put(&known, key, index);
         }
-        VECTOR_PUSH(&groups->list.at[index].parts,
-                    (struct part){.ref = {(int32_t)rank_index, (int32_t)i}, .step = call->step});
+        VECTOR_PUSH(
+            &groups->list.at[index].parts,
+            (struct member_call){.ref = {(int32_t)rank_index, (int32_t)i}, .step = call->step});
     }
     map_free(&known);
 }
 
 static int compare_steps(const void *a, const void *b)
 {
-    return COMPARE(((const struct part *)a)->step, ((const struct part *)b)->step);
+    return COMPARE(((const struct member_call *)a)->step, ((const struct member_call *)b)->step);
 }
 
 static int compare_positions(const void *a, const void *b)
 {
     const int by_step = compare_steps(a, b);
-    return by_step != 0
-               ? by_step
-               : COMPARE(((const struct part *)a)->position, ((const struct part *)b)->position);
+    return by_step != 0 ? by_step
+                        : COMPARE(((const struct member_call *)a)->position,
+                                  ((const struct member_call *)b)->position);
 }
 
 /* Numbers each rank's parts from 0. True if every rank has as many. */
-static bool count_off(struct part *parts, size_t count)
+static bool count_off(struct member_call *parts, size_t count)
 {
     int64_t each = UNKNOWN;
     bool even = true;
@@ -134,7 +135,7 @@ static bool count_off(struct part *parts, size_t count)
 
 static void position_parts(const struct matches *matches, struct group_calls *calls)
 {
-    struct part *parts = calls->parts.at;
+    struct member_call *parts = calls->parts.at;
     const size_t count = calls->parts.count;
     struct rank *const *ranks = matches->job->ranks.at;
     bool sequenced = !calls->guessed && !calls->timeless;
@@ -203,8 +204,8 @@ static void describe_part(const struct matches *matches, struct call_ref ref, st
 }
 
 /* `other` is the part that differs; without one, `absent` ranks have made their last call. */
-static void report_mismatch(const struct matches *matches, const struct part *part,
-                            const struct part *other, size_t absent)
+static void report_mismatch(const struct matches *matches, const struct member_call *part,
+                            const struct member_call *other, size_t absent)
 {
     const int64_t sequence = matches_call(matches, part->ref)->sequence;
     struct buffer text = {0};
@@ -223,8 +224,8 @@ static void report_mismatch(const struct matches *matches, const struct part *pa
 }
 
 /* The number of the first rank that is in `all` but not in `some`; both are in order of rank. */
-static size_t first_absent(const struct job *job, const struct part *all, const struct part *some,
-                           size_t some_count)
+static size_t first_absent(const struct job *job, const struct member_call *all,
+                           const struct member_call *some, size_t some_count)
 {
     size_t i = 0;
     while (i < some_count && all[i].ref.rank == some[i].ref.rank) {
@@ -235,7 +236,7 @@ static size_t first_absent(const struct job *job, const struct part *all, const 
 
 /* Makes one match of the parts. False once the ranks disagree, after which order tells nothing. */
 static bool match_collective(struct matches *matches, const struct group_calls *calls,
-                             const struct part *parts, size_t count, size_t expected)
+                             const struct member_call *parts, size_t count, size_t expected)
 {
     const bool alone = calls->listed != NULL && calls->listed->members.count == 1;
     for (size_t i = 0; i < count && !calls->guessed && !calls->timeless; i++) {
@@ -271,7 +272,7 @@ static bool match_collective(struct matches *matches, const struct group_calls *
 static void match_group(struct matches *matches, struct group_calls *calls)
 {
     position_parts(matches, calls);
-    const struct part *parts = calls->parts.at;
+    const struct member_call *parts = calls->parts.at;
     size_t expected = 0;
     int64_t counted_step = 0;
     bool together = true;

@@ -74,6 +74,12 @@ struct meaning catalog_meaning(struct catalog *catalog, const struct span *span)
     return catalog->meanings.at[index];
 }
 
+enum sense catalog_part_sense(struct catalog *catalog, name_id name)
+{
+    uint32_t index = find_meaning(catalog, name, SCOPE_PART);
+    return catalog->meanings.at[index].sense;
+}
+
 static enum span_class class_of(const struct meaning *meaning)
 {
     switch (meaning->sense) {

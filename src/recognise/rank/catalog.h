@@ -84,6 +84,7 @@ void catalog_free(struct catalog *catalog);
 
 /* What the rules say of a span's name. */
 struct meaning catalog_meaning(struct catalog *catalog, const struct span *span);
+enum sense catalog_part_sense(struct catalog *catalog, name_id name);
 
 static inline const struct meaning *named_meaning(const struct catalog *catalog,
                                                   const struct named_span *named)

@@ -72,6 +72,7 @@ static void carry_totals(struct rank *rank, const struct rank *recognised)
                                 interval_length(from->extent) / 2;
         struct rank_step *to = agree ? rank_ensure_step(rank, from->number) : &rank->steps.at[near];
         VECTOR_APPEND(&to->totals, from->totals.at, from->totals.count);
+        VECTOR_APPEND(&to->sites, from->sites.at, from->sites.count);
         to->device_extent = interval_cover(to->device_extent, from->device_extent);
     }
 }

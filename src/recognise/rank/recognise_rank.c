@@ -1,6 +1,7 @@
 #include "recognise/rank/recognise_rank.h"
 
 #include "base/quantity.h"
+#include "recognise/rank/accounting.h"
 #include "recognise/rank/activity.h"
 #include "recognise/rank/exchanges.h"
 #include "recognise/rank/exported.h"
@@ -323,6 +324,7 @@ static void summarise(struct recognition *recognition)
         VECTOR_PUSH(&rank->calls, call);
     }
     find_other_time(recognition);
+    accounting_find(catalog, &steps, recognition->on_device);
     VECTOR_FREE(&steps.edges);
 }
 
@@ -348,5 +350,6 @@ void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads
     catalog_free(catalog);
     if (aside != NULL) {
         exported_put_back(rank, aside);
+        accounting_complete_export(rank);
     }
 }

@@ -12,6 +12,7 @@ enum {
     IN_OPERATORS = 1 << SCOPE_OPERATOR,
     IN_KERNELS = 1 << SCOPE_DEVICE,
     IN_LAUNCHES = 1 << SCOPE_LAUNCH,
+    IN_PARTS = 1 << SCOPE_PART,
     /* Older profilers file labels as operators. */
     ON_HOST = IN_LABELS | IN_OPERATORS,
     ANYWHERE = ON_HOST | IN_KERNELS,
@@ -48,7 +49,6 @@ static const struct {
     {"^autograd::engine::evaluate_function", MEANS(ON_HOST, AUTOGRAD, 0)},
     {"^(?:\\w+Backward\\d*$|torch::autograd::(?:AccumulateGrad|CppNode|CopySlices))",
      MEANS(IN_OPERATORS, AUTOGRAD, 0)},
-    {"^(?:enumerate\\(DataLoader\\)|get_batch$|batch-generator$)", MEANS(ON_HOST, DATA_LOADING, 0)},
 
     /* Optimizers: PyTorch, TorchRec, Megatron's timers, AReaL */
     {"^(?:Optimizer\\.step#|## optimizer ##$|optimizer(?:[_.-]step)?$|OptimizerStep$|"
@@ -156,6 +156,21 @@ static const struct {
     {"StreamEndCapture", MEANS(IN_LAUNCHES, CAPTURE_END, 0)},
     {"^(?:cuda|cu|hip)(?:Event|Stream|Device|Get|Occupancy|Func|Peek|Pointer)",
      MEANS(IN_LAUNCHES, IGNORED, 0)},
+
+    /* Parts of the account. A name may be a label's, or follow a Python frame's "file.py(12): ". */
+    {"^enumerate\\(DataLoader\\)|^IteratorGetNext|(?:^|: |\\.)(?i:get_batch(?:_on_this_\\w+)?|"
+     "(?:next|fetch(?:ing)?|load)_(?:batch|data)|data[_ ]?load(?:er|ing)|batch[-_]generator)$",
+     MEANS(ON_HOST | IN_PARTS, DATA_LOADING, 0)},
+    {"\\(dynamo_timed\\)$|^(?:_compile\\.|compile_fx|entire_frame_compile$|backend_compile$)|"
+     "_dynamo/convert_frame\\.py\\(\\d+\\): _compile$", MEANS(IN_PARTS, COMPILE, 0)},
+    {"^(?:Python GC|gc\\.collect|<built-in function collect>)$", MEANS(IN_PARTS, GC, 0)},
+    {"(?:^|: |\\.)_?(?:save[-_]checkpoint\\w*|checkpoint[-_]save|save_pretrained)$|^torch\\.save$|"
+     "(?:torch/serialization|checkpoint/state_dict_saver)\\.py\\(\\d+\\): (?:async_)?save$",
+     MEANS(IN_PARTS, CHECKPOINT, 0)},
+    {"^(?:(?:cuda|hip)(?:Malloc|Free|Host(?:Alloc|Malloc|Free))|"
+     "cuMem(?:Alloc|Free|Create|Map|Unmap|Release|SetAccess))", MEANS(IN_PARTS, ALLOCATOR, 0)},
+    {"^(?:cuda|cu|hip)(?:(?:Device|Stream|Event|Ctx)Synchronize|"
+     "Memcpy(?:2D|3D|DtoH|HtoD|WithStream)?(?:_\\w+)?$)", MEANS(IN_PARTS, SYNC, 0)},
 };
 
 static const struct {
@@ -180,8 +195,15 @@ static const struct {
      MEANS(IN_KERNELS, COMPUTE, 0)},
     {{"memory", "a kernel that copies or fills memory"}, MEANS(IN_KERNELS, MEMORY, 0)},
     {{"misc", "a kernel to count apart from all others"}, MEANS(IN_KERNELS, MISC, 0)},
+    {{"data", "a span or Python frame that loads data"},
+     MEANS(ON_HOST | IN_PARTS, DATA_LOADING, 0)},
+    {{"compile", "one that compiles"}, MEANS(IN_PARTS, COMPILE, 0)},
+    {{"gc", "one that collects garbage"}, MEANS(IN_PARTS, GC, 0)},
+    {{"checkpoint", "one that saves a checkpoint"}, MEANS(IN_PARTS, CHECKPOINT, 0)},
+    {{"allocator", "one that allocates or frees memory"}, MEANS(IN_PARTS, ALLOCATOR, 0)},
+    {{"sync", "one that waits for the device"}, MEANS(IN_PARTS, SYNC, 0)},
     {{"other", "a span or kernel that is none of these, whatever a built-in rule says"},
-     MEANS(ANYWHERE, IGNORED, 0)},
+     MEANS(ANYWHERE | IN_PARTS, IGNORED, 0)},
 };
 // clang-format on
 

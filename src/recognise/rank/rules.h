@@ -27,7 +27,14 @@ size_t rules_class_count(void);
 struct rule_class_help rules_class_help(size_t index);
 
 /* Where a name was found. Each rule applies in some of these. */
-enum name_scope { SCOPE_LABEL, SCOPE_OPERATOR, SCOPE_DEVICE, SCOPE_LAUNCH, SCOPE_COUNT };
+enum name_scope {
+    SCOPE_LABEL,
+    SCOPE_OPERATOR,
+    SCOPE_DEVICE,
+    SCOPE_LAUNCH,
+    SCOPE_PART, /* any span of a thread, Python frames too, as the account sees it */
+    SCOPE_COUNT
+};
 
 enum sense {
     SENSE_NONE,
@@ -40,6 +47,11 @@ enum sense {
     SENSE_POSTING, /* only hands a call to such a library */
     SENSE_AUTOGRAD,
     SENSE_DATA_LOADING,
+    SENSE_COMPILE,
+    SENSE_GC,
+    SENSE_CHECKPOINT,
+    SENSE_ALLOCATOR,
+    SENSE_SYNC,
     SENSE_COMPUTE,
     SENSE_MEMORY,
     SENSE_MISC,

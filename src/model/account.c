@@ -1,0 +1,161 @@
+#include "model/account.h"
+
+#include "base/quantity.h"
+
+#include <assert.h>
+
+/* A run is a length and a part in 32 bits. With this many, a block takes 256 bytes. */
+enum { PART_BITS = 4, LONGEST_RUN_NS = UINT32_MAX >> PART_BITS, RUNS_IN_A_BLOCK = 59 };
+
+static_assert(PART_COUNT <= 1 << PART_BITS, "a run must hold any part");
+
+/* Runs that follow each other without a gap. The last one lasts to the block's end, so a stretch
+ * too long for a run ends its block. */
+struct account_block {
+    struct interval time;
+    uint32_t count;
+    uint32_t runs[RUNS_IN_A_BLOCK];
+};
+
+static const struct {
+    const char *name;
+    const char *meaning;
+} parts[PART_COUNT] = {
+#define X(constant, name, meaning) {name, meaning},
+    PARTS(X)
+#undef X
+};
+
+const char *part_name(enum part part)
+{
+    return parts[part].name;
+}
+
+const char *part_meaning(enum part part)
+{
+    return parts[part].meaning;
+}
+
+static uint32_t make_run(int64_t length_ns, enum part part)
+{
+    return (uint32_t)quantity_min(length_ns, LONGEST_RUN_NS) << PART_BITS | part;
+}
+
+static enum part part_of(uint32_t run)
+{
+    return (enum part)(run & ((1U << PART_BITS) - 1));
+}
+
+void account_add(struct account *account, struct interval time, enum part part)
+{
+    const int64_t length_ns = interval_length(time);
+    if (length_ns == 0) {
+        return;
+    }
+    if (account->count > 0 && VECTOR_LAST(account).time.end_ns == time.start_ns) {
+        struct account_block *block = &VECTOR_LAST(account);
+        uint32_t *last = &block->runs[block->count - 1];
+        if (part_of(*last) == part) {
+            *last = make_run(quantity_add(*last >> PART_BITS, length_ns), part);
+            block->time.end_ns = time.end_ns;
+            return;
+        }
+        if (block->count < RUNS_IN_A_BLOCK && *last >> PART_BITS < LONGEST_RUN_NS) {
+            block->runs[block->count++] = make_run(length_ns, part);
+            block->time.end_ns = time.end_ns;
+            return;
+        }
+    }
+    VECTOR_PUSH(account, (struct account_block){time, 1, {make_run(length_ns, part)}});
+}
+
+static void add_part_of(struct account *account, const struct account *from, struct interval within)
+{
+    for (struct account_walk walk = account_walk(from, within); account_next(&walk);) {
+        account_add(account, walk.time, walk.part);
+    }
+}
+
+void account_absorb(struct account *account, const struct account *other)
+{
+    const bool comes_later =
+        account->count == 0 ||
+        (other->count > 0 && other->at[0].time.start_ns >= VECTOR_LAST(account).time.end_ns);
+    account->basis = other->basis > account->basis ? other->basis : account->basis;
+    if (comes_later) {
+        VECTOR_APPEND(account, other->at, other->count);
+        return;
+    }
+    struct account joined = {.basis = account->basis};
+    int64_t reached_ns = INT64_MIN;
+    for (size_t i = 0; i < account->count; i++) {
+        add_part_of(&joined, other, (struct interval){reached_ns, account->at[i].time.start_ns});
+        VECTOR_PUSH(&joined, account->at[i]);
+        reached_ns = account->at[i].time.end_ns;
+    }
+    add_part_of(&joined, other, (struct interval){reached_ns, INT64_MAX});
+    account_free(account);
+    *account = joined;
+}
+
+struct account_walk account_walk(const struct account *account, struct interval within)
+{
+    size_t index = 0;
+    BISECT(index, account->count, account->at[index].time.end_ns <= within.start_ns);
+    return (struct account_walk){.account = account, .rest = within, .block = index};
+}
+
+bool account_next(struct account_walk *walk)
+{
+    while (walk->block < walk->account->count && walk->rest.start_ns < walk->rest.end_ns) {
+        const struct account_block *block = &walk->account->at[walk->block];
+        const uint32_t run = block->runs[walk->run];
+        struct interval time = {walk->run == 0 ? block->time.start_ns : walk->run_start_ns,
+                                block->time.end_ns};
+        if (++walk->run < block->count) {
+            time.end_ns = walk->run_start_ns = time.start_ns + (run >> PART_BITS);
+        } else {
+            walk->block++;
+            walk->run = 0;
+        }
+        walk->time = interval_clip(time, walk->rest);
+        walk->part = part_of(run);
+        walk->rest.start_ns = quantity_max(walk->rest.start_ns, time.end_ns);
+        if (walk->time.start_ns < walk->time.end_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum part account_part_at(const struct account *account, int64_t time_ns)
+{
+    struct account_walk walk =
+        account_walk(account, (struct interval){time_ns, quantity_add(time_ns, 1)});
+    return account_next(&walk) ? walk.part : PART_UNKNOWN;
+}
+
+void account_sum(const struct account *account, struct interval within,
+                 int64_t times_ns[PART_COUNT])
+{
+    for (struct account_walk walk = account_walk(account, within); account_next(&walk);) {
+        times_ns[walk.part] = quantity_add(times_ns[walk.part], interval_length(walk.time));
+    }
+}
+
+struct intervals account_times_of(const struct account *account, enum part part)
+{
+    struct intervals times = {0};
+    for (struct account_walk walk = account_walk(account, INTERVAL_EVERYTHING);
+         account_next(&walk);) {
+        if (walk.part == part) {
+            intervals_add(&times, walk.time);
+        }
+    }
+    return times;
+}
+
+void account_free(struct account *account)
+{
+    VECTOR_FREE(account);
+}
