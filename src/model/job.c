@@ -100,7 +100,7 @@ void job_reopen(struct job *job)
     job->complete = true;
 }
 
-static void gather_steps(struct job *job)
+void job_list_steps(struct job *job)
 {
     struct map seen = {0};
     job->steps.count = 0;
@@ -145,7 +145,7 @@ void job_finish(struct job *job)
     }
     job->origin_ns = extent.start_ns <= extent.end_ns ? extent.start_ns : 0;
     job->length_ns = interval_length(extent);
-    gather_steps(job);
+    job_list_steps(job);
 }
 
 size_t job_find_rank(const struct job *job, int32_t number)

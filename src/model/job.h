@@ -89,8 +89,9 @@ void job_keep_originals(struct job *job);
  * again. No other thread may be reading the job, and its source of details is dropped. */
 void job_reopen(struct job *job);
 
-/* Works out the last group of fields from the ranks. */
+/* Work out the last group of fields from the ranks, or only the last of them. */
 void job_finish(struct job *job);
+void job_list_steps(struct job *job);
 
 /* An item, by its indices in the job's ranks and that rank's items. */
 struct item_ref {

@@ -54,6 +54,17 @@ static inline bool work_is_numbered(const struct work *work)
 /* Fills what `work` lacks from `other`. */
 void work_complete(struct work *work, const struct work *other);
 
+static inline bool work_runs_forward(enum work_kind kind)
+{
+    return kind == WORK_FORWARD || kind == WORK_OVERLAPPED;
+}
+
+/* The part of a backward that the stage before waits for. */
+static inline bool work_runs_backward(enum work_kind kind)
+{
+    return kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD || kind == WORK_OVERLAPPED;
+}
+
 /* "F", "B", "I", "W", "FB"; "" for none. */
 const char *work_kind_name(enum work_kind kind);
 

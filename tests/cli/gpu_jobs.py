@@ -21,25 +21,39 @@ DIALECTS = {
 }
 KERNEL_WORDS = {"all_reduce": "AllReduce", "_all_gather_base": "AllGather",
                 "_reduce_scatter_base": "ReduceScatter", "broadcast": "Broadcast"}
-DESCRIPTIONS = {"tp": "mesh_tp", "cp": "mesh_cp", "dp": "mesh_dp", "pp": "mesh_pp"}
+DESCRIPTIONS = {"tp": "mesh_tp", "cp": "mesh_cp", "dp": "mesh_dp", "pp": "mesh_pp",
+                "world": "default_pg"}
+OPERATORS = {"send": "send", "recv": "recv_", "all_reduce": "allreduce_", "all_to_all": "alltoall_"}
+NCCL2_NAMES = {"coalesced": "batch_op_issue", "_all_gather_base": "allGatherSingleImpl",
+               "_reduce_scatter_base": "reduceScatterSingleImpl", "all_to_all": "allToAllImpl"}
 ENGINE = "autograd::engine::evaluate_function: "
-TRANSFER_US, SHAPE_US = 700, 20
+START_US, TRANSFER_US, SHAPE_US = 1000, 700, 20
 
 
 @dataclass
 class Job:
     layout: str = "dp=1,pp=4"  # fastest-varying axis first
-    schedule: str = "1f1b"  # or "gpipe", "interleaved", "zb"
+    schedule: str = "1f1b"  # or "gpipe", "reversed", "interleaved", "combined", "zb"
     batches: int = 8
+    chunks: int = 2  # these two are for interleaved and combined schedules
+    round_size: int = 0  # microbatches that go through a chunk together; 0 for one for each stage
     steps: int = 2
     dialect: str = "cuda"
+    backend: str = ""  # PyTorch's operators and arguments as in "old", "nccl" or "nccl2"; or none
     labels: str = ""  # a format with {stage}, {kind}, {word} and {batch}
     transfers: str = "batched"  # or "single"
     groups: str = ""  # where the trace lists them: "header", "calls" or both
-    extras: str = ""  # any of "fsdp", "experts", "shapes", "graphs", "loss", "data"
+    # Any of "fsdp", "experts", "shapes", "graphs", "whole-step", "loss", "data", "tokens" and
+    # "sequence", which is autograd's numbers.
+    extras: str = ""
     markers: bool = True
     header: bool = True
     skews_us: dict = field(default_factory=dict)
+    slow: dict = field(default_factory=dict)  # how many times as long a rank computes
+
+    @property
+    def interleaves(self):
+        return self.schedule in ("interleaved", "combined")
 
     @property
     def sizes(self):
@@ -57,16 +71,21 @@ class Kernel:
     end: int = None
 
 
+def turns_of(job, size, at):
+    """A rank's forwards and its backwards, each as (kind, stage, microbatch) in turn."""
+    chunks, width = job.chunks if job.interleaves else 1, job.round_size or size
+    turns = [(chunk, batch) for first in range(0, job.batches, width) for chunk in range(chunks)
+             for batch in range(first, min(first + width, job.batches))]
+    return ([("F", chunk * size + at, batch) for chunk, batch in turns],
+            [("B", (chunks - 1 - chunk) * size + at, batch) for chunk, batch in turns])
+
+
 def order_of_work(job, size, at):
-    """A rank's (kind, stage, microbatch), in turn."""
-    chunks = 2 if job.schedule == "interleaved" else 1
-    turns = [(chunk, batch) for first in range(0, job.batches, size) for chunk in range(chunks)
-             for batch in range(first, min(first + size, job.batches))]
-    forwards = [("F", chunk * size + at, batch) for chunk, batch in turns]
-    backwards = [("B", (chunks - 1 - chunk) * size + at, batch) for chunk, batch in turns]
-    ahead = {"gpipe": len(turns), "interleaved": 2 * (size - at - 1) + size + 1}
-    order = forwards[:ahead.get(job.schedule, size - at)]
-    later = forwards[len(order):]
+    """A rank's (kind, stage, microbatch) in turn, where it holds one stage."""
+    forwards, backwards = turns_of(job, size, at)
+    if job.schedule in ("gpipe", "reversed"):
+        return forwards + backwards[::-1 if job.schedule == "reversed" else 1]
+    order, later = forwards[:size - at], forwards[size - at:]
     for index, backward in enumerate(backwards):
         order.append(backward)
         if job.schedule == "zb":
@@ -84,14 +103,18 @@ class Rank:
         self.place = places[number]
         self.groups = {axis: [other for other, place in enumerate(places)
                               if {**place, axis: 0} == {**self.place, axis: 0}]
-                       for axis in DESCRIPTIONS}
+                       for axis in self.place}
         self.groups["world"] = list(range(len(places)))
         self.random = random.Random(number)
         self.events, self.kernels, self.items = [], [], []
         self.tails, self.needs, self.turns = {}, [], defaultdict(int)
-        self.now, self.thread, self.step, self.correlation = 1000, 1, 0, 70
+        self.now, self.thread, self.step, self.correlation = START_US, 1, 0, 70
+        self.last_stage = job.sizes["pp"] * (job.chunks if job.interleaves else 1) - 1
+        self.in_graph, self.arrivals, self.sequences, self.left_open = False, {}, {}, []
 
     def inside(self, name, cat, action, **args):
+        if self.in_graph:
+            return action()
         start = self.now
         self.now += 2
         result = action()
@@ -102,13 +125,15 @@ class Rank:
         return result
 
     def launch(self, call=None):
-        self.correlation += 3
+        self.correlation += 0 if self.in_graph else 3
         self.inside(call or self.dialect.launch, self.dialect.runtime, lambda: None,
                     correlation=self.correlation)
 
     def queue(self, name, cost, stream=13, blocks=True, **args):
         event = {"ph": "X", "cat": self.dialect.kernel, "name": name, "pid": 0, "tid": stream,
                  "args": {"correlation": self.correlation, "stream": stream, **args}}
+        if self.in_graph:
+            event["args"] = {"correlation": self.correlation, "stream": stream}
         kernel = Kernel(event, self.now, cost, self.needs + self.tails.get(stream, []))
         self.tails[stream] = [kernel]
         self.needs = [kernel] if blocks else self.needs
@@ -124,75 +149,171 @@ class Rank:
         kernel.meetings.append(self.meetings[key, self.turns[key]])
         kernel.meetings[-1].append(kernel)
 
-    def communicate(self, note, word, axis, cost, stream, blocks=True):
-        args = {"Process Group Ranks": str(self.groups[axis])} if "calls" in self.job.groups else {}
+    def group_name(self, axis):
+        return f"{list(self.groups).index(axis)}{self.groups[axis][0]}"
+
+    def arguments(self, name, axis, peer=None):
+        """Those of a call, as its backend writes them."""
+        members = self.groups[axis]
+        if not self.job.backend:
+            return {"Process Group Ranks": str(members)} if "calls" in self.job.groups else {}
+        args = {"Collective name": name, "In msg nelems": 512, "Out msg nelems": 512,
+                "dtype": "Float", "Group size": len(members),
+                "Process Group Name": self.group_name(axis),
+                "Process Group Ranks": "[]" if self.job.backend == "nccl2" else str(members),
+                "Rank": members.index(self.number if peer is None else peer)}
+        if peer is not None and self.job.backend != "nccl2":
+            args["Dst Rank" if name == "send" else "Src Rank"] = peer
+        return args
+
+    def post(self, name, args, action=lambda: None):
+        """Wraps an action in the operators that post a call."""
+        if not self.job.backend:
+            return action()
+        return self.inside(f"c10d::{OPERATORS.get(name, name + '_')}", self.dialect.operator,
+                           lambda: self.inside("record_param_comms", self.dialect.operator, action,
+                                               **args))
+
+    def communicate(self, note, word, args, cost, stream, blocks=True):
         name = self.dialect.prefix.format(word)
-        return self.inside(f"nccl:{note}", self.dialect.label,
-                           lambda: self.launch() or self.queue(name, cost, stream, blocks, **args))
+        args = {key: value for key, value in args.items() if key != "Rank"}
+        label = NCCL2_NAMES.get(note, note.split()[0]) if self.job.backend == "nccl2" else \
+            f"nccl:{note}"
+        kernel = self.inside(label, self.dialect.label,
+                             lambda: self.launch() or self.queue(name, cost, stream, blocks, **args))
+        if self.job.backend == "old" and note == "coalesced" and not self.in_graph:
+            self.left_open.append(self.events[-1])
+        return kernel
 
     def collective(self, name, axis, cost=150):
         if len(self.groups[axis]) > 1:
-            kernel = self.communicate(name, KERNEL_WORDS.get(name, "SendRecv"), axis, cost, 31)
+            args = self.arguments(name, axis)
+            kernel = self.post(name, args, lambda: self.communicate(
+                name, KERNEL_WORDS.get(name, "SendRecv"), args, cost, 31))
             self.meet(kernel, (axis, self.groups[axis][0]))
+
+    def single(self, sends, axis, peer, cost, stream, blocks):
+        name, at = "send" if sends else "recv", self.groups[axis].index
+        args = self.arguments(name, axis, peer)
+        note = f"{name} {at(self.number)}{'->' if sends else '<-'}{at(peer)}"
+        return self.post(name, args,
+                         lambda: self.communicate(note, "SendRecv", args, cost, stream, blocks))
+
+    def batch(self, axis, ends, cost, stream):
+        """Each end is (sends, peer)."""
+        names = [("send" if sends else "recv", peer) for sends, peer in ends]
+        for name, peer in names:
+            if self.job.backend == "nccl2":
+                self.inside(f"c10d::{OPERATORS[name]}", self.dialect.operator, lambda: None)
+            else:
+                self.post(name, self.arguments(name, axis, peer))
+        args = {} if self.job.backend in ("old", "nccl") else self.arguments("batch_op_issue", axis)
+        if self.job.backend != "nccl2":
+            return self.communicate("coalesced", "SendRecv", args, cost, stream)
+        return self.inside("record_param_comms", self.dialect.operator,
+                           lambda: self.communicate("coalesced", "SendRecv", args, cost, stream),
+                           **args)
 
     def transfer(self, moves, cost=TRANSFER_US):
         """Each move is (sends, direction, stage that it leaves, microbatch)."""
-        at, size = self.place["pp"], len(self.groups["pp"])
-        batched = self.job.transfers == "batched"
-        for group in [moves] if batched and moves else [[move] for move in moves]:
-            sends, direction = group[0][:2]
-            peer = (at + (1 if sends == (direction == "F") else -1)) % size
-            note = f"send {at}->{peer}" if sends else f"recv {at}<-{peer}"
-            stream = 40 if batched else 40 + 2 * sends + (direction == "F")
-            kernel = self.communicate("coalesced" if batched else note, "SendRecv", "pp", cost,
-                                      stream, batched or not sends)
-            for move in group:
-                self.meet(kernel, (self.groups["pp"][0], *move[1:]))
+        line, at = self.groups["pp"], self.place["pp"]
+        ends = [(sends, line[(at + (1 if sends == (way == "F") else -1)) % len(line)])
+                for sends, way, *_ in moves]
+        kernels = [self.batch("pp", ends, cost, 40)] * len(moves) \
+            if self.job.transfers == "batched" and moves else []
+        for (sends, peer), move in zip(ends[len(kernels):], moves):
+            # With two stages, Megatron sends one way in the group of all ranks.
+            axis = "world" if len(line) == 2 and self.job.interleaves and sends == at else "pp"
+            kernels.append(self.single(sends, axis, peer, cost, 40 + 2 * sends + (move[1] == "F"),
+                                       not sends and not self.job.interleaves))
+        for kernel, move in zip(kernels, moves):
+            self.meet(kernel, (line[0], *move[1:]))
+            self.arrivals[move] = kernel
+
+    def pass_round(self, axis):
+        """Sends to the next of the context peers and receives from the one before."""
+        ring, at = self.groups["cp"], self.place["cp"]
+        ends = [(True, ring[(at + 1) % len(ring)]), (False, ring[at - 1])][::-1 if at % 2 else 1]
+        if len(ring) == 1:
+            return
+        if not self.job.backend or (axis == "cp" and self.job.transfers == "batched"):
+            self.meet(self.batch(axis, ends, 150, 31), (axis, ring[0]))
+            return
+        for sends, peer in ends:
+            kernel = self.single(sends, axis, peer, 150, 32 + sends, not sends)
+            self.meet(kernel, (axis, "from", self.number if sends else peer))
 
     def exchange(self, moves):
         if "shapes" in self.job.extras and moves:
             self.transfer(moves, SHAPE_US)
         self.transfer(moves)
 
-    def layer(self, kind, cost):
-        def operator(name):
-            return f"{ENGINE}{name}Backward" if kind == "B" else name
+    def layer(self, kind, cost, sequence):
+        def run(name, action):
+            args = {"Sequence number": sequence} if "sequence" in self.job.extras else {}
+            return self.inside(f"{ENGINE}{name}Backward" if kind == "B" else name,
+                               self.dialect.operator, action, **args)
 
         def ring():
-            first = self.compute("flash_attn::step", cost // 4, "flash_kernel")
-            self.collective("coalesced", "cp")
+            first = self.compute("flash_attn::step", cost // 4, f"flash_kernel_{kind}")
+            self.pass_round("cp")
             return first
 
+        outer, self.thread = self.thread, 2 if kind == "B" else 1
         if "fsdp" in self.job.extras:
             self.collective("_all_gather_base", "dp")
-        first = self.inside(operator("Attention"), self.dialect.operator, ring)
+        first = run("Attention", ring)
         self.collective("all_reduce", "tp")
         if "experts" in self.job.extras:
             self.collective("all_to_all", "dp")
-        last = self.compute(operator("Linear"), cost - cost // 4)
+        last = run("Linear", lambda: self.compute("aten::mm", cost - cost // 4))
         if "fsdp" in self.job.extras and kind == "B":
             self.collective("_reduce_scatter_base", "dp")
+        self.thread = outer
         return [first, last]
 
-    def graph(self, cost):
+    def graph(self, action):
+        """Replays what the action would launch from one graph."""
         self.launch("cudaGraphLaunch")
-        return [self.queue("fused_block", cost // 3) for _ in range(3)]
+        self.in_graph = True
+        result = action()
+        self.in_graph = False
+        return result
 
-    def work(self, kind, stage, batch, is_last):
-        def run():
-            cost = self.random.randrange(9_500, 10_500)
-            cost *= 2 if kind == "B" and self.job.schedule != "zb" else 1
+    def layers(self, kind, stage, batch):
+        """Waits for the input of a forward or backward, and gives an action for each layer."""
+        cost = self.random.randrange(4_750, 5_250) * self.job.slow.get(self.number, 1)
+        cost *= 2 if kind == "B" and self.job.schedule != "zb" else 1
+        sequence = self.sequences.setdefault((self.step, stage, batch), 10 * len(self.sequences))
+        self.needs = self.needs + [self.arrivals.pop(move) for move in
+                                   self.inputs(kind, stage, batch)]
+
+        def run(number):
+            if "graphs" not in self.job.extras:
+                return self.layer(kind, int(cost), number)
             self.thread = 2 if kind == "B" else 1
-            if "graphs" in self.job.extras:
-                name = f"{ENGINE}GraphedBackward" if kind == "B" else "Graphed"
-                kernels = self.inside(name, self.dialect.operator, lambda: self.graph(cost))
-            else:
-                kernels = self.layer(kind, cost // 2) + self.layer(kind, cost // 2)
+            kernels = self.inside(f"{ENGINE}GraphedBackward" if kind == "B" else "Graphed",
+                                  self.dialect.operator,
+                                  lambda: self.graph(lambda: self.layer(kind, int(cost), number)))
             self.thread = 1
-            if "loss" in self.job.extras and kind == "F" and is_last:
-                self.collective("all_reduce", "dp", 20)
-                kernels.append(self.compute("aten::div", 5))
             return kernels
+
+        return [lambda: run(sequence + (kind == "B")), lambda: run(sequence + (kind != "B"))]
+
+    def finish_forward(self, stage):
+        kernels = []
+        if "tokens" in self.job.extras and stage == self.last_stage:
+            self.pass_round("world")
+            kernels.append(self.compute("aten::roll", 2_000))
+        if "loss" in self.job.extras and stage == self.last_stage:
+            self.collective("all_reduce", "dp", 20)
+            kernels.append(self.compute("aten::div", 5, "loss_kernel"))
+        return kernels
+
+    def work(self, kind, stage, batch):
+        def run():
+            kernels = [kernel for layer in self.layers(kind, stage, batch) for kernel in layer()]
+            return kernels + (self.finish_forward(stage) if kind == "F" else [])
 
         word = {"F": "Forward", "B": "Backward", "W": "Weight"}[kind]
         shown = "I" if kind == "B" and self.job.schedule == "zb" else kind
@@ -200,25 +321,83 @@ class Rank:
         kernels = self.inside(label, self.dialect.label, run) if label else run()
         self.items.append((self.step, shown, stage, batch, kernels[0], kernels[-1]))
 
-    def queue_step(self):
-        size = len(self.groups["pp"])
-        order = order_of_work(self.job, size, self.place["pp"])
-        last_stage = size * (2 if self.job.schedule == "interleaved" else 1) - 1
-        if "data" in self.job.extras:
-            self.compute("aten::zero_", 900, "fill_kernel")
-            self.collective("broadcast", "tp")
+    def work_in_pair(self, forward, backward):
+        """Megatron's combined 1F1B: the layers of the two take turns."""
+        kernels = []
+        for ahead, back in zip(self.layers(*forward), self.layers(*backward)):
+            kernels += ahead() + back() + [self.compute("WeightGradient", 300)]
+        self.items.append((self.step, "FB", *forward[1:], kernels[0], kernels[-1]))
+
+    def inputs(self, kind, stage, batch):
+        source = stage + {"F": -1, "B": 1}.get(kind, self.last_stage + 1)
+        return [(False, kind, source, batch)] * (0 <= source <= self.last_stage)
+
+    def outputs(self, kind, stage, batch):
+        target = stage + {"F": 1, "B": -1}.get(kind, self.last_stage + 1)
+        return [(True, kind, stage, batch)] * (0 <= target <= self.last_stage)
+
+    def queue_plain(self, size, at):
         sending = []
-        for kind, stage, batch in order:
-            way = {"F": 1, "B": -1}.get(kind, last_stage + 1)
-            receiving = [(False, kind, stage - way, batch)] * (0 <= stage - way <= last_stage)
-            if sending and receiving and sending[0][1] != kind and self.job.schedule != "gpipe":
+        for work in order_of_work(self.job, size, at):
+            receiving = self.inputs(*work)
+            if sending and receiving and sending[0][1] != work[0] and \
+                    self.job.schedule in ("1f1b", "zb"):
                 self.exchange(sending + receiving)
             else:
                 self.exchange(sending)
                 self.exchange(receiving)
-            self.work(kind, stage, batch, stage == last_stage)
-            sending = [(True, kind, stage, batch)] * (0 <= stage + way <= last_stage)
+            self.work(*work)
+            sending = self.outputs(*work)
         self.exchange(sending)
+
+    def queue_interleaved(self, size, at):
+        """As Megatron does: after each turn a rank takes in what its neighbour has just sent."""
+        forwards, backwards = turns_of(self.job, size, at)
+        before, after = turns_of(self.job, size, (at - 1) % size)[0], \
+            turns_of(self.job, size, (at + 1) % size)[1]
+
+        def taken(sent, index):
+            return [(False, *move[1:]) for work in sent[max(index, 0):max(index + 1, 0)]
+                    for move in self.outputs(*work)]
+
+        def moves_after(turn, kind):
+            own, sent, wraps = (forwards, before, at == 0) if kind == "F" else \
+                (backwards, after, at == size - 1)
+            moves = self.outputs(*own[turn]) + taken(sent, turn + 1 - size * wraps)
+            return moves[::-1 if at % 2 else 1]
+
+        combined = self.job.schedule == "combined"
+        ahead = min(2 * (size - at - 1) + (self.job.chunks - 1) * (self.job.round_size or size)
+                    + combined, len(forwards))
+        self.exchange(self.inputs(*forwards[0]))
+        first_gradient = self.inputs(*backwards[0])
+        for turn in range(ahead):
+            self.work(*forwards[turn])
+            self.exchange(moves_after(turn, "F") + first_gradient * (turn == ahead - 1))
+        for turn, backward in enumerate(backwards):
+            moves = moves_after(ahead + turn, "F") if ahead + turn < len(forwards) else None
+            if moves is not None and combined:
+                self.work_in_pair(forwards[ahead + turn], backward)
+            else:
+                if moves is not None:
+                    self.work(*forwards[ahead + turn])
+                if moves and self.job.transfers == "single":
+                    moves = self.exchange(moves)
+                self.work(*backward)
+            self.exchange((moves or []) + moves_after(turn, "B"))
+
+    def queue_step(self):
+        def schedule():
+            queue = self.queue_interleaved if self.job.interleaves else self.queue_plain
+            queue(len(self.groups["pp"]), self.place["pp"])
+
+        if "data" in self.job.extras:
+            self.compute("aten::zero_", 900, "fill_kernel")
+            self.collective("broadcast", "tp")
+        if "whole-step" in self.job.extras:
+            self.graph(schedule)
+        else:
+            schedule()
         self.collective("all_reduce", "dp", 2_000)
         self.compute("aten::_foreach_norm", 300)
         self.collective("all_reduce", "world", 30)
@@ -226,6 +405,8 @@ class Rank:
                     lambda: self.compute("aten::_foreach_add_", 1_500))
 
     def trace(self):
+        for event in self.left_open:
+            event["dur"] += self.random.randrange(400)
         for kernel in self.kernels:
             self.events.append({**kernel.event, "ts": kernel.start,
                                 "dur": kernel.end - kernel.start})
@@ -236,6 +417,8 @@ class Rank:
         if "header" in self.job.groups:
             header["pg_config"] = [{"pg_desc": name, "ranks": self.groups[axis]}
                                    for axis, name in DESCRIPTIONS.items()]
+            for group, axis in zip(header["pg_config"], DESCRIPTIONS if self.job.backend else ()):
+                group["pg_name"] = self.group_name(axis)
         return {"traceEvents": self.events, "distributedInfo": header if self.job.header else {}}
 
 

@@ -161,10 +161,20 @@ class Partial(Case):
                       skews_us=SKEWS_US))
         self.check([0, 1, 2, 3])
 
-    def test_unlabelled_interleaving_shows_in_any_part(self):
+    def test_unlabelled_interleaving_is_numbered_where_one_order_fits(self):
         self.make(Job("dp=2,pp=4", schedule="interleaved", transfers="single", steps=1))
-        for ranks in ([0], [2], [2, 4], [0, 2, 4, 6]):
-            self.assertIn("several stages each", self.check(ranks, numbered=False))
+        self.assertIn("several stages each", self.check([0], numbered=False))
+        for ranks in ([2], [2, 4], [0, 2, 4, 6]):
+            self.assertIn("with 2 stages to a rank", self.check(ranks))
+
+    def test_middle_ranks_cannot_tell_three_chunks_from_two_in_longer_rounds(self):
+        job = Job(schedule="interleaved", chunks=3, transfers="single", steps=1, groups="header")
+        self.make(job)
+        self.assertIn("several stages each", self.check([1, 2], numbered=False))
+        self.check([1, 3])
+        job.extras = "sequence"
+        self.make(job)
+        self.check([1, 2])
 
     def test_a_stage_that_nothing_shows_to_be_one_warns_of_a_lower_bound(self):
         log = harness.recorded("wallclock-1f1b/areal") / "model_worker-3.log"

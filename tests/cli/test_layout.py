@@ -81,7 +81,7 @@ class Recorded(harness.Case):
             self.assertEqual(places(self.report("stats", self.scratch / name)),
                              {number: (stage, 0, 0) for stage, number in enumerate(numbers)})
 
-    def test_unlabelled_interleaving_gets_places_but_no_stages(self):
+    def test_unlabelled_interleaving_is_numbered_as_its_labels_were(self):
         for path in recorded("interleaved").iterdir():
             content = json.loads(gzip.decompress(path.read_bytes()))
             content["traceEvents"] = [event for event in content["traceEvents"]
@@ -92,8 +92,10 @@ class Recorded(harness.Case):
         self.assertTrue(report["summary"]["complete"])
         self.assertEqual(report["problems"], [])
         self.assertEqual({row["clock_offset_ns"] for row in report["ranks"]}, {0})
-        items = self.report("items", self.scratch / "run")["items"]
-        self.assertEqual({item["stage"] for item in items}, {None})
+        found, labelled = ([(item["rank"], item["kind"], item["stage"], item["microbatch"])
+                            for item in self.report("items", path)["items"]]
+                           for path in (self.scratch / "run", recorded("interleaved")))
+        self.assertEqual(found, labelled)
 
     def test_production_jobs(self):
         for name, stages, replicas in (("ST", 4, 2), ("SE", 2, 32)):

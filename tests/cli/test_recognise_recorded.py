@@ -60,8 +60,8 @@ class Recorded(harness.Case):
                                  sorted(identities(self.report("items", harness.recorded(name)))))
                 self.assert_true_bubble(self.report("stats", folder, "--step", 2), name)
 
-    def test_several_stages_to_a_rank_get_no_numbers_without_labels(self):
-        for name in ("interleaved", "zbv", "dualpipev"):
+    def test_stages_in_a_v_get_no_numbers_without_labels(self):
+        for name in ("zbv", "dualpipev"):
             with self.subTest(name):
                 report = self.report("items", self.without_labels(name))
                 self.assertEqual({row["kind"] for row in report["items"]}, {"F", "B"})
@@ -73,8 +73,10 @@ class Recorded(harness.Case):
         folder = self.without_labels("interleaved")
         self.assert_true_bubble(self.report("stats", folder, "--step", 2), "interleaved")
         for rank in range(4):
-            items = self.report("items", folder, "--ranks", rank)["items"]
-            self.assertEqual({row["microbatch"] for row in items}, {None})
+            found, labelled = ([row["microbatch"] for row in
+                                self.report("items", path, "--ranks", rank)["items"]]
+                               for path in (folder, harness.recorded("interleaved")))
+            self.assertIn(found, (labelled, [None] * len(labelled)))
 
 
 class Public(harness.Case):

@@ -2,9 +2,8 @@
 #ifndef RANKLINE_RECOGNISE_LAYOUT_LAYOUT_H
 #define RANKLINE_RECOGNISE_LAYOUT_LAYOUT_H
 
+#include "model/axis.h"
 #include "model/job.h"
-
-enum layout_axis { AXIS_TP, AXIS_CP, AXIS_DP, AXIS_PP, AXIS_COUNT };
 
 /* How ranks are numbered, fastest-varying axis first. Zeroed means that the user gave none. */
 struct layout {

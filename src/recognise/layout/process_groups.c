@@ -2,39 +2,13 @@
 
 #include "base/memory.h"
 
-#include <strings.h>
-
-/* Megatron's descriptions, then the dimensions of a PyTorch device mesh. They are compared whole,
- * because Megatron also has groups that span several axes, with names that hold these. */
-static const struct {
-    const char *description;
-    enum layout_axis axis;
-} descriptions[] = {
-    {"TENSOR_MODEL_PARALLEL_GROUP", AXIS_TP},
-    {"CONTEXT_PARALLEL_GROUP", AXIS_CP},
-    {"DATA_PARALLEL_GROUP", AXIS_DP},
-    {"PIPELINE_MODEL_PARALLEL_GROUP", AXIS_PP},
-    {"mesh_tp", AXIS_TP},
-    {"mesh_cp", AXIS_CP},
-    {"mesh_dp", AXIS_DP},
-    {"mesh_pp", AXIS_PP},
-    {"tp", AXIS_TP},
-    {"cp", AXIS_CP},
-    {"dp", AXIS_DP},
-    {"pp", AXIS_PP},
-};
-
 const struct process_group *process_groups_described(const struct rank *rank, enum layout_axis axis)
 {
     for (size_t i = 0; i < rank->groups.count; i++) {
         const struct process_group *group = &rank->groups.at[i];
-        const char *text = names_text(&rank->names, group->description);
-        for (size_t j = 0; j < COUNT_OF(descriptions); j++) {
-            if (descriptions[j].axis == axis &&
-                strcasecmp(text, descriptions[j].description) == 0 &&
-                process_groups_position(group, rank->place.rank) != UNKNOWN) {
-                return group;
-            }
+        if (axis_of_description(names_text(&rank->names, group->description)) == axis &&
+            process_groups_position(group, rank->place.rank) != UNKNOWN) {
+            return group;
         }
     }
     return NULL;

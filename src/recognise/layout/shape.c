@@ -10,7 +10,8 @@ struct landmarks {
     const struct work_item *first_forward;
     const struct work_item *last_warm_up;
     const struct work_item *first_backward;
-    bool numbered_once; /* forwards have rising microbatches, so the rank holds one stage */
+    bool numbered_once;  /* forwards have rising microbatches, so the rank holds one stage */
+    bool lost_beginning; /* its first forwards are not in the trace */
 };
 
 static int64_t fullest_step(const struct job *job)
@@ -49,9 +50,10 @@ static struct landmarks walk_step(const struct rank *rank, int64_t step, struct 
     for (size_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
         const enum work_kind kind = item->step == step ? item->work.kind : WORK_NONE;
-        if (kind == WORK_FORWARD) {
+        if (work_runs_forward(kind)) {
             if (shape->forwards++ == 0) {
                 marks.first_forward = item;
+                marks.lost_beginning |= item->work.microbatch > 0 && item->work.stage == UNKNOWN;
                 marks.before = i > 0 ? item - 1 : NULL;
             }
             if (backwards == 0) {
@@ -62,8 +64,9 @@ static struct landmarks walk_step(const struct rank *rank, int64_t step, struct 
             backwards_at_forward = backwards;
             marks.numbered_once &= item->work.microbatch > last_microbatch;
             last_microbatch = item->work.microbatch;
-        } else if ((kind == WORK_BACKWARD || kind == WORK_INPUT_GRAD) &&
-                   marks.first_forward != NULL) {
+        }
+        marks.lost_beginning |= work_runs_backward(kind) && marks.first_forward == NULL;
+        if (work_runs_backward(kind) && marks.first_forward != NULL) {
             backwards++;
             marks.first_backward = marks.first_backward == NULL ? item : marks.first_backward;
             shape->turn_ns = marks.first_backward->start_ns - marks.first_forward->end_ns;
@@ -128,6 +131,8 @@ struct shape *shape_of_ranks(const struct job *job)
 {
     struct shape *shapes = memory_alloc(job->ranks.count, sizeof *shapes);
     const int64_t step = fullest_step(job);
+    size_t damaged = 0;
+    size_t whole = 0;
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         struct shape *shape = &shapes[i];
@@ -141,9 +146,27 @@ struct shape *shape_of_ranks(const struct job *job)
             shape->first_forward =
                 (struct interval){marks.first_forward->start_ns, marks.first_forward->end_ns};
             read_transfers(rank, &marks, shape);
+            shape->is_damaged =
+                marks.lost_beginning || shape_lost_kernels(rank, rank_find_step(rank, step));
+            damaged += shape->is_damaged;
+            whole += !shape->is_damaged;
+        }
+    }
+    /* Where most ranks lost something, as at the end of a recording, they are all there is. */
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        if (shapes[i].is_damaged && damaged <= whole) {
+            shapes[i] = (struct shape){
+                .has_forward = true, .is_damaged = true, .depth = UNKNOWN, .source = UNKNOWN};
+        } else {
+            shapes[i].is_damaged = false;
         }
     }
     return shapes;
+}
+
+bool shape_lost_kernels(const struct rank *rank, const struct rank_step *step)
+{
+    return step != NULL && intervals_total(&rank->unrecorded, step->extent) > 0;
 }
 
 int32_t shape_stages_left(const struct shape *shape)

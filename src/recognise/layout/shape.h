@@ -10,6 +10,7 @@ enum tristate { MAYBE, NO, YES };
 /* Taken from one step. */
 struct shape {
     bool has_forward;              /* without one, the rest is unknown */
+    bool is_damaged;               /* some of the step is lost, so again the rest is unknown */
     struct interval first_forward; /* stored times */
     int64_t span_ns;               /* from there to the end of the last backward; 0 without one */
     int64_t turn_ns; /* from the end of that forward to the start of the first backward */
@@ -24,6 +25,9 @@ struct shape {
 
 /* The shape of each of the job's ranks, in the step with most work. The caller frees them. */
 struct shape *shape_of_ranks(const struct job *job);
+
+/* Whether kernels that were launched in the step are missing. */
+bool shape_lost_kernels(const struct rank *rank, const struct rank_step *step);
 
 /* The number of stages from this one to the end, or UNKNOWN. */
 int32_t shape_stages_left(const struct shape *shape);

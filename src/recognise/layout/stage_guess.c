@@ -22,7 +22,7 @@ struct member {
 struct guess {
     struct job *job;
     VECTOR(struct member) members;
-    bool whole; /* every rank of the job is loaded */
+    bool whole; /* every rank of the job is loaded, and none is damaged */
     int32_t size;
 };
 
@@ -443,6 +443,7 @@ int32_t stage_guess(struct job *job, const struct shape *shapes, int32_t size)
     for (size_t i = 0; i < job->ranks.count; i++) {
         if (shapes[i].has_forward) {
             VECTOR_PUSH(&guess.members, (struct member){job->ranks.at[i], &shapes[i], 0});
+            guess.whole &= !shapes[i].is_damaged;
         }
     }
     const bool were_placed = all_placed(&guess);

@@ -2,11 +2,8 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "recognise/layout/interleaved.h"
 #include "recognise/rank/microbatches.h"
-
-#define INTERLEAVED_NOTE                                                                          \
-    "forwards and backwards have no microbatch numbers: ranks seem to hold several stages each, " \
-    "as in an interleaved schedule, and nothing in the trace tells those apart"
 
 struct held {
     VECTOR_FIELDS(int32_t); /* a rank's stages, rising */
@@ -179,6 +176,9 @@ static void fill_rank(const struct job *job, struct rank *rank, bool v, struct h
         struct work *work = &rank->items.at[i].work;
         if (work->stage == UNKNOWN && rank->numbering != NUMBERING_INTERLEAVED) {
             work->stage = stage_of_chunk(job, rank->place.pp_rank, work->chunk, v);
+            if (work->kind == WORK_OVERLAPPED && rank->numbering == NUMBERING_BY_ORDER) {
+                work->backward_stage = work->stage;
+            }
         }
     }
     find_held(rank, held);
@@ -195,13 +195,14 @@ static void fill_rank(const struct job *job, struct rank *rank, bool v, struct h
     }
 }
 
-/* With one stage to a rank, a schedule runs either all its forwards before the first backward, or
- * no more than the pipeline has stages. */
-static bool warms_up_too_long(const struct rank *rank, int32_t most_stages)
+/* The most forwards that the rank runs before a step's first backward, in the steps that order
+ * numbered and that run more forwards after it; or UNKNOWN. */
+static int64_t longest_warm_up(const struct rank *rank)
 {
+    int64_t longest = UNKNOWN;
     int64_t forwards = 0;
     bool warming_up = true;
-    for (size_t i = 0; i < rank->items.count; i++) {
+    for (size_t i = 0; i < rank->items.count && rank->numbering == NUMBERING_BY_ORDER; i++) {
         const struct work_item *item = &rank->items.at[i];
         if (i > 0 && item->step != item[-1].step) {
             forwards = 0;
@@ -210,45 +211,104 @@ static bool warms_up_too_long(const struct rank *rank, int32_t most_stages)
         if (item->work.microbatch == UNKNOWN) {
             continue;
         }
-        if (item->work.kind != WORK_FORWARD) {
-            warming_up = false;
-        } else if (warming_up) {
+        if (work_runs_forward(item->work.kind) && warming_up) {
             forwards++;
-        } else if (forwards > most_stages && item->work.microbatch >= forwards) {
-            return true;
+        } else if (work_runs_forward(item->work.kind) && item->work.microbatch >= forwards) {
+            longest = quantity_max(longest, forwards);
         }
+        warming_up &= item->work.kind == WORK_FORWARD;
     }
-    return false;
+    return longest;
 }
 
-static bool seems_interleaved(const struct job *job, const struct rank *rank)
+/* With one stage to a rank, a schedule runs either all its forwards before the first backward, or
+ * no more than the pipeline has stages; with several, every rank runs more. That outweighs uneven
+ * sends, which lost kernels cause too. */
+static bool seems_interleaved(const struct job *job)
 {
     int32_t most_stages = job->pp_size > 1 ? job->pp_size : INT32_MAX;
     if (job->world_size > 1 && job->world_size < most_stages) {
         most_stages = job->world_size;
     }
-    return rank->numbering == NUMBERING_INTERLEAVED ||
-           (rank->numbering == NUMBERING_BY_ORDER && warms_up_too_long(rank, most_stages));
+    bool suspected = false;
+    bool ruled_out = false;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const int64_t warm_up = longest_warm_up(job->ranks.at[i]);
+        if (warm_up > most_stages) {
+            return true;
+        }
+        suspected |= job->ranks.at[i]->numbering == NUMBERING_INTERLEAVED;
+        ruled_out |= warm_up != UNKNOWN && warm_up <= job->pp_size;
+    }
+    return suspected && !ruled_out;
 }
 
-/* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline. Now that the
- * size is known, the numbers that order gave are withdrawn if any rank shows interleaving. */
+/* Takes back the numbers that order gave on the belief that the rank holds one stage. */
+static void withdraw_numbers(struct rank *rank)
+{
+    const bool by_order = rank->numbering != NUMBERING_LABELLED;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        struct work *work = &rank->items.at[i].work;
+        if (by_order && rank->chunks <= 1) {
+            const enum work_kind kind = work->kind;
+            *work = WORK_UNKNOWN;
+            work->kind = kind;
+        }
+        if (by_order || (work->stage == UNKNOWN && work->microbatch == UNKNOWN)) {
+            rank->numbering = NUMBERING_INTERLEAVED;
+        }
+    }
+}
+
+static void number_interleaved(struct job *job)
+{
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        withdraw_numbers(job->ranks.at[i]);
+    }
+    interleaved_number_items(job);
+    size_t numbered = 0;
+    size_t unnumbered = 0;
+    int32_t chunks = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t j = 0; j < rank->items.count && rank->numbering == NUMBERING_INTERLEAVED; j++) {
+            ++*(rank->items.at[j].work.microbatch == UNKNOWN ? &unnumbered : &numbered);
+        }
+        chunks = (int32_t)quantity_max(chunks, rank->chunks);
+    }
+    if (numbered > 0) {
+        problems_note(&job->problems,
+                      "stages and microbatch numbers are not in the trace, and come from the "
+                      "interleaved schedule with %d stages to a rank, whose order the work follows",
+                      chunks);
+    }
+    if (unnumbered > 0) {
+        problems_note(
+            &job->problems,
+            "%sforwards and backwards have no microbatch numbers: ranks seem to hold "
+            "several stages each, as in an interleaved schedule, and their order does not "
+            "tell those apart; the first and last ranks' traces tell most",
+            numbered > 0 ? "some " : "");
+    }
+}
+
+/* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline, so the numbers
+ * that order gave stand only once the job has been seen. */
 static void check_microbatches(struct job *job)
 {
-    bool interleaved = false;
-    for (size_t i = 0; i < job->ranks.count && !interleaved; i++) {
-        interleaved = seems_interleaved(job, job->ranks.at[i]);
+    if (seems_interleaved(job)) {
+        number_interleaved(job);
+        return;
     }
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
-        if (rank->numbering == NUMBERING_LABELLED) {
-            continue;
+        if (rank->numbering == NUMBERING_INTERLEAVED) {
+            problems_note(&job->problems, "some work items have no microbatch numbers, since some "
+                                          "of their step's transfers are missing");
+            rank->numbering = NUMBERING_BY_ORDER;
+        } else if (rank->numbering == NUMBERING_BY_ORDER) {
+            problems_note(&job->problems, BY_ORDER_NOTE);
         }
-        problems_note(&job->problems, interleaved ? INTERLEAVED_NOTE : BY_ORDER_NOTE);
-        for (size_t k = 0; k < rank->items.count && interleaved; k++) {
-            rank->items.at[k].work.microbatch = UNKNOWN;
-        }
-        rank->numbering = interleaved ? NUMBERING_INTERLEAVED : rank->numbering;
     }
 }
 

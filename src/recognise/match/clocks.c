@@ -12,6 +12,10 @@
 /* Rounds of nudging offsets into the bounds of pairs that the forest leaves out. */
 #define NUDGE_ROUNDS 8
 
+/* Hosts' clocks are seldom further apart than this, and runs always are. A larger offset is
+ * believed only where matched calls all agree on it. */
+#define MOST_UNPROVEN_NS (60 * NS_PER_S)
+
 /* A nudge settles small disagreements; a larger one would hide a wrong match. */
 #define MOST_NUDGE_NS NS_PER_S
 
@@ -261,7 +265,7 @@ static bool tells_time(const struct matches *matches, const struct match *match)
     const struct call_ref head = matches->members.at[match->first];
     const struct rank *rank = matches->job->ranks.at[head.rank];
     const struct call *call = matches_call(matches, head);
-    if (match->basis == BASIS_UNEVEN_COUNTS || rank->time_base == TIME_ORDER) {
+    if (match->basis > BASIS_GUESSED_GROUP || rank->time_base == TIME_ORDER) {
         return false;
     }
     if (match->is_transfer) {
@@ -269,10 +273,8 @@ static bool tells_time(const struct matches *matches, const struct match *match)
         return rank->timing != TIMING_NONE &&
                matches->job->ranks.at[receiver.rank]->timing != TIMING_LAUNCHES;
     }
-    const struct rank_step *step = rank_find_step(rank, call->step);
-    const bool amid_work = matches->job->pp_size != 1 && step != NULL && step->busy.count > 0 &&
-                           call->end_ns < VECTOR_LAST(&step->busy).end_ns;
-    return !call->open_ended && (match->basis == BASIS_SURE || !amid_work);
+    return !call->open_ended &&
+           (match->basis == BASIS_SURE || !matches_is_amid_work(matches->job, rank, call));
 }
 
 /* Linear in items and calls. */
@@ -387,6 +389,16 @@ static bool estimate_pair(struct solver *solver, struct clock_pair *pair, struct
     return true;
 }
 
+static bool is_credible(struct solver *solver, const struct estimate *estimate)
+{
+    const struct clock_pair *pair = estimate->pair;
+    const bool proven = pair->samples.count > 0 && !breaks(pair, estimate->offset_ns);
+    const bool credible =
+        proven || is_own(solver->job, pair) || distance(estimate->offset_ns, 0) <= MOST_UNPROVEN_NS;
+    solver->contradicted |= !credible;
+    return credible;
+}
+
 static int compare_estimates(const void *a, const void *b)
 {
     const struct estimate *left = a;
@@ -470,7 +482,8 @@ static bool nudge(const struct solver *solver)
     return moved;
 }
 
-/* Whether the offsets keep every time in range and leave no more pairs broken than there were. */
+/* Whether the offsets keep every time in range, leave no more pairs broken than there were, and
+ * clearly break none that was sound. */
 static bool offsets_help(const struct solver *solver)
 {
     for (size_t i = 0; i < solver->job->ranks.count; i++) {
@@ -487,6 +500,14 @@ static bool offsets_help(const struct solver *solver)
         const int64_t offset_ns =
             quantity_add(solver->clocks[pair->b].offset_ns, -solver->clocks[pair->a].offset_ns);
         mended += breaks(pair, 0) - breaks(pair, offset_ns);
+        const int64_t doubt_ns = quantity_add(solver->clocks[pair->a].uncertainty_ns,
+                                              solver->clocks[pair->b].uncertainty_ns);
+        const int64_t nearest_ns = offset_ns > 0 ? quantity_max(offset_ns - doubt_ns, 0)
+                                                 : quantity_min(offset_ns + doubt_ns, 0);
+        if (!pair->guessed && !is_own(solver->job, pair) && !breaks(pair, 0) &&
+            breaks(pair, nearest_ns)) {
+            return false;
+        }
     }
     return mended >= 0;
 }
@@ -496,7 +517,8 @@ static bool solve(struct solver *solver, struct clock_pairs *pairs)
 {
     for (size_t i = 0; i < pairs->list.count; i++) {
         struct estimate estimate;
-        if (estimate_pair(solver, &pairs->list.at[i], &estimate)) {
+        if (estimate_pair(solver, &pairs->list.at[i], &estimate) &&
+            is_credible(solver, &estimate)) {
             VECTOR_PUSH(&solver->estimates, estimate);
         }
     }

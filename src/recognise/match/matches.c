@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "recognise/layout/process_groups.h"
 
 /* How far apart the members of one collective may finish. A host learns of an end late, by up to
  * about an eighth of the call's length on a busy machine. */
@@ -59,6 +60,28 @@ void matches_report(const struct matches *matches, enum problem_kind kind, struc
     problems_add(
         &matches->job->problems, kind, rank_file(matches->job->ranks.at[ref.rank], call->file),
         call->record == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)call->record, 1, "%s", message);
+}
+
+bool matches_names_peers(const struct call *call)
+{
+    bool named = call->move_count > 0;
+    for (size_t i = 0; i < call->move_count; i++) {
+        named &= call->moves[i].peer != UNKNOWN;
+    }
+    return named;
+}
+
+bool matches_is_exchange(const struct rank *rank, const struct call *call)
+{
+    return call->kind == CALL_COLLECTIVE && matches_names_peers(call) &&
+           process_groups_of_call(rank, call) != NULL;
+}
+
+bool matches_is_amid_work(const struct job *job, const struct rank *rank, const struct call *call)
+{
+    const struct rank_step *step = rank_find_step(rank, call->step);
+    return job->pp_size != 1 && step != NULL && step->busy.count > 0 &&
+           call->end_ns < VECTOR_LAST(&step->busy).end_ns;
 }
 
 bool matches_is_barrier(const struct matches *matches, const struct match *match)
@@ -144,6 +167,71 @@ static void split_collective(const struct matches *matches, const struct call_re
     }
 }
 
+/* A member of a collective, and which of a stage's groups along some axis it is in. */
+struct peer {
+    uint64_t group;
+    struct call_ref ref;
+};
+
+static int compare_peers(const void *a, const void *b)
+{
+    return COMPARE(((const struct peer *)a)->group, ((const struct peer *)b)->group);
+}
+
+/* Parts a stage's calls into the groups along an axis, and with `splits` makes each group a match.
+ * Returns the furthest apart that the calls of one group end, or INT64_MAX if they are no match. */
+static int64_t try_axis(const struct matches *matches, const struct match *match,
+                        enum layout_axis axis, bool splits)
+{
+    VECTOR(struct peer) peers = {0};
+    for (size_t i = 0; i < match->count; i++) {
+        const struct call_ref ref = matches->members.at[match->first + i];
+        struct place place = matches->job->ranks.at[ref.rank]->place;
+        place.tp_rank = axis == AXIS_TP ? 0 : place.tp_rank;
+        place.dp_rank = axis == AXIS_DP ? 0 : place.dp_rank;
+        place.cp_rank = axis != AXIS_TP ? 0 : place.cp_rank;
+        VECTOR_PUSH(&peers, (struct peer){layout_place_key(&place), ref});
+    }
+    VECTOR_SORT(&peers, compare_peers);
+    struct call_ref *members = memory_alloc(peers.count, sizeof *members);
+    int64_t spread_ns = UNKNOWN;
+    for (size_t first = 0, end = 0; first < peers.count; first = end) {
+        struct interval shared = INTERVAL_EVERYTHING;
+        int64_t last_end_ns = INT64_MIN;
+        for (; end < peers.count && peers.at[end].group == peers.at[first].group; end++) {
+            members[end] = peers.at[end].ref;
+            shared = interval_clip(shared, corrected(matches, members[end]));
+            last_end_ns = quantity_max(last_end_ns, corrected(matches, members[end]).end_ns);
+        }
+        if (end - first > 1 && shared.start_ns - CAUSALITY_TOLERANCE_NS <= shared.end_ns) {
+            spread_ns = quantity_max(spread_ns, last_end_ns - shared.end_ns);
+            if (splits) {
+                split_collective(matches, &members[first], end - first);
+            }
+        } else if (end - first > 1) {
+            spread_ns = INT64_MAX;
+        }
+    }
+    free(members);
+    VECTOR_FREE(&peers);
+    return spread_ns == UNKNOWN ? INT64_MAX : spread_ns;
+}
+
+/* A graph's collectives name no group. Their members end together, which tells the axis. */
+static void split_along_best_axis(const struct matches *matches, const struct match *match)
+{
+    enum layout_axis best = AXIS_COUNT;
+    int64_t least_ns = INT64_MAX;
+    for (enum layout_axis axis = AXIS_PP; axis-- > 0;) {
+        const int64_t spread_ns = try_axis(matches, match, axis, false);
+        best = spread_ns < least_ns ? axis : best;
+        least_ns = quantity_min(least_ns, spread_ns);
+    }
+    if (best != AXIS_COUNT) {
+        try_axis(matches, match, best, true);
+    }
+}
+
 static int compare_guesses(const void *a, const void *b)
 {
     const struct guessed_match *left = a;
@@ -224,7 +312,7 @@ static void report_unmatched(const struct matches *matches)
     if (alone > 0 && !partial && job->ranks.count > 1 && job->nature == JOB_MEASURED) {
         problems_note(
             &job->problems,
-            "%s communication call%s could not be tied to a partner, so transfer and wait "
+            "%s communication call%s could not be matched with a partner, so transfer and wait "
             "are not told apart there",
             quantity_count(alone).text, text_plural((size_t)alone));
     }
@@ -236,6 +324,10 @@ void matches_split(struct matches *matches)
     for (size_t i = 0; i < matches->list.count; i++) {
         const struct match *match = &matches->list.at[i];
         const struct call_ref *members = &matches->members.at[match->first];
+        if (match->basis == BASIS_GUESSED_AXIS && !matches_call(matches, members[0])->open_ended) {
+            split_along_best_axis(matches, match);
+            continue;
+        }
         const struct interval shared = shared_time(matches, match);
         if (match->basis != BASIS_SURE &&
             shared.start_ns - CAUSALITY_TOLERANCE_NS > shared.end_ns) {
@@ -255,7 +347,8 @@ void matches_split(struct matches *matches)
         const struct call *first = matches_call(matches, members[0]);
         if (match->basis == BASIS_GUESSED_GROUP && matches->job->pp_size != 1 &&
             first->marker == NAME_EMPTY &&
-            (first->operation == OPERATION_ALL_REDUCE || first->operation == OPERATION_BARRIER)) {
+            (first->operation == OPERATION_ALL_REDUCE || first->operation == OPERATION_BARRIER ||
+             (first->operation == OPERATION_UNKNOWN && first->on_device))) {
             VECTOR_PUSH(&guesses, (struct guessed_match){match, first->operation, shared});
         }
     }

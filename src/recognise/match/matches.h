@@ -12,7 +12,8 @@
 enum match_basis {
     BASIS_SURE,
     BASIS_GUESSED_GROUP, /* the trace does not say who takes part */
-    BASIS_UNEVEN_COUNTS, /* some call is missing nearby, so the pairing may be off by one */
+    BASIS_GUESSED_AXIS,  /* nor even along which axis, so it holds all the ranks of a stage */
+    BASIS_DOUBTFUL,      /* a call is missing nearby, or was picked by time among several */
 };
 
 struct match {
@@ -47,6 +48,16 @@ static inline struct call *matches_call(const struct matches *matches, struct ca
 /* Counts a problem at the record of a call, in the file that holds it. */
 void matches_report(const struct matches *matches, enum problem_kind kind, struct call_ref ref,
                     const char *message);
+
+/* Whether the trace gives a peer for each of a call's moves. */
+bool matches_names_peers(const struct call *call);
+
+/* Whether a call is an exchange within a layer whose peers are known, and so is matched as
+ * transfers are although it counts as a collective. */
+bool matches_is_exchange(const struct rank *rank, const struct call *call);
+
+/* Whether a call ends before a pipeline's work of its step does. */
+bool matches_is_amid_work(const struct job *job, const struct rank *rank, const struct call *call);
 
 /* Whether no member of this collective can finish before all have started. */
 bool matches_is_barrier(const struct matches *matches, const struct match *match);

@@ -21,12 +21,14 @@ struct group_calls {
     VECTOR(struct member_call) parts;   /* rank by rank, in the order posted */
     const struct process_group *listed; /* as one of its ranks lists it, or NULL */
     bool guessed;
+    bool any_axis; /* guessed, and its calls may be among any peers of a stage */
     bool timeless;
 };
 
 struct groups {
     VECTOR(struct group_calls) list;
     struct map by_key;
+    bool splits_layers; /* the job has tensor or context peers */
 };
 
 static uint64_t hash_name(uint64_t hash, const struct rank *rank, name_id id)
@@ -39,7 +41,8 @@ static uint64_t hash_name(uint64_t hash, const struct rank *rank, name_id id)
 
 /* A call without a group is taken to be among the ranks that do the same work: a stage's replicas,
  * or the whole job. A file of calls alone is one group's, whatever their names. */
-static uint64_t guessed_key(const struct job *job, const struct rank *rank, const struct call *call)
+static uint64_t guessed_key(const struct job *job, const struct rank *rank, const struct call *call,
+                            bool any_axis)
 {
     if (rank->timing == TIMING_NONE) {
         return 0;
@@ -56,6 +59,8 @@ static uint64_t guessed_key(const struct job *job, const struct rank *rank, cons
         shared.pp_rank = 0;
     } else if (text_starts_with(marker, "layernorm-grads")) {
         shared.tp_rank = 0;
+    } else if (any_axis) {
+        shared.dp_rank = shared.cp_rank = shared.tp_rank = UNKNOWN;
     } else {
         shared.dp_rank = shared.cp_rank = 0;
     }
@@ -63,12 +68,12 @@ static uint64_t guessed_key(const struct job *job, const struct rank *rank, cons
 }
 
 static size_t find_group(struct groups *groups, const struct job *job, const struct rank *rank,
-                         const struct call *call)
+                         const struct call *call, bool any_axis)
 {
     const bool named = call->group >= 0 && (size_t)call->group < rank->groups.count;
     const struct process_group *group = named ? &rank->groups.at[call->group] : NULL;
     const uint64_t key = named ? hash_mix(hash_name(1, rank, group->name), group->member_list)
-                               : guessed_key(job, rank, call);
+                               : guessed_key(job, rank, call, any_axis);
     size_t index = map_get(&groups->by_key, key);
     if (index >= groups->list.count) {
         index = groups->list.count;
@@ -76,6 +81,7 @@ static size_t find_group(struct groups *groups, const struct job *job, const str
         VECTOR_PUSH(&groups->list,
                     (struct group_calls){.listed = process_groups_of_call(rank, call),
                                          .guessed = !named && rank->timing != TIMING_NONE,
+                                         .any_axis = any_axis,
                                          .timeless = rank->timing == TIMING_NONE});
     }
     return index;
@@ -87,14 +93,17 @@ static void gather_rank(struct groups *groups, const struct job *job, size_t ran
     struct map known = {0};
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (call->kind != CALL_COLLECTIVE) {
+        if (call->kind != CALL_COLLECTIVE || matches_is_exchange(rank, call)) {
             continue;
         }
-        const uint64_t key = call->group != UNKNOWN ? map_key(UINT32_MAX, (uint32_t)call->group)
-                                                    : map_key(call->name, call->marker);
+        const bool any_axis = groups->splits_layers && call->group == UNKNOWN &&
+                              call->marker == NAME_EMPTY && matches_is_amid_work(job, rank, call);
+        const uint64_t key = call->group != UNKNOWN
+                                 ? map_key(UINT32_MAX, (uint32_t)call->group)
+                                 : map_key(call->name, any_axis ? UINT32_MAX : call->marker);
         size_t index = map_get(&known, key);
         if (index >= groups->list.count) {
-            index = find_group(groups, job, rank, call);
+            index = find_group(groups, job, rank, call, any_axis);
             map_put(&known, key, index);
         }
         VECTOR_PUSH(
@@ -185,6 +194,9 @@ static bool agree(const struct matches *matches, struct call_ref a, struct call_
     const struct rank *rank = matches->job->ranks.at[a.rank];
     const struct call *left = matches_call(matches, a);
     const struct call *right = matches_call(matches, b);
+    if (operation_class(left->operation) == CLASS_P2P) {
+        return operation_class(right->operation) == CLASS_P2P;
+    }
     const bool one_size =
         left->operation == OPERATION_ALL_REDUCE || left->operation == OPERATION_BROADCAST;
     return strcmp(names_text(&rank->names, left->name),
@@ -257,11 +269,13 @@ static bool match_collective(struct matches *matches, const struct group_calls *
         return false;
     }
     if (calls->guessed || alone || (count > 1 && count >= expected)) {
-        const enum match_basis basis = calls->guessed ? BASIS_GUESSED_GROUP : BASIS_SURE;
+        const enum match_basis basis = calls->any_axis  ? BASIS_GUESSED_AXIS
+                                       : calls->guessed ? BASIS_GUESSED_GROUP
+                                                        : BASIS_SURE;
         VECTOR_PUSH(&matches->list,
                     (struct match){.first = matches->members.count,
                                    .count = count,
-                                   .basis = parts->uneven ? BASIS_UNEVEN_COUNTS : basis});
+                                   .basis = parts->uneven ? BASIS_DOUBTFUL : basis});
         for (size_t i = 0; i < count; i++) {
             VECTOR_PUSH(&matches->members, parts[i].ref);
         }
@@ -294,6 +308,10 @@ static void match_group(struct matches *matches, struct group_calls *calls)
 void matches_find_collectives(struct matches *matches)
 {
     struct groups groups = {0};
+    for (size_t i = 0; i < matches->job->ranks.count; i++) {
+        const struct place *place = &matches->job->ranks.at[i]->place;
+        groups.splits_layers |= place->tp_rank > 0 || place->cp_rank > 0;
+    }
     for (size_t i = 0; i < matches->job->ranks.count; i++) {
         gather_rank(&groups, matches->job, i);
     }

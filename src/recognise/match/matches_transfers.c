@@ -1,8 +1,10 @@
 /* Finds the rank at the other end of each send, receive and batch; a call that names neither peer
  * nor contents takes them from the work items around it. Then pairs the ends between each two
- * ranks: by what they carry where all of them say, and in order otherwise, as the backends do. */
+ * ranks: by what they carry where all of them say, and else by their order within each group, as
+ * the backends do. */
 #include "recognise/match/matches.h"
 
+#include "base/memory.h"
 #include "recognise/layout/process_groups.h"
 
 /* How many items on from its own a transfer's call may lie. Interleaved schedules run a forward and
@@ -15,7 +17,9 @@ struct transfer_end {
     int32_t to;
     int32_t call; /* on `from` if it sends, else on `to` */
     bool sends;
-    bool doubtful; /* the call was picked by time, on a rank where that can go wrong */
+    bool doubtful; /* the call was picked by time, where that can go wrong */
+    bool in_layer; /* it is an exchange, and not the pipeline's */
+    name_id group; /* the same for the same name on any rank */
     int64_t step;
     struct transfer transfer; /* its direction may be WORK_NONE, and its numbers UNKNOWN */
 };
@@ -46,6 +50,9 @@ struct finder {
     const struct rank *rank;
     VECTOR(struct need) needs;
     VECTOR(struct bare_call) bare;
+    bool *receives; /* for each of its calls: an input was put down to it */
+    struct names groups;
+    VECTOR(name_id) own_groups; /* the name in `groups` of each of its own */
 };
 
 static bool is_single(const struct call *call)
@@ -81,6 +88,10 @@ static void add_end(struct finder *finder, const struct call *call, size_t other
         end.from = (int32_t)(end.sends ? finder->index : other);
         end.to = (int32_t)(end.sends ? other : finder->index);
         end.call = (int32_t)(call - finder->rank->calls.at);
+        end.in_layer = call->kind == CALL_COLLECTIVE;
+        end.group = (size_t)call->group < finder->own_groups.count
+                        ? finder->own_groups.at[call->group]
+                        : NAME_EMPTY;
         VECTOR_PUSH(&finder->ends, end);
     }
 }
@@ -110,7 +121,7 @@ static size_t neighbour(const struct finder *finder, enum work_kind direction, b
 
 static bool is_bare(const struct call *call)
 {
-    return call->kind == CALL_BATCH ||
+    return (call->kind == CALL_BATCH && !matches_names_peers(call)) ||
            (is_single(call) && call->peer == UNKNOWN && call->carries.kind == WORK_NONE);
 }
 
@@ -150,25 +161,25 @@ static bool shapes_go_first(const struct job *job)
     return true;
 }
 
-static void add_named_call(struct finder *finder, const struct call *call)
+static void add_move(struct finder *finder, const struct call *call, struct move move)
 {
     const struct job *job = finder->pipelines->job;
     const struct process_group *group = process_groups_of_call(finder->rank, call);
-    const bool sends = call->kind == CALL_SEND;
+    const bool sends = move.sends;
     struct transfer transfers[2] = {{WORK_NONE, UNKNOWN, UNKNOWN}};
     const bool staged = transfers_of_work(finder, &call->carries, sends, transfers) > 0;
     if (!staged && call->carries.kind != WORK_NONE) {
         transfers[0].direction = call->carries.kind == WORK_FORWARD ? WORK_FORWARD : WORK_BACKWARD;
     }
     size_t other = SIZE_MAX;
-    if (group != NULL && call->peer >= 0 && (size_t)call->peer < group->members.count) {
-        other = job_find_rank(job, group->members.at[call->peer]);
+    if (group != NULL && move.peer >= 0 && (size_t)move.peer < group->members.count) {
+        other = job_find_rank(job, group->members.at[move.peer]);
     } else if (staged) {
         other = pipelines_other_end(finder->pipelines, finder->index, &transfers[0], sends);
-    } else if (call->peer != UNKNOWN) {
+    } else if (move.peer != UNKNOWN) {
         other = finder->peers_are_stages && group == NULL
-                    ? pipelines_member(finder->pipelines, finder->index, call->peer)
-                    : job_find_rank(job, call->peer);
+                    ? pipelines_member(finder->pipelines, finder->index, move.peer)
+                    : job_find_rank(job, move.peer);
     } else {
         other = neighbour(finder, transfers[0].direction, sends);
     }
@@ -194,10 +205,10 @@ static void list_needs(struct finder *finder, bool sends)
 }
 
 static void add_bare_end(struct finder *finder, const struct need *need, struct bare_call bare,
-                         bool sends, bool by_time)
+                         bool sends, bool doubtful)
 {
     const struct transfer_end end = {.sends = sends,
-                                     .doubtful = by_time && finder->rank->chunks > 1,
+                                     .doubtful = doubtful,
                                      .step = finder->rank->items.at[need->item].step,
                                      .transfer = need->transfer};
     if (bare.shapes != NULL) {
@@ -211,7 +222,20 @@ static size_t reach_of(const struct rank *rank)
     return rank->chunks > 1 ? INTERLEAVED_REACH : PLAIN_REACH;
 }
 
-/* An output leaves with the first call after its item. */
+/* The bare call at `index`, or NULL. */
+static const struct call *bare_at(const struct finder *finder, size_t index)
+{
+    return index < finder->bare.count ? finder->bare.at[index].call : NULL;
+}
+
+/* Whether two calls were replayed by one graph, which hides the order in which they were posted. */
+static bool share_graph(const struct call *call, const struct call *other)
+{
+    return other != NULL && call->on_device && call->posted_ns == other->posted_ns;
+}
+
+/* An output leaves with the first call after its item. In a graph, that may be the next item's
+ * receive, with the send beside it. */
 static void place_outputs(struct finder *finder)
 {
     const struct rank *rank = finder->rank;
@@ -220,20 +244,25 @@ static void place_outputs(struct finder *finder)
         const struct need *need = &finder->needs.at[i];
         const struct work_item *item = &rank->items.at[need->item];
         while (next < finder->bare.count &&
-               finder->bare.at[next].call->start_ns < item->end_ns - pipelines_slack(item)) {
+               bare_at(finder, next)->start_ns < item->end_ns - pipelines_slack(item)) {
             next++;
         }
         const size_t limit = need->item + reach_of(rank);
-        const struct call *call = next < finder->bare.count ? finder->bare.at[next].call : NULL;
-        if (call != NULL && call->step == item->step &&
-            (limit >= rank->items.count || call->start_ns < middle_of(&rank->items.at[limit]))) {
-            add_bare_end(finder, need, finder->bare.at[next], true, true);
-            next += call->kind != CALL_BATCH;
+        const struct call *call = bare_at(finder, next);
+        if (call == NULL || call->step != item->step ||
+            (limit < rank->items.count && call->start_ns >= middle_of(&rank->items.at[limit]))) {
+            continue;
         }
+        const struct call *rival = bare_at(finder, next + 1);
+        const bool rivalled = share_graph(call, rival) && need->item + 1 < rank->items.count &&
+                              rival->start_ns < middle_of(item + 1);
+        const size_t chosen = next + (rivalled && finder->receives[call - rank->calls.at]);
+        add_bare_end(finder, need, finder->bare.at[chosen], true, rivalled || rank->chunks > 1);
+        next += call->kind != CALL_BATCH;
     }
 }
 
-/* An input comes with the last call before its item. */
+/* An input comes with the last call to end before its item. A device keeps to that exactly. */
 static void place_inputs(struct finder *finder)
 {
     const struct rank *rank = finder->rank;
@@ -241,16 +270,23 @@ static void place_inputs(struct finder *finder)
     for (size_t i = finder->needs.count; i-- > 0;) {
         const struct need *need = &finder->needs.at[i];
         const struct work_item *item = &rank->items.at[need->item];
-        while (end > 0 && finder->bare.at[end - 1].call->end_ns >
-                              pipelines_inputs_due(item) + pipelines_slack(item)) {
+        const int64_t due_ns = pipelines_inputs_due(item);
+        while (end > 0 && bare_at(finder, end - 1)->end_ns > due_ns + pipelines_slack(item)) {
             end--;
         }
-        const struct call *call = end > 0 ? finder->bare.at[end - 1].call : NULL;
-        if (call != NULL &&
-            (need->item < reach_of(rank) || call->end_ns > middle_of(item - reach_of(rank)))) {
-            add_bare_end(finder, need, finder->bare.at[end - 1], false, true);
-            end -= call->kind != CALL_BATCH;
+        const struct call *call = bare_at(finder, end - 1);
+        if (call == NULL ||
+            (need->item >= reach_of(rank) && call->end_ns <= middle_of(item - reach_of(rank)))) {
+            continue;
         }
+        const struct call *rival = bare_at(finder, end - 2);
+        const bool rivalled =
+            share_graph(call, rival) && need->item > 0 && rival->start_ns > middle_of(item - 1);
+        const struct bare_call chosen =
+            finder->bare.at[end - 1 - (rivalled && call->end_ns > due_ns)];
+        finder->receives[chosen.call - rank->calls.at] = true;
+        add_bare_end(finder, need, chosen, false, rivalled || rank->chunks > 1);
+        end -= call->kind != CALL_BATCH;
     }
 }
 
@@ -260,6 +296,22 @@ static int compare_starts(const void *a, const void *b)
                    ((const struct bare_call *)b)->call->start_ns);
 }
 
+static int compare_finishes(const void *a, const void *b)
+{
+    return COMPARE(((const struct bare_call *)a)->call->end_ns,
+                   ((const struct bare_call *)b)->call->end_ns);
+}
+
+/* Whether a call that names no peer may go this way. */
+static bool may_go(const struct call *call, bool sends)
+{
+    bool goes = call->move_count == 0 && call->kind != (sends ? CALL_RECEIVE : CALL_SEND);
+    for (size_t i = 0; i < call->move_count; i++) {
+        goes |= call->moves[i].sends == sends;
+    }
+    return goes;
+}
+
 static void add_bare_calls(struct finder *finder, bool sends)
 {
     bool batched = false;
@@ -267,7 +319,7 @@ static void add_bare_calls(struct finder *finder, bool sends)
     finder->bare.count = 0;
     for (size_t i = 0; i < finder->rank->calls.count; i++) {
         const struct call *call = &finder->rank->calls.at[i];
-        if (!is_bare(call) || call->kind == (sends ? CALL_RECEIVE : CALL_SEND)) {
+        if (!is_bare(call) || !may_go(call, sends)) {
             continue;
         }
         if (finder->shapes_go_first && shapes == NULL) {
@@ -289,12 +341,37 @@ static void add_bare_calls(struct finder *finder, bool sends)
         }
         return;
     }
-    VECTOR_SORT(&finder->bare, compare_starts);
+    VECTOR_SORT(&finder->bare, sends ? compare_starts : compare_finishes);
     if (sends) {
         place_outputs(finder);
     } else {
         place_inputs(finder);
     }
+}
+
+static void add_rank(struct finder *finder)
+{
+    const struct rank *rank = finder->rank;
+    finder->own_groups.count = 0;
+    for (size_t i = 0; i < rank->groups.count; i++) {
+        VECTOR_PUSH(&finder->own_groups,
+                    names_carry(&finder->groups, &rank->names, rank->groups.at[i].name));
+    }
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        if (is_single(call) && !is_bare(call)) {
+            add_move(finder, call, (struct move){call->peer, call->kind == CALL_SEND});
+        } else if ((call->kind == CALL_BATCH && !is_bare(call)) ||
+                   matches_is_exchange(rank, call)) {
+            for (size_t j = 0; j < call->move_count; j++) {
+                add_move(finder, call, call->moves[j]);
+            }
+        }
+    }
+    finder->receives = memory_alloc(rank->calls.count, sizeof *finder->receives);
+    add_bare_calls(finder, false);
+    add_bare_calls(finder, true);
+    free(finder->receives);
 }
 
 /* The ends whose other rank is loaded. */
@@ -306,15 +383,10 @@ static struct transfer_ends find_ends(const struct pipelines *pipelines)
                             .shapes_go_first = shapes_go_first(job)};
     for (finder.index = 0; finder.index < job->ranks.count; finder.index++) {
         finder.rank = job->ranks.at[finder.index];
-        for (size_t i = 0; i < finder.rank->calls.count; i++) {
-            const struct call *call = &finder.rank->calls.at[i];
-            if (is_single(call) && !is_bare(call)) {
-                add_named_call(&finder, call);
-            }
-        }
-        add_bare_calls(&finder, true);
-        add_bare_calls(&finder, false);
+        add_rank(&finder);
     }
+    names_free(&finder.groups);
+    VECTOR_FREE(&finder.own_groups);
     VECTOR_FREE(&finder.needs);
     VECTOR_FREE(&finder.bare);
     return finder.ends;
@@ -324,14 +396,20 @@ static int compare_channels(const void *a, const void *b)
 {
     const struct transfer_end *left = a;
     const struct transfer_end *right = b;
-    return left->from != right->from ? COMPARE(left->from, right->from)
-                                     : COMPARE(left->to, right->to);
+    if (left->from != right->from) {
+        return COMPARE(left->from, right->from);
+    }
+    return left->to != right->to ? COMPARE(left->to, right->to)
+                                 : COMPARE(left->in_layer, right->in_layer);
 }
 
 static int compare_contents(const struct transfer_end *left, const struct transfer_end *right)
 {
     if (left->step != right->step) {
         return COMPARE(left->step, right->step);
+    }
+    if (left->group != right->group) {
+        return COMPARE(left->group, right->group);
     }
     return COMPARE(pipelines_transfer_key(&left->transfer),
                    pipelines_transfer_key(&right->transfer));
@@ -360,11 +438,13 @@ static void level_ends(const struct job *job, struct transfer_end *ends, size_t 
 {
     bool directed = true;
     bool numbered = true;
+    bool grouped = true;
     size_t sends = 0;
     for (size_t i = 0; i < count; i++) {
         directed &= ends[i].transfer.direction != WORK_NONE;
         numbered &=
             ends[i].transfer.from_stage != UNKNOWN && ends[i].transfer.microbatch != UNKNOWN;
+        grouped &= ends[i].group != NAME_EMPTY;
         sends += ends[i].sends;
     }
     const bool even = 2 * sends == count &&
@@ -376,6 +456,7 @@ static void level_ends(const struct job *job, struct transfer_end *ends, size_t 
                 (struct transfer){directed ? transfer->direction : WORK_NONE, UNKNOWN, UNKNOWN};
         }
         ends[i].step = even ? 0 : ends[i].step;
+        ends[i].group = grouped ? ends[i].group : NAME_EMPTY;
     }
 }
 
@@ -387,11 +468,11 @@ static void pair_run(struct matches *matches, const struct transfer_end *ends, s
         sends++;
     }
     for (size_t i = 0; i < sends && sends + i < count; i++) {
-        VECTOR_PUSH(&matches->list,
-                    (struct match){.first = matches->members.count,
-                                   .count = 2,
-                                   .is_transfer = true,
-                                   .basis = 2 * sends == count ? BASIS_SURE : BASIS_UNEVEN_COUNTS});
+        const bool sure = 2 * sends == count && !ends[i].doubtful && !ends[sends + i].doubtful;
+        VECTOR_PUSH(&matches->list, (struct match){.first = matches->members.count,
+                                                   .count = 2,
+                                                   .is_transfer = true,
+                                                   .basis = sure ? BASIS_SURE : BASIS_DOUBTFUL});
         VECTOR_PUSH(&matches->members, ref_of(&ends[i]));
         VECTOR_PUSH(&matches->members, ref_of(&ends[sends + i]));
     }
