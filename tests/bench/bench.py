@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence, Union
 
+import nsight
 import terminal
 from inputs import Inputs
 
@@ -112,6 +113,18 @@ class Bench:
         judge("times as fast as cJSON", cjson.seconds / ours.seconds, "at least", 1)
         judge("cost of ten times the ranks", tenfold.seconds / ours.seconds, "at most", 12)
 
+    def database(self) -> None:
+        """An Nsight database of 2 million kernels with their launches, from 8 ranks"""
+        def made(ranks: int) -> Path:
+            return self.inputs.folder(f"nsight{ranks}", lambda folder: nsight.write(
+                folder / "report.sqlite", ranks, 250_000))[0]
+        tables = f"SELECT * FROM {nsight.KERNEL_TABLE}; SELECT * FROM {nsight.CALL_TABLE}"
+        ours, one, shell = self.race({"rankline": self.stats(made(8)),
+                                      "rankline on one of the ranks": self.stats(made(1)),
+                                      "sqlite3": ["sqlite3", "-readonly", made(8), tables]})
+        judge("time / the sqlite3 shell's", ours.seconds / shell.seconds, "at most", 2)
+        judge("memory / that of one rank", ours.peak_bytes / one.peak_bytes, "at most", 2.5)
+
     def frames(self) -> None:
         """Frames at 200x50, lanes open, every zoom"""
         huge = self.inputs.kineto(1, 2000)[0]
@@ -137,7 +150,7 @@ class Bench:
               statistics.median(float(seconds) for _, seconds in runs), "at most", 1)
 
 
-PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.frames,
+PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database, Bench.frames,
          Bench.terminal, Bench.engine)
 
 

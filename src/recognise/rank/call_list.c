@@ -290,6 +290,11 @@ static struct call_facts facts_of_kernel(struct finder *finder, const struct act
     if (is_batch && operation_class(known.operation) == CLASS_P2P) {
         complete_from_batch(finder, &known, last, around, kernel->track);
     } else if (last != NO_INDEX) {
+        /* Inside one of NCCL's groups, a call is over before its kernel is launched. */
+        const struct call_facts posted = facts_at(finder, last);
+        if (!finder->wrappers[last].is_batched && posted.operation == known.operation) {
+            complete_facts(&known, &posted);
+        }
         finder->wrappers[last].is_batched = true;
     }
     return known;

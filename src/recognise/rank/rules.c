@@ -70,6 +70,18 @@ static const struct {
     {"^1F1B \\d+$", WORK(ON_HOST, OVERLAPPED, TRAIT_SERIAL | TRAIT_COUNTS_TURNS)},
     {"^Cooldown \\d+$", WORK(ON_HOST, BACKWARD, TRAIT_SERIAL | TRAIT_COUNTS_TURNS)},
 
+    /* NVTX ranges of Megatron, Megatron-Bridge, Transformer Engine and NCCL */
+    {"^megatron\\.[\\w.]+\\.training_step_(?<step>\\d+)$", MEANS(IN_LABELS, STEP, 0)},
+    {"^megatron\\.[\\w.]+\\.optimizer_step$", MEANS(IN_LABELS, OPTIMIZER, 0)},
+    {"^megatron\\.[\\w.]+\\.p2p_communication\\.(?:(?:send|recv)_forward_?)+$",
+     CARRIER(POSTING, FORWARD)},
+    {"^megatron\\.[\\w.]+\\.p2p_communication\\.(?:(?:send|recv)_backward_?)+$",
+     CARRIER(POSTING, BACKWARD)},
+    {"^megatron\\.[\\w.]+\\.p2p_communication\\.send_", MEANS(IN_LABELS, POSTING, 0)},
+    {"^(?:transformer_engine\\.)?_[A-Z]\\w+[._]backward$", MEANS(IN_LABELS, AUTOGRAD, 0)},
+    {"^nccl(?:Send|Recv|All\\w+|Reduce\\w*|Broadcast|Bcast|Gather|Scatter)$",
+     MEANS(ON_HOST, POSTING, 0)},
+
     /* Megatron's timers (also veScale's and ByteDance's), AReaL, PiPPy's looped schedule */
     {"^(?:forward-compute|ForwardPass|Stage " CHUNK " Forward)$", WORK(ON_HOST, FORWARD, 0)},
     {"^(?:backward-compute|BackwardPass|Stage " CHUNK " Backward)$", WORK(ON_HOST, BACKWARD, 0)},
