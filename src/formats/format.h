@@ -72,6 +72,7 @@ struct format {
 /* In the order tried: the ones with the surest signs first. */
 #define FORMATS(X)     \
     X(nsight)          \
+    X(nsys_report)     \
     X(linked)          \
     X(execution_trace) \
     X(event_times)     \

@@ -8,19 +8,10 @@
 
 #define HOW_TO_RECORD "record with torch.profiler and save with export_chrome_trace()"
 
-static bool holds(const struct file_head *head, const char *text)
-{
-    return memmem(head->bytes, head->length, text, strlen(text)) != NULL;
-}
-
 static bool sniff_nsight(const struct file_head *head)
 {
     if (text_starts_with(head->bytes, "NVIDIA Tegra Profiler Report")) {
         return true;
-    }
-    if (text_starts_with(head->bytes, "SQLite format 3")) {
-        return holds(head, "StringIds") || holds(head, "CUPTI_ACTIVITY_KIND") ||
-               holds(head, "NVTX_EVENTS");
     }
     /* The layout is not published, so for other versions the name has to do. */
     static const char *const endings[] = {".nsys-rep", ".qdrep", ".qdstrm", ".ncu-rep"};
@@ -43,8 +34,8 @@ static bool refuse_nsight(struct source *source, const struct read_options *opti
                      source_name(source));
 }
 
-const struct format format_nsight = {
-    .name = "nsight",
+const struct format format_nsys_report = {
+    .name = "nsys-report",
     .description = "NVIDIA Nsight report (named, not read)",
     .use = FORMAT_UNSUPPORTED,
     .sniff = sniff_nsight,

@@ -40,7 +40,7 @@ void problems_add(struct problems *problems, enum problem_kind kind, const char 
         va_end(arguments);
         free(problem->message);
         problem->message = buffer_take(&message);
-        problem->offset = offset;
+        problem->offset = offset >= 0 ? offset : PROBLEM_NO_OFFSET;
     }
 }
 

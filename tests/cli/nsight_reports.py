@@ -31,11 +31,13 @@ def thread_id(pid, tid=0):
 class Report:
     """Times are nanoseconds from the report's start."""
 
-    def __init__(self, path, start_ns=START_NS, command=("python",), host="node", **environment):
+    def __init__(self, path, start_ns=START_NS, command=("python",), host="node", page_bytes=4096,
+                 **environment):
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self.strings = path, {}
         self.database = sqlite3.connect(path)
-        self.database.executescript("PRAGMA synchronous = OFF;" + SCHEMA)
+        self.database.executescript(f"PRAGMA page_size = {page_bytes}; PRAGMA synchronous = OFF;"
+                                    + SCHEMA)
         self.add("TARGET_INFO_SESSION_START_TIME", start_ns)
         self.add("TARGET_INFO_SYSTEM_ENV", "Hostname", host)
         self.add("TARGET_INFO_SYSTEM_ENV", "DeviceEnvironment",
@@ -79,6 +81,17 @@ class Report:
         self.database.commit()
         self.database.close()
         return self.path
+
+
+def smallest(path):
+    """A report with one row of each kind, on the smallest pages."""
+    report = Report(path, command=["torchrun", "--node-rank", "1"], page_bytes=512, RANK=0)
+    for pid in (1, 2):
+        report.range("AddBackward0, seq = 3, op_id = 4", 1, 90, pid)
+        report.nccl("ncclSend", 5, 9, (7, 64, 1), pid, binary=pid == 1)
+        report.call("cudaLaunchKernel", 10, 20, pid, correlation=1)
+        report.kernel("ncclDevKernel_SendRecv", 30, 80, pid, correlation=1)
+    return report.close()
 
 
 def kineto_rows(path, pid, origin_ns=0):

@@ -3,6 +3,7 @@
 import harness
 from harness import MS, SAMPLES, recorded
 from pipeline_runs import write_run
+from timelines import ALL_REDUCE, span
 
 RUNS = ["1f1b", "1f1b-runtime", "1f1b-unlabelled", "gpipe", "interleaved", "zbv", "dualpipev",
         "straggler", "pp2-dp2", "et-pair", "wallclock-1f1b/megatron", "wallclock-1f1b/kineto",
@@ -105,6 +106,61 @@ class WhatIf(harness.Case):
         ]:
             summary = self.report("whatif", write_run(self, factor))["summary"]
             self.assertEqual((summary["change"], summary["predicted_ns"]), (change, window_ms * MS))
+
+    def data_parallel(self, name, costs):
+        """Synthetic: two halves of a backward, each followed by an all-reduce of 1 ms. The first of
+        those runs beside the second half. Times are microseconds."""
+        slowest, events = max(costs), [[] for _ in costs]
+        for step in range(3):
+            start = step * (2 * slowest + 1000)
+            for rank, cost in enumerate(costs):
+                events[rank].append(span(f"ProfilerStep#{step}", start, start + 2 * slowest + 1000))
+                for half in (1, 2):
+                    events[rank] += [
+                        span("gemm", start + (half - 1) * cost, start + half * cost, "kernel", 7, 0),
+                        span(ALL_REDUCE, max(start + half * cost, start + (half - 1) * (slowest + 1000)),
+                             start + half * slowest + 1000, "kernel", 20, 0)]
+        for rank, own in enumerate(events):
+            self.write(f"{name}/rank{rank}.json", {
+                "distributedInfo": {"rank": rank, "world_size": len(costs)}, "traceEvents": own})
+        return self.scratch / name
+
+    def test_ranks_that_only_share_collectives_wait_for_the_slowest(self):
+        run = self.data_parallel("slow", [10_000, 12_000, 20_000, 10_000])
+        for scale, iteration_ms in (("rank:2=1", 41), ("rank:2=0.75", 31), ("rank:2=0.1", 25),
+                                    ("rank:0=0.5", 41), ("rank:0=3", 61), ("rank:1=0.5,rank:2=0.5", 21)):
+            report = self.report("whatif", run, "--scale", scale)
+            self.assertEqual([report["summary"][key] / MS for key in
+                              ("measured_ns", "replayed_ns", "predicted_ns")],
+                             [41, 41, iteration_ms], scale)
+        self.assertEqual([(row["measured_blocked_ns"] / MS, row["predicted_blocked_ns"] / MS)
+                          for row in report["ranks"]], [(21, 1), (17, 9), (1, 1), (21, 1)])
+        self.assertIn("--scale rank:", self.rankline("whatif", run, status=1).stderr)
+        self.assertIn("no collective was matched", self.rankline(
+            "whatif", run, "--ranks", 0, "--scale", "rank:0=2", status=1).stderr)
+
+    def test_a_slow_loader_made_fast_gives_the_healthy_run(self):
+        healthy, slow = (self.report("whatif", recorded(run), "--scale", scale)["summary"] for run, scale in
+                         (("ddp-healthy", "rank:0=1"), ("ddp-one-slow-loader", "rank:2=0.5")))
+        self.assert_close(slow["replayed_ns"], slow["measured_ns"], 0.01)
+        self.assert_close(slow["predicted_ns"], healthy["measured_ns"], 0.05)
+
+    def test_work_that_cannot_be_replayed_still_gets_what_is_known(self):
+        for rank in range(2):
+            work = [span(f"PP:{rank}{kind}0", 400 * turn, 400 * turn + 100 * (1 + 2 * rank))
+                    for turn, kind in enumerate("BF")]
+            self.write(f"backwards/rank{rank}.json",
+                       {"distributedInfo": {"rank": rank}, "traceEvents": work})
+        run = self.scratch / "backwards"
+        report = self.report("whatif", run, "--balance")
+        self.assertIsNone(report["summary"]["predicted_ns"])
+        self.assertEqual(report["account"], self.report("why", run)["account"])
+        self.assertRegex(self.rankline("whatif", run).stdout, "^Nothing can be predicted, as step 0")
+
+    def test_an_interleaved_run_without_labels(self):
+        summary = self.report("whatif", recorded("megatron-interleaved"), "--balance")["summary"]
+        self.assertEqual(summary["schedule"], "interleaved")
+        self.assert_close(summary["replayed_ns"], summary["measured_ns"], 0.05)
 
     def test_a_poor_replay_is_admitted(self):
         run = write_run(self, stall_us=lambda item: 9000 * (item.batch == 4 and item.stage == 1))

@@ -13,6 +13,7 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(TOP / "tests" / "cli"))
 import execution_traces  # noqa: E402 (found only through the line above)
+import nsight_reports  # noqa: E402
 
 NEXT_FILE = b"\n--\n"  # as in fuzz.c
 HEAD_BYTES = 3000
@@ -52,6 +53,7 @@ def made(rankline, scratch):
     yield run(rankline, "link", scratch, "-o", "-")
     yield run(rankline, "export", scratch, "--to", "chakra", "-o", "-")
     yield run(rankline, "simulate", "1f1b", "-p2", "-m2", "-o", "-")
+    yield nsight_reports.smallest(scratch / "report.sqlite").read_bytes()
     yield gzip.compress(kineto, mtime=0)
     yield kineto[:HEAD_BYTES].decode().encode("utf-16")
     for style in ("runtime", "megatron"):

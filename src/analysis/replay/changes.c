@@ -58,6 +58,16 @@ void changes_free(struct changes *changes)
     VECTOR_FREE(&changes->scales);
 }
 
+bool changes_only_scale_ranks(const struct changes *changes)
+{
+    bool only = !changes->balance && !changes->even_microbatches && !changes->has_latency &&
+                changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0;
+    for (size_t i = 0; i < changes->scales.count; i++) {
+        only = only && changes->scales.at[i].target == SCALE_RANK;
+    }
+    return only;
+}
+
 bool changes_check(const struct changes *changes, const struct job *job, int32_t stages,
                    struct error *error)
 {

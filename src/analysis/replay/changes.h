@@ -31,6 +31,8 @@ bool changes_add_scale(struct changes *changes, const char *text, struct error *
 
 void changes_free(struct changes *changes);
 
+bool changes_only_scale_ranks(const struct changes *changes);
+
 /* False if they name a rank or stage that the job lacks. */
 bool changes_check(const struct changes *changes, const struct job *job, int32_t stages,
                    struct error *error);

@@ -52,30 +52,20 @@ static struct name_total *total_named(struct rank_step *step, name_id name)
     return &VECTOR_LAST(&step->totals);
 }
 
-void prediction_add_step(struct job *job, int64_t step, struct interval extent,
-                         const struct task_graph *graph, const int64_t *start_ns)
+void prediction_add_work(struct rank *rank, const struct work *work, int64_t step, struct interval time, struct interval extent)
 {
-    for (size_t i = 0; i < graph->tasks.count; i++) {
-        const struct task *task = &graph->tasks.at[i];
-        const int64_t time_ns = task->duration_ns;
-        struct rank *rank = job->ranks.at[task->worker];
-        const struct work_item item = {
-            .work = task->work,
-            .start_ns = extent.start_ns + start_ns[i],
-            .end_ns = extent.start_ns + start_ns[i] + time_ns,
-            .busy_ns = time_ns,
-            .step = step,
-            .name = names_intern_text(&rank->names, work_span_name(task->work.kind)),
-        };
-        struct rank_step *own = rank_ensure_step(rank, step);
-        own->extent = extent;
-        intervals_add(&own->busy, (struct interval){item.start_ns, item.end_ns});
-        self_time_count(total_named(own, item.name), time_ns, time_ns);
+    const name_id name = names_intern_text(&rank->names, work_span_name(work->kind));
+    const struct work_item item = {.work = *work, .start_ns = time.start_ns, .end_ns = time.end_ns, .busy_ns = interval_length(time), .step = step, .name = name};
+    struct rank_step *own = rank_ensure_step(rank, step);
+    own->extent = interval_cover(own->extent, extent);
+    intervals_add(&own->busy, time);
+    self_time_count(total_named(own, name), item.busy_ns, item.busy_ns);
+    if (work->kind != WORK_NONE) {
         VECTOR_PUSH(&rank->items, item);
-        add_span(rank->detail, &item);
-        rank->extent = interval_cover(rank->extent, extent);
-        rank->chunks = (int32_t)quantity_max(rank->chunks, task->work.chunk + 1);
-        rank->busy_from = BUSY_LABELS;
-        rank->span_count++;
     }
+    add_span(rank->detail, &item);
+    rank->extent = interval_cover(rank->extent, extent);
+    rank->chunks = (int32_t)quantity_max(rank->chunks, work->chunk + 1);
+    rank->busy_from = work->kind != WORK_NONE ? BUSY_LABELS : BUSY_SPANS;
+    rank->span_count++;
 }

@@ -1,16 +1,24 @@
-/* A job made of replayed steps. */
+/* A prediction, and the job that is made of its replayed steps. */
 #ifndef RANKLINE_ANALYSIS_REPLAY_PREDICTION_H
 #define RANKLINE_ANALYSIS_REPLAY_PREDICTION_H
 
 #include "model/job.h"
 
-/* A predicted job with the same ranks, which have done nothing yet. Once its steps are added, the
+/* What a replay with a change gives. Times are sums over the steps. */
+struct prediction {
+    struct job *job;
+    int64_t steps;
+    int64_t measured_ns;
+    int64_t replayed_ns; /* without the change */
+    int64_t predicted_ns;
+};
+
+/* A predicted job with the same ranks, which have done nothing yet. Once its work is added, the
  * caller calls job_finish. */
 struct job *prediction_new(const struct job *measured);
 
-/* Adds a step, after all earlier ones, from a graph whose workers are the ranks and whose tasks
- * start at `start_ns` from the start of `extent`. */
-void prediction_add_step(struct job *job, int64_t step, struct interval extent,
-                         const struct task_graph *graph, const int64_t *start_ns);
+/* Adds work after all that the rank has, to a step that then covers `extent`. Work of no kind is
+ * only busy time. */
+void prediction_add_work(struct rank *rank, const struct work *work, int64_t step, struct interval time, struct interval extent);
 
 #endif

@@ -131,7 +131,7 @@ bool replay_open(struct replay *replay, const struct job *job, const struct scop
         return refuse_incomplete(job, error);
     }
     if (!replay_applies(job)) {
-        return error_set(error, "%s: there is no pipeline to replay", job->title);
+        return error_set(error, "%s: no pipeline was recognised, so none can be replayed", job->title);
     }
     choose_steps(replay, scope);
     if (replay->step_count == 0) {
@@ -247,6 +247,15 @@ bool replay_finish(struct replay *replay, struct problems *notes, struct error *
     }
     replay->next_step = replay->steps_replayed = replay->steps_left_out = replay->faults = 0;
     return true;
+}
+
+bool replay_is_obstructed(const struct job *job, const struct scope *scope, struct error *cause)
+{
+    struct replay replay;
+    const bool obstructed = replay_open(&replay, job, scope, NULL, cause) && !replay_next(&replay);
+    *cause = replay.obstacle;
+    replay_close(&replay);
+    return obstructed;
 }
 
 void replay_close(struct replay *replay)

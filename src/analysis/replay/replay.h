@@ -54,6 +54,9 @@ bool replay_next(struct replay *replay);
  * replayed. What was left out goes to `notes`, which may be NULL. */
 bool replay_finish(struct replay *replay, struct problems *notes, struct error *error);
 
+/* True, with the cause, if the job has a whole pipeline but no chosen step can be replayed. */
+bool replay_is_obstructed(const struct job *job, const struct scope *scope, struct error *cause);
+
 void replay_close(struct replay *replay);
 
 const struct work_item *replay_item(const struct replay *replay, uint32_t task);

@@ -2,7 +2,7 @@
 
 #include "analysis/measure/stats_tables.h"
 #include "analysis/replay/ladder.h"
-#include "analysis/replay/prediction.h"
+#include "analysis/replay/collectives.h"
 #include "analysis/replay/reorder.h"
 #include "analysis/replay/rescale.h"
 #include "base/quantity.h"
@@ -28,13 +28,9 @@ struct whatif {
     int64_t latency_ns; /* from an input's end to the start of work that was waiting for it */
     int64_t pause_ns;   /* between two items of a rank that had nothing to wait for */
 
-    struct job *predicted;
+    struct prediction *prediction;
     int64_t end_ns;   /* of its last window so far */
     int64_t shift_ns; /* how much later than the measured one the next predicted step starts */
-    int64_t steps;    /* the rest are sums over these */
-    int64_t measured_ns;
-    int64_t replayed_ns;
-    int64_t predicted_ns;
 };
 
 struct times {
@@ -93,9 +89,13 @@ static bool record_step(struct whatif *whatif, struct task_graph *graph, struct 
     }
     const struct interval extent = {
         start_ns, quantity_add(whatif->end_ns, time_between(&whatif->measure, replay->step))};
-    prediction_add_step(whatif->predicted, replay->step, extent, graph, engine->start_ns);
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        const struct task *task = &graph->tasks.at[i];
+        const int64_t begins_ns = start_ns + engine->start_ns[i];
+        prediction_add_work(whatif->prediction->job->ranks.at[task->worker], &task->work, replay->step, (struct interval){begins_ns, begins_ns + task->duration_ns}, extent);
+    }
     whatif->shift_ns = whatif->end_ns - replay->window.end_ns;
-    whatif->predicted_ns += window_ns;
+    whatif->prediction->predicted_ns += window_ns;
     return true;
 }
 
@@ -104,9 +104,9 @@ static bool predict_step(struct whatif *whatif, const struct rescale *rescale, s
     struct replay *replay = &whatif->replay;
     pipeline_set_latency(&replay->graph, whatif->latency_ns);
     const int64_t replayed_ns = engine_run(&replay->engine, &replay->graph, whatif->pause_ns);
-    whatif->replayed_ns = quantity_add(whatif->replayed_ns, replayed_ns);
-    whatif->measured_ns = quantity_add(whatif->measured_ns, interval_length(replay->window));
-    whatif->steps++;
+    whatif->prediction->replayed_ns = quantity_add(whatif->prediction->replayed_ns, replayed_ns);
+    whatif->prediction->measured_ns = quantity_add(whatif->prediction->measured_ns, interval_length(replay->window));
+    whatif->prediction->steps++;
     rescale_step(rescale, replay);
     if (whatif->reorder.schedule == NULL) {
         return record_step(whatif, &replay->graph, &replay->engine, error);
@@ -148,12 +148,12 @@ static bool predict(struct whatif *whatif, struct problems *notes, struct error 
     bool done = (changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0) ||
                 reorder_plan(&whatif->reorder, &whatif->replay, &whatif->durations, &whatif->match,
                              changes, notes, error);
-    whatif->predicted = prediction_new(whatif->job);
+    whatif->prediction->job = prediction_new(whatif->job);
     while (done && replay_next(&whatif->replay)) {
         done = predict_step(whatif, &rescale, error);
     }
     rescale_close(&rescale);
-    job_finish(whatif->predicted);
+    job_finish(whatif->prediction->job);
     return done ? replay_finish(&whatif->replay, notes, error)
                 : error_set(error, "%s: %s", whatif->job->title, error->message);
 }
@@ -163,79 +163,78 @@ static void add_difference(struct buffer *line, double ratio, const char *less, 
     buffer_format(line, "%s %s", quantity_share(fabs(ratio - 1)).text, ratio <= 1 ? less : more);
 }
 
-static void say_prediction(const struct whatif *whatif, const char *change, double bubble,
-                           struct answer *answer)
+/* The change is stated against the measured time, since that is what a user would see change. */
+static void add_prediction(struct buffer *line, const struct prediction *prediction, const struct changes *changes, const char *what)
 {
-    const double gain = (double)whatif->predicted_ns / fmax((double)whatif->replayed_ns, 1);
-    struct buffer line = {0};
-    buffer_format(&line, "With %s, a step's window is predicted to take %s", change,
-                  quantity_time(whatif->predicted_ns / whatif->steps).text);
-    if (whatif->predicted_ns != whatif->replayed_ns) {
-        buffer_add_text(&line, ", ");
-        add_difference(&line, gain, "less", "more");
+    const double ratio = (double)prediction->predicted_ns / fmax((double)prediction->measured_ns, 1);
+    buffer_add_text(line, "With ");
+    changes_describe(changes, line);
+    buffer_format(line, ", %s is predicted to take %s", what, quantity_time(prediction->predicted_ns / prediction->steps).text);
+    if (fabs(ratio - 1) >= SHARE_UNSEEN) {
+        buffer_add_text(line, ", ");
+        add_difference(line, ratio, "less", "more");
     }
-    if (whatif->changes->microbatches > 0) {
-        buffer_add_text(&line, " (");
-        add_difference(&line, gain * whatif->match.microbatches / whatif->changes->microbatches,
-                       "less", "more");
-        buffer_add_text(&line, " for each microbatch)");
-    }
-    answer_say(answer, "%s, and the bubble goes from %s%s to %s.", line.bytes,
-               quantity_share(whatif->measure.bubble).text, job_caveat(whatif->job),
-               quantity_share(bubble).text);
-    buffer_free(&line);
 }
 
-static void say_fidelity(const struct whatif *whatif, struct answer *answer)
+static void add_summary(struct answer *answer, const struct job *job, const struct prediction *prediction, const struct changes *changes)
 {
-    const double ratio = (double)whatif->replayed_ns / (double)whatif->measured_ns;
-    struct buffer line = {0};
+    const int64_t steps = prediction->steps;
+    const double ratio = (double)prediction->replayed_ns / (double)prediction->measured_ns;
+    struct buffer text = {0};
     if (fabs(ratio - 1) < SHARE_UNSEEN) {
-        buffer_add_text(&line, "the same as");
+        buffer_add_text(&text, "the same as");
     } else {
-        add_difference(&line, ratio, "under", "over");
+        add_difference(&text, ratio, "under", "over");
     }
     answer_say(answer, "Replayed unchanged, it takes %s, %s the %s %s.%s",
-               quantity_time(whatif->replayed_ns / whatif->steps).text, line.bytes,
-               whatif->job->nature == JOB_MEASURED ? "measured" : "simulated",
-               quantity_time(whatif->measured_ns / whatif->steps).text,
+               quantity_time(prediction->replayed_ns / steps).text, text.bytes,
+               job->nature == JOB_MEASURED ? "measured" : "simulated",
+               quantity_time(prediction->measured_ns / steps).text,
                fabs(ratio - 1) > TRUSTED_MISS
                    ? " The replay misses something in this run, so treat the prediction as rough."
                    : "");
-    buffer_free(&line);
+    buffer_cut(&text, 0);
+    changes_describe(changes, &text);
+    answer_put(answer, "measured_ns", COLUMN_TIME, cell_integer(prediction->measured_ns / steps));
+    answer_put(answer, "replayed_ns", COLUMN_TIME, cell_integer(prediction->replayed_ns / steps));
+    answer_put(answer, "predicted_ns", COLUMN_TIME, cell_integer(prediction->predicted_ns / steps));
+    answer_put(answer, "change", COLUMN_TEXT, cell_text(text.bytes));
+    answer_put(answer, "steps", COLUMN_COUNT, cell_integer(steps));
+    buffer_free(&text);
 }
 
 static void report(const struct whatif *whatif, struct answer *answer)
 {
+    const struct prediction *prediction = whatif->prediction;
     const struct scope everything = SCOPE_EVERYTHING;
-    struct measure measure = measure_job(whatif->predicted, &everything);
-    const struct schedule *schedule =
-        whatif->reorder.schedule != NULL ? whatif->reorder.schedule : whatif->match.schedule;
-    struct buffer change = {0};
-    changes_describe(whatif->changes, &change);
-    say_prediction(whatif, change.bytes, measure.bubble, answer);
-    say_fidelity(whatif, answer);
-    const int64_t steps = whatif->steps;
-    answer_put(answer, "measured_ns", COLUMN_TIME, cell_integer(whatif->measured_ns / steps));
-    answer_put(answer, "replayed_ns", COLUMN_TIME, cell_integer(whatif->replayed_ns / steps));
-    answer_put(answer, "predicted_ns", COLUMN_TIME, cell_integer(whatif->predicted_ns / steps));
-    answer_put(answer, "change", COLUMN_TEXT, cell_text(change.bytes));
+    struct measure measure = measure_job(prediction->job, &everything);
+    const struct schedule *schedule = whatif->reorder.schedule != NULL ? whatif->reorder.schedule : whatif->match.schedule;
+    struct buffer line = {0};
+    add_prediction(&line, prediction, whatif->changes, "a step's window");
+    if (whatif->changes->microbatches > 0) {
+        const double each_ns = (double)prediction->predicted_ns / whatif->changes->microbatches;
+        buffer_add_text(&line, " (");
+        add_difference(&line, each_ns * whatif->match.microbatches / (double)prediction->measured_ns, "less", "more");
+        buffer_add_text(&line, " for each microbatch)");
+    }
+    answer_say(answer, "%s, and the bubble goes from %s%s to %s.", line.bytes,
+               quantity_share(whatif->measure.bubble).text, job_caveat(whatif->job),
+               quantity_share(measure.bubble).text);
+    add_summary(answer, whatif->job, prediction, whatif->changes);
     answer_put(answer, "schedule", COLUMN_TEXT, cell_text(schedule ? schedule->name : NULL));
-    answer_put(answer, "steps", COLUMN_COUNT, cell_integer(steps));
     answer_put(answer, "measured_bubble", COLUMN_SHARE, cell_real(whatif->measure.bubble));
     answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure.bubble));
     answer_put(answer, "latency_ns", COLUMN_TIME, cell_integer(whatif->latency_ns));
     answer_put(answer, "pause_ns", COLUMN_TIME, cell_integer(whatif->pause_ns));
-    stats_add_tables(answer, whatif->predicted, &measure);
-    buffer_free(&change);
+    stats_add_tables(answer, prediction->job, &measure);
+    buffer_free(&line);
     measure_free(&measure);
 }
 
-static bool answer_changes(const struct job *job, const struct question *question,
-                           const struct changes *changes, struct answer *answer,
-                           struct job **predicted, struct error *error)
+static bool answer_for_pipeline(const struct job *job, const struct question *question, const struct changes *changes,
+                                struct prediction *prediction, struct answer *answer, struct error *error)
 {
-    struct whatif whatif = {.job = job, .changes = changes};
+    struct whatif whatif = {.job = job, .changes = changes, .prediction = prediction};
     bool done = replay_open(&whatif.replay, job, &question->scope, question->progress, error) &&
                 changes_check(changes, job, whatif.replay.stages, error) &&
                 measure_delays(&whatif, error);
@@ -248,15 +247,28 @@ static bool answer_changes(const struct job *job, const struct question *questio
     if (done) {
         report(&whatif, answer);
     }
-    if (done && predicted != NULL) {
-        *predicted = whatif.predicted;
-    } else {
-        job_free(whatif.predicted);
-    }
     durations_free(&whatif.durations);
     measure_free(&whatif.measure);
     replay_close(&whatif.replay);
     return done;
+}
+
+static bool answer_for_collectives(const struct job *job, const struct question *question, const struct changes *changes,
+                                   struct prediction *prediction, struct answer *answer, struct error *error)
+{
+    if (changes == NULL || !changes_only_scale_ranks(changes)) {
+        return error_set(error, "%s: no pipeline was recognised, so only a rank can be changed, as in --scale rank:2=0.8", job->title);
+    }
+    if (!measure_check_scope(job, &question->scope, error) || !changes_check(changes, job, 0, error) ||
+        !collectives_predict(job, &question->scope, changes, prediction, answer, error)) {
+        return false;
+    }
+    struct buffer line = {0};
+    add_prediction(&line, prediction, changes, "an iteration");
+    answer_say(answer, "%s.", line.bytes);
+    add_summary(answer, job, prediction, changes);
+    buffer_free(&line);
+    return true;
 }
 
 /* A zero-bubble schedule for the same stages, or else more microbatches. */
@@ -293,21 +305,33 @@ static struct changes suggest_changes(const struct job *job, const struct ladder
     return changes;
 }
 
-bool whatif_answer(const struct job *job, const struct question *question,
-                   const struct changes *changes, struct answer *answer, struct job **predicted,
-                   struct error *error)
+static bool answer_with_suggestion(const struct job *job, const struct question *question,
+                                   struct prediction *prediction, struct answer *answer, struct error *error)
 {
-    if (changes != NULL) {
-        return answer_changes(job, question, changes, answer, predicted, error);
-    }
     struct ladder ladder;
     bool done = ladder_climb(&ladder, job, question, NULL, error);
     if (done) {
         const struct schedule_match match = schedule_match_job(job, &ladder.scope);
         struct changes suggested = suggest_changes(job, &ladder, &match);
-        done = answer_changes(job, question, &suggested, answer, predicted, error);
+        done = answer_for_pipeline(job, question, &suggested, prediction, answer, error);
         changes_free(&suggested);
     }
     ladder_free(&ladder);
+    return done;
+}
+
+bool whatif_answer(const struct job *job, const struct question *question,
+                   const struct changes *changes, struct answer *answer, struct job **predicted,
+                   struct error *error)
+{
+    struct prediction prediction = {0};
+    const bool done = !replay_applies(job) ? answer_for_collectives(job, question, changes, &prediction, answer, error)
+                      : changes != NULL    ? answer_for_pipeline(job, question, changes, &prediction, answer, error)
+                                           : answer_with_suggestion(job, question, &prediction, answer, error);
+    if (done && predicted != NULL) {
+        *predicted = prediction.job;
+    } else {
+        job_free(prediction.job);
+    }
     return done;
 }
