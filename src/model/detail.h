@@ -15,7 +15,8 @@
  * id; anyone may compare ids, which rise through the file, or quote one in a problem. */
 typedef uint64_t record_id;
 #define RECORD_NONE UINT64_MAX
-/* Set in an id that is no position in bytes. As an offset it is negative, so no problem quotes it. */
+/* Set in an id that is no position in bytes. As an offset it is negative, so no problem quotes it.
+ */
 #define RECORD_NO_OFFSET (UINT64_C(1) << 63)
 
 /* What the file says a span is. */

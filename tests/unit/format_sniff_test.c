@@ -61,7 +61,8 @@ TEST(samples_are_known_by_content)
 
 TEST(foreign_traces_are_named)
 {
-    assert_string_equal(SNIFFED("a", "NVIDIA Tegra Profiler Report 2024@1@1v0.\n\x0b"), "nsys-report");
+    assert_string_equal(SNIFFED("a", "NVIDIA Tegra Profiler Report 2024@1@1v0.\n\x0b"),
+                        "nsys-report");
     assert_string_equal(SNIFFED("a", "SQLite format 3\0 CREATE TABLE StringIds"), "nsight");
     assert_string_equal(SNIFFED("a.qdrep", "\x01\x02"), "nsys-report");
     assert_string_equal(SNIFFED("a", "\n\x04\x40\x07\x50\x01\n\x04\x5a\x02\x48\x01"), "perfetto");

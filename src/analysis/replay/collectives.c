@@ -5,7 +5,8 @@
 #include "base/quantity.h"
 #include "sim/engine.h"
 
-/* What happens at an instant of a rank's time. Of those at one instant, the earlier here goes first. */
+/* What happens at an instant of a rank's time. Of those at one instant, the earlier here goes
+ * first. */
 enum event_kind {
     HIDDEN_END, /* a collective ends while the rank works */
     RELEASE,    /* it ends a stretch in which the rank was blocked */
@@ -40,18 +41,21 @@ struct model {
     struct task_graph graph;
     struct map collectives;           /* their tasks, which come first, by last member's call */
     VECTOR(struct stretch) stretches; /* by task, after the collectives */
-    struct interval measured; /* job time */
+    VECTOR(int64_t) last_arrivals_ns; /* by collective; job time, as is the next */
+    struct interval measured;
     int64_t *waited_ns; /* by rank */
 };
 
 static bool is_replayed(const struct model *model, const struct call *call)
 {
-    return call->kind == CALL_COLLECTIVE && call->matched && call->partner.rank != UNKNOWN && scope_has_step(model->scope, call->step);
+    return call->kind == CALL_COLLECTIVE && call->matched && call->partner.rank != UNKNOWN &&
+           scope_has_step(model->scope, call->step);
 }
 
 static uint32_t task_of(struct model *model, const struct call *call)
 {
-    return (uint32_t)map_number(&model->collectives, map_key((uint32_t)call->partner.rank, (uint32_t)call->partner.call));
+    return (uint32_t)map_number(
+        &model->collectives, map_key((uint32_t)call->partner.rank, (uint32_t)call->partner.call));
 }
 
 static int compare_events(const void *left, const void *right)
@@ -62,15 +66,16 @@ static int compare_events(const void *left, const void *right)
 }
 
 /* A call releases its rank where the rank was last blocked during its transfer. */
-static struct rank_events list_events(struct model *model, const struct rank *rank, const struct intervals *blocked,
-                                      struct intervals *replayed)
+static struct rank_events list_events(struct model *model, const struct rank *rank,
+                                      const struct intervals *blocked, struct intervals *replayed)
 {
     struct rank_events events = {0};
     struct interval extent = INTERVAL_NOTHING;
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct rank_step *step = &rank->steps.at[i];
         if (scope_has_step(model->scope, step->number) && interval_length(step->extent) > 0) {
-            VECTOR_PUSH(&events, (struct rank_event){step->extent.start_ns, STEP_START, 0, step->number});
+            VECTOR_PUSH(&events,
+                        (struct rank_event){step->extent.start_ns, STEP_START, 0, step->number});
             extent = interval_cover(extent, step->extent);
         }
     }
@@ -79,13 +84,21 @@ static struct rank_events list_events(struct model *model, const struct rank *ra
         if (!is_replayed(model, call)) {
             continue;
         }
-        const struct interval transfer = {call->end_ns - call->transfer_ns, call->end_ns};
-        const struct interval held = intervals_extent(blocked, (struct interval){quantity_max(transfer.start_ns - 1, call->start_ns), call->end_ns});
+        /* However the clocks disagree, the last member came before the call ended. */
+        const int64_t waited_ns = model->last_arrivals_ns.at[task_of(model, call)] -
+                                  job_time(model->job, rank, call->start_ns);
+        const struct interval transfer = {quantity_min(call->start_ns + waited_ns, call->end_ns),
+                                          call->end_ns};
+        const struct interval held = intervals_extent(
+            blocked,
+            (struct interval){quantity_max(transfer.start_ns - 1, call->start_ns), call->end_ns});
         const bool blocks = interval_length(held) > 0;
         const int64_t end_ns = blocks ? held.end_ns : call->end_ns;
         VECTOR_PUSH(&events, (struct rank_event){call->start_ns, ARRIVAL, task_of(model, call), 0});
         if (end_ns > call->start_ns) {
-            VECTOR_PUSH(&events, (struct rank_event){end_ns, blocks ? RELEASE : HIDDEN_END, task_of(model, call), end_ns - transfer.start_ns});
+            VECTOR_PUSH(&events,
+                        (struct rank_event){end_ns, blocks ? RELEASE : HIDDEN_END,
+                                            task_of(model, call), end_ns - transfer.start_ns});
         }
         intervals_add(replayed, (struct interval){call->start_ns, call->end_ns});
         extent = interval_cover(extent, (struct interval){call->start_ns, call->end_ns});
@@ -116,12 +129,14 @@ static void add_rank(struct model *model, size_t rank_index)
     for (size_t i = 0; i < events.count; i++) {
         const struct rank_event *event = &events.at[i];
         const uint32_t task = (uint32_t)graph->tasks.count;
-        const struct task_edge reached = {i > 0 ? task - 1 : 0, task, i > 0 ? 0 : job_time(model->job, rank, event->time_ns)};
+        const struct task_edge reached = {i > 0 ? task - 1 : 0, task,
+                                          i > 0 ? 0 : job_time(model->job, rank, event->time_ns)};
         if (i == 0) {
             VECTOR_PUSH(&graph->edges, reached);
         }
         if (event->kind == ARRIVAL) {
-            VECTOR_PUSH(&graph->edges, (struct task_edge){reached.from, event->collective, reached.latency_ns});
+            VECTOR_PUSH(&graph->edges,
+                        (struct task_edge){reached.from, event->collective, reached.latency_ns});
         }
         for (; (event->kind == RELEASE || event->kind == LAST_END) && unawaited <= i; unawaited++) {
             const struct rank_event *end = &events.at[unawaited];
@@ -133,7 +148,8 @@ static void add_rank(struct model *model, size_t rank_index)
         const int64_t blocked_ns = intervals_total(&blocked, time);
         step = event->kind == STEP_START ? event->value : step;
         VECTOR_PUSH(&graph->tasks, (struct task){.worker = (uint32_t)rank_index});
-        VECTOR_PUSH(&model->stretches, (struct stretch){step, interval_length(time) - blocked_ns, intervals_total(&fixed, time)});
+        VECTOR_PUSH(&model->stretches, (struct stretch){step, interval_length(time) - blocked_ns,
+                                                        intervals_total(&fixed, time)});
         model->waited_ns[rank_index] += blocked_ns;
         model->measured = interval_cover(model->measured, job_interval(model->job, rank, time));
     }
@@ -148,17 +164,26 @@ static void build(struct model *model)
 {
     const struct job *job = model->job;
     map_number(&model->collectives, UINT64_MAX);
+    VECTOR_PUSH(&model->last_arrivals_ns, 0);
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         VECTOR_PUSH(&model->graph.workers, (struct worker){.rank = rank->place.rank});
         for (size_t j = 0; j < rank->calls.count; j++) {
-            if (is_replayed(model, &rank->calls.at[j])) {
-                task_of(model, &rank->calls.at[j]);
+            const struct call *call = &rank->calls.at[j];
+            if (!is_replayed(model, call)) {
+                continue;
             }
+            const uint32_t task = task_of(model, call);
+            if (task == model->last_arrivals_ns.count) {
+                VECTOR_PUSH(&model->last_arrivals_ns, INT64_MIN);
+            }
+            int64_t *last_ns = &model->last_arrivals_ns.at[task];
+            *last_ns = quantity_max(*last_ns, job_time(job, rank, call->start_ns));
         }
     }
     for (size_t i = 0; i < model->collectives.count; i++) {
-        VECTOR_PUSH(&model->graph.tasks, (struct task){.worker = (uint32_t)model->graph.workers.count});
+        VECTOR_PUSH(&model->graph.tasks,
+                    (struct task){.worker = (uint32_t)model->graph.workers.count});
         VECTOR_PUSH(&model->graph.workers, (struct worker){.rank = UNKNOWN});
     }
     for (size_t i = 0; i < job->ranks.count; i++) {
@@ -175,14 +200,16 @@ static int64_t run(struct model *model, struct engine *engine, const struct chan
         double own_ns = (double)stretch->own_ns;
         for (size_t j = 0; j < changes->scales.count; j++) {
             const struct scale *scale = &changes->scales.at[j];
-            own_ns *= scale->number == model->graph.workers.at[task->worker].rank ? scale->factor : 1;
+            own_ns *=
+                scale->number == model->graph.workers.at[task->worker].rank ? scale->factor : 1;
         }
         task->duration_ns = duration_round(own_ns) + stretch->fixed_ns;
     }
     return engine_run(engine, &model->graph, 0) - model->measured.start_ns;
 }
 
-static void record(const struct model *model, const int64_t *start_ns, struct prediction *prediction, struct answer *answer)
+static void record(const struct model *model, const int64_t *start_ns,
+                   struct prediction *prediction, struct answer *answer)
 {
     static const struct column columns[] = {
         {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
@@ -197,24 +224,31 @@ static void record(const struct model *model, const int64_t *start_ns, struct pr
         const struct task *task = &model->graph.tasks.at[index];
         const bool follows = task[-1].worker == task->worker;
         const struct stretch *stretch = &model->stretches.at[i];
-        blocked_ns[task->worker] += stretch->fixed_ns + (follows ? start_ns[index] - start_ns[index - 1] - task[-1].duration_ns : 0);
+        blocked_ns[task->worker] +=
+            stretch->fixed_ns +
+            (follows ? start_ns[index] - start_ns[index - 1] - task[-1].duration_ns : 0);
         if (task->duration_ns > stretch->fixed_ns) {
-            const struct interval time = {start_ns[index], start_ns[index] + task->duration_ns - stretch->fixed_ns};
-            prediction_add_work(prediction->job->ranks.at[task->worker], &WORK_UNKNOWN, stretch->step, time, time);
+            const struct interval time = {start_ns[index],
+                                          start_ns[index] + task->duration_ns - stretch->fixed_ns};
+            prediction_add_work(prediction->job->ranks.at[task->worker], &WORK_UNKNOWN,
+                                stretch->step, time, time);
         }
     }
     job_finish(prediction->job);
     prediction->steps = quantity_max((int64_t)prediction->job->steps.count, 1);
     struct table *table = answer_add_table(answer, "ranks", NULL, columns, COUNT_OF(columns));
     for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct cell cells[] = {cell_integer(job->ranks.at[i]->place.rank), cell_integer(model->waited_ns[i] / prediction->steps), cell_integer(blocked_ns[i] / prediction->steps)};
+        const struct cell cells[] = {cell_integer(job->ranks.at[i]->place.rank),
+                                     cell_integer(model->waited_ns[i] / prediction->steps),
+                                     cell_integer(blocked_ns[i] / prediction->steps)};
         table_add_row(table, cells, &(struct row_target){(int32_t)i, INTERVAL_NOTHING, NULL});
     }
     free(blocked_ns);
 }
 
-bool collectives_predict(const struct job *job, const struct scope *scope, const struct changes *changes,
-                         struct prediction *prediction, struct answer *answer, struct error *error)
+bool collectives_predict(const struct job *job, const struct scope *scope,
+                         const struct changes *changes, struct prediction *prediction,
+                         struct answer *answer, struct error *error)
 {
     struct model model = {.job = job, .scope = scope, .measured = INTERVAL_NOTHING};
     model.waited_ns = memory_alloc(job->ranks.count, sizeof *model.waited_ns);
@@ -222,22 +256,31 @@ bool collectives_predict(const struct job *job, const struct scope *scope, const
     struct engine engine = {0};
     bool done = model.collectives.count > 1 && interval_length(model.measured) > 0
                     ? engine_plan(&engine, &model.graph, error) ||
-                          error_set(error, "%s: its collectives cannot be replayed: they come in no one order, or are too many", job->title)
-                    : error_set(error, "%s: no pipeline was recognised, and no collective was matched between ranks, so there is nothing to replay", job->title);
+                          error_set(error,
+                                    "%s: its collectives cannot be replayed: they come in no one "
+                                    "order, or are too many",
+                                    job->title)
+                    : error_set(error,
+                                "%s: no pipeline was recognised, and no collective was matched "
+                                "between ranks, so there is nothing to replay",
+                                job->title);
     if (done) {
         prediction->measured_ns = interval_length(model.measured);
         prediction->replayed_ns = run(&model, &engine, &(struct changes){0});
         prediction->predicted_ns = run(&model, &engine, changes);
-        done = prediction->predicted_ns < TIME_LIMIT_NS / 2 || error_set(error, "the prediction would run for decades");
+        done = prediction->predicted_ns < TIME_LIMIT_NS / 2 ||
+               error_set(error, "the prediction would run for decades");
     }
     if (done) {
         record(&model, engine.start_ns, prediction, answer);
-        problems_note(&answer->problems, "assumed: all that a scaled rank does between its waits changes alike, and transfers keep their times");
+        problems_note(&answer->problems, "assumed: all that a scaled rank does between its waits "
+                                         "changes alike, and transfers keep their times");
     }
     engine_free(&engine);
     graph_free(&model.graph);
     map_free(&model.collectives);
     VECTOR_FREE(&model.stretches);
+    VECTOR_FREE(&model.last_arrivals_ns);
     free(model.waited_ns);
     return done;
 }

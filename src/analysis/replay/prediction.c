@@ -52,10 +52,16 @@ static struct name_total *total_named(struct rank_step *step, name_id name)
     return &VECTOR_LAST(&step->totals);
 }
 
-void prediction_add_work(struct rank *rank, const struct work *work, int64_t step, struct interval time, struct interval extent)
+void prediction_add_work(struct rank *rank, const struct work *work, int64_t step,
+                         struct interval time, struct interval extent)
 {
     const name_id name = names_intern_text(&rank->names, work_span_name(work->kind));
-    const struct work_item item = {.work = *work, .start_ns = time.start_ns, .end_ns = time.end_ns, .busy_ns = interval_length(time), .step = step, .name = name};
+    const struct work_item item = {.work = *work,
+                                   .start_ns = time.start_ns,
+                                   .end_ns = time.end_ns,
+                                   .busy_ns = interval_length(time),
+                                   .step = step,
+                                   .name = name};
     struct rank_step *own = rank_ensure_step(rank, step);
     own->extent = interval_cover(own->extent, extent);
     intervals_add(&own->busy, time);

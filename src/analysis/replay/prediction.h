@@ -19,6 +19,7 @@ struct job *prediction_new(const struct job *measured);
 
 /* Adds work after all that the rank has, to a step that then covers `extent`. Work of no kind is
  * only busy time. */
-void prediction_add_work(struct rank *rank, const struct work *work, int64_t step, struct interval time, struct interval extent);
+void prediction_add_work(struct rank *rank, const struct work *work, int64_t step,
+                         struct interval time, struct interval extent);
 
 #endif

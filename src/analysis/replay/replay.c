@@ -131,7 +131,8 @@ bool replay_open(struct replay *replay, const struct job *job, const struct scop
         return refuse_incomplete(job, error);
     }
     if (!replay_applies(job)) {
-        return error_set(error, "%s: no pipeline was recognised, so none can be replayed", job->title);
+        return error_set(error, "%s: no pipeline was recognised, so none can be replayed",
+                         job->title);
     }
     choose_steps(replay, scope);
     if (replay->step_count == 0) {

@@ -1,8 +1,8 @@
 #include "analysis/replay/whatif.h"
 
 #include "analysis/measure/stats_tables.h"
-#include "analysis/replay/ladder.h"
 #include "analysis/replay/collectives.h"
+#include "analysis/replay/ladder.h"
 #include "analysis/replay/reorder.h"
 #include "analysis/replay/rescale.h"
 #include "base/quantity.h"
@@ -92,7 +92,9 @@ static bool record_step(struct whatif *whatif, struct task_graph *graph, struct 
     for (size_t i = 0; i < graph->tasks.count; i++) {
         const struct task *task = &graph->tasks.at[i];
         const int64_t begins_ns = start_ns + engine->start_ns[i];
-        prediction_add_work(whatif->prediction->job->ranks.at[task->worker], &task->work, replay->step, (struct interval){begins_ns, begins_ns + task->duration_ns}, extent);
+        prediction_add_work(whatif->prediction->job->ranks.at[task->worker], &task->work,
+                            replay->step,
+                            (struct interval){begins_ns, begins_ns + task->duration_ns}, extent);
     }
     whatif->shift_ns = whatif->end_ns - replay->window.end_ns;
     whatif->prediction->predicted_ns += window_ns;
@@ -105,7 +107,8 @@ static bool predict_step(struct whatif *whatif, const struct rescale *rescale, s
     pipeline_set_latency(&replay->graph, whatif->latency_ns);
     const int64_t replayed_ns = engine_run(&replay->engine, &replay->graph, whatif->pause_ns);
     whatif->prediction->replayed_ns = quantity_add(whatif->prediction->replayed_ns, replayed_ns);
-    whatif->prediction->measured_ns = quantity_add(whatif->prediction->measured_ns, interval_length(replay->window));
+    whatif->prediction->measured_ns =
+        quantity_add(whatif->prediction->measured_ns, interval_length(replay->window));
     whatif->prediction->steps++;
     rescale_step(rescale, replay);
     if (whatif->reorder.schedule == NULL) {
@@ -164,19 +167,23 @@ static void add_difference(struct buffer *line, double ratio, const char *less, 
 }
 
 /* The change is stated against the measured time, since that is what a user would see change. */
-static void add_prediction(struct buffer *line, const struct prediction *prediction, const struct changes *changes, const char *what)
+static void add_prediction(struct buffer *line, const struct prediction *prediction,
+                           const struct changes *changes, const char *what)
 {
-    const double ratio = (double)prediction->predicted_ns / fmax((double)prediction->measured_ns, 1);
+    const double ratio =
+        (double)prediction->predicted_ns / fmax((double)prediction->measured_ns, 1);
     buffer_add_text(line, "With ");
     changes_describe(changes, line);
-    buffer_format(line, ", %s is predicted to take %s", what, quantity_time(prediction->predicted_ns / prediction->steps).text);
+    buffer_format(line, ", %s is predicted to take %s", what,
+                  quantity_time(prediction->predicted_ns / prediction->steps).text);
     if (fabs(ratio - 1) >= SHARE_UNSEEN) {
         buffer_add_text(line, ", ");
         add_difference(line, ratio, "less", "more");
     }
 }
 
-static void add_summary(struct answer *answer, const struct job *job, const struct prediction *prediction, const struct changes *changes)
+static void add_summary(struct answer *answer, const struct job *job,
+                        const struct prediction *prediction, const struct changes *changes)
 {
     const int64_t steps = prediction->steps;
     const double ratio = (double)prediction->replayed_ns / (double)prediction->measured_ns;
@@ -208,13 +215,16 @@ static void report(const struct whatif *whatif, struct answer *answer)
     const struct prediction *prediction = whatif->prediction;
     const struct scope everything = SCOPE_EVERYTHING;
     struct measure measure = measure_job(prediction->job, &everything);
-    const struct schedule *schedule = whatif->reorder.schedule != NULL ? whatif->reorder.schedule : whatif->match.schedule;
+    const struct schedule *schedule =
+        whatif->reorder.schedule != NULL ? whatif->reorder.schedule : whatif->match.schedule;
     struct buffer line = {0};
     add_prediction(&line, prediction, whatif->changes, "a step's window");
     if (whatif->changes->microbatches > 0) {
         const double each_ns = (double)prediction->predicted_ns / whatif->changes->microbatches;
         buffer_add_text(&line, " (");
-        add_difference(&line, each_ns * whatif->match.microbatches / (double)prediction->measured_ns, "less", "more");
+        add_difference(&line,
+                       each_ns * whatif->match.microbatches / (double)prediction->measured_ns,
+                       "less", "more");
         buffer_add_text(&line, " for each microbatch)");
     }
     answer_say(answer, "%s, and the bubble goes from %s%s to %s.", line.bytes,
@@ -231,8 +241,9 @@ static void report(const struct whatif *whatif, struct answer *answer)
     measure_free(&measure);
 }
 
-static bool answer_for_pipeline(const struct job *job, const struct question *question, const struct changes *changes,
-                                struct prediction *prediction, struct answer *answer, struct error *error)
+static bool answer_for_pipeline(const struct job *job, const struct question *question,
+                                const struct changes *changes, struct prediction *prediction,
+                                struct answer *answer, struct error *error)
 {
     struct whatif whatif = {.job = job, .changes = changes, .prediction = prediction};
     bool done = replay_open(&whatif.replay, job, &question->scope, question->progress, error) &&
@@ -253,13 +264,18 @@ static bool answer_for_pipeline(const struct job *job, const struct question *qu
     return done;
 }
 
-static bool answer_for_collectives(const struct job *job, const struct question *question, const struct changes *changes,
-                                   struct prediction *prediction, struct answer *answer, struct error *error)
+static bool answer_for_collectives(const struct job *job, const struct question *question,
+                                   const struct changes *changes, struct prediction *prediction,
+                                   struct answer *answer, struct error *error)
 {
     if (changes == NULL || !changes_only_scale_ranks(changes)) {
-        return error_set(error, "%s: no pipeline was recognised, so only a rank can be changed, as in --scale rank:2=0.8", job->title);
+        return error_set(error,
+                         "%s: no pipeline was recognised, so only a rank can be changed, as in "
+                         "--scale rank:2=0.8",
+                         job->title);
     }
-    if (!measure_check_scope(job, &question->scope, error) || !changes_check(changes, job, 0, error) ||
+    if (!measure_check_scope(job, &question->scope, error) ||
+        !changes_check(changes, job, 0, error) ||
         !collectives_predict(job, &question->scope, changes, prediction, answer, error)) {
         return false;
     }
@@ -306,7 +322,8 @@ static struct changes suggest_changes(const struct job *job, const struct ladder
 }
 
 static bool answer_with_suggestion(const struct job *job, const struct question *question,
-                                   struct prediction *prediction, struct answer *answer, struct error *error)
+                                   struct prediction *prediction, struct answer *answer,
+                                   struct error *error)
 {
     struct ladder ladder;
     bool done = ladder_climb(&ladder, job, question, NULL, error);
@@ -325,9 +342,11 @@ bool whatif_answer(const struct job *job, const struct question *question,
                    struct error *error)
 {
     struct prediction prediction = {0};
-    const bool done = !replay_applies(job) ? answer_for_collectives(job, question, changes, &prediction, answer, error)
-                      : changes != NULL    ? answer_for_pipeline(job, question, changes, &prediction, answer, error)
-                                           : answer_with_suggestion(job, question, &prediction, answer, error);
+    const bool done =
+        !replay_applies(job)
+            ? answer_for_collectives(job, question, changes, &prediction, answer, error)
+        : changes != NULL ? answer_for_pipeline(job, question, changes, &prediction, answer, error)
+                          : answer_with_suggestion(job, question, &prediction, answer, error);
     if (done && predicted != NULL) {
         *predicted = prediction.job;
     } else {

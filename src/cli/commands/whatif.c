@@ -2,11 +2,14 @@
 #include "cli/session.h"
 
 /* Where the work cannot be replayed, what is known of the run is the next best thing. */
-static bool answer_or_explain(const struct settings *settings, const struct job *job, struct answer *answer, struct error *error)
+static bool answer_or_explain(const struct settings *settings, const struct job *job,
+                              struct answer *answer, struct error *error)
 {
     struct error obstacle;
-    if (!replay_is_obstructed(job, &settings->question.scope, &obstacle) || settings_have(settings, TAKES(MAX_BUBBLE))) {
-        return whatif_answer(job, &settings->question, settings_changes(settings), answer, NULL, error);
+    if (!replay_is_obstructed(job, &settings->question.scope, &obstacle) ||
+        settings_have(settings, TAKES(MAX_BUBBLE))) {
+        return whatif_answer(job, &settings->question, settings_changes(settings), answer, NULL,
+                             error);
     }
     answer_say(answer, "Nothing can be predicted, as %s. What was measured:", obstacle.message);
     answer_put(answer, "predicted_ns", COLUMN_TIME, cell_null());
@@ -38,7 +41,8 @@ const struct command command_whatif = {
     .summary = "the run replayed with a change",
     .description = "Replays the measured run with stages balanced, a rank or stage scaled, another "
                    "schedule, other --microbatches or another --latency, and predicts the step "
-                   "time. Without a change it tries the one that suits the cause of the bubble. A job without a pipeline can have ranks scaled.",
+                   "time. Without a change it tries the one that suits the cause of the bubble. A "
+                   "job without a pipeline can have ranks scaled.",
     .example = "whatif traces/ --scale rank:2=0.8",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

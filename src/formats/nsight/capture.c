@@ -50,7 +50,8 @@ static size_t find_source(const char *name, size_t length)
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         const char *known = sources[i].name;
         size_t same = 0;
-        while (same < length && (known[same] == name[same] || (known[same] == '_' && name[same] == '-'))) {
+        while (same < length &&
+               (known[same] == name[same] || (known[same] == '_' && name[same] == '-'))) {
             same++;
         }
         if (same == length && known[same] == '\0') {
@@ -65,7 +66,8 @@ static void take_value(struct reader *reader, size_t source, const char *text, s
     const size_t quotes = length >= 2 && text[0] == '"' && text[length - 1] == '"';
     int64_t number = 0;
     if (source < COUNT_OF(sources) && reader->values[source] == UNKNOWN &&
-        quantity_parse_integer(text + quotes, length - 2 * quotes, &number) && number >= 0 && number < INT32_MAX) {
+        quantity_parse_integer(text + quotes, length - 2 * quotes, &number) && number >= 0 &&
+        number < INT32_MAX) {
         reader->values[source] = (int32_t)number;
     }
 }
@@ -86,7 +88,8 @@ static void take_argument(struct reader *reader, const char *text)
     take_value(reader, reader->awaited, text, length);
     reader->awaited = text[0] == '-' ? find_source(text, length) : COUNT_OF(sources);
     take_assignment(reader, text, length);
-    reader->capture.is_launcher |= text_ends_with(text, "torchrun") || text_starts_with(text, "torch.distributed.");
+    reader->capture.is_launcher |=
+        text_ends_with(text, "torchrun") || text_starts_with(text, "torch.distributed.");
 }
 
 static void take_setting(struct reader *reader, const char *name, const char *value)
@@ -94,7 +97,8 @@ static void take_setting(struct reader *reader, const char *name, const char *va
     struct capture *capture = &reader->capture;
     if (strcmp(name, "PROCESS_0:ENVIRONMENT_VARIABLE") == 0) {
         take_assignment(reader, value, strlen(value));
-    } else if (strcmp(name, "PROCESS_0:COMMAND") == 0 || text_starts_with(name, "PROCESS_0:ARGUMENT_")) {
+    } else if (strcmp(name, "PROCESS_0:COMMAND") == 0 ||
+               text_starts_with(name, "PROCESS_0:ARGUMENT_")) {
         take_argument(reader, value);
     } else if (strcmp(name, "DeviceEnvironment") == 0) {
         for (const char *at = value; *at != '\0'; at += strspn(at, ";")) {
@@ -125,7 +129,8 @@ static void read_start(struct tables *tables, struct capture *capture)
 static size_t choose_source(const struct reader *reader, enum setting setting)
 {
     size_t i = 0;
-    while (i < COUNT_OF(sources) && (sources[i].setting != setting || reader->values[i] == UNKNOWN)) {
+    while (i < COUNT_OF(sources) &&
+           (sources[i].setting != setting || reader->values[i] == UNKNOWN)) {
         i++;
     }
     return i;
@@ -133,7 +138,8 @@ static size_t choose_source(const struct reader *reader, enum setting setting)
 
 struct capture capture_read(struct tables *tables)
 {
-    static const char *const settings[] = {"META_DATA_CAPTURE", "TARGET_INFO_SYSTEM_ENV", "META_DATA_EXPORT", "EXPORT_META_DATA"};
+    static const char *const settings[] = {"META_DATA_CAPTURE", "TARGET_INFO_SYSTEM_ENV",
+                                           "META_DATA_EXPORT", "EXPORT_META_DATA"};
     struct reader reader = {.awaited = COUNT_OF(sources)};
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         reader.values[i] = UNKNOWN;
@@ -147,7 +153,8 @@ struct capture capture_read(struct tables *tables)
         sqlite3_finalize(query);
     }
     struct capture *capture = &reader.capture;
-    int32_t *const fields[SETTING_COUNT] = {&capture->rank, &capture->world_size, &capture->node, &capture->nodes, &capture->ranks_per_node};
+    int32_t *const fields[SETTING_COUNT] = {&capture->rank, &capture->world_size, &capture->node,
+                                            &capture->nodes, &capture->ranks_per_node};
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         const size_t source = choose_source(&reader, setting);
         *fields[setting] = source < COUNT_OF(sources) ? reader.values[source] : UNKNOWN;

@@ -1,5 +1,6 @@
 /* What a report says of how it was made: when, where, and as which rank. The stored environment
- * holds secrets, so only this module reads it, and nothing but numbers and the host's name leaves. */
+ * holds secrets, so only this module reads it, and nothing but numbers and the host's name leaves.
+ */
 #ifndef RANKLINE_FORMATS_NSIGHT_CAPTURE_H
 #define RANKLINE_FORMATS_NSIGHT_CAPTURE_H
 

@@ -29,17 +29,32 @@ static const struct {
     enum span_role role;
 } kinds[EVENT_TABLE_COUNT] = {
     [EVENTS_KERNEL] = {"CUPTI_ACTIVITY_KIND_KERNEL", ON_DEVICE "demangledName shortName",
-                       PLACED "gridX gridY gridZ blockX blockY blockZ registersPerThread staticSharedMemory dynamicSharedMemory", "kernel", ROLE_KERNEL},
-    [EVENTS_GRAPH] = {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", ON_DEVICE, PLACED "graphExecId", "kernel", ROLE_KERNEL},
-    [EVENTS_COPY] = {"CUPTI_ACTIVITY_KIND_MEMCPY", ON_DEVICE "copyKind", PLACED "bytes srcDeviceId dstDeviceId", "gpu_memcpy", ROLE_DEVICE_MEMORY},
-    [EVENTS_FILL] = {"CUPTI_ACTIVITY_KIND_MEMSET", ON_DEVICE, PLACED "bytes value", "gpu_memset", ROLE_DEVICE_MEMORY},
-    [EVENTS_CALL] = {"CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid start end correlationId nameId", "returnValue", "cuda_runtime", ROLE_LAUNCH},
-    [EVENTS_RANGE] = {"NVTX_EVENTS", "globalTid start end eventType text textId jsonText binaryData",
-                      "text jsonText binaryData domainId category int64Value uint64Value int32Value uint32Value", "", ROLE_ANNOTATION},
+                       PLACED "gridX gridY gridZ blockX blockY blockZ registersPerThread "
+                              "staticSharedMemory dynamicSharedMemory",
+                       "kernel", ROLE_KERNEL},
+    [EVENTS_GRAPH] = {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", ON_DEVICE, PLACED "graphExecId", "kernel",
+                      ROLE_KERNEL},
+    [EVENTS_COPY] = {"CUPTI_ACTIVITY_KIND_MEMCPY", ON_DEVICE "copyKind",
+                     PLACED "bytes srcDeviceId dstDeviceId", "gpu_memcpy", ROLE_DEVICE_MEMORY},
+    [EVENTS_FILL] = {"CUPTI_ACTIVITY_KIND_MEMSET", ON_DEVICE, PLACED "bytes value", "gpu_memset",
+                     ROLE_DEVICE_MEMORY},
+    [EVENTS_CALL] = {"CUPTI_ACTIVITY_KIND_RUNTIME", "globalTid start end correlationId nameId",
+                     "returnValue", "cuda_runtime", ROLE_LAUNCH},
+    [EVENTS_RANGE] =
+        {"NVTX_EVENTS", "globalTid start end eventType text textId jsonText binaryData",
+         "text jsonText binaryData domainId category int64Value uint64Value int32Value uint32Value",
+         "", ROLE_ANNOTATION},
 };
 
 /* NVTX's types of event. Those of a text log are each a twin of one from the library. */
-enum { MARK = 34, THREAD_NAME = 39, PUSH_POP = 59, START_END = 60, LOGGED_PUSH_POP = 70, LOGGED_START_END = 71 };
+enum {
+    MARK = 34,
+    THREAD_NAME = 39,
+    PUSH_POP = 59,
+    START_END = 60,
+    LOGGED_PUSH_POP = 70,
+    LOGGED_START_END = 71
+};
 
 /* A record is its table, above the id of its row. */
 #define ROW_BITS 56
@@ -54,7 +69,8 @@ enum payload_field { COMMUNICATOR, BYTES, PEER, PAYLOAD_FIELD_COUNT };
 static const struct {
     const char *name;
     size_t bytes;
-} payload_fields[PAYLOAD_FIELD_COUNT] = {{"NCCL communicator ID", 8}, {"Message size [bytes]", 8}, {"Peer rank", 4}};
+} payload_fields[PAYLOAD_FIELD_COUNT] = {
+    {"NCCL communicator ID", 8}, {"Message size [bytes]", 8}, {"Peer rank", 4}};
 
 /* In binary, a payload follows four words, of which the second is its schema. */
 enum { PAYLOAD_SCHEMA_AT = 8, PAYLOAD_AT = 32 };
@@ -67,11 +83,13 @@ struct payload {
 static struct map read_payload_offsets(struct tables *tables)
 {
     struct map offsets = {0};
-    sqlite3_stmt *query = tables_select(tables, "NVTX_PAYLOAD_SCHEMA_ENTRIES", "schemaId name offset", "");
+    sqlite3_stmt *query =
+        tables_select(tables, "NVTX_PAYLOAD_SCHEMA_ENTRIES", "schemaId name offset", "");
     while (tables_next(tables, query)) {
         for (uint32_t i = 0; i < PAYLOAD_FIELD_COUNT; i++) {
             if (strcmp(tables_text(tables, query, 2), payload_fields[i].name) == 0) {
-                map_put(&offsets, map_key((uint32_t)sqlite3_column_int64(query, 1), i), (uint16_t)sqlite3_column_int64(query, 3));
+                map_put(&offsets, map_key((uint32_t)sqlite3_column_int64(query, 1), i),
+                        (uint16_t)sqlite3_column_int64(query, 3));
             }
         }
     }
@@ -89,7 +107,8 @@ static uint64_t little_endian(const uint8_t *bytes, size_t count)
 }
 
 /* `column` has the JSON, and the next one the binary form; an export holds either, both or none. */
-static struct payload read_payload(struct tables *tables, const struct map *offsets, sqlite3_stmt *query, int column)
+static struct payload read_payload(struct tables *tables, const struct map *offsets,
+                                   sqlite3_stmt *query, int column)
 {
     const char *text = tables_text(tables, query, column);
     const struct json object = json_parse(text, strlen(text));
@@ -97,11 +116,13 @@ static struct payload read_payload(struct tables *tables, const struct map *offs
     const size_t length = (size_t)sqlite3_column_bytes(query, column + 1);
     struct payload payload = {0};
     for (uint32_t i = 0; i < PAYLOAD_FIELD_COUNT; i++) {
-        payload.has[i] = json_unsigned(json_member(object, payload_fields[i].name), &payload.values[i]);
+        payload.has[i] =
+            json_unsigned(json_member(object, payload_fields[i].name), &payload.values[i]);
         if (payload.has[i] || length < PAYLOAD_AT) {
             continue;
         }
-        const size_t offset = map_get(offsets, map_key((uint32_t)little_endian(bytes + PAYLOAD_SCHEMA_AT, 4), i));
+        const size_t offset =
+            map_get(offsets, map_key((uint32_t)little_endian(bytes + PAYLOAD_SCHEMA_AT, 4), i));
         if (offset != MAP_ABSENT && PAYLOAD_AT + offset + payload_fields[i].bytes <= length) {
             payload.has[i] = true;
             payload.values[i] = little_endian(bytes + PAYLOAD_AT + offset, payload_fields[i].bytes);
@@ -130,7 +151,8 @@ static struct process *find_process(struct indexer *indexer, int64_t thread)
 static void name_thread(struct events *events, int64_t thread, const char *name)
 {
     if (name[0] != '\0') {
-        map_put(&events->name_of_thread, (uint64_t)thread, names_intern_text(&events->thread_names, name));
+        map_put(&events->name_of_thread, (uint64_t)thread,
+                names_intern_text(&events->thread_names, name));
     }
 }
 
@@ -161,7 +183,9 @@ static void index_table(struct indexer *indexer, enum event_table table)
 {
     static const char mpi_name[] = "MPI Rank ";
     struct events *events = indexer->events;
-    const char *columns = table == EVENTS_RANGE ? "globalTid eventType text" : table == EVENTS_CALL ? "globalTid" : "globalPid deviceId";
+    const char *columns = table == EVENTS_RANGE  ? "globalTid eventType text"
+                          : table == EVENTS_CALL ? "globalTid"
+                                                 : "globalPid deviceId";
     sqlite3_stmt *query = tables_select(events->tables, kinds[table].name, columns, "");
     for (int64_t last = -1; tables_next(events->tables, query);) {
         const int64_t row = sqlite3_column_int64(query, ROW);
@@ -207,7 +231,8 @@ static void read_threads(struct indexer *indexer)
     sqlite3_finalize(query);
     query = tables_select(tables, "MPI_RANKS", "globalTid rank", "");
     while (tables_next(tables, query)) {
-        take_rank(find_process(indexer, sqlite3_column_int64(query, 1)), tables_has_integer(query, 2) ? sqlite3_column_int64(query, 2) : UNKNOWN);
+        take_rank(find_process(indexer, sqlite3_column_int64(query, 1)),
+                  tables_has_integer(query, 2) ? sqlite3_column_int64(query, 2) : UNKNOWN);
     }
     sqlite3_finalize(query);
 }
@@ -220,8 +245,10 @@ void events_open(struct events *events, struct tables *tables)
     for (enum event_table table = 0; table < EVENT_TABLE_COUNT; table++) {
         index_table(&indexer, table);
         buffer_cut(&rest, 0);
-        buffer_format(&rest, "WHERE rowid BETWEEN ? AND ? AND ifnull(%s, 0) >> %d = ?", table < EVENTS_CALL ? "globalPid" : "globalTid", TABLES_ID_BITS);
-        events->queries[table] = tables_select(tables, kinds[table].name, kinds[table].columns, buffer_text(&rest));
+        buffer_format(&rest, "WHERE rowid BETWEEN ? AND ? AND ifnull(%s, 0) >> %d = ?",
+                      table < EVENTS_CALL ? "globalPid" : "globalTid", TABLES_ID_BITS);
+        events->queries[table] =
+            tables_select(tables, kinds[table].name, kinds[table].columns, buffer_text(&rest));
     }
     read_threads(&indexer);
     buffer_free(&rest);
@@ -258,10 +285,12 @@ static name_id name_of_number(struct reader *reader, int64_t number)
     return tracks_name(reader->builder, text);
 }
 
-static size_t add_track(struct reader *reader, enum track_kind kind, int64_t process, int64_t thread, const char *name)
+static size_t add_track(struct reader *reader, enum track_kind kind, int64_t process,
+                        int64_t thread, const char *name)
 {
     struct track_builder *builder = reader->builder;
-    const size_t track = tracks_find(builder, kind, name_of_number(reader, process), name_of_number(reader, thread));
+    const size_t track =
+        tracks_find(builder, kind, name_of_number(reader, process), name_of_number(reader, thread));
     if (track != TRACK_NONE) {
         tracks_at(builder, track)->name = tracks_name(builder, name);
         tracks_set_owner(builder, track, reader->owner);
@@ -277,11 +306,14 @@ static size_t find_thread(struct reader *reader, enum track_kind kind, int64_t t
     }
     const size_t given = map_get(&reader->events->name_of_thread, (uint64_t)thread);
     struct buffer name = {0};
-    buffer_format(&name, "%sthread %" PRId64, kind == TRACK_ASYNC ? "ranges of " : "", tables_system_id(thread));
+    buffer_format(&name, "%sthread %" PRId64, kind == TRACK_ASYNC ? "ranges of " : "",
+                  tables_system_id(thread));
     if (given != MAP_ABSENT) {
-        buffer_format(&name, " (%.100s)", names_text(&reader->events->thread_names, (name_id)given));
+        buffer_format(&name, " (%.100s)",
+                      names_text(&reader->events->thread_names, (name_id)given));
     }
-    track = add_track(reader, kind, tables_system_id(thread >> TABLES_ID_BITS), tables_system_id(thread), name.bytes);
+    track = add_track(reader, kind, tables_system_id(thread >> TABLES_ID_BITS),
+                      tables_system_id(thread), name.bytes);
     buffer_free(&name);
     if (track != TRACK_NONE) {
         map_put(&reader->tracks[kind], (uint64_t)thread, track);
@@ -293,11 +325,13 @@ static size_t find_stream(struct reader *reader, int64_t device, int64_t stream)
 {
     const uint64_t key = map_key((uint32_t)device, (uint32_t)stream);
     size_t track = map_get(&reader->tracks[TRACK_STREAM], key);
-    if (track == MAP_ABSENT && (track = add_track(reader, TRACK_STREAM, device, stream, "")) != TRACK_NONE) {
+    if (track == MAP_ABSENT &&
+        (track = add_track(reader, TRACK_STREAM, device, stream, "")) != TRACK_NONE) {
         char label[32];
         snprintf(label, sizeof label, "GPU %" PRId64, device);
         struct track_builder *builder = reader->builder;
-        builder->processes.at[builder->origins.at[track].process].label = tracks_name(builder, label);
+        builder->processes.at[builder->origins.at[track].process].label =
+            tracks_name(builder, label);
         map_put(&reader->tracks[TRACK_STREAM], key, track);
     }
     return track;
@@ -307,7 +341,8 @@ static size_t find_stream(struct reader *reader, int64_t device, int64_t stream)
 static size_t unversioned_length(const char *name)
 {
     const char *version = strrchr(name, '_');
-    const bool has_version = version != NULL && version[1] == 'v' && strlen(version) > strlen("_v10") &&
+    const bool has_version = version != NULL && version[1] == 'v' &&
+                             strlen(version) > strlen("_v10") &&
                              version[2 + strspn(version + 2, "0123456789")] == '\0';
     return has_version ? (size_t)(version - name) : strlen(name);
 }
@@ -317,7 +352,8 @@ static name_id find_string(struct reader *reader, int64_t id, bool is_call)
     size_t name = map_get(&reader->strings, (uint64_t)id);
     if (name == MAP_ABSENT) {
         const char *text = tables_string(reader->events->tables, id);
-        name = names_intern(&reader->builder->detail->names, text, is_call ? unversioned_length(text) : strlen(text));
+        name = names_intern(&reader->builder->detail->names, text,
+                            is_call ? unversioned_length(text) : strlen(text));
         map_put(&reader->strings, (uint64_t)id, name);
     }
     return (name_id)name;
@@ -325,14 +361,16 @@ static name_id find_string(struct reader *reader, int64_t id, bool is_call)
 
 static name_id name_device_work(struct reader *reader, enum event_table table, sqlite3_stmt *query)
 {
-    static const char *const copies[] = {"Memcpy", "Memcpy HtoD", "Memcpy DtoH", [8] = "Memcpy DtoD", "Memcpy HtoH", "Memcpy PtoP"};
+    static const char *const copies[] = {
+        "Memcpy", "Memcpy HtoD", "Memcpy DtoH", [8] = "Memcpy DtoD", "Memcpy HtoH", "Memcpy PtoP"};
     if (table == EVENTS_KERNEL) {
         const int column = tables_has_integer(query, DEVICE_NAME) ? DEVICE_NAME : SHORT_NAME;
         return find_string(reader, sqlite3_column_int64(query, column), false);
     }
     if (table == EVENTS_COPY) {
         const uint64_t kind = (uint64_t)sqlite3_column_int64(query, DEVICE_NAME);
-        return tracks_name(reader->builder, copies[kind < COUNT_OF(copies) && copies[kind] != NULL ? kind : 0]);
+        return tracks_name(reader->builder,
+                           copies[kind < COUNT_OF(copies) && copies[kind] != NULL ? kind : 0]);
     }
     return tracks_name(reader->builder, table == EVENTS_GRAPH ? "CUDA graph" : "Memset");
 }
@@ -340,7 +378,8 @@ static name_id name_device_work(struct reader *reader, enum event_table table, s
 /* Where the tails begin that PyTorch's emit_nvtx adds to a name, or the name's end. */
 static const char *find_tails(const char *text)
 {
-    static const char *const tails[] = {", seq = ", ", op_id = ", ", sizes = ", ", input_op_ids = "};
+    static const char *const tails[] = {
+        ", seq = ", ", op_id = ", ", sizes = ", ", input_op_ids = "};
     for (const char *at = strchr(text, ','); at != NULL; at = strchr(at + 1, ',')) {
         for (size_t i = 0; i < COUNT_OF(tails); i++) {
             if (text_starts_with(at, tails[i])) {
@@ -356,12 +395,14 @@ static const char *find_tails(const char *text)
 static bool is_operator(const char *name, bool has_sequence)
 {
     const size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
-    return has_sequence || text_starts_with(name + length, "::") || strcmp(name, "record_param_comms") == 0;
+    return has_sequence || text_starts_with(name + length, "::") ||
+           strcmp(name, "record_param_comms") == 0;
 }
 
 static void take_payload(struct reader *reader, sqlite3_stmt *query, struct span *span)
 {
-    const struct payload payload = read_payload(reader->events->tables, &reader->events->payload_offsets, query, JSON_TEXT);
+    const struct payload payload =
+        read_payload(reader->events->tables, &reader->events->payload_offsets, query, JSON_TEXT);
     struct facts facts = FACTS_UNKNOWN;
     if (payload.has[BYTES] && payload.values[BYTES] <= INT64_MAX) {
         facts.bytes = (int64_t)payload.values[BYTES];
@@ -386,12 +427,15 @@ static void name_range(struct reader *reader, sqlite3_stmt *query, struct span *
     struct track_builder *builder = reader->builder;
     const char *text = tables_text(reader->events->tables, query, TEXT);
     if (text[0] == '\0' && tables_has_integer(query, TEXT_ID)) {
-        text = tracks_text(builder, find_string(reader, sqlite3_column_int64(query, TEXT_ID), false));
+        text =
+            tracks_text(builder, find_string(reader, sqlite3_column_int64(query, TEXT_ID), false));
     }
     const char *tails = find_tails(text);
-    const char *number = text_starts_with(tails, sequence_tail) ? tails + strlen(sequence_tail) : "";
+    const char *number =
+        text_starts_with(tails, sequence_tail) ? tails + strlen(sequence_tail) : "";
     int64_t sequence = UNKNOWN;
-    const bool has_sequence = quantity_parse_integer(number, strspn(number, "0123456789"), &sequence);
+    const bool has_sequence =
+        quantity_parse_integer(number, strspn(number, "0123456789"), &sequence);
     span->name = names_intern(&builder->detail->names, text, (size_t)(tails - text));
     if (is_operator(tracks_text(builder, span->name), has_sequence)) {
         span->role = ROLE_OPERATOR;
@@ -406,10 +450,12 @@ static void name_range(struct reader *reader, sqlite3_stmt *query, struct span *
     }
 }
 
-static void report(const struct reader *reader, enum problem_kind kind, const struct span *span, const char *fault)
+static void report(const struct reader *reader, enum problem_kind kind, const struct span *span,
+                   const char *fault)
 {
     const struct track_builder *builder = reader->builder;
-    problems_add(&builder->recording->problems, kind, builder->file, PROBLEM_NO_OFFSET, 1, "\"%.100s\" %s", tracks_text(builder, span->name), fault);
+    problems_add(&builder->recording->problems, kind, builder->file, PROBLEM_NO_OFFSET, 1,
+                 "\"%.100s\" %s", tracks_text(builder, span->name), fault);
 }
 
 static bool is_time(sqlite3_stmt *query, int column, int64_t *time_ns)
@@ -422,7 +468,9 @@ static bool is_time(sqlite3_stmt *query, int column, int64_t *time_ns)
 
 static void add_event(struct reader *reader, enum event_table table, sqlite3_stmt *query)
 {
-    struct span span = {.record = RECORD_NO_OFFSET | (record_id)table << ROW_BITS | (record_id)sqlite3_column_int64(query, ROW), .role = (uint8_t)kinds[table].role};
+    struct span span = {.record = RECORD_NO_OFFSET | (record_id)table << ROW_BITS |
+                                  (record_id)sqlite3_column_int64(query, ROW),
+                        .role = (uint8_t)kinds[table].role};
     const int64_t type = table == EVENTS_RANGE ? sqlite3_column_int64(query, TYPE) : 0;
     const bool is_free = type == START_END || type == LOGGED_START_END;
     const bool is_range = is_free || type == PUSH_POP || type == LOGGED_PUSH_POP;
@@ -434,10 +482,12 @@ static void add_event(struct reader *reader, enum event_table table, sqlite3_stm
     } else if (table != EVENTS_RANGE) {
         span.name = name_device_work(reader, table, query);
         span.correlation = (uint32_t)sqlite3_column_int64(query, DEVICE_CORRELATION);
-        track = find_stream(reader, sqlite3_column_int64(query, DEVICE), sqlite3_column_int64(query, STREAM));
+        track = find_stream(reader, sqlite3_column_int64(query, DEVICE),
+                            sqlite3_column_int64(query, STREAM));
     } else if (is_range || type == MARK) {
         name_range(reader, query, &span);
-        track = find_thread(reader, is_free ? TRACK_ASYNC : TRACK_THREAD, sqlite3_column_int64(query, OWNER));
+        track = find_thread(reader, is_free ? TRACK_ASYNC : TRACK_THREAD,
+                            sqlite3_column_int64(query, OWNER));
     }
     if (track == TRACK_NONE) {
         return;
@@ -472,7 +522,8 @@ void events_read(struct events *events, const struct process *process, struct tr
         sqlite3_bind_int64(query, 2, run->last);
         sqlite3_bind_int64(query, 3, process->id);
         /* A damaged table gives no more than the pass over it found. */
-        for (int64_t left = run->last - run->first; left >= 0 && tables_next(events->tables, query); left--) {
+        for (int64_t left = run->last - run->first; left >= 0 && tables_next(events->tables, query);
+             left--) {
             add_event(&reader, run->table, query);
         }
     }
@@ -485,7 +536,8 @@ void events_read(struct events *events, const struct process *process, struct tr
 /* Where the columns to show have those of a range. */
 enum { SHOWN_TEXT = 1, SHOWN_JSON, SHOWN_BINARY };
 
-static void write_range(struct json_writer *writer, struct tables *tables, const struct map *offsets, sqlite3_stmt *query)
+static void write_range(struct json_writer *writer, struct tables *tables,
+                        const struct map *offsets, sqlite3_stmt *query)
 {
     const char *tails = find_tails(tables_text(tables, query, SHOWN_TEXT));
     if (tails[0] != '\0') {
@@ -495,7 +547,8 @@ static void write_range(struct json_writer *writer, struct tables *tables, const
     for (size_t i = 0; i < PAYLOAD_FIELD_COUNT; i++) {
         char number[24];
         if (payload.has[i]) {
-            json_write_raw(writer, payload_fields[i].name, number, (size_t)snprintf(number, sizeof number, "%" PRIu64, payload.values[i]));
+            json_write_raw(writer, payload_fields[i].name, number,
+                           (size_t)snprintf(number, sizeof number, "%" PRIu64, payload.values[i]));
         }
     }
 }
@@ -509,7 +562,8 @@ void events_fetch(struct tables *tables, const struct record_request *request)
     struct map offsets = read_payload_offsets(tables);
     struct json_draft draft = {0};
     for (size_t i = 0; i < request->count; i++) {
-        const size_t table = ((request->ids[i] & ~RECORD_NO_OFFSET) >> ROW_BITS) % EVENT_TABLE_COUNT;
+        const size_t table =
+            ((request->ids[i] & ~RECORD_NO_OFFSET) >> ROW_BITS) % EVENT_TABLE_COUNT;
         sqlite3_stmt *query = queries[table];
         struct json_writer *writer = json_draft_begin(&draft);
         const bool found = tables_look_up(tables, query, (int64_t)(request->ids[i] % ROW_LIMIT));
@@ -518,11 +572,14 @@ void events_fetch(struct tables *tables, const struct record_request *request)
         }
         for (int column = 1; found && column < sqlite3_column_count(query); column++) {
             if (tables_has_integer(query, column)) {
-                json_write_integer(writer, sqlite3_column_name(query, column), sqlite3_column_int64(query, column));
+                json_write_integer(writer, sqlite3_column_name(query, column),
+                                   sqlite3_column_int64(query, column));
             }
         }
         const struct json arguments = json_draft_end(&draft);
-        const struct record record = {.category = kinds[table].category, .arguments = arguments.bytes, .length = arguments.length};
+        const struct record record = {.category = kinds[table].category,
+                                      .arguments = arguments.bytes,
+                                      .length = arguments.length};
         if (!request->take(request->context, i, &record)) {
             break;
         }

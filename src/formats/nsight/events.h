@@ -8,7 +8,15 @@
 
 #ifdef HAVE_SQLITE
 
-enum event_table { EVENTS_KERNEL, EVENTS_GRAPH, EVENTS_COPY, EVENTS_FILL, EVENTS_CALL, EVENTS_RANGE, EVENT_TABLE_COUNT };
+enum event_table {
+    EVENTS_KERNEL,
+    EVENTS_GRAPH,
+    EVENTS_COPY,
+    EVENTS_FILL,
+    EVENTS_CALL,
+    EVENTS_RANGE,
+    EVENT_TABLE_COUNT
+};
 
 /* Rows of one table, by their ids, among which a process has some. */
 struct row_run {

@@ -12,7 +12,8 @@ static bool holds(const struct file_head *head, const char *text)
 static bool sniff(const struct file_head *head)
 {
     return strcmp(head->bytes, "SQLite format 3") == 0 &&
-           (holds(head, "StringIds") || holds(head, "CUPTI_ACTIVITY_KIND") || holds(head, "NVTX_EVENTS"));
+           (holds(head, "StringIds") || holds(head, "CUPTI_ACTIVITY_KIND") ||
+            holds(head, "NVTX_EVENTS"));
 }
 
 #ifdef HAVE_SQLITE
@@ -31,7 +32,9 @@ static enum activity activity_of(const struct process *process)
     if (rows[EVENTS_KERNEL] + rows[EVENTS_GRAPH] > 0) {
         return RUNS_KERNELS;
     }
-    return rows[EVENTS_COPY] + rows[EVENTS_FILL] > 0 ? COPIES : process->runs.count > 0 ? WORKS_ON_HOST : DOES_NOTHING;
+    return rows[EVENTS_COPY] + rows[EVENTS_FILL] > 0 ? COPIES
+           : process->runs.count > 0                 ? WORKS_ON_HOST
+                                                     : DOES_NOTHING;
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -50,14 +53,17 @@ static size_t choose_ranks(struct events *events, struct problems *notes)
     const struct process *processes = events->processes.at;
     VECTOR_SORT(&events->processes, compare_processes);
     size_t count = 0;
-    for (size_t i = 0; i < events->processes.count && activity_of(&processes[i]) != DOES_NOTHING; i++) {
+    for (size_t i = 0; i < events->processes.count && activity_of(&processes[i]) != DOES_NOTHING;
+         i++) {
         if (activity_of(&processes[i]) == activity_of(&processes[0])) {
             count++;
         } else {
-            problems_note(notes, "processes that ran nothing on a GPU, such as a data loader's workers, are left out");
+            problems_note(notes, "processes that ran nothing on a GPU, such as a data loader's "
+                                 "workers, are left out");
         }
         if (processes[i].rows[EVENTS_GRAPH] > 0) {
-            problems_note(notes, "each CUDA graph is one span, and counts as compute; record with --cuda-graph-trace=node to see its kernels");
+            problems_note(notes, "each CUDA graph is one span, and counts as compute; record with "
+                                 "--cuda-graph-trace=node to see its kernels");
         }
     }
     return count;
@@ -65,7 +71,8 @@ static size_t choose_ranks(struct events *events, struct problems *notes)
 
 /* Gives each of the first `count` processes its rank, or leaves it UNKNOWN, and returns the size of
  * the job. The stored environment is that of the process that nsys started, and no other. */
-static int32_t number_ranks(struct process *processes, size_t count, const struct capture *capture, struct problems *notes)
+static int32_t number_ranks(struct process *processes, size_t count, const struct capture *capture,
+                            struct problems *notes)
 {
     bool all_told = true;
     for (size_t i = 0; i < count; i++) {
@@ -84,14 +91,19 @@ static int32_t number_ranks(struct process *processes, size_t count, const struc
     for (size_t i = 0; i < count; i++) {
         processes[i].rank = is_placed ? (int32_t)(node * each + (int64_t)i) : UNKNOWN;
     }
-    problems_note(notes, "the report does not say which process is which rank; ranks are inferred from the order of %s",
+    problems_note(notes,
+                  "the report does not say which process is which rank; ranks are inferred from "
+                  "the order of %s",
                   processes[0].device != processes[count - 1].device ? "their GPUs" : "their ids");
-    return is_placed && capture->nodes > node && capture->nodes * each < INT32_MAX ? (int32_t)(capture->nodes * each) : UNKNOWN;
+    return is_placed && capture->nodes > node && capture->nodes * each < INT32_MAX
+               ? (int32_t)(capture->nodes * each)
+               : UNKNOWN;
 }
 
 /* Adds one rank, which has no tracks if `process` is NULL or nothing of it can be read. */
-static bool add_rank(struct events *events, const struct process *process, const struct capture *capture,
-                     const char *file, struct recording *recording, struct error *error)
+static bool add_rank(struct events *events, const struct process *process,
+                     const struct capture *capture, const char *file, struct recording *recording,
+                     struct error *error)
 {
     const size_t before = recording->ranks.count;
     struct track_builder builder;
@@ -115,13 +127,20 @@ static bool read_ranks(struct events *events, const char *file, const struct rea
     const size_t count = choose_ranks(events, &recording->problems);
     if (count == 0) {
         const struct buffer *damage = &events->tables->damage;
-        return damage->length > 0 ? error_set(error, "%s: no event of this Nsight report can be read: %s", file, damage->bytes)
-                                  : error_set(error, "%s: this Nsight report holds no kernels, CUDA calls or NVTX ranges; record with nsys profile --trace=cuda,nvtx", file);
+        return damage->length > 0
+                   ? error_set(error, "%s: no event of this Nsight report can be read: %s", file,
+                               damage->bytes)
+                   : error_set(error,
+                               "%s: this Nsight report holds no kernels, CUDA calls or NVTX "
+                               "ranges; record with nsys profile --trace=cuda,nvtx",
+                               file);
     }
-    const int32_t world_size = number_ranks(events->processes.at, count, &capture, &recording->problems);
+    const int32_t world_size =
+        number_ranks(events->processes.at, count, &capture, &recording->problems);
     for (size_t i = 0; i < count && !progress_cancelled(options->progress); i++) {
         const struct process *process = &events->processes.at[i];
-        const bool is_wanted = count == 1 || options->wants_rank == NULL || options->wants_rank(options->context, i);
+        const bool is_wanted =
+            count == 1 || options->wants_rank == NULL || options->wants_rank(options->context, i);
         if (!add_rank(events, is_wanted ? process : NULL, &capture, file, recording, error)) {
             return false;
         }
@@ -143,15 +162,18 @@ static void report_losses(const struct events *events, const char *file, struct 
     if (tables->damage.length > 0 || events->is_disordered) {
         problems_add(problems, PROBLEM_TRUNCATED_FILE, file, PROBLEM_NO_OFFSET, 1,
                      "the database is cut or damaged (%s); each table is kept up to there",
-                     tables->damage.length > 0 ? tables->damage.bytes : "its rows are out of order");
+                     tables->damage.length > 0 ? tables->damage.bytes
+                                               : "its rows are out of order");
     }
     if (events->rows_over_limit > 0) {
-        problems_add(problems, PROBLEM_OVER_LIMIT, file, PROBLEM_NO_OFFSET, (int64_t)events->rows_over_limit,
+        problems_add(problems, PROBLEM_OVER_LIMIT, file, PROBLEM_NO_OFFSET,
+                     (int64_t)events->rows_over_limit,
                      "an event of a process past the first %d is left out", TRACKS_MOST_RANKS);
     }
 }
 
-static bool read_report(struct source *source, const struct read_options *options, struct recording *recording, struct error *error)
+static bool read_report(struct source *source, const struct read_options *options,
+                        struct recording *recording, struct error *error)
 {
     struct tables tables;
     bool done = tables_open(&tables, source, error);
@@ -166,7 +188,8 @@ static bool read_report(struct source *source, const struct read_options *option
     return done;
 }
 
-static bool fetch_records(struct source *source, const struct record_request *request, struct error *error)
+static bool fetch_records(struct source *source, const struct record_request *request,
+                          struct error *error)
 {
     struct tables tables;
     const bool done = tables_open(&tables, source, error);
@@ -179,11 +202,15 @@ static bool fetch_records(struct source *source, const struct record_request *re
 
 #else
 
-static bool read_report(struct source *source, const struct read_options *options, struct recording *recording, struct error *error)
+static bool read_report(struct source *source, const struct read_options *options,
+                        struct recording *recording, struct error *error)
 {
     (void)options;
     (void)recording;
-    return error_set(error, "%s: an Nsight Systems database, which this rankline cannot read, as it was built without libsqlite3", source_name(source));
+    return error_set(error,
+                     "%s: an Nsight Systems database, which this rankline cannot read, as it was "
+                     "built without libsqlite3",
+                     source_name(source));
 }
 
 #endif

@@ -57,7 +57,9 @@ static struct names list_columns(struct tables *tables, const char *table)
 {
     struct names columns = {0};
     struct buffer text = {0};
-    buffer_format(&text, "SELECT 1 FROM sqlite_master WHERE name = '%s' AND type = 'table' AND rootpage > 0", table);
+    buffer_format(
+        &text, "SELECT 1 FROM sqlite_master WHERE name = '%s' AND type = 'table' AND rootpage > 0",
+        table);
     sqlite3_stmt *query = prepare(tables, &text);
     const bool is_plain = tables_next(tables, query);
     sqlite3_finalize(query);
@@ -96,7 +98,9 @@ sqlite3_stmt *tables_select(struct tables *tables, const char *table, const char
 
 bool tables_next(struct tables *tables, sqlite3_stmt *query)
 {
-    const int result = query == NULL ? SQLITE_DONE : tables->text_bytes_left < 0 ? SQLITE_INTERRUPT : sqlite3_step(query);
+    const int result = query == NULL                 ? SQLITE_DONE
+                       : tables->text_bytes_left < 0 ? SQLITE_INTERRUPT
+                                                     : sqlite3_step(query);
     if (result != SQLITE_ROW && result != SQLITE_DONE) {
         keep_damage(tables, result);
     }
@@ -121,7 +125,8 @@ const char *tables_text(struct tables *tables, sqlite3_stmt *query, int column)
 
 const char *tables_string(struct tables *tables, int64_t id)
 {
-    return tables_look_up(tables, tables->strings, id) ? tables_text(tables, tables->strings, 1) : "";
+    return tables_look_up(tables, tables->strings, id) ? tables_text(tables, tables->strings, 1)
+                                                       : "";
 }
 
 #endif
