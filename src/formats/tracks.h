@@ -26,6 +26,7 @@ struct track_owner {
     struct place place;
     int32_t process; /* index of one that tells the rank from others in its place, or UNKNOWN */
     bool is_process; /* it has no place, and goes by that process's name */
+    name_id label;   /* if not empty, it goes by this instead */
 };
 
 #define TRACK_OWNER_UNKNOWN ((struct track_owner){.place = PLACE_UNKNOWN, .process = UNKNOWN})

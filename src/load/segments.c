@@ -133,7 +133,12 @@ static void write_identity(struct buffer *out, const struct segment *segment,
     const struct place *place = &rank->place;
     buffer_cut(out, 0);
     if (place->rank != UNKNOWN) {
-        buffer_format(out, "rank %" PRId32 " %" PRId32, place->rank, by_stage ? stage_of(rank) : 0);
+        /* The roles of a job, which label their ranks, may each count from 0. */
+        const name_id role = rank->device_number == UNKNOWN ? rank->label : NAME_EMPTY;
+        buffer_format(out, "rank %" PRId32 " %" PRId32 " %s", place->rank,
+                      by_stage ? stage_of(rank) : 0, names_text(&rank->names, role));
+    } else if (rank->device_number != UNKNOWN && rank->label != NAME_EMPTY) {
+        buffer_format(out, "device %" PRIu32 " %" PRId32, file->worker, rank->device_number);
     } else if ((file->format->is_log || (segment->has_siblings && !file->format->many_ranks &&
                                          rank->kind != RANK_PROCESS)) &&
                (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {

@@ -9,7 +9,7 @@ struct rank *rank_new(const char *file)
 {
     struct rank *rank = memory_alloc(1, sizeof *rank);
     rank->place = PLACE_UNKNOWN;
-    rank->world_size = rank->pp_size = rank->chunks = UNKNOWN;
+    rank->world_size = rank->pp_size = rank->chunks = rank->device_number = UNKNOWN;
     VECTOR_PUSH(&rank->files, names_intern_text(&rank->names, file));
     rank->detail = detail_new();
     rank->extent = INTERVAL_NOTHING;

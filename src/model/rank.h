@@ -148,6 +148,7 @@ struct rank {
     int32_t world_size; /* these three may be UNKNOWN */
     int32_t pp_size;
     int32_t chunks;
+    int32_t device_number; /* on its host, of the GPU or TPU whose work it shows; or UNKNOWN */
     name_id host;
     name_id label; /* what to call it in place of "rank N": a process name or a log's identifier */
     VECTOR(name_id) files; /* the paths it came from, at least one; empty for none */

@@ -43,6 +43,7 @@ static void add_ranks(struct answer *answer, const struct job *job, const struct
         {"unrecorded_ns", "unrecorded", COLUMN_TIME, SHOWN_IF_USED},
         {"clock_offset_ns", "clock moved", COLUMN_TIME, SHOWN_IF_USED},
         {"clock_uncertainty_ns", "+/-", COLUMN_TIME, SHOWN_IF_USED},
+        {"device", "device", COLUMN_NUMBER, SHOWN_NEVER},
     };
     struct table *table = answer_add_table(answer, "ranks", NULL, columns, COUNT_OF(columns));
     for (size_t i = 0; i < job->ranks.count; i++) {
@@ -72,6 +73,7 @@ static void add_ranks(struct answer *answer, const struct job *job, const struct
             time_cell(rank, own->unrecorded_ns),
             cell_integer(rank->clock_offset_ns),
             cell_integer(rank->clock_uncertainty_ns),
+            cell_if_known(rank->device_number),
         };
         table_add_row(table, cells, &(struct row_target){(int32_t)i, INTERVAL_NOTHING, NULL});
     }

@@ -4,9 +4,14 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/chrome/merged.h"
+#include "formats/devices.h"
 #include "formats/export/summary_reader.h"
 
 #include <string.h>
+#include <strings.h>
+
+/* Kineto gives a device its number as a process id. One this high was given by something else. */
+#define DEVICE_ID_LIMIT 256
 
 typedef bool owner_finder(const struct chrome_trace *, size_t track, struct track_owner *);
 
@@ -96,6 +101,13 @@ static bool owns_spans(const struct chrome_trace *trace, owner_finder *find, boo
         }
     }
     return some;
+}
+
+/* For the files that are one rank, unless adjusting them gave their tracks owners. */
+static bool given_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
+{
+    *owner = trace->builder.origins.at[track].owner;
+    return trace->builder.origins.at[track].is_owned;
 }
 
 /* A trace that rankline wrote: a process is a rank, and says who it is itself. */
@@ -222,7 +234,8 @@ static bool is_pippy(const struct chrome_trace *trace)
     return count_processes_with(trace, SIGN_KINETO) == 0 && owns_spans(trace, pippy_owner, true);
 }
 
-/* Monarch: a process is a worker, whose number ends its name or else is its id. */
+/* Monarch: a process is a worker, whose number ends its name or else is its id. "Device 1 [4-7]"
+ * stands for several that do the same. */
 
 static bool is_controller(const struct chrome_trace *trace, size_t process)
 {
@@ -232,7 +245,14 @@ static bool is_controller(const struct chrome_trace *trace, size_t process)
 static bool monarch_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
 {
     owner->process = chrome_process_of(trace, track);
-    if (!is_number(strrchr(process_name(trace, track), ' '), " ", &owner->place.rank) &&
+    const char *members = strchr(process_name(trace, track), '[');
+    if (take_number(members, "[", &owner->place.rank) != NULL) {
+        struct buffer label = {0};
+        buffer_format(&label, "ranks %.*s", (int)strcspn(members + 1, "]"), members + 1);
+        owner->label = names_intern_text(&trace->builder.detail->names, label.bytes);
+        buffer_free(&label);
+        problems_note(&trace->builder.recording->problems, "Monarch grouped devices that do the same, so a row stands for several ranks and has the number of the first");
+    } else if (!is_number(strrchr(process_name(trace, track), ' '), " ", &owner->place.rank) &&
         *process_name(trace, track) == '\0') {
         is_number(chrome_text(trace, track_at(trace, track)->process), "", &owner->place.rank);
     }
@@ -244,14 +264,132 @@ static bool is_monarch(const struct chrome_trace *trace)
     return count_processes_with(trace, SIGN_MONARCH) > 0;
 }
 
-/* Tags in a plain name could come from anywhere, so it takes a second sign. */
-static void mark_simulated(struct chrome_trace *trace)
+/* Makes a call of a span whose name begins with one, before the user's tags. */
+static void find_monarch_call(struct detail *detail, struct span *span)
 {
+    static const char *const calls[] = {"SendTensor", "RecvTensor", "all_gather", "reduce_scatter", "all_reduce", "all_to_all"};
+    const char *name = names_text(&detail->names, span->name);
+    const size_t length = strcspn(name, " ");
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        if (strlen(calls[i]) == length && text_starts_with(name, calls[i])) {
+            struct facts facts = *detail_facts(detail, span);
+            facts.operation = names_intern_text(&detail->names, calls[i]);
+            span->facts = detail_add_facts(detail, &facts);
+            span->role = ROLE_COMMUNICATION;
+        }
+    }
+}
+
+static void adjust_monarch(struct chrome_trace *trace)
+{
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        const struct spans *spans = &track_at(trace, i)->spans;
+        for (size_t j = 0; j < spans->count; j++) {
+            find_monarch_call(trace->builder.detail, &spans->at[j]);
+        }
+    }
+    /* Tags in a plain name could come from anywhere, so it takes a second sign. */
     bool is_simulator = count_processes_with(trace, SIGN_TAG_ARRAY) > 0;
     for (size_t i = 0; i < trace->processes.count; i++) {
         is_simulator |= is_controller(trace, i);
     }
     trace->builder.recording->simulated |= is_simulator;
+}
+
+/* Horovod: the file is one rank, with a process for each tensor. All must negotiate a call before
+ * it runs, and what lies inside either only details it. */
+
+static bool is_horovod(const struct chrome_trace *trace)
+{
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        const struct spans *spans = &track_at(trace, i)->spans;
+        for (size_t j = 0; j < spans->count && track_at(trace, i)->thread == NAME_EMPTY; j++) {
+            if (text_starts_with(chrome_text(trace, spans->at[j].name), "NEGOTIATE_")) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void adjust_horovod(struct chrome_trace *trace)
+{
+    for (size_t i = 0; i < trace->signs.count; i++) {
+        struct track *track = track_at(trace, i);
+        track_sort(track);
+        track->name = track->kind == TRACK_THREAD ? tracks_name(&trace->builder, "calls") : track->name;
+        int64_t end_ns = INT64_MIN;
+        for (size_t j = 0; j < track->spans.count; j++) {
+            struct span *span = &track->spans.at[j];
+            span->role = span->start_ns < end_ns ? ROLE_DEVICE_NOTE : ROLE_COMMUNICATION;
+            end_ns = quantity_max(end_ns, span->end_ns);
+            struct facts facts = FACTS_UNKNOWN;
+            if (text_starts_with(chrome_text(trace, span->name), "NEGOTIATE_")) {
+                facts.operation = tracks_name(&trace->builder, operation_name(OPERATION_WAIT));
+                span->facts = detail_add_facts(trace->builder.detail, &facts);
+            }
+        }
+    }
+    problems_note(&trace->builder.recording->problems, "Horovod's timeline holds no compute, only its calls and the wait for other ranks before each");
+}
+
+/* Ray: the process is a node, and the thread "worker:<id>" or "driver:<id>". */
+
+static bool ray_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
+{
+    owner->process = chrome_process_of(trace, track);
+    owner->is_process = true;
+    owner->label = track_at(trace, track)->thread;
+    return text_starts_with(thread_id(trace, track), "worker:") || text_starts_with(thread_id(trace, track), "driver:");
+}
+
+static bool is_ray(const struct chrome_trace *trace)
+{
+    return owns_spans(trace, ray_owner, false);
+}
+
+/* A thread for each stage, which its spans' arguments give, or else its name. */
+
+static bool stage_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
+{
+    const struct spans *spans = &track_at(trace, track)->spans;
+    int32_t *stage = &owner->place.pp_rank;
+    *stage = UNKNOWN;
+    owner->process = chrome_process_of(trace, track);
+    for (size_t i = 0; i < spans->count; i++) {
+        const int32_t own = detail_facts(trace->builder.detail, &spans->at[i])->work.stage;
+        if (known_to_differ(own, *stage)) {
+            return false;
+        }
+        *stage = own != UNKNOWN ? own : *stage;
+    }
+    const char *name = *thread_name(trace, track) != '\0' ? thread_name(trace, track) : thread_id(trace, track);
+    return *stage != UNKNOWN || (strncasecmp(name, "stage", strlen("stage")) == 0 && is_number(name + strlen("stage") + strspn(name + strlen("stage"), " _-"), "", stage));
+}
+
+/* Threads that hold only some of a pipeline's stages are the chunks of one rank. */
+static bool has_stage_threads(const struct chrome_trace *trace)
+{
+    struct map held = {0};
+    bool whole = count_processes_with(trace, SIGN_KINETO) == 0;
+    bool several = false;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < trace->signs.count && whole; i++) {
+            struct track_owner owner;
+            if (track_at(trace, i)->spans.count == 0 || !stage_owner(trace, i, &owner)) {
+                continue;
+            }
+            const uint64_t key = map_key((uint32_t)owner.process, (uint32_t)owner.place.pp_rank);
+            if (pass == 0) {
+                map_put(&held, key, i);
+            } else if (owner.place.pp_rank > 0) {
+                whole = map_get(&held, key - 1) != MAP_ABSENT;
+                several = true;
+            }
+        }
+    }
+    map_free(&held);
+    return whole && several;
 }
 
 /* AReaL's tracer, and any other that gives each process's rank in its events' arguments. */
@@ -261,6 +399,19 @@ static bool ranked_owner(const struct chrome_trace *trace, size_t track, struct 
     const struct chrome_process *process = process_of(trace, track);
     owner->place.rank = process->rank;
     return process->rank != UNKNOWN && !process->ranks_differ;
+}
+
+/* Each role, as in "[actor] Rank 0, Process", counts its ranks from 0, so it labels them. */
+static bool areal_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
+{
+    const char *name = process_name(trace, track);
+    if (*name == '[' && strchr(name, ']') != NULL) {
+        struct buffer label = {0};
+        buffer_format(&label, "%.*s %d", (int)strcspn(name + 1, "]"), name + 1, process_of(trace, track)->rank);
+        owner->label = names_intern_text(&trace->builder.detail->names, label.bytes);
+        buffer_free(&label);
+    }
+    return ranked_owner(trace, track, owner);
 }
 
 static void mark_own_zeros(const struct chrome_trace *trace, struct rank **ranks, size_t count)
@@ -292,12 +443,6 @@ static bool is_ranked(const struct chrome_trace *trace)
 /* Kineto, and Ascend's profiler after it: the file is one rank, with a process for each device,
  * unless it was merged from several. */
 
-static bool kineto_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
-{
-    *owner = trace->builder.origins.at[track].owner;
-    return trace->builder.origins.at[track].is_owned;
-}
-
 static bool is_kineto(const struct chrome_trace *trace)
 {
     return trace->has_kineto_header || count_processes_with(trace, SIGN_KINETO) > 0 ||
@@ -315,9 +460,14 @@ static enum span_role ascend_role(const char *process, const char *span)
     if (text_starts_with(span, "MEMCPY") || text_starts_with(span, "MEMSET")) {
         return ROLE_DEVICE_MEMORY;
     }
-    bool only_orders = text_starts_with(span, "EVENT_") || text_starts_with(span, "NOTIFY_") ||
-                       text_starts_with(span, "PROFILING_");
-    return only_orders ? ROLE_DEVICE_NOTE : ROLE_KERNEL;
+    /* These only order the streams, or are HCCL's tasks, which its collectives restate. */
+    static const char *const others[] = {"EVENT_", "NOTIFY_", "PROFILING_", "Notify", "SDMA", "RDMA", "Write Value", "WRITE_VALUE", "Reduce_Inline", "Reduce Inline"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (text_starts_with(span, others[i])) {
+            return ROLE_DEVICE_NOTE;
+        }
+    }
+    return ROLE_KERNEL;
 }
 
 static void adjust_kineto(struct chrome_trace *trace)
@@ -346,6 +496,19 @@ static void adjust_kineto(struct chrome_trace *trace)
     }
 }
 
+static void part_devices(const struct chrome_trace *trace, struct rank **ranks, size_t count)
+{
+    bool numbered = count == 1;
+    for (size_t i = 0; numbered && i < ranks[0]->detail->tracks.count; i++) {
+        const struct track *track = &ranks[0]->detail->tracks.at[i];
+        int32_t id = 0;
+        numbered = track->kind != TRACK_STREAM || (is_number(names_text(&ranks[0]->detail->names, track->process), "", &id) && id < DEVICE_ID_LIMIT);
+    }
+    if (numbered) {
+        devices_part(trace->builder.recording, "GPU");
+    }
+}
+
 /* Any other trace: a row for each process. */
 
 static bool process_owner(const struct chrome_trace *trace, size_t track, struct track_owner *owner)
@@ -361,10 +524,13 @@ static const struct dialect dialects[] = {
     {is_vescale, vescale_owner, NULL, NULL},
     {is_paddle, paddle_owner, NULL, NULL},
     {is_pippy, pippy_owner, NULL, NULL},
-    {is_areal, ranked_owner, NULL, mark_own_zeros},
-    {is_monarch, monarch_owner, mark_simulated, NULL},
+    {is_areal, areal_owner, NULL, mark_own_zeros},
+    {is_monarch, monarch_owner, adjust_monarch, NULL},
+    {is_horovod, given_owner, adjust_horovod, NULL},
     {is_ranked, ranked_owner, NULL, NULL},
-    {is_kineto, kineto_owner, adjust_kineto, NULL},
+    {is_kineto, given_owner, adjust_kineto, part_devices},
+    {is_ray, ray_owner, NULL, NULL},
+    {has_stage_threads, stage_owner, NULL, NULL},
     {NULL, process_owner, NULL, NULL},
 };
 

@@ -243,8 +243,8 @@ static void read_monarch(const char *name, struct event *event, struct facts *fa
         return;
     }
     event->signs |= SIGN_MONARCH;
-    bool is_transfer = text_starts_with(name, "send") || strstr(name, "waiting") != NULL;
-    if (event->kind == EVENT_SPAN && event->end_ns > event->time_ns && !is_transfer) {
+    bool is_work = !text_starts_with(name, "send") && strstr(name, "waiting") == NULL;
+    if (event->kind == EVENT_SPAN && event->end_ns > event->time_ns && is_work) {
         facts->work = work;
         /* A file is one iteration, in which many operations share a direction and microbatch. */
         facts->step = quantity_max(facts->step, 0);

@@ -118,6 +118,7 @@ static void write_identity(struct json_writer *writer, const struct job *job,
     put_number(writer, "cp_rank", rank->place.cp_rank);
     put_number(writer, "world_size", job->world_size);
     put_number(writer, "chunks", rank->chunks);
+    put_number(writer, "device", rank->device_number);
     put_name(writer, "host", rank, rank->host);
     put_name(writer, "label", rank, rank->label);
     json_write_text(writer, "busy_from", busy_source_name(rank->busy_from));

@@ -401,6 +401,7 @@ void summary_read_rank(struct json object, struct rank *rank, struct problems *p
     rank->world_size = json_index(json_member(object, "world_size"));
     rank->pp_size = json_index(json_member(object, "pp_size"));
     rank->chunks = json_index(json_member(object, "chunks"));
+    rank->device_number = json_index(json_member(object, "device"));
     rank->host = json_name(json_member(object, "host"), &rank->names);
     rank->label = json_name(json_member(object, "label"), &rank->names);
     rank->timing = json_is_true(json_member(object, "timeless")) ? TIMING_NONE : TIMING_RUNS;

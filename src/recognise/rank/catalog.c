@@ -174,6 +174,9 @@ static void add_kernel(struct catalog *catalog, struct span *span, const struct 
 {
     if (meaning->sense != SENSE_NONE) {
         span->span_class = (uint8_t)class_of(meaning);
+    } else if (span->role == ROLE_KERNEL && span->facts != 0 &&
+               detail_facts(catalog->detail, span)->operation != NAME_EMPTY) {
+        span->span_class = CLASS_COLLECTIVE; /* its format says so, as XPlane does */
     } else {
         span->span_class = span->role == ROLE_KERNEL ? CLASS_COMPUTE : CLASS_MEMORY;
     }

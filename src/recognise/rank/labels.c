@@ -174,7 +174,18 @@ static void join_tagged(struct catalog *catalog, struct drafts *drafts)
         }
     }
     drafts->count = kept;
+    /* A collective between two operators is part of their item, as it is inside a label. */
+    struct intervals collectives = {0};
+    for (size_t i = 0; i < catalog->communication.count; i++) {
+        const struct span *span = catalog->communication.at[i].span;
+        if (span->span_class == CLASS_COLLECTIVE) {
+            intervals_add(&collectives, span_interval(span));
+        }
+    }
+    intervals_merge(&collectives);
     intervals_merge(&catalog->waiting);
+    intervals_remove(&catalog->waiting, &collectives);
+    VECTOR_FREE(&collectives);
     map_free(&seen);
 }
 

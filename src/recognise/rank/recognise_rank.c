@@ -219,6 +219,24 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
     rank_sort_items(rank);
 }
 
+/* A format that knows the direction of each kernel, as XPlane does, has a stream of such phases. */
+static void add_device_phases(struct rank *rank, struct step_map *steps)
+{
+    for (size_t i = 0; i < rank->detail->tracks.count; i++) {
+        const struct spans *spans = &rank->detail->tracks.at[i].spans;
+        for (size_t j = 0; j < spans->count && spans->at[j].role == ROLE_DEVICE_NOTE; j++) {
+            const struct span *span = &spans->at[j];
+            const struct work work = detail_facts(rank->detail, span)->work;
+            const int64_t step = rank->steps.at[steps_index(steps, span, span->start_ns)].number;
+            if (work.kind != WORK_NONE) {
+                VECTOR_PUSH(&rank->items,
+                            (struct work_item){work, span->start_ns, span->end_ns,
+                                               span->end_ns - span->start_ns, step, NAME_EMPTY, UNKNOWN});
+            }
+        }
+    }
+}
+
 static void find_optimizer_time(const struct recognition *recognition)
 {
     const struct catalog *catalog = &recognition->catalog;
@@ -312,6 +330,9 @@ static void summarise(struct recognition *recognition)
         item_time_on_device(catalog, drafts, calls, rests_on_items(rank));
     } else {
         item_time_on_host(catalog, drafts, &recognition->operators, calls);
+    }
+    if (drafts->count == 0) {
+        add_device_phases(rank, &steps);
     }
     add_items(rank, drafts);
     step_totals_count(catalog, &steps);

@@ -99,11 +99,16 @@ static const struct {
     {"^W_clear\\." CHUNK "\\.\\d+$", WORK(IN_LABELS, WEIGHT_GRAD, 0)},
 
     /* Paddle, whose static graphs number jobs, and Zero Bubble's plain letters */
+    {"^F" MB "_VP" CHUNK "$", WORK(IN_LABELS, FORWARD, 0)},
+    {"^B" MB "_VP" CHUNK "$", WORK(IN_LABELS, BACKWARD, 0)},
     {"^forward_\\d+$", WORK(IN_LABELS, FORWARD, TRAIT_SERIAL)},
     {"^backward_\\d+$", WORK(IN_LABELS, BACKWARD, TRAIT_SERIAL)},
     {"^F" MB "?$", WORK(IN_LABELS, FORWARD, TRAIT_TERSE)},
     {"^B" MB "?$", WORK(IN_LABELS, BACKWARD, TRAIT_TERSE)},
     {"^W" MB "?$", WORK(IN_LABELS, WEIGHT_GRAD, TRAIT_TERSE)},
+
+    /* Ray's workers, and Monarch's streams */
+    {"^(?:worker_idle$|waiting for )", MEANS(IN_LABELS, WAIT, 0)},
 
     /* DualPipe */
     {"^1F1B$", WORK(IN_LABELS, OVERLAPPED, 0)},
