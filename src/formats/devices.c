@@ -58,7 +58,8 @@ static void find_devices(struct parting *parting)
         for (size_t j = 0; j < track->spans.count && device != MAP_ABSENT; j++) {
             const struct span *span = &track->spans.at[j];
             int64_t *kernel_ns = &parting->devices.at[device].kernel_ns;
-            *kernel_ns = quantity_add(*kernel_ns, span->role == ROLE_KERNEL ? span->end_ns - span->start_ns : 0);
+            *kernel_ns = quantity_add(
+                *kernel_ns, span->role == ROLE_KERNEL ? span->end_ns - span->start_ns : 0);
         }
     }
 }
@@ -68,13 +69,15 @@ static size_t choose_rows(struct parting *parting)
 {
     struct device *busiest = parting->devices.at;
     for (size_t i = 0; i < parting->devices.count; i++) {
-        busiest = parting->devices.at[i].kernel_ns > busiest->kernel_ns ? &parting->devices.at[i] : busiest;
+        busiest = parting->devices.at[i].kernel_ns > busiest->kernel_ns ? &parting->devices.at[i]
+                                                                        : busiest;
     }
     parting->rank->device_number = busiest->number;
     size_t count = 0;
     for (size_t i = 0; i < parting->devices.count; i++) {
         struct device *device = &parting->devices.at[i];
-        device->row = device->kernel_ns > busiest->kernel_ns / LEAST_PART_OF_BUSIEST ? count++ : SIZE_MAX;
+        device->row =
+            device->kernel_ns > busiest->kernel_ns / LEAST_PART_OF_BUSIEST ? count++ : SIZE_MAX;
     }
     return count;
 }
@@ -88,7 +91,8 @@ static void add_row(struct parting *parting, int32_t device, const char *noun)
     if (whole->place.rank != UNKNOWN) {
         buffer_format(&label, " of rank %d", whole->place.rank);
     }
-    /* Further rows are numbered past the job's own ranks, so that they take none that is missing. */
+    /* Further rows are numbered past the job's own ranks, so that they take none that is missing.
+     */
     const int64_t number = whole->place.rank + (int64_t)parting->rows.count * whole->world_size;
     if (whole->place.rank != UNKNOWN && whole->world_size != UNKNOWN && number < INT32_MAX) {
         row->place.rank = (int32_t)number;
@@ -145,7 +149,11 @@ static void share_track(struct parting *parting, size_t index)
     row_set *rows = find_rows(parting, &whole.spans);
     for (size_t row = 0; row < parting->rows.count; row++) {
         struct track *part = &detail->tracks.at[index];
-        *part = row == 0 ? whole : (struct track){.kind = whole.kind, .name = whole.name, .process = whole.process, .thread = whole.thread};
+        *part = row == 0 ? whole
+                         : (struct track){.kind = whole.kind,
+                                          .name = whole.name,
+                                          .process = whole.process,
+                                          .thread = whole.thread};
         part->spans = (struct spans){0};
         for (size_t i = 0; i < whole.spans.count; i++) {
             if ((rows[i] >> row & 1) != 0) {
@@ -190,7 +198,8 @@ static void fill_rows(struct parting *parting)
         /* The row says which device it is, unless it took in another's streams. */
         struct track *track = &detail->tracks.at[i];
         const char *own = strstr(names_text(&detail->names, track->name), ": ");
-        if (own != NULL && track->kind == TRACK_STREAM && parting->devices.at[map_get(&parting->device_of, track->process)].row != SIZE_MAX) {
+        if (own != NULL && track->kind == TRACK_STREAM &&
+            parting->devices.at[map_get(&parting->device_of, track->process)].row != SIZE_MAX) {
             track->name = names_intern_text(&detail->names, own + strlen(": "));
         }
         detail_take_track(parting->rows.at[rows[i] - 1]->detail, detail, i);
@@ -206,7 +215,8 @@ void devices_part(struct recording *recording, const char *noun)
     const size_t count = parting.devices.count > 0 ? choose_rows(&parting) : 0;
     if (count > DEVICES_MOST) {
         rank->device_number = UNKNOWN;
-        problems_add(&recording->problems, PROBLEM_OVER_LIMIT, rank_file(rank, 0), PROBLEM_NO_OFFSET, 1,
+        problems_add(&recording->problems, PROBLEM_OVER_LIMIT, rank_file(rank, 0),
+                     PROBLEM_NO_OFFSET, 1,
                      "a process drives more than %d devices, so they share one row", DEVICES_MOST);
     } else if (count > 1) {
         for (size_t i = 0; i < parting.devices.count; i++) {
@@ -223,7 +233,8 @@ void devices_part(struct recording *recording, const char *noun)
         rank->label = names_carry(&rank->names, &first->names, first->label);
         rank_free(first);
         VECTOR_APPEND(&recording->ranks, parting.rows.at + 1, count - 1);
-        problems_note(&recording->problems, "a process drives several devices, so each is numbered as a rank of its own");
+        problems_note(&recording->problems,
+                      "a process drives several devices, so each is numbered as a rank of its own");
     }
     VECTOR_FREE(&parting.devices);
     VECTOR_FREE(&parting.rows);

@@ -8,9 +8,9 @@
 #define DEVICES_MOST 64
 
 /* Parts the recording's last rank, whose streams have process ids that end in their device's
- * number, and sets `device_number`. A host span goes to each row that it launches work for; one that
- * launches none goes where the span around it does, and a step goes to all. The first row keeps the
- * rank's number and groups. Rows are labelled "`noun` 3". */
+ * number, and sets `device_number`. A host span goes to each row that it launches work for; one
+ * that launches none goes where the span around it does, and a step goes to all. The first row
+ * keeps the rank's number and groups. Rows are labelled "`noun` 3". */
 void devices_part(struct recording *recording, const char *noun);
 
 #endif

@@ -419,7 +419,8 @@ static int compare_owners(const struct track_builder *builder, const struct trac
     }
     int order = compare_processes(builder, a->process, b->process);
     if (order == 0 && a->label != b->label) {
-        order = text_compare_natural(tracks_text(builder, a->label), tracks_text(builder, b->label));
+        order =
+            text_compare_natural(tracks_text(builder, a->label), tracks_text(builder, b->label));
         order = order != 0 ? order : COMPARE(a->label, b->label);
     }
     return order;
@@ -541,8 +542,8 @@ static void add_rank(struct track_builder *builder, const struct member *members
         buffer_free(&label);
     }
     if (owner->label != NAME_EMPTY) {
- rank->label = names_carry(&rank->names, &builder->detail->names, owner->label);
-}
+        rank->label = names_carry(&rank->names, &builder->detail->names, owner->label);
+    }
     name_tracks(builder, members, count);
     struct detail *from = builder->detail;
     for (size_t i = 0; i < count; i++) {

@@ -251,9 +251,8 @@ static bool monarch_owner(const struct chrome_trace *trace, size_t track, struct
         buffer_format(&label, "ranks %.*s", (int)strcspn(members + 1, "]"), members + 1);
         owner->label = names_intern_text(&trace->builder.detail->names, label.bytes);
         buffer_free(&label);
-        problems_note(&trace->builder.recording->problems, "Monarch grouped devices that do the same, so a row stands for several ranks and has the number of the first");
     } else if (!is_number(strrchr(process_name(trace, track), ' '), " ", &owner->place.rank) &&
-        *process_name(trace, track) == '\0') {
+               *process_name(trace, track) == '\0') {
         is_number(chrome_text(trace, track_at(trace, track)->process), "", &owner->place.rank);
     }
     return process_of(trace, track)->has_spans && !is_controller(trace, (size_t)owner->process);
@@ -267,7 +266,8 @@ static bool is_monarch(const struct chrome_trace *trace)
 /* Makes a call of a span whose name begins with one, before the user's tags. */
 static void find_monarch_call(struct detail *detail, struct span *span)
 {
-    static const char *const calls[] = {"SendTensor", "RecvTensor", "all_gather", "reduce_scatter", "all_reduce", "all_to_all"};
+    static const char *const calls[] = {"SendTensor",     "RecvTensor", "all_gather",
+                                        "reduce_scatter", "all_reduce", "all_to_all"};
     const char *name = names_text(&detail->names, span->name);
     const size_t length = strcspn(name, " ");
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
@@ -296,6 +296,50 @@ static void adjust_monarch(struct chrome_trace *trace)
     trace->builder.recording->simulated |= is_simulator;
 }
 
+static int64_t first_forward_ns(const struct detail *detail)
+{
+    int64_t first_ns = INT64_MAX;
+    for (size_t i = 0; i < detail->tracks.count; i++) {
+        const struct spans *spans = &detail->tracks.at[i].spans;
+        for (size_t j = 0; j < spans->count && spans->at[j].start_ns < first_ns; j++) {
+            if (spans->at[j].role != ROLE_COMMUNICATION &&
+                detail_facts(detail, &spans->at[j])->work.kind == WORK_FORWARD) {
+                first_ns = spans->at[j].start_ns;
+            }
+        }
+    }
+    return first_ns;
+}
+
+/* Groups leave gaps among the ranks, which would pass for missing stages. Times are simulated, so
+ * the groups of one stage begin their forwards together. */
+static void place_groups(const struct chrome_trace *trace, struct rank **ranks, size_t count)
+{
+    VECTOR(int64_t) starts_ns = {0};
+    bool grouped = false;
+    for (size_t i = 0; i < count; i++) {
+        grouped |= trace->builder.owners.at[i].label != NAME_EMPTY;
+        VECTOR_PUSH(&starts_ns, first_forward_ns(ranks[i]->detail));
+    }
+    VECTOR_SORT(&starts_ns, vector_compare_int64);
+    struct map stages = {0};
+    for (size_t i = 0; i < count && grouped && starts_ns.at[i] != INT64_MAX; i++) {
+        map_number(&stages, (uint64_t)starts_ns.at[i]);
+    }
+    for (size_t i = 0; i < count && stages.count > 1; i++) {
+        const size_t stage = map_get(&stages, (uint64_t)first_forward_ns(ranks[i]->detail));
+        ranks[i]->place.pp_rank = stage != MAP_ABSENT ? (int32_t)stage : UNKNOWN;
+        ranks[i]->pp_size = (int32_t)stages.count;
+    }
+    if (grouped) {
+        problems_note(&trace->builder.recording->problems,
+                      "Monarch grouped devices that do the same: a row stands for several ranks "
+                      "and has the first one's number, and stages come from the order of work");
+    }
+    map_free(&stages);
+    VECTOR_FREE(&starts_ns);
+}
+
 /* Horovod: the file is one rank, with a process for each tensor. All must negotiate a call before
  * it runs, and what lies inside either only details it. */
 
@@ -317,7 +361,8 @@ static void adjust_horovod(struct chrome_trace *trace)
     for (size_t i = 0; i < trace->signs.count; i++) {
         struct track *track = track_at(trace, i);
         track_sort(track);
-        track->name = track->kind == TRACK_THREAD ? tracks_name(&trace->builder, "calls") : track->name;
+        track->name =
+            track->kind == TRACK_THREAD ? tracks_name(&trace->builder, "calls") : track->name;
         int64_t end_ns = INT64_MIN;
         for (size_t j = 0; j < track->spans.count; j++) {
             struct span *span = &track->spans.at[j];
@@ -330,7 +375,9 @@ static void adjust_horovod(struct chrome_trace *trace)
             }
         }
     }
-    problems_note(&trace->builder.recording->problems, "Horovod's timeline holds no compute, only its calls and the wait for other ranks before each");
+    problems_note(&trace->builder.recording->problems,
+                  "Horovod's timeline holds no compute, only its calls and the wait for other "
+                  "ranks before each");
 }
 
 /* Ray: the process is a node, and the thread "worker:<id>" or "driver:<id>". */
@@ -340,7 +387,8 @@ static bool ray_owner(const struct chrome_trace *trace, size_t track, struct tra
     owner->process = chrome_process_of(trace, track);
     owner->is_process = true;
     owner->label = track_at(trace, track)->thread;
-    return text_starts_with(thread_id(trace, track), "worker:") || text_starts_with(thread_id(trace, track), "driver:");
+    return text_starts_with(thread_id(trace, track), "worker:") ||
+           text_starts_with(thread_id(trace, track), "driver:");
 }
 
 static bool is_ray(const struct chrome_trace *trace)
@@ -363,8 +411,11 @@ static bool stage_owner(const struct chrome_trace *trace, size_t track, struct t
         }
         *stage = own != UNKNOWN ? own : *stage;
     }
-    const char *name = *thread_name(trace, track) != '\0' ? thread_name(trace, track) : thread_id(trace, track);
-    return *stage != UNKNOWN || (strncasecmp(name, "stage", strlen("stage")) == 0 && is_number(name + strlen("stage") + strspn(name + strlen("stage"), " _-"), "", stage));
+    const char *name =
+        *thread_name(trace, track) != '\0' ? thread_name(trace, track) : thread_id(trace, track);
+    return *stage != UNKNOWN ||
+           (strncasecmp(name, "stage", strlen("stage")) == 0 &&
+            is_number(name + strlen("stage") + strspn(name + strlen("stage"), " _-"), "", stage));
 }
 
 /* Threads that hold only some of a pipeline's stages are the chunks of one rank. */
@@ -407,7 +458,8 @@ static bool areal_owner(const struct chrome_trace *trace, size_t track, struct t
     const char *name = process_name(trace, track);
     if (*name == '[' && strchr(name, ']') != NULL) {
         struct buffer label = {0};
-        buffer_format(&label, "%.*s %d", (int)strcspn(name + 1, "]"), name + 1, process_of(trace, track)->rank);
+        buffer_format(&label, "%.*s %d", (int)strcspn(name + 1, "]"), name + 1,
+                      process_of(trace, track)->rank);
         owner->label = names_intern_text(&trace->builder.detail->names, label.bytes);
         buffer_free(&label);
     }
@@ -461,7 +513,9 @@ static enum span_role ascend_role(const char *process, const char *span)
         return ROLE_DEVICE_MEMORY;
     }
     /* These only order the streams, or are HCCL's tasks, which its collectives restate. */
-    static const char *const others[] = {"EVENT_", "NOTIFY_", "PROFILING_", "Notify", "SDMA", "RDMA", "Write Value", "WRITE_VALUE", "Reduce_Inline", "Reduce Inline"};
+    static const char *const others[] = {
+        "EVENT_", "NOTIFY_",     "PROFILING_",  "Notify",        "SDMA",
+        "RDMA",   "Write Value", "WRITE_VALUE", "Reduce_Inline", "Reduce Inline"};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (text_starts_with(span, others[i])) {
             return ROLE_DEVICE_NOTE;
@@ -498,11 +552,13 @@ static void adjust_kineto(struct chrome_trace *trace)
 
 static void part_devices(const struct chrome_trace *trace, struct rank **ranks, size_t count)
 {
-    bool numbered = count == 1;
+    bool numbered = count == 1 && count_processes_with(trace, SIGN_OPERATOR) <= 1;
     for (size_t i = 0; numbered && i < ranks[0]->detail->tracks.count; i++) {
         const struct track *track = &ranks[0]->detail->tracks.at[i];
         int32_t id = 0;
-        numbered = track->kind != TRACK_STREAM || (is_number(names_text(&ranks[0]->detail->names, track->process), "", &id) && id < DEVICE_ID_LIMIT);
+        numbered = track->kind != TRACK_STREAM ||
+                   (is_number(names_text(&ranks[0]->detail->names, track->process), "", &id) &&
+                    id < DEVICE_ID_LIMIT);
     }
     if (numbered) {
         devices_part(trace->builder.recording, "GPU");
@@ -525,7 +581,7 @@ static const struct dialect dialects[] = {
     {is_paddle, paddle_owner, NULL, NULL},
     {is_pippy, pippy_owner, NULL, NULL},
     {is_areal, areal_owner, NULL, mark_own_zeros},
-    {is_monarch, monarch_owner, adjust_monarch, NULL},
+    {is_monarch, monarch_owner, adjust_monarch, place_groups},
     {is_horovod, given_owner, adjust_horovod, NULL},
     {is_ranked, ranked_owner, NULL, NULL},
     {is_kineto, given_owner, adjust_kineto, part_devices},

@@ -118,9 +118,8 @@ static void number_by_order(struct job *job, struct map *taken)
                 next++;
             }
             rank->place.rank = (int32_t)next++;
-            /* The row of one device among a process's several has a note already. */
-            guessed += rank->kind != RANK_PROCESS &&
-                       (rank->device_number == UNKNOWN || rank->label == NAME_EMPTY);
+            /* A device's row or a role's rank goes by its label, and has a note already. */
+            guessed += rank->kind != RANK_PROCESS && rank->label == NAME_EMPTY;
         }
     }
     if (guessed > 0 && job->ranks.count > 1) {

@@ -229,9 +229,9 @@ static void add_device_phases(struct rank *rank, struct step_map *steps)
             const struct work work = detail_facts(rank->detail, span)->work;
             const int64_t step = rank->steps.at[steps_index(steps, span, span->start_ns)].number;
             if (work.kind != WORK_NONE) {
-                VECTOR_PUSH(&rank->items,
-                            (struct work_item){work, span->start_ns, span->end_ns,
-                                               span->end_ns - span->start_ns, step, NAME_EMPTY, UNKNOWN});
+                VECTOR_PUSH(&rank->items, (struct work_item){work, span->start_ns, span->end_ns,
+                                                             span->end_ns - span->start_ns, step,
+                                                             NAME_EMPTY, UNKNOWN});
             }
         }
     }
