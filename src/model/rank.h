@@ -37,6 +37,13 @@ enum timing {
     TIMING_NONE,     /* its format has no durations */
 };
 
+/* What a rank's calls were read from. */
+enum call_source {
+    CALLS_TRACED,
+    CALLS_DUMPED, /* a flight recorder's: the latest, or only the unfinished ones */
+    CALLS_LOGGED, /* a watchdog's lines: only those that timed out */
+};
+
 /* Where a rank sits in the job. Any number may be UNKNOWN. */
 struct place {
     int32_t rank;
@@ -100,20 +107,23 @@ struct call {
     uint32_t file;    /* index in the rank's files */
     name_id name;     /* to show: the operation's, or the file's own word for an unknown one */
     name_id marker;
-    int32_t group; /* index in the rank's groups, or UNKNOWN */
-    int32_t peer;  /* rank within the group, or UNKNOWN */
+    name_id tensors; /* their types and sizes, where a dump or log gives them: "Float[16, 64]" */
+    name_id frame;   /* the user's own code that made it, if known: "mlp (train.py:42)" */
+    int32_t group;   /* index in the rank's groups, or UNKNOWN */
+    int32_t peer;    /* rank within the group, or UNKNOWN */
     /* What a transfer carries, where a label says: WORK_FORWARD for activations and WORK_BACKWARD
      * for gradients, with this rank's stage and the microbatch. */
     struct work carries;
     struct move moves[CALL_MOST_MOVES]; /* of a transfer or an exchange, as posted */
     uint8_t move_count;                 /* 0 where the trace does not say which way it goes */
+    bool unfinished; /* it had not ended, or had failed, when the recording did */
     bool on_device;
     bool open_ended; /* its end is when the host waited, or only finished posting it */
 
     /* Set by the pass over the job. */
     bool matched;
     int64_t transfer_ns; /* the last part of its run, the rest being wait; all of it if unmatched */
-    /* The other end of a transfer (a batch's longest), or a collective's last member to arrive. */
+    /* The other end of a transfer, or the last to arrive of a batch's or a collective's others. */
     struct call_ref partner;
 };
 
@@ -156,6 +166,7 @@ struct rank {
     /* Its capabilities: what its files can tell. */
     enum rank_kind kind;
     enum timing timing;
+    enum call_source calls_from;
     bool has_summary; /* its spans restate an exported summary, `busy_from` included */
     VECTOR(struct process_group) groups;
     struct detail *detail; /* owned; NULL once dropped. After loading, use job_acquire_detail */

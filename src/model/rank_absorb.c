@@ -65,6 +65,8 @@ static void absorb_calls(struct rank *rank, const struct rank *later)
         struct call call = later->calls.at[i];
         call.name = names_carry(&rank->names, &later->names, call.name);
         call.marker = names_carry(&rank->names, &later->names, call.marker);
+        call.tensors = names_carry(&rank->names, &later->names, call.tensors);
+        call.frame = names_carry(&rank->names, &later->names, call.frame);
         call.group = call.group != UNKNOWN ? groups[call.group] : UNKNOWN;
         call.file += (uint32_t)rank->files.count;
         VECTOR_PUSH(&rank->calls, call);

@@ -32,7 +32,10 @@ bool recognise_job(struct job *job, const struct job_options *options, struct er
             return error_set(error, "cancelled");
         }
         stages_number_items(job);
-        match_and_align(job, options->keep_clocks);
+        /* Dumps and logs show where ranks stopped, so calls without a partner are no fault. */
+        if (job->ranks.at[0]->calls_from == CALLS_TRACED) {
+            match_and_align(job, options->keep_clocks);
+        }
     }
     job_finish(job);
     return true;

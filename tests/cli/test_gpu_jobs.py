@@ -105,6 +105,45 @@ class Whole(Case):
             self.assertIn("no GPU activity", notes)
             self.assertNotIn("clock", notes)
 
+    def test_a_rank_that_lost_its_first_forwards_keeps_its_stage(self):
+        report = self.report("stats", harness.DATA / "cases" / "missing-kernels")
+        self.assertEqual([row["pp_rank"] for row in report["ranks"]], [0, 1])
+        self.assertEqual([row["kind"] for row in report["problems"]], ["missing_kernel"])
+
+    def test_every_transfer_finds_its_own_partner(self):
+        """A wrong partner would make some transfer longer or shorter than all truly are."""
+        for job in (Job("pp=2", "interleaved", 4, transfers="single", backend="nccl2"),
+                    Job("pp=3", "interleaved", 8, 3, 4, transfers="single", backend="old"),
+                    Job(backend="nccl2"), Job(extras="whole-step", schedule="gpipe")):
+            job.groups, job.steps = "header", 1
+            with self.subTest(job):
+                self.make(job)
+                rows = [row for row in self.report("comms", "--strict", self.folder)["comms"]
+                        if row["name"] in ("send", "recv", "send_recv")]
+                self.assertEqual(sum(row["unmatched"] for row in rows), 0)
+                self.assertEqual(sum(row["transfer_ns"] for row in rows),
+                                 sum(row["count"] for row in rows) * 1000 * gpu_jobs.TRANSFER_US)
+
+    def test_collectives_in_graphs_are_matched_along_their_axis(self):
+        for dialect in ("cuda", "rocm"):
+            waits = []
+            for extras in ("fsdp", "fsdp graphs"):
+                self.make(Job("tp=2,dp=2,pp=2", batches=2, steps=1, dialect=dialect, extras=extras,
+                              backend="nccl", groups="header", slow={0: 1.5}))
+                rows = self.report("comms", "--strict", self.folder)["comms"]
+                self.assertEqual(sum(row["unmatched"] for row in rows), 0)
+                waits.append(sum(row["wait_ns"] for row in rows))
+            self.assertAlmostEqual(waits[1] / waits[0], 1, delta=0.02)
+
+    def test_only_matched_calls_move_a_clock_by_over_a_minute(self):
+        self.make(Job(labels=STAGED, transfers="single", skews_us={2: 200_000_000}))
+        self.check()
+        for rank in range(4):
+            self.edit(rank, lambda event: "nccl" not in event["name"])
+        report = self.report("stats", self.folder)
+        self.assertEqual({row["clock_offset_ns"] for row in report["ranks"]}, {0})
+        self.assertIn("no clock is moved", str(report["notes"]))
+
     def test_a_layout_in_the_wrong_order_is_doubted(self):
         self.make(Job("dp=2,pp=2", steps=1))
         for layout, doubted in (("dp=2,pp=2", False), ("pp=2,dp=2", True)):

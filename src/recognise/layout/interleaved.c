@@ -249,7 +249,7 @@ void interleaved_number_items(struct job *job)
     struct step_shapes all = {0};
     job_list_steps(job);
     for (size_t i = 0; i < job->steps.count && job->pp_size > 1; i++) {
-        struct order order;
+        struct order order = {0};
         if (observe_step(job, job->steps.at[i], &all) &&
             find_order(&all, job->pp_size, job->steps.at[i], &order)) {
             for (size_t j = 0; j < all.count; j++) {

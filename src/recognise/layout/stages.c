@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "recognise/layout/interleaved.h"
+#include "recognise/layout/shape.h"
 #include "recognise/rank/microbatches.h"
 
 struct held {
@@ -292,6 +293,44 @@ static void number_interleaved(struct job *job)
     }
 }
 
+static size_t count_items(const struct rank *rank, int64_t step)
+{
+    size_t count = 0;
+    for (struct item_walk walk = rank_walk_step(rank, step); rank_next_item(&walk) != NULL;) {
+        count++;
+    }
+    return count;
+}
+
+/* Order miscounts where whole microbatches are lost, which shows as less work than another rank's.
+ * `most` remembers, by step, the most items that a rank has. */
+static bool withdraw_miscounted(const struct job *job, struct rank *rank, struct map *most)
+{
+    bool any = false;
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        const int64_t step = rank->steps.at[i].number;
+        if (!shape_lost_kernels(rank, &rank->steps.at[i])) {
+            continue;
+        }
+        if (map_get(most, (uint64_t)step) == MAP_ABSENT) {
+            int64_t count = 0;
+            for (size_t j = 0; j < job->ranks.count; j++) {
+                count = quantity_max(count, (int64_t)count_items(job->ranks.at[j], step));
+            }
+            map_put(most, (uint64_t)step, (size_t)count);
+        }
+        if (count_items(rank, step) < map_get(most, (uint64_t)step)) {
+            struct item_walk walk = rank_walk_step(rank, step);
+            for (const struct work_item *item; (item = rank_next_item(&walk)) != NULL;) {
+                struct work *work = &rank->items.at[item - rank->items.at].work;
+                any |= work->microbatch != UNKNOWN;
+                work->microbatch = work->backward_microbatch = UNKNOWN;
+            }
+        }
+    }
+    return any;
+}
+
 /* Alone, a middle rank of an interleaved run looks like one of a deeper pipeline, so the numbers
  * that order gave stand only once the job has been seen. */
 static void check_microbatches(struct job *job)
@@ -300,16 +339,20 @@ static void check_microbatches(struct job *job)
         number_interleaved(job);
         return;
     }
+    struct map most = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank *rank = job->ranks.at[i];
-        if (rank->numbering == NUMBERING_INTERLEAVED) {
-            problems_note(&job->problems, "some work items have no microbatch numbers, since some "
-                                          "of their step's transfers are missing");
-            rank->numbering = NUMBERING_BY_ORDER;
-        } else if (rank->numbering == NUMBERING_BY_ORDER) {
-            problems_note(&job->problems, BY_ORDER_NOTE);
+        if (rank->numbering == NUMBERING_LABELLED) {
+            continue;
         }
+        problems_note(&job->problems, BY_ORDER_NOTE);
+        if (withdraw_miscounted(job, rank, &most) || rank->numbering == NUMBERING_INTERLEAVED) {
+            problems_note(&job->problems, "some work items have no microbatch numbers, since some "
+                                          "of their step's work or transfers is missing");
+        }
+        rank->numbering = NUMBERING_BY_ORDER;
     }
+    map_free(&most);
 }
 
 void stages_number_items(struct job *job)

@@ -123,14 +123,17 @@ static int64_t open_ended_transfer(const struct matches *matches, struct call_re
     return interval_length(flight) - (step != NULL ? intervals_total(&step->busy, flight) : 0);
 }
 
-static void take_transfer(struct call *call, int64_t transfer_ns, struct call_ref partner)
+/* A batch's partners may be waiting for others too, so the shortest is nearest to the truth. The
+ * one that it waited for is the last to start. */
+static void take_transfer(const struct matches *matches, struct call *call, int64_t transfer_ns,
+                          struct call_ref partner)
 {
-    transfer_ns = quantity_min(transfer_ns, call->end_ns - call->start_ns);
-    if (!call->matched || transfer_ns > call->transfer_ns) {
-        call->matched = true;
-        call->transfer_ns = transfer_ns;
+    if (!call->matched ||
+        corrected(matches, partner).start_ns > corrected(matches, call->partner).start_ns) {
         call->partner = partner;
     }
+    call->matched = true;
+    call->transfer_ns = quantity_min(call->transfer_ns, transfer_ns);
 }
 
 static void split_transfer(const struct matches *matches, const struct match *match)
@@ -142,8 +145,8 @@ static void split_transfer(const struct matches *matches, const struct match *ma
         send->open_ended || receive->open_ended
             ? open_ended_transfer(matches, ends[0], ends[1])
             : quantity_min(send->end_ns - send->start_ns, receive->end_ns - receive->start_ns);
-    take_transfer(send, transfer_ns, ends[1]);
-    take_transfer(receive, transfer_ns, ends[0]);
+    take_transfer(matches, send, transfer_ns, ends[1]);
+    take_transfer(matches, receive, transfer_ns, ends[0]);
 }
 
 /* The last to arrive waits for nobody, so it runs the shortest. That needs no common clock. */
