@@ -73,6 +73,8 @@ struct format {
 #define FORMATS(X)     \
     X(nsight)          \
     X(nsys_report)     \
+    X(xplane)          \
+    X(xla_json)        \
     X(linked)          \
     X(execution_trace) \
     X(event_times)     \

@@ -24,6 +24,16 @@ static bool take(struct wire *wire, uint64_t length, struct wire *content)
     return true;
 }
 
+static bool take_fixed(struct wire *wire, uint64_t length, uint64_t *value)
+{
+    struct wire bytes;
+    const bool taken = take(wire, length, &bytes);
+    while (taken && bytes.end > bytes.at) {
+        *value = *value << 8 | *--bytes.end;
+    }
+    return taken;
+}
+
 bool wire_delimited(struct wire *wire, struct wire *content)
 {
     uint64_t length = 0;
@@ -39,13 +49,13 @@ bool wire_field(struct wire *wire, struct wire_field *field)
     *field = (struct wire_field){.number = tag >> 3, .type = (enum wire_type)(tag & 7)};
     switch (field->type) {
     case WIRE_VARINT:
-        return wire_varint(wire, &tag);
+        return wire_varint(wire, &field->value);
     case WIRE_FIXED64:
-        return take(wire, 8, &field->content);
+        return take_fixed(wire, 8, &field->value);
     case WIRE_BYTES:
         return wire_delimited(wire, &field->content);
     case WIRE_FIXED32:
-        return take(wire, 4, &field->content);
+        return take_fixed(wire, 4, &field->value);
     }
     return false;
 }

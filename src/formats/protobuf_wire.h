@@ -1,4 +1,4 @@
-/* Just enough of protobuf's encoding to tell files apart, which must work without protobuf-c. */
+/* Just enough of protobuf's encoding to tell files apart and read XPlane, which must work without protobuf-c. */
 #ifndef RANKLINE_FORMATS_PROTOBUF_WIRE_H
 #define RANKLINE_FORMATS_PROTOBUF_WIRE_H
 
@@ -21,6 +21,7 @@ struct wire_field {
     uint64_t number;
     enum wire_type type;
     struct wire content; /* of WIRE_BYTES */
+    uint64_t value;      /* of the other types */
 };
 
 /* These step over what they read, and are false if the bytes are no such thing. */
