@@ -1,4 +1,5 @@
-/* Just enough of protobuf's encoding to tell files apart and read XPlane, which must work without protobuf-c. */
+/* Just enough of protobuf's encoding to tell files apart and read XPlane, which must work without
+ * protobuf-c. */
 #ifndef RANKLINE_FORMATS_PROTOBUF_WIRE_H
 #define RANKLINE_FORMATS_PROTOBUF_WIRE_H
 

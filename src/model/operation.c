@@ -18,6 +18,7 @@ static const struct {
     [OPERATION_ALL_TO_ALL] = {"all_to_all", CALL_COLLECTIVE, {"alltoall", "all2all"}},
     [OPERATION_BROADCAST] = {"broadcast", CALL_COLLECTIVE, {"broadcast", "bcast"}},
     [OPERATION_BARRIER] = {"barrier", CALL_COLLECTIVE, {"barrier"}},
+    [OPERATION_PERMUTE] = {"collective_permute", CALL_COLLECTIVE, {"collectivepermute"}},
     [OPERATION_SEND_RECEIVE] = {"send_recv", CALL_BATCH, {NULL}},
     [OPERATION_SEND] = {"send", CALL_SEND, {"send"}},
     [OPERATION_RECEIVE] = {"recv", CALL_RECEIVE, {"recv", "receive"}},

@@ -14,6 +14,7 @@ enum operation {
     OPERATION_ALL_TO_ALL,
     OPERATION_BROADCAST,
     OPERATION_BARRIER,
+    OPERATION_PERMUTE, /* XLA's: each member sends to one other, and waits for no more */
     OPERATION_SEND_RECEIVE,
     OPERATION_SEND,
     OPERATION_RECEIVE,

@@ -14,6 +14,7 @@ TOP = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(TOP / "tests" / "cli"))
 import execution_traces  # noqa: E402 (found only through the line above)
 import nsight_reports  # noqa: E402
+import xplanes  # noqa: E402
 
 NEXT_FILE = b"\n--\n"  # as in fuzz.c
 HEAD_BYTES = 3000
@@ -54,6 +55,9 @@ def made(rankline, scratch):
     yield run(rankline, "export", scratch, "--to", "chakra", "-o", "-")
     yield run(rankline, "simulate", "1f1b", "-p2", "-m2", "-o", "-")
     yield nsight_reports.smallest(scratch / "report.sqlite").read_bytes()
+    yield xplanes.gpu_host()
+    yield xplanes.tpu_host()
+    yield content(TOP / "tests/data/recorded/jax-pipeline/127.0.0.1.trace.json.gz")[:HEAD_BYTES]
     yield gzip.compress(kineto, mtime=0)
     yield kineto[:HEAD_BYTES].decode().encode("utf-16")
     for style in ("runtime", "megatron"):

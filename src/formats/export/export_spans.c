@@ -36,17 +36,20 @@ static void queue_span(struct span_queue *queue, size_t rank_index, const struct
     const char *path = span->record != RECORD_NONE
                            ? rank_file(queue->job->ranks.at[rank_index], row->track->file)
                            : "";
-    const struct queued_span queued = {.spot = export_rows_spot(rows, row, &entry),
-                                       .record = span->record,
-                                       .rank_index = (uint32_t)rank_index,
-                                       .file = row->track->file,
-                                       .step = facts->step,
-                                       .path = names_intern_text(&queue->names, path),
-                                       .name = names_carry(&queue->names, names, span->name),
-                                       .extra = names_carry(&queue->names, names, facts->extra),
-                                       .correlation = span->correlation,
-                                       .role = span->role,
-                                       .is_mark = is_mark};
+    const struct queued_span queued = {
+        .spot = export_rows_spot(rows, row, &entry),
+        .record = span->record,
+        .rank_index = (uint32_t)rank_index,
+        .file = row->track->file,
+        .step = facts->step,
+        .path = names_intern_text(&queue->names, path),
+        .name = names_carry(&queue->names, names, span->name),
+        .extra = names_carry(&queue->names, names, facts->extra),
+        .operation = names_carry(&queue->names, names,
+                                 span->role == ROLE_KERNEL ? facts->operation : NAME_EMPTY),
+        .correlation = span->correlation,
+        .role = span->role,
+        .is_mark = is_mark};
     VECTOR_PUSH(&queue->spans, queued);
 }
 
@@ -168,6 +171,9 @@ static bool write_next(void *context, size_t index, const struct record *record)
     if (!record->is_event && span->step != UNKNOWN &&
         json_type(json_member(extra, "step")) == JSON_ABSENT) {
         json_write_integer(pass->writer, "step", span->step);
+    }
+    if (span->operation != NAME_EMPTY && json_member(arguments, "Collective name").length == 0) {
+        json_write_text(pass->writer, "Collective name", names_text(names, span->operation));
     }
     if (!record->is_event && span->correlation != 0) {
         json_write_integer(pass->writer, "correlation", span->correlation);

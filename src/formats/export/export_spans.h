@@ -13,9 +13,10 @@ struct queued_span {
     uint32_t rank_index;
     uint32_t file; /* as in its track */
     int64_t step;  /* or UNKNOWN */
-    name_id path;  /* these three are in the queue's names */
+    name_id path;  /* these four are in the queue's names */
     name_id name;
     name_id extra;
+    name_id operation; /* of a kernel */
     uint32_t correlation;
     uint8_t role;
     bool is_mark;

@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/devices.h"
+#include "formats/path_numbers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +12,14 @@
 
 /* What may tell steps apart, surest first. A TPU runs well behind its host and ties no work to the
  * call that launched it, so there the device's own steps come before all. */
-enum step_source { STEP_OF_TPU, STEP_OF_HOST, STEP_OF_GPU, STEP_PROGRAM_RUN, STEP_PROGRAM_CALL, STEP_NONE };
+enum step_source {
+    STEP_OF_TPU,
+    STEP_OF_HOST,
+    STEP_OF_GPU,
+    STEP_PROGRAM_RUN,
+    STEP_PROGRAM_CALL,
+    STEP_NONE
+};
 
 struct xla_step {
     enum step_source source;
@@ -39,8 +47,12 @@ static const struct op_kind {
     {{"copy-start", "copy-done"}, ROLE_DEVICE_MEMORY, NULL},
     {{"all-reduce", "psum", "psum_invariant", "pmax", "pmin"}, ROLE_KERNEL, "all_reduce"},
     {{"all-gather", "all_gather", "all_gather_invariant"}, ROLE_KERNEL, "all_gather"},
-    {{"reduce-scatter", "reduce_scatter", "psum_scatter", "all-reduce-scatter"}, ROLE_KERNEL, "reduce_scatter"},
-    {{"all-to-all", "all_to_all", "ragged-all-to-all", "ragged_all_to_all"}, ROLE_KERNEL, "all_to_all"},
+    {{"reduce-scatter", "reduce_scatter", "psum_scatter", "all-reduce-scatter"},
+     ROLE_KERNEL,
+     "reduce_scatter"},
+    {{"all-to-all", "all_to_all", "ragged-all-to-all", "ragged_all_to_all"},
+     ROLE_KERNEL,
+     "all_to_all"},
     {{"collective-permute", "ppermute"}, ROLE_KERNEL, "collective_permute"},
     {{"collective-broadcast"}, ROLE_KERNEL, "broadcast"},
     {{"send-done"}, ROLE_KERNEL, "send"},
@@ -80,11 +92,13 @@ static name_id name_device(struct xla_trace *trace, const char *noun, int64_t nu
     return tracks_name(&trace->builder, id);
 }
 
-struct xla_line xla_open_line(struct xla_trace *trace, const char *plane, int64_t id, const char *name)
+struct xla_line xla_open_line(struct xla_trace *trace, const char *plane, int64_t id,
+                              const char *name)
 {
     char thread[32];
     snprintf(thread, sizeof thread, "%" PRIu64, (uint64_t)id);
-    struct xla_line line = {.thread = tracks_name(&trace->builder, thread), .name = tracks_name(&trace->builder, name)};
+    struct xla_line line = {.thread = tracks_name(&trace->builder, thread),
+                            .name = tracks_name(&trace->builder, name)};
     const char *gpu = strstr(plane, "/device:GPU:");
     const char *device = gpu != NULL ? gpu : strstr(plane, "/device:TPU:");
     const char *digits = device != NULL ? device + strlen("/device:GPU:") : "";
@@ -138,7 +152,8 @@ static size_t find_op_kind(struct xla_trace *trace, name_id name)
     const size_t length = strcspn(stem, ". ");
     const char *dash = memrchr(stem, '-', length);
     kind = find_stem(stem, length);
-    if (kind == OP_COMPUTES && dash != NULL && (text_starts_with(dash, "-start") || text_starts_with(dash, "-done"))) {
+    if (kind == OP_COMPUTES && dash != NULL &&
+        (text_starts_with(dash, "-start") || text_starts_with(dash, "-done"))) {
         kind = find_stem(stem, (size_t)(dash - stem));
         kind = kind != OP_COMPUTES && dash[1] == 's' ? OP_IS_NO_WORK : kind;
     }
@@ -149,31 +164,41 @@ static size_t find_op_kind(struct xla_trace *trace, name_id name)
 /* JAX differentiates a function into "jvp(f)", and its backward is "transpose(jvp(f))". */
 static void note_phase(struct xla_trace *trace, const struct xla_event *event, name_id process)
 {
-    const char *path = tracks_text(&trace->builder, text_of(event, has(event, XLA_PATH) ? XLA_PATH : XLA_FRAMEWORK_PATH));
+    const char *path = tracks_text(
+        &trace->builder, text_of(event, has(event, XLA_PATH) ? XLA_PATH : XLA_FRAMEWORK_PATH));
     const bool backward = strstr(path, "transpose(") != NULL;
     if (backward || strstr(path, "jvp(") != NULL) {
-        VECTOR_PUSH(&trace->phases, (struct xla_phase){span_interval(&event->span), process, backward ? WORK_BACKWARD : WORK_FORWARD});
+        VECTOR_PUSH(&trace->phases, (struct xla_phase){span_interval(&event->span), process,
+                                                       backward ? WORK_BACKWARD : WORK_FORWARD});
     }
 }
 
 static void count_program(struct xla_trace *trace, name_id program, const struct span *span)
 {
     const size_t before_ns = map_get(&trace->program_ns, program);
-    const size_t total_ns = (size_t)quantity_add(before_ns != MAP_ABSENT ? (int64_t)before_ns : 0, span->end_ns - span->start_ns);
+    const size_t total_ns = (size_t)quantity_add(before_ns != MAP_ABSENT ? (int64_t)before_ns : 0,
+                                                 span->end_ns - span->start_ns);
     map_put(&trace->program_ns, program, total_ns);
-    if (trace->main_program == NAME_EMPTY || total_ns > map_get(&trace->program_ns, trace->main_program)) {
+    if (trace->main_program == NAME_EMPTY ||
+        total_ns > map_get(&trace->program_ns, trace->main_program)) {
         trace->main_program = program;
     }
 }
 
-/* A GPU's collectives are known by their kernels' names, which do not always say which one it is. */
-static void describe_work(struct xla_trace *trace, const struct xla_event *event, bool is_kernel, struct span *span)
+/* A GPU's collectives are known by their kernels' names, which do not always say which one it is.
+ */
+static void describe_work(struct xla_trace *trace, const struct xla_event *event, bool is_kernel,
+                          struct span *span)
 {
     size_t index = find_op_kind(trace, text_of(event, XLA_CATEGORY));
-    index = index != OP_COMPUTES ? index : find_op_kind(trace, is_kernel ? text_of(event, XLA_OP) : span->name);
+    index = index != OP_COMPUTES
+                ? index
+                : find_op_kind(trace, is_kernel ? text_of(event, XLA_OP) : span->name);
     const char *name = tracks_text(&trace->builder, span->name);
     const bool is_copy = has(event, XLA_COPY) || has(event, XLA_FILL);
-    span->role = (uint8_t)(is_copy ? ROLE_DEVICE_MEMORY : is_kernel ? ROLE_KERNEL : op_kinds[index].role);
+    span->role = (uint8_t)(is_copy     ? ROLE_DEVICE_MEMORY
+                           : is_kernel ? ROLE_KERNEL
+                                       : op_kinds[index].role);
     if (op_kinds[index].operation != NULL && (!is_kernel || strstr(name, "ccl") != NULL)) {
         struct facts facts = FACTS_UNKNOWN;
         facts.operation = tracks_name(&trace->builder, op_kinds[index].operation);
@@ -187,18 +212,24 @@ static void describe_work(struct xla_trace *trace, const struct xla_event *event
 }
 
 /* Sets the role of a span that is no device's work, and says how it might mark a step. */
-static struct xla_step describe_other(struct xla_trace *trace, enum xla_line_kind line, const struct xla_event *event, struct span *span)
+static struct xla_step describe_other(struct xla_trace *trace, enum xla_line_kind line,
+                                      const struct xla_event *event, struct span *span)
 {
     const char *name = tracks_text(&trace->builder, span->name);
-    struct xla_step step = {STEP_NONE, .number = has(event, XLA_STEP) ? event->stats[XLA_STEP] : UNKNOWN};
+    struct xla_step step = {STEP_NONE,
+                            .number = has(event, XLA_STEP) ? event->stats[XLA_STEP] : UNKNOWN};
     span->role = ROLE_DEVICE_NOTE;
     if (line == XLA_LINE_HOST) {
         span->role = span->correlation != 0 ? ROLE_LAUNCH : *name == '$' ? ROLE_PYTHON : ROLE_PLAIN;
-        step.source = step.number >= 0 ? STEP_OF_HOST : text_starts_with(name, "PjitFunction(") ? STEP_PROGRAM_CALL : STEP_NONE;
+        step.source = step.number >= 0                          ? STEP_OF_HOST
+                      : text_starts_with(name, "PjitFunction(") ? STEP_PROGRAM_CALL
+                                                                : STEP_NONE;
     } else if (line == XLA_LINE_PROGRAMS) {
         step = (struct xla_step){STEP_PROGRAM_RUN, .number = UNKNOWN};
         count_program(trace, span->name, span);
-    } else if (line == XLA_LINE_STEPS && (step.number >= 0 || quantity_parse_integer(name, strlen(name), &step.number)) && step.number >= 0) {
+    } else if (line == XLA_LINE_STEPS &&
+               (step.number >= 0 || quantity_parse_integer(name, strlen(name), &step.number)) &&
+               step.number >= 0) {
         step.source = strcmp(trace->device_noun, "TPU") == 0 ? STEP_OF_TPU : STEP_OF_GPU;
     }
     return step;
@@ -209,16 +240,23 @@ void xla_add(struct xla_trace *trace, const struct xla_line *line, const struct 
     struct track_builder *builder = &trace->builder;
     struct span span = event->span;
     if (line->kind == XLA_LINE_UNKNOWN) {
-        problems_note(&builder->recording->problems, "the events of planes that are no host, GPU or TPU are not shown");
+        problems_note(&builder->recording->problems,
+                      "the events of planes that are no host, GPU or TPU are not shown");
         return;
     }
-    if (has(event, XLA_CORRELATION) && event->stats[XLA_CORRELATION] > 0 && line->kind <= XLA_LINE_STREAM) {
+    if (has(event, XLA_CORRELATION) && event->stats[XLA_CORRELATION] > 0 &&
+        line->kind <= XLA_LINE_STREAM) {
         span.correlation = (uint32_t)((event->stats[XLA_CORRELATION] - 1) % UINT32_MAX + 1);
     }
     /* The devices of a CPU share the host's threads. */
-    const bool on_cpu = line->kind == XLA_LINE_HOST && has(event, XLA_OP) && has(event, XLA_DEVICE) && event->stats[XLA_DEVICE] >= 0 && span.correlation == 0;
-    const name_id process = on_cpu ? name_device(trace, "CPU", event->stats[XLA_DEVICE]) : line->process;
-    const size_t index = tracks_find(builder, line->kind == XLA_LINE_HOST && !on_cpu ? TRACK_THREAD : TRACK_STREAM, process, line->thread);
+    const bool on_cpu = line->kind == XLA_LINE_HOST && has(event, XLA_OP) &&
+                        has(event, XLA_DEVICE) && event->stats[XLA_DEVICE] >= 0 &&
+                        span.correlation == 0;
+    const name_id process =
+        on_cpu ? name_device(trace, "CPU", event->stats[XLA_DEVICE]) : line->process;
+    const size_t index =
+        tracks_find(builder, line->kind == XLA_LINE_HOST && !on_cpu ? TRACK_THREAD : TRACK_STREAM,
+                    process, line->thread);
     if (index == TRACK_NONE) {
         return;
     }
@@ -277,11 +315,14 @@ static void choose_steps(struct xla_trace *trace)
         struct span *span = span_of(trace, step);
         const size_t before = map_get(&last, step->track);
         const struct xla_step *previous = before != MAP_ABSENT ? &trace->steps.at[before] : NULL;
-        if (step->source != best || (step->number < 0 && previous != NULL && span->start_ns < span_of(trace, previous)->end_ns)) {
+        if (step->source != best || (step->number < 0 && previous != NULL &&
+                                     span->start_ns < span_of(trace, previous)->end_ns)) {
             continue;
         }
         struct facts facts = FACTS_UNKNOWN;
-        facts.step = step->number = step->number >= 0 ? step->number : previous != NULL ? previous->number + 1 : 0;
+        facts.step = step->number = step->number >= 0  ? step->number
+                                    : previous != NULL ? previous->number + 1
+                                                       : 0;
         span->facts = detail_add_facts(trace->builder.detail, &facts);
         span->role = span->role != ROLE_DEVICE_NOTE ? ROLE_ANNOTATION : span->role;
         map_put(&last, step->track, i);
@@ -289,9 +330,10 @@ static void choose_steps(struct xla_trace *trace)
     map_free(&last);
     if (best == STEP_PROGRAM_RUN || best == STEP_PROGRAM_CALL) {
         const char *program = tracks_text(&trace->builder, trace->main_program);
-        problems_note(&trace->builder.recording->problems,
-                      "the trace marks no steps, so each run of its longest program, %.*s, is taken as one",
-                      (int)strcspn(program, "("), program);
+        problems_note(
+            &trace->builder.recording->problems,
+            "the trace marks no steps, so each run of its longest program, %.*s, is taken as one",
+            (int)strcspn(program, "("), program);
     }
 }
 
@@ -299,7 +341,8 @@ static int compare_phases(const void *left, const void *right)
 {
     const struct xla_phase *a = left;
     const struct xla_phase *b = right;
-    return a->process != b->process ? COMPARE(a->process, b->process) : COMPARE(a->time.start_ns, b->time.start_ns);
+    return a->process != b->process ? COMPARE(a->process, b->process)
+                                    : COMPARE(a->time.start_ns, b->time.start_ns);
 }
 
 /* Gives each device a lane with a span for each unbroken series of forward or backward ops. */
@@ -309,14 +352,21 @@ static void add_phases(struct xla_trace *trace)
     VECTOR_SORT(&trace->phases, compare_phases);
     for (size_t first = 0, end = 0; first < trace->phases.count; first = end) {
         struct xla_phase phase = trace->phases.at[first];
-        for (; end < trace->phases.count && trace->phases.at[end].process == phase.process && trace->phases.at[end].kind == phase.kind; end++) {
+        for (; end < trace->phases.count && trace->phases.at[end].process == phase.process &&
+               trace->phases.at[end].kind == phase.kind;
+             end++) {
             phase.time = interval_cover(phase.time, trace->phases.at[end].time);
         }
         struct facts facts = FACTS_UNKNOWN;
         facts.work.kind = phase.kind;
-        const struct span span = {phase.time.start_ns, phase.time.end_ns, RECORD_NONE, tracks_name(builder, work_kind_name(phase.kind)),
-                                  .facts = detail_add_facts(builder->detail, &facts), .role = ROLE_DEVICE_NOTE};
-        const size_t track = tracks_find(builder, TRACK_STREAM, phase.process, tracks_name(builder, "phase"));
+        const struct span span = {phase.time.start_ns,
+                                  phase.time.end_ns,
+                                  RECORD_NONE,
+                                  tracks_name(builder, work_kind_name(phase.kind)),
+                                  .facts = detail_add_facts(builder->detail, &facts),
+                                  .role = ROLE_DEVICE_NOTE};
+        const size_t track =
+            tracks_find(builder, TRACK_STREAM, phase.process, tracks_name(builder, "phase"));
         if (track != TRACK_NONE) {
             VECTOR_PUSH(&tracks_at(builder, track)->spans, span);
         }
@@ -334,13 +384,21 @@ bool xla_finish(struct xla_trace *trace, const char *host, struct error *error)
     }
     if (recording->ranks.count == 0) {
         const struct problems *problems = &recording->problems;
-        return error_set(error, "%s: holds no event of a host, GPU or TPU%s%s", builder->file, problems->list.count > 0 ? ": " : "",
+        return error_set(error, "%s: holds no event of a host, GPU or TPU%s%s", builder->file,
+                         problems->list.count > 0 ? ": " : "",
                          problems->list.count > 0 ? problems->list.at[0].message : "");
     }
     struct rank *rank = VECTOR_LAST(&recording->ranks);
-    rank->host = names_intern_text(&rank->names, host);
+    const char *name = path_base_name(builder->file);
+    const char *ending = strstr(name, ".xplane.pb") != NULL ? strstr(name, ".xplane.pb")
+                                                            : strstr(name, ".trace.json");
+    rank->host = *host == '\0' && ending != NULL
+                     ? names_intern(&rank->names, name, (size_t)(ending - name))
+                     : names_intern_text(&rank->names, host);
     if (!builder->from_epoch) {
-        problems_note(&recording->problems, "times count from when profiling began on each host, which need not be one moment");
+        problems_note(
+            &recording->problems,
+            "times count from when profiling began on each host, which need not be one moment");
     }
     devices_part(recording, trace->device_noun);
     return true;

@@ -31,8 +31,8 @@ enum xla_stat {
 
 /* Names are the builder's. */
 struct xla_event {
-    struct span span; /* its times, record and name */
-    uint32_t present; /* a bit for each stat */
+    struct span span;              /* its times, record and name */
+    uint32_t present;              /* a bit for each stat */
     int64_t stats[XLA_STAT_COUNT]; /* a name, or else a number or UNKNOWN */
 };
 
@@ -67,10 +67,12 @@ struct xla_trace {
 /* XLA_STAT_COUNT for one that is not read. */
 enum xla_stat xla_stat_named(const char *key);
 
-struct xla_line xla_open_line(struct xla_trace *trace, const char *plane, int64_t id, const char *name);
+struct xla_line xla_open_line(struct xla_trace *trace, const char *plane, int64_t id,
+                              const char *name);
 void xla_add(struct xla_trace *trace, const struct xla_line *line, const struct xla_event *event);
 
-/* Gives the recording a rank for each device, or one for a host without any. `host` may be empty. */
+/* Gives the recording a rank for each device, or one for a host without any. If `host` is empty,
+ * the file's name gives it. */
 bool xla_finish(struct xla_trace *trace, const char *host, struct error *error);
 
 void xla_close(struct xla_trace *trace);

@@ -1,5 +1,5 @@
-/* The Chrome trace that JAX writes beside its XPlane: a process for each plane and a thread for each
- * line, named before their events, with the stats as arguments. */
+/* The Chrome trace that JAX writes beside its XPlane: a process for each plane and a thread for
+ * each line, named before their events, with the stats as arguments. */
 #include "base/quantity.h"
 #include "formats/json_file.h"
 #include "formats/json_records.h"
@@ -35,7 +35,8 @@ static const struct xla_line *find_line(struct reader *reader, uint32_t pid, int
     const uint64_t key = map_key(pid, (uint32_t)tid + 1);
     if (map_get(&reader->line_of, key) == MAP_ABSENT) {
         map_put(&reader->line_of, key, reader->lines.count);
-        VECTOR_PUSH(&reader->lines, xla_open_line(&reader->trace, title_of(reader, map_key(pid, 0)), tid, title_of(reader, key)));
+        VECTOR_PUSH(&reader->lines, xla_open_line(&reader->trace, title_of(reader, map_key(pid, 0)),
+                                                  tid, title_of(reader, key)));
     }
     return &reader->lines.at[map_get(&reader->line_of, key)];
 }
@@ -73,16 +74,22 @@ static bool read_event(void *context, struct json record, uint64_t offset)
         }
     }
     if (json_is(phase, "M") && (json_is(name, "process_name") || json_is(name, "thread_name"))) {
-        map_put(&reader->titles, map_key((uint32_t)pid, json_is(name, "thread_name") ? (uint32_t)tid + 1 : 0), name_of(reader, json_member(arguments, "name")));
+        map_put(&reader->titles,
+                map_key((uint32_t)pid, json_is(name, "thread_name") ? (uint32_t)tid + 1 : 0),
+                name_of(reader, json_member(arguments, "name")));
     }
     if (!json_is(phase, "X")) {
         return true;
     }
     struct xla_event event = {.span = {.record = offset, .name = name_of(reader, name)}};
     int64_t length_ns = 0;
-    if (!json_decimal(start, MICROSECOND_DIGITS, &event.span.start_ns) || !json_decimal(length, MICROSECOND_DIGITS, &length_ns) || length_ns < 0 ||
-        event.span.start_ns < -TIME_LIMIT_NS || quantity_add(event.span.start_ns, length_ns) > TIME_LIMIT_NS) {
-        problems_add(&reader->trace.builder.recording->problems, PROBLEM_BAD_RECORD, reader->trace.builder.file, (int64_t)offset, 1, "a span has no usable \"ts\" and \"dur\"");
+    if (!json_decimal(start, MICROSECOND_DIGITS, &event.span.start_ns) ||
+        !json_decimal(length, MICROSECOND_DIGITS, &length_ns) || length_ns < 0 ||
+        event.span.start_ns < -TIME_LIMIT_NS ||
+        quantity_add(event.span.start_ns, length_ns) > TIME_LIMIT_NS) {
+        problems_add(&reader->trace.builder.recording->problems, PROBLEM_BAD_RECORD,
+                     reader->trace.builder.file, (int64_t)offset, 1,
+                     "a span has no usable \"ts\" and \"dur\"");
         return true;
     }
     event.span.end_ns = event.span.start_ns + length_ns;
@@ -91,14 +98,16 @@ static bool read_event(void *context, struct json record, uint64_t offset)
     return true;
 }
 
-static bool read_xla_json(struct source *source, const struct read_options *options, struct recording *recording, struct error *error)
+static bool read_xla_json(struct source *source, const struct read_options *options,
+                          struct recording *recording, struct error *error)
 {
     (void)options;
     struct reader reader = {0};
     tracks_open(&reader.trace.builder, source_name(source), recording);
     reader.trace.builder.records_are_offsets = true;
     const struct json_visitor visitor = {"traceEvents", read_event, NULL, &reader};
-    const bool read = json_file_read(source, &visitor, &recording->problems, error) && xla_finish(&reader.trace, "", error);
+    const bool read = json_file_read(source, &visitor, &recording->problems, error) &&
+                      xla_finish(&reader.trace, "", error);
     xla_close(&reader.trace);
     map_free(&reader.titles);
     map_free(&reader.line_of);
@@ -115,7 +124,8 @@ static bool sniff_xla_json(const struct file_head *head)
     struct json key;
     for (int seen = 0; seen < MOST_KEYS && key_walk_next(&walk, &key); seen++) {
         if (walk.depth == EVENT_DEPTH + 1 && json_is(key, "name")) {
-            return strncmp(walk.at, "\"/host:", strlen("\"/host:")) == 0 || strncmp(walk.at, "\"/device:", strlen("\"/device:")) == 0;
+            return strncmp(walk.at, "\"/host:", strlen("\"/host:")) == 0 ||
+                   strncmp(walk.at, "\"/device:", strlen("\"/device:")) == 0;
         }
     }
     return false;

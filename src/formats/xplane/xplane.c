@@ -23,7 +23,15 @@ enum { ENTRY_KEY = 1, ENTRY_VALUE };
 enum { DESCRIPTION_NAME = 2, DESCRIPTION_DISPLAY_NAME = 4, DESCRIPTION_STAT };
 enum { LINE_ID = 1, LINE_NAME, LINE_START, LINE_EVENT, LINE_DISPLAY_NAME = 11 };
 enum { EVENT_DESCRIPTION = 1, EVENT_OFFSET, EVENT_DURATION, EVENT_STAT, EVENT_OCCURRENCES };
-enum { STAT_KEY = 1, STAT_DOUBLE, STAT_UNSIGNED, STAT_SIGNED, STAT_STRING, STAT_BYTES, STAT_REFERENCE };
+enum {
+    STAT_KEY = 1,
+    STAT_DOUBLE,
+    STAT_UNSIGNED,
+    STAT_SIGNED,
+    STAT_STRING,
+    STAT_BYTES,
+    STAT_REFERENCE
+};
 
 /* What a plane says of a stat, or of all its events of one name. */
 struct description {
@@ -88,7 +96,8 @@ static const char *text_in(struct buffer *out, struct wire bytes)
 {
     buffer_cut(out, 0);
     if (bytes.at != bytes.end) {
-        buffer_add(out, (const char *)bytes.at, (size_t)quantity_min(bytes.end - bytes.at, XLA_MOST_TEXT_BYTES));
+        buffer_add(out, (const char *)bytes.at,
+                   (size_t)quantity_min(bytes.end - bytes.at, XLA_MOST_TEXT_BYTES));
     }
     return buffer_text(out);
 }
@@ -98,12 +107,15 @@ static uint64_t offset_of(const struct reader *reader, struct wire message)
     return reader->offset + (uint64_t)(message.at - reader->held.at);
 }
 
-static void report(const struct reader *reader, enum problem_kind kind, struct wire message, const char *fault)
+static void report(const struct reader *reader, enum problem_kind kind, struct wire message,
+                   const char *fault)
 {
-    problems_add(reader->problems, kind, source_name(reader->source), (int64_t)offset_of(reader, message), 1, "%s", fault);
+    problems_add(reader->problems, kind, source_name(reader->source),
+                 (int64_t)offset_of(reader, message), 1, "%s", fault);
 }
 
-static void list_descriptions(struct reader *reader, struct wire plane, uint64_t number, struct descriptions *descriptions)
+static void list_descriptions(struct reader *reader, struct wire plane, uint64_t number,
+                              struct descriptions *descriptions)
 {
     descriptions->count = 0;
     map_free(&descriptions->by_id);
@@ -111,12 +123,16 @@ static void list_descriptions(struct reader *reader, struct wire plane, uint64_t
         struct wire_field pair[ENTRY_VALUE + 1];
         struct wire_field fields[DESCRIPTION_NAME + 1];
         if (descriptions->count == MOST_DESCRIPTIONS) {
-            report(reader, PROBLEM_OVER_LIMIT, entry, "a plane names more than 2,000,000 kinds of event or argument");
+            report(reader, PROBLEM_OVER_LIMIT, entry,
+                   "a plane names more than 2,000,000 kinds of event or argument");
             return;
         }
-        if (read_fields(entry, pair, COUNT_OF(pair)) && read_fields(pair[ENTRY_VALUE].content, fields, COUNT_OF(fields))) {
+        if (read_fields(entry, pair, COUNT_OF(pair)) &&
+            read_fields(pair[ENTRY_VALUE].content, fields, COUNT_OF(fields))) {
             map_put(&descriptions->by_id, pair[ENTRY_KEY].value, descriptions->count);
-            VECTOR_PUSH(descriptions, (struct description){pair[ENTRY_VALUE].content, .name = fields[DESCRIPTION_NAME].content});
+            VECTOR_PUSH(descriptions,
+                        (struct description){pair[ENTRY_VALUE].content,
+                                             .name = fields[DESCRIPTION_NAME].content});
         }
     }
 }
@@ -129,7 +145,8 @@ static struct description *find(const struct descriptions *descriptions, uint64_
 
 /* Steps to the next stat among a message's fields `number`. A text, whether it is in place or
  * referred to, is given as a STAT_STRING. */
-static bool next_stat(const struct reader *reader, struct wire *message, uint64_t number, struct description **key, struct wire_field *value)
+static bool next_stat(const struct reader *reader, struct wire *message, uint64_t number,
+                      struct description **key, struct wire_field *value)
 {
     for (struct wire stat; next_message(message, number, &stat);) {
         uint64_t id = 0;
@@ -140,7 +157,8 @@ static bool next_stat(const struct reader *reader, struct wire *message, uint64_
         }
         if (value->number == STAT_REFERENCE) {
             const struct description *referred = find(&reader->stats, value->value);
-            *value = (struct wire_field){STAT_STRING, .content = referred != NULL ? referred->name : (struct wire){0}};
+            *value = (struct wire_field){
+                STAT_STRING, .content = referred != NULL ? referred->name : (struct wire){0}};
         }
         if ((*key = find(&reader->stats, id)) != NULL) {
             return true;
@@ -149,7 +167,8 @@ static bool next_stat(const struct reader *reader, struct wire *message, uint64_
     return false;
 }
 
-static void read_stats(struct reader *reader, struct wire message, uint64_t number, struct xla_event *event)
+static void read_stats(struct reader *reader, struct wire message, uint64_t number,
+                       struct xla_event *event)
 {
     struct description *key = NULL;
     for (struct wire_field value; next_stat(reader, &message, number, &key, &value);) {
@@ -162,9 +181,13 @@ static void read_stats(struct reader *reader, struct wire message, uint64_t numb
         }
         event->present |= 1U << key->stat;
         if (key->stat <= XLA_MODULE) {
-            event->stats[key->stat] = tracks_name(&reader->trace->builder, value.number == STAT_STRING ? text_in(&reader->text, value.content) : "");
+            event->stats[key->stat] = tracks_name(
+                &reader->trace->builder,
+                value.number == STAT_STRING ? text_in(&reader->text, value.content) : "");
         } else {
-            event->stats[key->stat] = value.number == STAT_UNSIGNED || value.number == STAT_SIGNED ? (int64_t)value.value : UNKNOWN;
+            event->stats[key->stat] = value.number == STAT_UNSIGNED || value.number == STAT_SIGNED
+                                          ? (int64_t)value.value
+                                          : UNKNOWN;
         }
     }
 }
@@ -175,24 +198,30 @@ static const struct xla_event *read_shared(struct reader *reader, struct descrip
         struct wire_field fields[DESCRIPTION_DISPLAY_NAME + 1];
         read_fields(description->message, fields, COUNT_OF(fields));
         const struct wire shown = fields[DESCRIPTION_DISPLAY_NAME].content;
-        description->shared.span.name = tracks_name(&reader->trace->builder, text_in(&reader->text, shown.at != shown.end ? shown : description->name));
+        description->shared.span.name =
+            tracks_name(&reader->trace->builder,
+                        text_in(&reader->text, shown.at != shown.end ? shown : description->name));
         read_stats(reader, description->message, DESCRIPTION_STAT, &description->shared);
         description->is_read = true;
     }
     return &description->shared;
 }
 
-static void read_event(struct reader *reader, const struct xla_line *line, int64_t line_ns, struct wire message)
+static void read_event(struct reader *reader, const struct xla_line *line, int64_t line_ns,
+                       struct wire message)
 {
     struct wire_field fields[EVENT_OCCURRENCES + 1];
     const bool sound = !message.cut && read_fields(message, fields, COUNT_OF(fields));
-    struct description *description = sound ? find(&reader->events, fields[EVENT_DESCRIPTION].value) : NULL;
+    struct description *description =
+        sound ? find(&reader->events, fields[EVENT_DESCRIPTION].value) : NULL;
     if (description == NULL) {
-        report(reader, PROBLEM_BAD_RECORD, message, sound ? "the name of an event is missing" : "an event is malformed");
+        report(reader, PROBLEM_BAD_RECORD, message,
+               sound ? "the name of an event is missing" : "an event is malformed");
         return;
     }
     if (fields[EVENT_OCCURRENCES].number != 0) {
-        problems_note(reader->problems, "events that are only counted have no times, and are not shown");
+        problems_note(reader->problems,
+                      "events that are only counted have no times, and are not shown");
         return;
     }
     const int64_t offset_ps = (int64_t)fields[EVENT_OFFSET].value;
@@ -200,7 +229,9 @@ static void read_event(struct reader *reader, const struct xla_line *line, int64
     struct xla_event event = *read_shared(reader, description);
     event.span.record = offset_of(reader, message);
     event.span.start_ns = quantity_add(line_ns, offset_ps / PS_PER_NS);
-    event.span.end_ns = quantity_add(event.span.start_ns, length_ps / PS_PER_NS + (length_ps % PS_PER_NS + offset_ps % PS_PER_NS) / PS_PER_NS);
+    event.span.end_ns = quantity_add(
+        event.span.start_ns,
+        length_ps / PS_PER_NS + (length_ps % PS_PER_NS + offset_ps % PS_PER_NS) / PS_PER_NS);
     if (length_ps < 0) {
         report(reader, PROBLEM_NEGATIVE_DURATION, message, "an event ends before it starts");
     } else if (event.span.start_ns < -TIME_LIMIT_NS || event.span.end_ns > TIME_LIMIT_NS) {
@@ -222,16 +253,21 @@ static void read_plane(struct reader *reader, struct wire plane)
     struct description *key = NULL;
     struct wire rest = plane;
     for (struct wire_field value; next_stat(reader, &rest, PLANE_STAT, &key, &value);) {
-        if (strcmp(text_in(&reader->text, key->name), "profile_start_time") == 0 && value.value <= TIME_LIMIT_NS) {
+        if (strcmp(text_in(&reader->text, key->name), "profile_start_time") == 0 &&
+            value.value <= TIME_LIMIT_NS) {
             reader->trace->builder.base_ns = (int64_t)value.value;
         }
     }
-    for (struct wire events; next_message(&plane, PLANE_LINE, &events) && !progress_cancelled(reader->progress);) {
+    for (struct wire events;
+         next_message(&plane, PLANE_LINE, &events) && !progress_cancelled(reader->progress);) {
         if (!read_fields(events, fields, COUNT_OF(fields)) && !events.cut) {
-            report(reader, PROBLEM_BAD_RECORD, events, "a line is malformed, and its end is left out");
+            report(reader, PROBLEM_BAD_RECORD, events,
+                   "a line is malformed, and its end is left out");
         }
         const size_t title = fields[LINE_NAME].number != 0 ? LINE_NAME : LINE_DISPLAY_NAME;
-        const struct xla_line line = xla_open_line(reader->trace, buffer_text(&name), (int64_t)fields[LINE_ID].value, text_in(&reader->text, fields[title].content));
+        const struct xla_line line =
+            xla_open_line(reader->trace, buffer_text(&name), (int64_t)fields[LINE_ID].value,
+                          text_in(&reader->text, fields[title].content));
         for (struct wire event; next_message(&events, LINE_EVENT, &event);) {
             read_event(reader, &line, (int64_t)fields[LINE_START].value, event);
         }
@@ -289,7 +325,8 @@ static bool fetch_from_plane(struct reader *reader, struct wire plane)
     const struct record_request *request = reader->request;
     for (struct wire events; next_message(&plane, PLANE_LINE, &events);) {
         for (struct wire event; next_message(&events, LINE_EVENT, &event);) {
-            while (reader->fetched < request->count && request->ids[reader->fetched] == offset_of(reader, event)) {
+            while (reader->fetched < request->count &&
+                   request->ids[reader->fetched] == offset_of(reader, event)) {
                 if (!fetch_event(reader, event)) {
                     return false;
                 }
@@ -304,9 +341,11 @@ static bool fetch_from_plane(struct reader *reader, struct wire plane)
 static bool hold(struct reader *reader, uint64_t wanted, struct error *error)
 {
     for (size_t added = 1; reader->held.count < wanted && added > 0; reader->held.count += added) {
-        const size_t most = (size_t)quantity_min((int64_t)(wanted - reader->held.count), READ_BYTES);
+        const size_t most =
+            (size_t)quantity_min((int64_t)(wanted - reader->held.count), READ_BYTES);
         VECTOR_RESERVE(&reader->held, reader->held.count + most);
-        if (!source_read(reader->source, (char *)reader->held.at + reader->held.count, most, &added, error)) {
+        if (!source_read(reader->source, (char *)reader->held.at + reader->held.count, most, &added,
+                         error)) {
             return false;
         }
     }
@@ -325,8 +364,9 @@ static bool take_field(struct reader *reader, const struct wire_field *field)
     } else if (field->number == SPACE_HOST) {
         text_in(&reader->host, field->content);
     } else if (field->number == SPACE_ERROR || field->number == SPACE_WARNING) {
-        problems_add(reader->problems, PROBLEM_BAD_HEADER, source_name(reader->source), (int64_t)reader->offset, 1,
-                     "the profiler reported: %.200s", text_in(&reader->text, field->content));
+        problems_add(reader->problems, PROBLEM_BAD_HEADER, source_name(reader->source),
+                     (int64_t)reader->offset, 1, "the profiler reported: %.200s",
+                     text_in(&reader->text, field->content));
     }
     return true;
 }
@@ -346,9 +386,12 @@ static bool read_space(struct reader *reader, struct error *error)
         if (reader->held.count == 0) {
             break;
         }
-        if (!wire_varint(&wire, &tag) || (tag & 7) != WIRE_BYTES || !wire_varint(&wire, &length) || length > MOST_PLANE_BYTES) {
+        if (!wire_varint(&wire, &tag) || (tag & 7) != WIRE_BYTES || !wire_varint(&wire, &length) ||
+            length > MOST_PLANE_BYTES) {
             kind = length > MOST_PLANE_BYTES ? PROBLEM_OVER_LIMIT : PROBLEM_BAD_RECORD;
-            fault = length > MOST_PLANE_BYTES ? "a plane claims to be over 2 GiB long, so the rest cannot be read" : "what follows is no plane, so the rest cannot be read";
+            fault = length > MOST_PLANE_BYTES
+                        ? "a plane claims to be over 2 GiB long, so the rest cannot be read"
+                        : "what follows is no plane, so the rest cannot be read";
             break;
         }
         const size_t first = (size_t)(wire.at - reader->held.at);
@@ -357,7 +400,8 @@ static bool read_space(struct reader *reader, struct error *error)
         }
         const bool cut = reader->held.count < first + length;
         const size_t end = cut ? reader->held.count : first + length;
-        const struct wire_field field = {tag >> 3, .content = {reader->held.at + first, reader->held.at + end, cut}};
+        const struct wire_field field = {
+            tag >> 3, .content = {reader->held.at + first, reader->held.at + end, cut}};
         if (!take_field(reader, &field)) {
             return true;
         }
@@ -368,7 +412,8 @@ static bool read_space(struct reader *reader, struct error *error)
     }
     fault = source_damage(reader->source) != NULL ? source_damage(reader->source) : fault;
     if (fault != NULL) {
-        problems_add(reader->problems, kind, source_name(reader->source), (int64_t)reader->offset, 1, "%s", fault);
+        problems_add(reader->problems, kind, source_name(reader->source), (int64_t)reader->offset,
+                     1, "%s", fault);
     }
     return true;
 }
@@ -385,19 +430,22 @@ static void close_reader(struct reader *reader)
     json_draft_free(&reader->draft);
 }
 
-static bool read_xplane(struct source *source, const struct read_options *options, struct recording *recording, struct error *error)
+static bool read_xplane(struct source *source, const struct read_options *options,
+                        struct recording *recording, struct error *error)
 {
     struct xla_trace trace = {0};
     tracks_open(&trace.builder, source_name(source), recording);
     trace.builder.records_are_offsets = true;
     struct reader reader = {source, &recording->problems, options->progress, .trace = &trace};
-    const bool read = read_space(&reader, error) && xla_finish(&trace, buffer_text(&reader.host), error);
+    const bool read =
+        read_space(&reader, error) && xla_finish(&trace, buffer_text(&reader.host), error);
     close_reader(&reader);
     xla_close(&trace);
     return read;
 }
 
-static bool fetch_xplane(struct source *source, const struct record_request *request, struct error *error)
+static bool fetch_xplane(struct source *source, const struct record_request *request,
+                         struct error *error)
 {
     struct problems known = {0};
     struct reader reader = {source, &known, request->progress, .request = request};
@@ -411,13 +459,15 @@ static bool fetch_xplane(struct source *source, const struct record_request *req
 static bool sniff_xplane(const struct file_head *head)
 {
     static const char *const planes[] = {"/host:", "/device:", "Task Environment"};
-    struct wire file = {(const uint8_t *)head->bytes, (const uint8_t *)head->bytes + head->length, true};
+    struct wire file = {(const uint8_t *)head->bytes, (const uint8_t *)head->bytes + head->length,
+                        true};
     struct wire_field field;
     if (!wire_field(&file, &field) || field.number != SPACE_PLANE || field.type != WIRE_BYTES) {
         return false;
     }
     struct wire plane = field.content;
-    if (!wire_field(&plane, &field) || (field.number == PLANE_ID && !wire_field(&plane, &field)) || field.number != PLANE_NAME || field.type != WIRE_BYTES) {
+    if (!wire_field(&plane, &field) || (field.number == PLANE_ID && !wire_field(&plane, &field)) ||
+        field.number != PLANE_NAME || field.type != WIRE_BYTES) {
         return false;
     }
     for (size_t i = 0; i < COUNT_OF(planes); i++) {

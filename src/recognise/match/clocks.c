@@ -539,9 +539,32 @@ static bool solve(struct solver *solver, struct clock_pairs *pairs)
     return moves;
 }
 
+/* The rows of one process's devices have one clock, whatever their calls suggest. */
+static void share_process_clocks(const struct solver *solver)
+{
+    struct names files = {0};
+    struct map firsts = {0};
+    for (size_t i = 0; i < solver->job->ranks.count; i++) {
+        const struct rank *rank = solver->job->ranks.at[i];
+        if (rank->device_number == UNKNOWN || rank->label == NAME_EMPTY || rank->has_summary) {
+            continue;
+        }
+        const name_id file = names_intern_text(&files, rank_file(rank, 0));
+        if (map_get(&firsts, file) == MAP_ABSENT) {
+            map_put(&firsts, file, i);
+        }
+        const struct clock *first = &solver->clocks[map_get(&firsts, file)];
+        solver->clocks[i].offset_ns = first->offset_ns;
+        solver->clocks[i].uncertainty_ns = first->uncertainty_ns;
+    }
+    names_free(&files);
+    map_free(&firsts);
+}
+
 static void apply(const struct solver *solver, bool own)
 {
     struct job *job = solver->job;
+    share_process_clocks(solver);
     const struct rank *furthest = job->ranks.at[0];
     size_t moved = 0;
     size_t trees = 0;

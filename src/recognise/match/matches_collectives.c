@@ -93,7 +93,8 @@ static void gather_rank(struct groups *groups, const struct job *job, size_t ran
     struct map known = {0};
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
-        if (call->kind != CALL_COLLECTIVE || matches_is_exchange(rank, call)) {
+        if (call->kind != CALL_COLLECTIVE || call->operation == OPERATION_PERMUTE ||
+            matches_is_exchange(rank, call)) {
             continue;
         }
         const bool any_axis = groups->splits_layers && call->group == UNKNOWN &&
