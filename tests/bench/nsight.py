@@ -28,6 +28,8 @@ def write(path: Path, ranks: int, kernels_each: int) -> None:
     database.execute("CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT)")
     database.executemany("INSERT INTO StringIds VALUES (?, ?)", enumerate(
         ["cudaLaunchKernel_v7000", *(f"synthetic_gemm_{index}" for index in range(NAMES))]))
+    database.execute("CREATE TABLE TARGET_INFO_SESSION_START_TIME AS "
+                     "SELECT 1790000000000000000 AS utcEpochNs")
     for table, columns in ((KERNEL_TABLE, KERNEL_COLUMNS), (CALL_TABLE, CALL_COLUMNS)):
         database.execute(f"CREATE TABLE {table} ({' INTEGER, '.join(columns)} INTEGER)")
         database.execute(f"""

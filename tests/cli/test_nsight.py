@@ -125,14 +125,16 @@ class SyntheticReports(Case):
         for index, (environment, rank) in enumerate([
                 ({"SLURM_PROCID": 5}, 5), ({"PMI_RANK": 3, "SLURM_PROCID": 0}, 3),
                 ({"LOCAL_RANK": 1, "OMPI_COMM_WORLD_RANK": 9}, 9)]):
-            self.assertEqual(self.ranks(self.simple(f"{index}.sqlite", **environment).close()), [rank])
+            self.assertEqual(self.ranks(self.simple(f"{index}.sqlite", **environment).close()),
+                             [rank])
         second = self.simple("second.sqlite", [(3, 1), (4, 0)], SLURM_PROCID=7,
                              command="torchrun --nnodes 2 --node-rank 1 --nproc_per_node=2".split())
         second.range("load", 1, 2, pid=9)
         report = self.report("stats", second.close())
         self.assertEqual([(row["rank"], row["busy_ns"]) for row in report["ranks"]],
                          [(2, 4 * MS), (3, 3 * MS)])
-        self.assertRegex(str(report["notes"]), "are left out.*inferred from the order of their GPUs")
+        self.assertRegex(str(report["notes"]),
+                         "are left out.*inferred from the order of their GPUs")
 
     def test_reports_of_nodes_that_do_not_say_which_they_are(self):
         for node in range(2):
@@ -142,12 +144,23 @@ class SyntheticReports(Case):
                           for row in self.report("stats", self.scratch / "run")["ranks"]],
                          [(0, 1), (1, 2), (2, 3), (3, 4)])
 
+    def test_a_process_that_drives_two_gpus_gives_two_rows(self):
+        report = self.simple("two.sqlite", [(1, 0), (2, 2)], command=["torchrun"])
+        report.call("cudaLaunchKernel", 21, 25, correlation=2)
+        report.kernel("gemm", 30, 30 + 5 * MS, device=1, correlation=2)
+        rows = self.report("stats", report.close())["ranks"]
+        self.assertEqual(sorted((row["device"], row["busy_ns"] / MS) for row in rows
+                                if row["busy_ns"] != 2 * MS), [(0, 1), (1, 5)])
+        self.assertEqual(len(rows), 3)
+        self.assertEqual(self.report("tree", report.path)["summary"]["device_ns"], 8 * MS)
+
     def test_nccl_payloads_give_bytes_and_peers(self):
         for binary in (False, True):
             for rank in range(2):
                 report = Report(self.scratch / f"{binary}/{rank}.sqlite", RANK=rank, WORLD_SIZE=2)
                 group = 2**64 - 5
-                for at, name, kernel, size in ((100, "ncclRecv" if rank else "ncclSend", SEND_RECV, 64),
+                for at, name, kernel, size in ((100, "ncclRecv" if rank else "ncclSend", SEND_RECV,
+                                                64),
                                                (9000, "ncclAllReduce", ALL_REDUCE, 4096)):
                     report.nccl(name, at, at + 10, (group, size, 1 - rank), binary=binary)
                     report.range("ncclGroupEnd", at + 20, at + 50)
@@ -157,7 +170,8 @@ class SyntheticReports(Case):
             comms = self.report("comms", self.scratch / str(binary), "--strict")["comms"]
             self.assertEqual({row["name"]: (row["bytes"], row["wait_ns"]) for row in comms},
                              {"send": (64, 500), "recv": (64, 0), "all_reduce": (8192, 500)})
-        exported = self.rankline("export", self.scratch / "True", "--to", "chrome", "-o", "-").stdout
+        exported = self.rankline("export", self.scratch / "True", "--to", "chrome", "-o",
+                                 "-").stdout
         self.assertIn(str(group), exported)
 
     def test_megatron_and_transformer_engine_ranges(self):
@@ -205,7 +219,8 @@ class DamagedReports(Case):
         report.kernel("gemm", 1, 2**63 - 1)
         report.kernel("gemm", 9, 5)
         report.range("open", 5, None)
-        report.add("NVTX_EVENTS", 5, 9, 59, "ncclSend", thread_id(1, 1), None, '{"Peer rank": [', b"x")
+        report.add("NVTX_EVENTS", 5, 9, 59, "ncclSend", thread_id(1, 1), None, '{"Peer rank": [',
+                   b"x")
         answer = self.report("ops", report.close())
         self.assertEqual(sorted(self.problems(answer)),
                          [("bad_record", 2), ("negative_duration", 1), ("unpaired_event", 1)])

@@ -45,7 +45,8 @@ class Trees(harness.Case):
         for step in (1, 2):
             gpu.inside(f"ProfilerStep#{step}", lambda: (
                 gpu.inside("attention", lambda: gpu.compute(100 * step)),
-                gpu.inside("mlp", lambda: (gpu.compute(300), gpu.compute(40, "gelu", "aten::gelu")))))
+                gpu.inside("mlp",
+                           lambda: (gpu.compute(300), gpu.compute(40, "gelu", "aten::gelu")))))
         return self.trace(gpu.events)
 
     def with_stacks(self, rank=0, loading=100):
@@ -145,7 +146,8 @@ class Trees(harness.Case):
         self.with_stacks(1)
         run = self.with_stacks(2, loading=250)
         report = self.report("diff", run, "--ranks", "2,0")
-        self.assertEqual((report["summary"]["before_rank"], report["summary"]["after_rank"]), (2, 0))
+        self.assertEqual((report["summary"]["before_rank"], report["summary"]["after_rank"]),
+                         (2, 0))
         self.assertEqual([(row["name"], row["change_ns"]) for row in report["ops"]],
                          [("<built-in method read of File object>", -150 * US)])
         self.assertIn("rank 2 spends 150 us a step more than rank 0 in <built-in method read",
@@ -156,7 +158,8 @@ class Trees(harness.Case):
 
     def test_diff_of_a_stage_and_a_slow_one(self):
         summary = self.report("diff", recorded("straggler"), "--ranks", "1-2")["summary"]
-        self.assertAlmostEqual(summary["after_busy_ns"] / summary["before_busy_ns"], 1.5, delta=0.02)
+        self.assertAlmostEqual(summary["after_busy_ns"] / summary["before_busy_ns"], 1.5,
+                               delta=0.02)
 
 
 harness.main()

@@ -117,8 +117,10 @@ class WhatIf(harness.Case):
                 events[rank].append(span(f"ProfilerStep#{step}", start, start + 2 * slowest + 1000))
                 for half in (1, 2):
                     events[rank] += [
-                        span("gemm", start + (half - 1) * cost, start + half * cost, "kernel", 7, 0),
-                        span(ALL_REDUCE, max(start + half * cost, start + (half - 1) * (slowest + 1000)),
+                        span("gemm", start + (half - 1) * cost, start + half * cost, "kernel", 7,
+                             0),
+                        span(ALL_REDUCE,
+                             max(start + half * cost, start + (half - 1) * (slowest + 1000)),
                              start + half * slowest + 1000, "kernel", 20, 0)]
         for rank, own in enumerate(events):
             self.write(f"{name}/rank{rank}.json", {
@@ -128,7 +130,8 @@ class WhatIf(harness.Case):
     def test_ranks_that_only_share_collectives_wait_for_the_slowest(self):
         run = self.data_parallel("slow", [10_000, 12_000, 20_000, 10_000])
         for scale, iteration_ms in (("rank:2=1", 41), ("rank:2=0.75", 31), ("rank:2=0.1", 25),
-                                    ("rank:0=0.5", 41), ("rank:0=3", 61), ("rank:1=0.5,rank:2=0.5", 21)):
+                                    ("rank:0=0.5", 41), ("rank:0=3", 61),
+                                    ("rank:1=0.5,rank:2=0.5", 21)):
             report = self.report("whatif", run, "--scale", scale)
             self.assertEqual([report["summary"][key] / MS for key in
                               ("measured_ns", "replayed_ns", "predicted_ns")],
@@ -140,10 +143,16 @@ class WhatIf(harness.Case):
             "whatif", run, "--ranks", 0, "--scale", "rank:0=2", status=1).stderr)
 
     def test_a_slow_loader_made_fast_gives_the_healthy_run(self):
-        healthy, slow = (self.report("whatif", recorded(run), "--scale", scale)["summary"] for run, scale in
+        healthy, slow = (self.report("whatif", recorded(run), "--scale", scale)["summary"] for run,
+                         scale in
                          (("ddp-healthy", "rank:0=1"), ("ddp-one-slow-loader", "rank:2=0.5")))
         self.assert_close(slow["replayed_ns"], slow["measured_ns"], 0.01)
         self.assert_close(slow["predicted_ns"], healthy["measured_ns"], 0.05)
+
+    def test_an_interleaved_run_without_labels(self):
+        summary = self.report("whatif", recorded("megatron-interleaved"), "--balance")["summary"]
+        self.assertEqual(summary["schedule"], "interleaved")
+        self.assert_close(summary["replayed_ns"], summary["measured_ns"], 0.05)
 
     def test_a_poor_replay_is_admitted(self):
         run = write_run(self, stall_us=lambda item: 9000 * (item.batch == 4 and item.stage == 1))

@@ -321,7 +321,9 @@ bool tree_fold(const struct tree *tree, size_t index, bool on_device, struct buf
         size_t at = line->length;
         add_short_name(line, tree, path[count]);
         for (; at < line->length; at++) {
-            line->bytes[at] = line->bytes[at] == ';' ? ':' : line->bytes[at];
+            if (line->bytes[at] == ';') {
+                line->bytes[at] = ':';
+            }
         }
         buffer_add_char(line, count > 0 ? ';' : ' ');
     }

@@ -65,6 +65,7 @@ static void take_value(struct reader *reader, size_t source, const char *text, s
 {
     const size_t quotes = length >= 2 && text[0] == '"' && text[length - 1] == '"';
     int64_t number = 0;
+    reader->capture.names_nodes |= source < COUNT_OF(sources) && sources[source].setting == NODES;
     if (source < COUNT_OF(sources) && reader->values[source] == UNKNOWN &&
         quantity_parse_integer(text + quotes, length - 2 * quotes, &number) && number >= 0 &&
         number < INT32_MAX) {

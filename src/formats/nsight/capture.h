@@ -18,6 +18,7 @@ struct capture {
     int32_t node;
     int32_t nodes;
     int32_t ranks_per_node;
+    bool names_nodes; /* even if not as one number: "--nnodes 1:4" */
     bool is_launcher; /* torchrun or the like, whose rank is not that of any process it starts */
 };
 

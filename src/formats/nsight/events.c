@@ -175,6 +175,7 @@ static void index_row(struct process *process, enum event_table table, int64_t r
 /* Boyer and Moore's vote, which finds a majority without counting each. */
 static void vote_for_device(struct process *process, int64_t device)
 {
+    process->has_several_devices |= process->device_lead > 0 && device != process->device;
     process->device = process->device_lead == 0 ? device : process->device;
     process->device_lead += device == process->device ? 1 : -1;
 }

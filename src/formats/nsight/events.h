@@ -31,6 +31,7 @@ struct process {
     VECTOR(struct row_run) runs; /* in order of table and row */
     int64_t device;              /* that most of its work ran on, if one has most */
     int64_t device_lead;
+    bool has_several_devices;
     int32_t rank; /* as MPI told it, or UNKNOWN */
 };
 

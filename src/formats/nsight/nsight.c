@@ -20,6 +20,7 @@ static bool sniff(const struct file_head *head)
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "formats/devices.h"
 #include "formats/nsight/capture.h"
 #include "formats/nsight/events.h"
 
@@ -85,7 +86,9 @@ static int32_t number_ranks(struct process *processes, size_t count, const struc
     if (all_told) {
         return UNKNOWN;
     }
-    const int64_t node = capture->nodes == 1 ? 0 : capture->node;
+    /* torchrun starts one node unless it is told otherwise. */
+    const bool is_alone = capture->nodes == 1 || (capture->is_launcher && !capture->names_nodes);
+    const int64_t node = is_alone ? 0 : capture->node;
     const int64_t each = quantity_max(capture->ranks_per_node, (int64_t)count);
     const bool is_placed = node != UNKNOWN && (node + 1) * each < INT32_MAX;
     for (size_t i = 0; i < count; i++) {
@@ -137,10 +140,15 @@ static bool read_ranks(struct events *events, const char *file, const struct rea
     }
     const int32_t world_size =
         number_ranks(events->processes.at, count, &capture, &recording->problems);
+    /* Ranks are asked for by position, which holds only while each process gives one. */
+    bool one_by_one = count > 1;
+    for (size_t i = 0; i < count; i++) {
+        one_by_one = one_by_one && !events->processes.at[i].has_several_devices;
+    }
     for (size_t i = 0; i < count && !progress_cancelled(options->progress); i++) {
         const struct process *process = &events->processes.at[i];
         const bool is_wanted =
-            count == 1 || options->wants_rank == NULL || options->wants_rank(options->context, i);
+            !one_by_one || options->wants_rank == NULL || options->wants_rank(options->context, i);
         if (!add_rank(events, is_wanted ? process : NULL, &capture, file, recording, error)) {
             return false;
         }
@@ -149,7 +157,10 @@ static bool read_ranks(struct events *events, const char *file, const struct rea
         rank->world_size = world_size;
         rank->host = names_intern_text(&rank->names, capture.host);
         rank->time_base = capture.has_utc ? TIME_SHARED : TIME_OWN;
-        if (count > 1 && options->finish_rank != NULL) {
+        if (process->has_several_devices) {
+            devices_part(recording, "GPU");
+        }
+        if (one_by_one && options->finish_rank != NULL) {
             options->finish_rank(options->context, rank, &recording->problems);
         }
     }
