@@ -184,6 +184,19 @@ bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+void text_add_shell_word(struct buffer *out, const char *text)
+{
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
+    const bool quoted = text[0] == '\0' || text[strspn(text, plain)] != '\0';
+    buffer_repeat(out, "'", quoted);
+    for (; *text != '\0'; text++) {
+        buffer_add_char(out, *text);
+        buffer_repeat(out, "\\''", *text == '\'');
+    }
+    buffer_repeat(out, "'", quoted);
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
     const size_t length = strlen(text);

@@ -33,6 +33,9 @@ void text_add_safe(struct buffer *out, const char *text, bool ascii);
 /* Appends `text` made safe and cut, with an ellipsis, to `columns`. Returns the columns used. */
 size_t text_add_clipped(struct buffer *out, const char *text, size_t columns, bool ascii);
 
+/* Appends `text` as one word of a shell command, in quotes if it needs them. */
+void text_add_shell_word(struct buffer *out, const char *text);
+
 /* Where the next line begins when safe `text` is wrapped to `columns`: after the last blank that
  * fits, but not between a number and its unit. A word that is too long is cut. The line includes
  * the blanks that end it, which may lie past the edge. Never `text` itself, unless it is empty. */

@@ -38,6 +38,7 @@ enum option_values {
     X(DEVICE, "device", 0, NULL, ANY, COMMAND, "weigh by time on the GPU, not on the host") \
     X(FOLDED, "folded", 0, NULL, ANY, COMMAND, "print folded stacks, for flame-graph tools") \
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
+    X(AT, "at", 0, "PLACE;...", ANY, COMMAND, "where the viewer opens: 'step 5;rank 3'") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
     X(LEVEL, "level", 0, "full|pipeline", LISTED, COMMAND, \
       "every span, or only work items, steps and communication") \

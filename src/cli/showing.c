@@ -2,6 +2,7 @@
 
 #include "analysis/measure/measure.h"
 #include "base/quantity.h"
+#include "base/text.h"
 #include "cli/meter.h"
 #include "formats/export/chrome_export.h"
 #include "io/output.h"
@@ -36,6 +37,36 @@ static enum status viewer_outcome(const struct settings *settings, const struct 
     return STATUS_DONE;
 }
 
+/* The command line again, for any folder to be run from. Standard input cannot be read twice. */
+static bool add_command(struct buffer *out, const struct command_line *arguments)
+{
+    buffer_add_text(out, "rankline");
+    if (strcmp(arguments->command->name, "view") != 0) {
+        buffer_format(out, " %s", arguments->command->name);
+    }
+    bool repeatable = true;
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        char *path = realpath(arguments->operands.at[i], NULL);
+        repeatable = repeatable && strcmp(arguments->operands.at[i], "-") != 0;
+        buffer_add_char(out, ' ');
+        text_add_shell_word(out, path != NULL ? path : arguments->operands.at[i]);
+        free(path);
+    }
+    for (size_t i = 0; i < arguments->options.count; i++) {
+        const struct given_option *given = &arguments->options.at[i];
+        const struct option_entry *entry = option_entry(given->option);
+        /* How it looks is the colleague's own choice, and --data-dir is among the operands. */
+        if (entry->group != GROUP_SHOWING && given->option != OPTION_DATA_DIR &&
+            given->option != OPTION_AT) {
+            buffer_format(out, " --%s%s", entry->name, entry->placeholder != NULL ? "=" : "");
+            if (entry->placeholder != NULL) {
+                text_add_shell_word(out, given->value);
+            }
+        }
+    }
+    return repeatable;
+}
+
 enum status showing_run_viewer(struct settings *settings, struct job *job)
 {
     struct viewer_options options = VIEWER_OPTIONS_DEFAULTS;
@@ -47,10 +78,15 @@ enum status showing_run_viewer(struct settings *settings, struct job *job)
     options.ascii = settings->ascii;
     options.memory_bytes = settings->request.memory_bytes;
 
+    struct buffer command = {0};
+    options.command = add_command(&command, &settings->arguments) ? command.bytes : NULL;
+    options.places = command_line_value(&settings->arguments, TAKES(AT));
+
     struct error error;
     struct viewer *viewer = job != NULL ? viewer_show(job, &options, &error)
                                         : viewer_open(&settings->request, &options, &error);
     if (viewer == NULL) {
+        buffer_free(&command);
         return console_fail(settings, STATUS_FAILED, "%s", error.message);
     }
     for (name_id note = 1; note < names_count(&settings->notes.notes); note++) {
@@ -65,6 +101,7 @@ enum status showing_run_viewer(struct settings *settings, struct job *job)
         raise(ending_signal);
     }
     settings->in_use = !viewer_close(viewer);
+    buffer_free(&command);
     return status;
 }
 

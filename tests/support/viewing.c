@@ -67,7 +67,7 @@ void viewing_close(struct viewing *viewing)
 
 const struct selection *viewing_selection(struct viewing *viewing)
 {
-    return &viewer_parts(viewing->viewer)->navigator.position.selection;
+    return &viewer_state(viewing->viewer)->navigator.position.selection;
 }
 
 static const char *press_next(struct viewing *viewing, const char *keys)

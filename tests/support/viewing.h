@@ -3,7 +3,7 @@
 #define RANKLINE_TESTS_VIEWING_H
 
 #include "recognise/rank/rules.h"
-#include "view/viewer/parts.h"
+#include "view/viewer/state.h"
 #include "view/viewer/viewer.h"
 
 /* Start from VIEWING_DEFAULTS, and change the size, options or request before opening. It must not

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "support/unit.h"
 #include "support/viewing.h"
-#include "view/viewer/parts.h"
+#include "view/viewer/state.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -95,11 +95,11 @@ TEST(closing_does_not_wait_for_a_silent_pipe)
     viewing_type_at_once(&viewing, "?");
     viewing_expect(&viewing, "Keys");
     /* Whether or not the reader can be stopped, this must come back while the pipe is open. */
-    const bool stopped = background_close(&viewer_parts(viewing.viewer)->context.background, 50);
+    const bool stopped = background_close(&viewer_state(viewing.viewer)->context.background, 50);
     close(writer);
     struct error error;
     assert_true(!stopped ||
-                background_open(&viewer_parts(viewing.viewer)->context.background, &error));
+                background_open(&viewer_state(viewing.viewer)->context.background, &error));
     viewing_close(&viewing);
     scratch_remove(&scratch);
 }
@@ -175,7 +175,7 @@ TEST(two_step_folders_are_held_only_if_both_fit)
         viewing.options.memory_bytes = roomy ? 40000000 : 400000;
         viewing_open(&viewing, scratch.folder);
         viewer_input(viewing.viewer, (struct input){.kind = INPUT_KEY, .key = '<'});
-        assert_int_equal(viewer_parts(viewing.viewer)->navigator.shown != NULL, roomy);
+        assert_int_equal(viewer_state(viewing.viewer)->navigator.shown != NULL, roomy);
         viewer_settle(viewing.viewer);
         viewing_expect(&viewing, "step 1  folder 1 of 2");
         viewing_type(&viewing, ":step 2{Enter}");
@@ -199,8 +199,9 @@ TEST(lanes_are_given_up_to_stay_within_the_budget)
     viewing.lines = 60;
     viewing.options.memory_bytes = BUDGET_BYTES;
     viewing_open(&viewing, scratch.folder);
+    viewing_type(&viewing, "O");
     viewing_expect(&viewing, "--memory");
-    const struct shown_job *shown = viewer_parts(viewing.viewer)->navigator.shown;
+    const struct shown_job *shown = viewer_state(viewing.viewer)->navigator.shown;
     assert_in_range(shown->held_bytes, 1, BUDGET_BYTES);
     viewing_type(&viewing, "O");
     for (int rank = 0; rank < RANKS; rank++) {
@@ -211,8 +212,8 @@ TEST(lanes_are_given_up_to_stay_within_the_budget)
         assert_in_range(shown->held_bytes, 1, BUDGET_BYTES);
     }
     viewing_type(&viewing, "/hay{Enter}n");
-    assert_int_equal(viewer_parts(viewing.viewer)->search.matches.total, (RANKS - 1) * SPANS);
-    assert_true(search_is_at_match(&viewer_parts(viewing.viewer)->search));
+    assert_int_equal(viewer_state(viewing.viewer)->search.matches.total, (RANKS - 1) * SPANS);
+    assert_true(search_is_at_match(&viewer_state(viewing.viewer)->search));
     assert_in_range(shown->held_bytes, 1, BUDGET_BYTES);
     viewing_close(&viewing);
     scratch_remove(&scratch);

@@ -3,7 +3,7 @@
 #include "support/unit.h"
 #include "support/viewing.h"
 #include "view/navigate/describe.h"
-#include "view/viewer/parts.h"
+#include "view/viewer/state.h"
 
 #include <string.h>
 
@@ -33,7 +33,7 @@ static bool shows_selection(struct viewing *viewing)
 {
     viewing_screen(viewing);
     const struct style picked =
-        context_style(&viewer_parts(viewing->viewer)->context, THEME_PICKED);
+        context_style(&viewer_state(viewing->viewer)->context, THEME_PICKED);
     bool found = false;
     for (int at = 0; at < viewing->columns * viewing->lines; at++) {
         found |= style_equal(viewing->canvas.cells[at].style, picked);

@@ -3,7 +3,7 @@
 #include "support/unit.h"
 #include "support/viewing.h"
 #include "view/common/keymap.h"
-#include "view/viewer/parts.h"
+#include "view/viewer/state.h"
 
 #include <string.h>
 
@@ -17,13 +17,29 @@ static void press(struct viewing *viewing, uint32_t key)
 static void type_answer(struct viewing *viewing, uint64_t *seed)
 {
     static const char *const answers[] = {
-        "/.{Enter}",       "/F1|send{Enter}",  "/(a{Enter}{Esc}", "/nccl|gloo{Enter}",
-        "/no such{Enter}", "&1-2{Enter}{Esc}", "&stage 1{Enter}", "&{Enter}",
-        ":1ms{Enter}",     ":+3ms{Enter}",     ":0..90ms{Enter}", ":rank 1{Enter}",
-        ":step 3{Enter}",  ":stage 1{Enter}",  ":9999min{Enter}", "/ab{Left}{Delete}{Up}{Enter}",
+        "/.{Enter}",
+        "/F1|send{Enter}",
+        "/(a{Enter}{Esc}",
+        "/nccl|gloo{Enter}",
+        "/no such{Enter}",
+        "&1-2{Enter}{Esc}",
+        "&stage 1{Enter}",
+        "&{Enter}",
+        ":1ms{Enter}",
+        ":+3ms{Enter}",
+        ":0..90ms{Enter}",
+        ":rank 1{Enter}",
+        ":step 3{Enter}",
+        ":stage 1{Enter}",
+        ":9999min{Enter}",
+        "/ab{Left}{Delete}{Up}{Enter}",
+        ":lane 2{Enter}",
+        ":view -1ms..9ms{Enter}",
+        ":select 2ms..2ms{Enter}",
+        ":into{Enter}",
     };
     viewing_type_at_once(viewing, answers[unit_random_below(seed, COUNT_OF(answers))]);
-    if (viewer_parts(viewing->viewer)->prompt.kind != PROMPT_NONE &&
+    if (viewer_state(viewing->viewer)->prompt.kind != PROMPT_NONE &&
         unit_random_below(seed, 4) > 0) {
         press(viewing, INPUT_KEY_ESCAPE);
     }
@@ -52,14 +68,14 @@ static void act(struct viewing *viewing, uint64_t *seed)
             action == ACTION_SEARCH || action == ACTION_FILTER || action == ACTION_GO_TO;
         const int64_t times = unit_random_below(seed, 8) == 0 ? 12 : 1;
         for (int64_t i = 0; i < times && action != ACTION_QUIT && !opens_prompt; i++) {
-            press(viewing, keymap_key(&viewer_parts(viewer)->context.keymap, action, 0));
+            press(viewing, keymap_key(&viewer_state(viewer)->context.keymap, action, 0));
         }
     }
 }
 
 static void check_frame(struct viewing *viewing)
 {
-    const struct navigator *navigator = &viewer_parts(viewing->viewer)->navigator;
+    const struct navigator *navigator = &viewer_state(viewing->viewer)->navigator;
     viewing_screen(viewing);
     assert_int_equal(viewing->canvas.width, viewing->columns);
     assert_int_equal(viewing->canvas.height, viewing->lines);
@@ -73,11 +89,12 @@ static void check_frame(struct viewing *viewing)
     const struct row *row = &arrangement->rows.list.at[arrangement->selected_row];
     assert_in_range(viewport_column(&position->viewport, position->cursor_ns), 0,
                     position->viewport.columns - 1);
-    assert_in_range(arrangement->selected_row, arrangement->first_row,
+    assert_in_range(arrangement->selected_row,
+                    arrangement->selected_row < arrangement->rows.fixed ? 0
+                                                                        : arrangement->first_row,
                     arrangement->rows.list.count - 1);
     assert_int_equal(row->rank_index, position->selection.rank_index);
-    assert_int_equal(row->kind == ROW_LANE ? row->lane : SELECTION_NO_LANE,
-                     position->selection.lane);
+    assert_int_equal(row->kind == ROW_LANE ? row->lane : ROW_NO_LANE, position->selection.lane);
 }
 
 /* Waits for background work only now and then, so that much of it is cancelled or overtaken. */

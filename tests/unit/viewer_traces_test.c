@@ -1,7 +1,7 @@
 /* Hunting through recorded and synthetic traces: panes, lanes, search, partners and predictions. */
 #include "support/unit.h"
 #include "support/viewing.h"
-#include "view/viewer/parts.h"
+#include "view/viewer/state.h"
 
 #include <string.h>
 
@@ -22,7 +22,7 @@ TEST(a_pane_shows_what_the_report_says_of_the_step_in_view)
     analysis_function *const analyses[] = {stats_answer, why_answer, ops_answer, kernels_answer,
                                            comms_answer};
     struct viewing viewing;
-    viewing_type(open_wide(&viewing, GPU_RUN), ">v");
+    viewing_type(open_wide(&viewing, GPU_RUN), ">vW");
     viewing_expect(&viewing, "step 11 (2 of 2)");
     viewing_expect(&viewing, "synthetic  clocks shifted");
     const struct question question = {.scope = {11, 11, INTERVAL_EVERYTHING, WINDOW_WORK}};
@@ -30,7 +30,7 @@ TEST(a_pane_shows_what_the_report_says_of_the_step_in_view)
         struct answer answer = {0};
         struct error error;
         struct buffer row = {0};
-        assert_true(analyses[i](viewer_parts(viewing.viewer)->navigator.shown->job, &question,
+        assert_true(analyses[i](viewer_state(viewing.viewer)->navigator.shown->job, &question,
                                 &answer, &error));
         struct grid grid = grid_fit(answer.tables.at[0], 238, true);
         for (size_t column = 0; column < grid.columns.count; column++) {
@@ -73,7 +73,8 @@ TEST(one_step_does_not_decide_the_cause)
     struct viewing viewing;
     viewing_expect(open_wide(&viewing, "tests/data/viewer/alternating.json"),
                    "Whole run: microbatches are uneven");
-    viewing_type(&viewing, "2");
+    viewing_expect_absent(&viewing, "taken alone");
+    viewing_type(&viewing, "W");
     viewing_expect(&viewing, "taken alone, reads differently");
     viewing_type(&viewing, "0");
     viewing_expect_absent(&viewing, "Whole run");
@@ -228,21 +229,21 @@ TEST(kept_matches_are_a_slice_of_all)
     struct viewing viewing;
     struct error error;
     struct progress progress = {0};
-    struct matches all = {0};
+    struct occurrences all = {0};
     const struct job *job =
-        viewer_parts(open_wide(&viewing, GPU_RUN)->viewer)->navigator.shown->job;
+        viewer_state(open_wide(&viewing, GPU_RUN)->viewer)->navigator.shown->job;
     struct regex *regex = regex_compile("aten|F1|Kernel", REGEX_EXACT_CASE, &error);
-    struct match_request request = {regex, MATCHES_ANY_RANK, INTERVAL_EVERYTHING, {0}, 1 << 20};
-    assert_true(matches_find(job, &request, &progress, &all, &error));
+    struct occurrence_request request = {regex, SEARCH_ANY_RANK, INTERVAL_EVERYTHING, {0}, 1 << 20};
+    assert_true(occurrences_find(job, &request, &progress, &all, &error));
     assert_true(all.total > 200 && all.kept.count == all.total);
     uint64_t seed = 1;
     for (int round = 0; round < 100; round++) {
         const size_t anchor = (size_t)unit_random_below(&seed, (int64_t)all.total);
         const size_t most = 2 + (size_t)unit_random_below(&seed, 40);
-        struct matches few = {0};
+        struct occurrences few = {0};
         request.anchor = all.kept.at[anchor];
         request.most_each_side = most;
-        assert_true(matches_find(job, &request, &progress, &few, &error));
+        assert_true(occurrences_find(job, &request, &progress, &few, &error));
         assert_int_equal(few.total, all.total);
         assert_int_equal(few.skipped, anchor > most ? anchor - most : 0);
         assert_int_equal(few.skipped + few.kept.count,

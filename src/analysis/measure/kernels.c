@@ -247,7 +247,8 @@ static struct device_time add_ranks(struct table *table, const struct job *job,
         const struct interval own = device_extent(job, rank, scope);
         const struct interval window =
             interval_clip(scope->window == WINDOW_OWN ? own : shared, scope->range);
-        if (has_device_time(rank) && interval_length(own) > 0 && interval_length(window) > 0) {
+        if ((question->only == NULL || question->only == rank) && has_device_time(rank) &&
+            interval_length(own) > 0 && interval_length(window) > 0) {
             add_rank(table, job, i, window, &sum);
         }
     }
@@ -272,7 +273,7 @@ bool kernels_answer(const struct job *job, const struct question *question, stru
     } else {
         say_nothing_ran(answer, job);
     }
-    if (sum.ranks > 0 && sum.ranks < job->ranks.count) {
+    if (question->only == NULL && sum.ranks > 0 && sum.ranks < job->ranks.count) {
         problems_note(&answer->problems, "%zu rank%s left out for lack of GPU kernels",
                       job->ranks.count - sum.ranks,
                       job->ranks.count - sum.ranks == 1 ? " is" : "s are");

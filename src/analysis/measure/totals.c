@@ -81,6 +81,9 @@ bool totals_add_rank(struct totals *totals, const struct job *job, size_t rank_i
         return error_set(error, "cancelled");
     }
     const struct rank *rank = job->ranks.at[rank_index];
+    if (question->only != NULL && question->only != rank) {
+        return true;
+    }
     const struct scope *scope = &question->scope;
     struct interval range = job_stored_interval(job, rank, scope->range);
     struct interval chosen = INTERVAL_NOTHING;

@@ -182,7 +182,7 @@ const struct command command_simulate = {
     .operand_values = VALUES_SCHEDULE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(SIZING) | TAKES_GROUP(COUNTING),
-    .options = TAKES(OUTPUT) | TAKES(UNFOLD) | TAKES(MAX_BUBBLE),
+    .options = TAKES(AT) | TAKES(OUTPUT) | TAKES(UNFOLD) | TAKES(MAX_BUBBLE),
     .except = TAKES(DATA_DIR) | TAKES(PP_SIZE) | TAKES(VPP_SIZE) | TAKES(PORT) | TAKES(ONLY) |
               TAKES(PAIR),
     .run = run,

@@ -27,6 +27,6 @@ const struct command command_view = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(COUNTING) | TAKES_GROUP(CHANGING),
-    .options = TAKES(MICROBATCHES) | TAKES(CHUNKS) | TAKES(MAX_BUBBLE) | TAKES(UNFOLD),
+    .options = TAKES(AT) | TAKES(MICROBATCHES) | TAKES(CHUNKS) | TAKES(MAX_BUBBLE) | TAKES(UNFOLD),
     .run = run,
 };

@@ -17,7 +17,8 @@ enum redo {
     REDO_BY_RANK = 1 << 4,   /* tables are now for each rank, or no longer */
     REDO_SELECTION = 1 << 5, /* it has changed, or more is known about it */
     REDO_PROBLEMS = 1 << 6,
-    REDO_VERDICT = 1 << 7,
+    REDO_VERDICT = 1 << 7,   /* on the whole run, or whether it is in view */
+    REDO_WHOLE_RUN = 1 << 8, /* its answer has come, or Why is now about it or no longer */
 };
 
 /* Of enum redo. */

@@ -3,6 +3,8 @@
 #include "base/machine.h"
 #include "base/memory.h"
 
+#include <string.h>
+
 enum {
     DEFAULT_MEMORY_DIVISOR = 4,
     MOST_COPIED_BYTES = 64 << 10, /* terminals drop a longer OSC 52 sequence whole */
@@ -105,7 +107,7 @@ void context_copy(struct context *context, struct buffer *text)
         buffer_free(text);
         return;
     }
-    context_remark(context, "copied: %s", text->bytes);
+    context_remark(context, "copied: %.*s", (int)strcspn(text->bytes, "\n"), text->bytes);
     for (size_t i = 0; i < context->remark.length; i++) {
         if (context->remark.bytes[i] == '\t') {
             context->remark.bytes[i] = ' ';

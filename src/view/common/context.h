@@ -14,6 +14,10 @@ struct viewer_options {
     const struct changes *changes; /* what a prediction changes; NULL for the most promising */
     const struct config *config;   /* its keys and mouse setting; may be NULL */
     const char *theme;             /* as theme_load takes it, after the configuration's say */
+    /* For a copy to reopen its view: the shell command that opened the viewer, and the places to go
+     * to once it is open, parted by semicolons. Either may be NULL. */
+    const char *command;
+    const char *places;
     enum colour_depth depth;
     bool ascii;
     uint64_t memory_bytes; /* for details and lanes; 0 for a quarter of what is available */
@@ -53,7 +57,7 @@ redo_set context_act(struct context *context, enum action action);
 /* Loads the theme again, after its name or the depth has changed; warns if it cannot. */
 bool context_load_theme(struct context *context);
 
-/* Sends safe text, which it takes, to the clipboard. */
+/* Sends safe text, which it takes, to the clipboard, and shows its first line. */
 void context_copy(struct context *context, struct buffer *text);
 
 /* Sets the remark. */

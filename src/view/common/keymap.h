@@ -29,6 +29,7 @@
     X(CURSOR_RIGHT, "cursor_right", ") Shift-Right", 1, NULL)                              \
     X(PREVIOUS_STEP, "previous_step", "<", -1, "previous, next step")                      \
     X(NEXT_STEP, "next_step", ">", 1, NULL)                                                \
+    X(LONGEST_STEP, "longest_step", "U", 0, "the longest step")                            \
     X(FIT_ALL, "fit_all", "0", 0, "fit everything")                                        \
     X(FIT_SELECTION, "fit_selection", "f", 0, "fit the selection")                         \
     X(FIT_STEP, "fit_step", "F", 0, "fit the step")                                        \
@@ -47,11 +48,16 @@
     X(OPEN_ALL, "open_all", "O", 0, "open or close all ranks")                             \
     X(ORDER, "order", "o", 0, "order rows, or the table")                                  \
     X(FILTER, "filter", "&", 0, "filter the ranks")                                        \
-    X(FOLD, "fold", "z", 0, "fold by stage")
+    X(FOLD, "fold", "z", 0, "fold by stage")                                               \
+    X(PIN, "pin", "*", 0, "pin the row at the top")                                        \
+    X(FRAMES, "all_frames", "P", 0, "all Python frames, or own")                           \
+    X(MAP, "map", "R", 0, "choose in the map of ranks")
 
 #define HUNT_ACTIONS(X)                                                                    \
     X(PREVIOUS_SPAN, "previous_span", ",", -1, "previous, next span")                      \
     X(NEXT_SPAN, "next_span", ".", 1, NULL)                                                \
+    X(INTO, "into", "i", 1, "into, out of the selection")                                  \
+    X(OUT, "out", "I", -1, NULL)                                                           \
     X(FOLLOW_BACK, "follow_back", "[", -1, "follow the microbatch")                        \
     X(FOLLOW_ON, "follow_on", "]", 1, NULL)                                                \
     X(NEXT_BUBBLE, "next_bubble", "b", 1, "bubbles, largest first")                        \
@@ -72,10 +78,13 @@
     X(COMMS, "pane_comms", "5", 0, "Comms: transfer and wait")                             \
     X(DETAILS, "pane_details", "6", 0, "Details of the selection")                         \
     X(PROBLEMS, "pane_problems", "7", 0, "Problems and notes")                             \
+    X(TREE, "pane_tree", "8", 0, "Tree: time by caller")                                   \
     X(FOCUS, "focus", "Tab Shift-Tab", 0, "move the focus")                                \
     X(BY_RANK, "by_rank", "e", 0, "Ops, Comms for each rank")                              \
+    X(LIMIT, "limit", "E", 0, "limit to rank or selection")                                \
+    X(WHY_IN_VIEW, "why_in_view", "W", 0, "Why of the steps in view")                      \
     X(PANE_SIZE, "pane_size", "v", 0, "enlarge or hide the pane")                          \
-    X(COPY, "copy", "y", 0, "copy the selection")
+    X(COPY, "copy", "y", 0, "copy, with a way back here")
 
 #define GENERAL_ACTIONS(X)                                                                 \
     X(CANCEL, "cancel", "Esc", 0, "cancel; clear a highlight")                             \

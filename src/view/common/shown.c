@@ -86,7 +86,7 @@ void shown_drop(struct shown_job *shown)
         shown_release_lanes(shown, i);
     }
     measure_free(&shown->steps);
-    answer_free(&shown->verdict);
+    answer_free(&shown->whole_run);
     problems_free(&shown->late_problems);
     job_free(shown->job);
     free(shown->views);
@@ -115,6 +115,19 @@ const struct step_measure *shown_step_near(const struct shown_job *shown, struct
         }
     }
     return best;
+}
+
+bool shown_is_plain(const struct shown_job *shown)
+{
+    const struct job *job = shown->job;
+    return job->busy_from == BUSY_NONE ||
+           (job->busy_from == BUSY_SPANS && job->ranks.at[0]->kind == RANK_PROCESS);
+}
+
+/* One row alone would leave the screen nearly empty. */
+bool shown_starts_open(const struct shown_job *shown)
+{
+    return shown_is_plain(shown) || (shown->job->ranks.count == 1 && !job_has_pipeline(shown->job));
 }
 
 size_t shown_problem_count(const struct shown_job *shown)

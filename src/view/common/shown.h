@@ -20,8 +20,9 @@ struct shown_job {
     size_t holders;
     const struct shown_job *measured; /* itself, or the job that it is a prediction for */
     struct scope scope;               /* what the options chose of it */
-    /* About all of that: `why` once it has been asked, or for a prediction, `whatif`. */
-    struct answer verdict;
+    /* The answer about all of that, which begins with the verdict: that of `why` once it has been
+     * asked, or of `whatif` for a prediction. */
+    struct answer whole_run;
     struct timeline *timeline;
     struct measure steps;   /* of every chosen step that has busy time */
     struct interval bounds; /* all that there is to look at */
@@ -51,6 +52,13 @@ size_t shown_find_step(const struct shown_job *shown, int64_t number);
 
 /* The step whose window holds most of `time`, or else lies nearest to it. NULL if there is none. */
 const struct step_measure *shown_step_near(const struct shown_job *shown, struct interval time);
+
+/* Whether it is any program's trace, or only a list of calls, where a rank's own row tells little.
+ */
+bool shown_is_plain(const struct shown_job *shown);
+
+/* Whether its ranks are open at first. */
+bool shown_starts_open(const struct shown_job *shown);
 
 /* Losses and repairs, while loading and since. */
 size_t shown_problem_count(const struct shown_job *shown);

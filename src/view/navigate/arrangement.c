@@ -11,6 +11,7 @@ void arrangement_show(struct arrangement *arrangement, struct shown_job *shown)
 {
     rows_free(&arrangement->rows);
     measure_free(&arrangement->measure);
+    VECTOR_FREE(&arrangement->pins);
     arrangement->shown = shown;
     arrangement->visited[0] = arrangement->visited[1] = SIZE_MAX;
     arrangement->stale = true;
@@ -20,6 +21,13 @@ void arrangement_set_room(struct arrangement *arrangement, struct rect room)
 {
     arrangement->stale |= memcmp(&arrangement->room, &room, sizeof room) != 0;
     arrangement->room = room;
+}
+
+void arrangement_set_seen(struct arrangement *arrangement, struct interval seen)
+{
+    arrangement->stale |=
+        arrangement->rows.any_open && memcmp(&arrangement->seen, &seen, sizeof seen) != 0;
+    arrangement->seen = seen;
 }
 
 int arrangement_lines(const struct arrangement *arrangement)
@@ -49,9 +57,7 @@ static size_t find_stand_in(const struct rows *rows, size_t rank_index)
 
 static size_t find_selected_row(const struct rows *rows, const struct selection *selection)
 {
-    size_t row = selection->lane != SELECTION_NO_LANE
-                     ? rows_find_lane(rows, selection->rank_index, selection->lane)
-                     : SIZE_MAX;
+    size_t row = rows_find_lane(rows, selection->rank_index, selection->lane);
     row = row != SIZE_MAX ? row : rows_find_rank(rows, selection->rank_index);
     return row != SIZE_MAX ? row : find_stand_in(rows, selection->rank_index);
 }
@@ -63,33 +69,62 @@ static void scroll_to_lanes(struct arrangement *arrangement)
     while (last + 1 < rows->list.count && rows->list.at[last + 1].kind != ROW_RANK) {
         last++;
     }
-    arrangement->first_row =
-        rows_scroll(rows, arrangement->first_row, last, arrangement_lines(arrangement));
+    arrangement_scroll(arrangement, arrangement->first_row, last);
+}
+
+/* Lanes come and go as the view moves, and the panes must not jump with them: those that are left
+ * out count too. */
+static int64_t count_lines(const struct arrangement *arrangement)
+{
+    const struct rows *rows = &arrangement->rows;
+    int64_t lines = 0;
+    for (size_t i = 0; rows->any_open && i < rows->list.count && lines < arrangement->room.height;
+         i++) {
+        const struct row *row = &rows->list.at[i];
+        const struct lanes *lanes = row->kind == ROW_RANK && row->open
+                                        ? arrangement->shown->views[row->rank_index].lanes
+                                        : NULL;
+        lines += row->kind == ROW_RANK ? row->height : 0;
+        for (size_t lane = 0; lanes != NULL && lane < lanes->list.count; lane++) {
+            lines += lane_is_in_layout(&lanes->list.at[lane], arrangement->all_frames);
+        }
+    }
+    return quantity_max(lines, rows->lines);
 }
 
 void arrangement_build(struct arrangement *arrangement, const struct selection *selection)
 {
     const struct rect room = arrangement->room;
+    const struct row_id kept = {selection->rank_index, selection->lane};
     const struct rows_request request = {
         .job = arrangement->shown->job,
         .measure = arrangement->measure.ranks.count > 0 ? &arrangement->measure : NULL,
         .views = arrangement->shown->views,
         .order = arrangement->order,
         .folded = arrangement->folded,
-        .lines = room.height - TIMELINE_AXIS_LINES,
+        .lines = room.height - TIMELINE_AXIS_LINES - (room.height >= FEWEST_LINES_FOR_LEGEND),
+        .seen = arrangement->seen,
+        .all_frames = arrangement->all_frames,
+        .kept = &kept,
+        .pins = arrangement->pins.at,
+        .pin_count = arrangement->pins.count,
     };
     rows_build(&arrangement->rows, &request);
-    const int wanted = arrangement->rows.lines + TIMELINE_AXIS_LINES;
+    const int wanted =
+        (int)quantity_min(count_lines(arrangement) + TIMELINE_AXIS_LINES, room.height);
     const int legend = wanted < room.height || room.height >= FEWEST_LINES_FOR_LEGEND;
     const int height = (int)quantity_min(wanted, room.height - legend);
     arrangement->area = (struct rect){room.x, room.y, room.width, height};
     arrangement->legend = (struct rect){room.x, room.y + height, room.width, legend};
 
     /* The selected row stays where it was on the screen, whatever came or went above it. */
-    const size_t above = arrangement->selected_row - arrangement->first_row;
+    const size_t above =
+        index_moved(arrangement->selected_row, -(int64_t)arrangement->first_row, INT64_MAX);
     const size_t found = find_selected_row(&arrangement->rows, selection);
     arrangement->selected_row = found;
-    arrangement->first_row = found > above ? found - above : 0;
+    if (found >= arrangement->rows.fixed) {
+        arrangement->first_row = index_moved(found, -(int64_t)above, INT64_MAX);
+    }
     if (arrangement->show_lanes) {
         scroll_to_lanes(arrangement);
     }
@@ -120,27 +155,34 @@ bool arrangement_measure(struct arrangement *arrangement, struct scope scope)
     return true;
 }
 
+void arrangement_scroll(struct arrangement *arrangement, size_t first_row, size_t row)
+{
+    arrangement->first_row =
+        rows_scroll(&arrangement->rows, first_row, row, arrangement_lines(arrangement));
+}
+
 void arrangement_go_to_row(struct arrangement *arrangement, size_t row)
 {
     arrangement->selected_row = row;
-    arrangement->first_row = rows_scroll(&arrangement->rows, arrangement->first_row, row,
-                                         arrangement_lines(arrangement));
+    arrangement_scroll(arrangement, arrangement->first_row, row);
 }
 
 size_t arrangement_rows_end(const struct arrangement *arrangement)
 {
     const struct rows *rows = &arrangement->rows;
-    const int bottom =
-        rows->list.at[arrangement->first_row].top + arrangement_lines(arrangement) - 1;
-    const size_t last = rows_at_line(rows, bottom);
+    const size_t last =
+        rows_shown_at(rows, arrangement->first_row, arrangement_lines(arrangement) - 1);
     return last != SIZE_MAX ? last + 1 : rows->list.count;
 }
 
 int arrangement_turn_page(struct arrangement *arrangement, int direction)
 {
-    const int rows = direction * (int)(arrangement_rows_end(arrangement) - arrangement->first_row);
-    arrangement->first_row =
-        index_moved(arrangement->first_row, rows, arrangement->rows.list.count);
+    const size_t first =
+        (size_t)quantity_max((int64_t)arrangement->first_row, (int64_t)arrangement->rows.fixed);
+    const int rows =
+        direction *
+        (int)quantity_max((int64_t)arrangement_rows_end(arrangement) - (int64_t)first, 1);
+    arrangement->first_row = index_moved(first, rows, arrangement->rows.list.count);
     return rows;
 }
 
@@ -167,6 +209,29 @@ void arrangement_next_order(struct arrangement *arrangement)
 {
     arrangement->order = (arrangement->order + 1) % ORDER_COUNT;
     arrangement->stale = true;
+}
+
+void arrangement_toggle_frames(struct arrangement *arrangement)
+{
+    arrangement->all_frames = !arrangement->all_frames;
+    arrangement->stale = true;
+}
+
+bool arrangement_toggle_pin(struct arrangement *arrangement, struct row_id row)
+{
+    const size_t count = arrangement->pins.count;
+    arrangement->pins.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct row_id pin = arrangement->pins.at[i];
+        if (pin.rank_index != row.rank_index || pin.lane != row.lane) {
+            arrangement->pins.at[arrangement->pins.count++] = pin;
+        }
+    }
+    if (arrangement->pins.count == count) {
+        VECTOR_PUSH(&arrangement->pins, row);
+    }
+    arrangement->stale = true;
+    return arrangement->pins.count > count;
 }
 
 void arrangement_promote(struct arrangement *arrangement, size_t rank_index)

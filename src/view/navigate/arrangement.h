@@ -17,6 +17,9 @@ struct arrangement {
     bool show_lanes;     /* scroll to the selected rank's lanes once they are there */
     enum row_order order;
     bool folded;
+    bool all_frames;      /* libraries' Python frames too */
+    struct interval seen; /* lanes with nothing in it have no rows */
+    VECTOR(struct row_id) pins;
     size_t kept_ranks;  /* by a filter; 0 without one */
     size_t visited[2];  /* the last ranks that jumps opened, the latest first; or SIZE_MAX */
     struct scope scope; /* that `measure` is for */
@@ -27,6 +30,7 @@ struct arrangement {
 void arrangement_show(struct arrangement *arrangement, struct shown_job *shown);
 
 void arrangement_set_room(struct arrangement *arrangement, struct rect room);
+void arrangement_set_seen(struct arrangement *arrangement, struct interval seen);
 
 /* Builds and places the rows, and goes to the selection's row or else to one that stands in. */
 void arrangement_build(struct arrangement *arrangement, const struct selection *selection);
@@ -39,6 +43,9 @@ bool arrangement_measures_all(const struct arrangement *arrangement);
 
 /* Scrolls to a row and makes it the selected one. */
 void arrangement_go_to_row(struct arrangement *arrangement, size_t row);
+
+/* Scrolls from `first_row` as little as it takes to show `row`, which may be SIZE_MAX. */
+void arrangement_scroll(struct arrangement *arrangement, size_t first_row, size_t row);
 
 /* Scrolls by a screen of rows, and gives how many that is. */
 int arrangement_turn_page(struct arrangement *arrangement, int direction);
@@ -57,6 +64,10 @@ void arrangement_filter(struct arrangement *arrangement, const bool *kept);
 
 void arrangement_fold(struct arrangement *arrangement, bool folded);
 void arrangement_next_order(struct arrangement *arrangement);
+void arrangement_toggle_frames(struct arrangement *arrangement);
+
+/* Pins a row at the top, or lets it go. True if it is now pinned. */
+bool arrangement_toggle_pin(struct arrangement *arrangement, struct row_id row);
 
 /* While rows are folded, lets a rank stand for its stage. */
 void arrangement_promote(struct arrangement *arrangement, size_t rank_index);

@@ -85,7 +85,7 @@ void bubbles_move(struct bubbles *bubbles, struct navigator *navigator, int dire
     /* The steps in view stay as they are, or the list would change while it is gone through. */
     const struct bubble bubble = bubbles->largest.at[bubbles->current];
     navigator_remember(navigator);
-    navigator_to_rank(navigator, bubble.rank_index, SELECTION_NO_LANE);
+    navigator_to_rank(navigator, bubble.rank_index, ROW_NO_LANE);
     position_frame(&navigator->position, bubble.time);
     position_choose(&navigator->position,
                     (struct pick){.kind = PICK_GAP, .ink = INK_IDLE, .time = bubble.time});

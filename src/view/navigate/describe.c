@@ -84,7 +84,7 @@ static void add_item(struct buffer *out, const struct selection *selection, cons
 
 static const char *gap_name(const struct selection *selection)
 {
-    if (selection->lane != SELECTION_NO_LANE || selection->shown->job->busy_from == BUSY_NONE) {
+    if (selection->lane != ROW_NO_LANE || selection->shown->job->busy_from == BUSY_NONE) {
         return "gap";
     }
     if (selection_is_bubble(selection)) {

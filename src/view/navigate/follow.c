@@ -10,7 +10,7 @@ static bool holds_microbatch(const struct work *work, int32_t microbatch)
 static bool jump_to_item(struct navigator *navigator, struct item_ref item)
 {
     if (item.rank != UNKNOWN) {
-        navigator_jump(navigator, (size_t)item.rank, SELECTION_NO_LANE, (size_t)item.item);
+        navigator_jump(navigator, (size_t)item.rank, ROW_NO_LANE, (size_t)item.item);
     }
     return item.rank != UNKNOWN;
 }
@@ -122,30 +122,39 @@ static bool jump_to_other_end(struct open_ranks *open_ranks)
     return true;
 }
 
-/* From a bubble to its cause, an item to its input, a call to its other end or its wait, and a
- * kernel to its launch. */
+/* Goes to the item that was waited for, or to what the rank that came late did until then. */
+static void jump_to_cause(struct navigator *navigator)
+{
+    const struct selection *selection = &navigator->position.selection;
+    const struct bubble_cause *known = navigator_cause(navigator);
+    const struct bubble_cause cause =
+        known != NULL ? *known : selection_find_cause(navigator->shown->job, selection);
+    if (!jump_to_item(navigator, cause.awaited) && cause.target.rank_index != UNKNOWN) {
+        navigator_remember(navigator);
+        navigator_to_rank(navigator, (size_t)cause.target.rank_index, ROW_NO_LANE);
+        navigator_select(navigator, cause.target.time);
+    }
+    context_remark(navigator->context, "%s", cause.text);
+}
+
+/* From a wait to its cause, an item to its input, a call to its other end or its wait, and a kernel
+ * to its launch. */
 static void follow_partner(struct open_ranks *open_ranks)
 {
     struct navigator *navigator = open_ranks->navigator;
-    const struct job *job = navigator->shown->job;
-    const struct position *position = &navigator->position;
-    if (selection_has_cause(&navigator->position.selection)) {
-        const struct bubble_cause *known = navigator_cause(navigator);
-        const struct bubble_cause cause =
-            known != NULL ? *known
-                          : flow_bubble_cause(job, position->selection.rank_index,
-                                              middle_of(position->selection.pick.time));
-        jump_to_item(navigator, cause.awaited);
-        context_remark(navigator->context, "%s", cause.text);
-    } else if (position->selection.pick.kind == PICK_ITEM) {
+    const struct selection *selection = &navigator->position.selection;
+    if (selection->pick.kind == PICK_ITEM) {
         if (!jump_to_item(navigator,
-                          flow_follow(job, selection_item_ref(&navigator->position.selection),
-                                      UNKNOWN, FLOW_BACK))) {
+                          flow_follow(navigator->shown->job, selection_item_ref(selection), UNKNOWN,
+                                      FLOW_BACK))) {
             context_warn(navigator->context, "no item is known to come before this one");
         }
-    } else if (!jump_along_link(navigator) && !jump_to_other_end(open_ranks) &&
-               !jump_to_launch(navigator)) {
-        const struct call *call = selection_call(&navigator->position.selection);
+    } else if (jump_along_link(navigator)) {
+        return;
+    } else if (selection_has_cause(selection)) {
+        jump_to_cause(navigator);
+    } else if (!jump_to_other_end(open_ranks) && !jump_to_launch(navigator)) {
+        const struct call *call = selection_call(selection);
         context_warn(navigator->context,
                      call == NULL    ? "this has no partner or cause to go to"
                      : call->matched ? "this rank was the last to arrive"
@@ -153,9 +162,62 @@ static void follow_partner(struct open_ranks *open_ranks)
     }
 }
 
+/* To the longest span inside the selection; from a launch, which holds none, to its kernel. */
+static void go_into(struct open_ranks *open_ranks)
+{
+    struct navigator *navigator = open_ranks->navigator;
+    const struct selection *selection = &navigator->position.selection;
+    const struct span *span = selection_span(selection);
+    size_t lane = 0;
+    size_t entry = 0;
+    if (selection->lane == ROW_NO_LANE && selection->pick.kind != PICK_NOTHING) {
+        open_ranks_jump(open_ranks,
+                        (struct span_target){.kind = TARGET_INSIDE,
+                                             .rank_index = selection->rank_index,
+                                             .stored = job_stored_interval(
+                                                 navigator->shown->job, selection_rank(selection),
+                                                 selection->pick.time)});
+    } else if (span != NULL && lanes_child(selection_lanes(selection), selection->lane,
+                                           selection->pick.index, &lane, &entry)) {
+        navigator_drill(navigator, selection->rank_index, lane, entry);
+    } else if (span == NULL || span->role != ROLE_LAUNCH || !jump_to_launch(navigator)) {
+        context_remark(navigator->context, "no span lies inside this");
+    }
+}
+
+/* To the span around the selection, and from the outermost of a step to the rank's own row. The
+ * cursor stays, to mark where it began. */
+static void go_out(struct navigator *navigator)
+{
+    const struct selection selection = navigator->position.selection;
+    size_t lane = 0;
+    size_t entry = 0;
+    if (selection.lane == ROW_NO_LANE) {
+        context_remark(navigator->context, "nothing lies around this");
+    } else if (selection_span(&selection) != NULL &&
+               lanes_parent(selection_lanes(&selection), selection.lane, selection.pick.index,
+                            &lane, &entry) &&
+               lanes_span(selection_lanes(&selection), lane, entry)->span_class != CLASS_STEP) {
+        const int64_t cursor_ns = navigator->position.cursor_ns;
+        navigator_jump(navigator, selection.rank_index, lane, entry);
+        position_put_cursor(&navigator->position, cursor_ns);
+    } else {
+        navigator_remember(navigator);
+        navigator_to_rank(navigator, selection.rank_index, ROW_NO_LANE);
+    }
+}
+
 redo_set follow_act(struct open_ranks *open_ranks, enum action action)
 {
     struct navigator *navigator = open_ranks->navigator;
+    if (action == ACTION_INTO) {
+        go_into(open_ranks);
+        return REDO_FOCUS;
+    }
+    if (action == ACTION_OUT) {
+        go_out(navigator);
+        return REDO_FOCUS;
+    }
     if (action == ACTION_FOLLOW_BACK || action == ACTION_FOLLOW_ON) {
         follow_microbatch(navigator, action_at(action)->amount);
     } else if (action == ACTION_PARTNER) {
@@ -202,7 +264,7 @@ redo_set follow_target(struct search *search, const struct row_target *target)
     const size_t rank_index = ranked ? (size_t)target->rank_index : 0;
     const bool timed = target->time.start_ns <= target->time.end_ns;
     if (!timed && target->name != NULL) {
-        search_for_name(search, target->name, ranked ? rank_index : MATCHES_ANY_RANK,
+        search_for_name(search, target->name, ranked ? rank_index : SEARCH_ANY_RANK,
                         scope_start(navigator, rank_index));
         return REDO_NOTHING;
     }
@@ -213,9 +275,19 @@ redo_set follow_target(struct search *search, const struct row_target *target)
     if (ranked && timed && go_to_call(search->open_ranks, rank_index, target->time)) {
         return REDO_FOCUS;
     }
+    if (ranked && timed && target->name != NULL) {
+        const struct job *job = navigator->shown->job;
+        open_ranks_jump(search->open_ranks,
+                        (struct span_target){.kind = TARGET_NAME,
+                                             .rank_index = rank_index,
+                                             .stored = job_stored_interval(
+                                                 job, job->ranks.at[rank_index], target->time),
+                                             .name = target->name});
+        return REDO_FOCUS;
+    }
     navigator_remember(navigator);
     if (ranked) {
-        navigator_to_rank(navigator, rank_index, SELECTION_NO_LANE);
+        navigator_to_rank(navigator, rank_index, ROW_NO_LANE);
     }
     if (timed) {
         (ranked ? position_frame : position_fit)(&navigator->position, target->time);

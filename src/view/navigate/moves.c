@@ -165,6 +165,55 @@ static redo_set toggle_fold(struct navigator *navigator)
     return REDO_RANKS;
 }
 
+static void to_longest_step(struct navigator *navigator)
+{
+    const struct measure *steps = &navigator->shown->steps;
+    size_t longest = 0;
+    for (size_t i = 0; i < steps->steps.count; i++) {
+        longest =
+            steps->steps.at[i].iteration_ns > steps->steps.at[longest].iteration_ns ? i : longest;
+    }
+    if (steps->steps.count < 2) {
+        context_remark(navigator->context, "there are no steps to compare");
+        return;
+    }
+    arrangement_demote(&navigator->arrangement);
+    navigator_to_step(navigator, longest);
+}
+
+static void toggle_pin(struct navigator *navigator)
+{
+    const struct selection *selection = &navigator->position.selection;
+    const bool pinned = arrangement_toggle_pin(
+        &navigator->arrangement, (struct row_id){selection->rank_index, selection->lane});
+    context_remark(navigator->context,
+                   pinned ? "pinned: this row stays at the top" : "no longer pinned");
+}
+
+/* A selected span stays selected in the other layout, or else the nearest frame around it. */
+static void toggle_frames(struct navigator *navigator)
+{
+    const struct selection selection = navigator->position.selection;
+    const struct lanes *lanes = selection_lanes(&selection);
+    size_t lane = selection.lane;
+    size_t entry = selection.pick.index;
+    arrangement_toggle_frames(&navigator->arrangement);
+    const bool all = navigator->arrangement.all_frames;
+    if (lanes != NULL && !lane_is_in_layout(&lanes->list.at[lane], all)) {
+        if (selection_span(&selection) != NULL && lanes_refold(lanes, all, &lane, &entry)) {
+            navigator_to_rank(navigator, selection.rank_index, lane);
+            position_choose(&navigator->position,
+                            timeline_pick_index(navigator->shown->timeline,
+                                                arrangement_selected(&navigator->arrangement),
+                                                entry));
+        } else {
+            navigator_to_rank(navigator, selection.rank_index, ROW_NO_LANE);
+        }
+    }
+    context_remark(navigator->context,
+                   all ? "Python frames: all of them" : "Python frames: your own code only");
+}
+
 redo_set moves_act(struct navigator *navigator, enum action action)
 {
     const int amount = action_at(action)->amount;
@@ -187,6 +236,9 @@ redo_set moves_act(struct navigator *navigator, enum action action)
     case ACTION_NEXT_STEP:
     case ACTION_FIT_STEP:
         return move_step(navigator, amount) ? REDO_NOTHING : REDO_IGNORED;
+    case ACTION_LONGEST_STEP:
+        to_longest_step(navigator);
+        break;
     case ACTION_FIT_ALL:
         fit_all(navigator);
         break;
@@ -219,6 +271,12 @@ redo_set moves_act(struct navigator *navigator, enum action action)
         break;
     case ACTION_FOLD:
         return toggle_fold(navigator);
+    case ACTION_PIN:
+        toggle_pin(navigator);
+        break;
+    case ACTION_FRAMES:
+        toggle_frames(navigator);
+        break;
     case ACTION_PREVIOUS_SPAN:
     case ACTION_NEXT_SPAN:
         move_in_row(navigator, amount);

@@ -15,10 +15,11 @@ void navigator_take_row(struct navigator *navigator, size_t row)
 {
     struct selection *selection = &navigator->position.selection;
     const struct rows *rows = &navigator->arrangement.rows;
-    row -= rows->list.at[row].kind == ROW_MESSAGE;
+    row = rows->list.at[row].kind == ROW_MESSAGE
+              ? rows_find_rank(rows, rows->list.at[row].rank_index)
+              : row;
     selection->rank_index = rows->list.at[row].rank_index;
-    selection->lane =
-        rows->list.at[row].kind == ROW_LANE ? rows->list.at[row].lane : SELECTION_NO_LANE;
+    selection->lane = rows->list.at[row].kind == ROW_LANE ? rows->list.at[row].lane : ROW_NO_LANE;
     arrangement_go_to_row(&navigator->arrangement, row);
     navigator_follow_cursor(navigator);
 }
@@ -26,16 +27,22 @@ void navigator_take_row(struct navigator *navigator, size_t row)
 void navigator_refresh(struct navigator *navigator)
 {
     struct arrangement *arrangement = &navigator->arrangement;
-    const struct selection *selection = &navigator->position.selection;
-    if (navigator->shown == NULL || !arrangement->stale) {
+    struct position *position = &navigator->position;
+    if (navigator->shown == NULL) {
         return;
     }
-    arrangement_build(arrangement, selection);
-    position_set_columns(&navigator->position,
-                         timeline_plot(&arrangement->rows, arrangement->area).width);
+    /* Rows set the width of the view, and the view which lanes have rows; twice settles both. */
+    for (int pass = 0; pass < 2; pass++) {
+        arrangement_set_seen(arrangement, viewport_time(&position->viewport));
+        if (arrangement->stale) {
+            arrangement_build(arrangement, &position->selection);
+            position_set_columns(position,
+                                 timeline_plot(&arrangement->rows, arrangement->area).width);
+        }
+    }
     const struct row *row = arrangement_selected(arrangement);
-    if (row->rank_index != selection->rank_index ||
-        (row->kind == ROW_LANE) != (selection->lane != SELECTION_NO_LANE)) {
+    if (row->rank_index != position->selection.rank_index ||
+        (row->kind == ROW_LANE) != (position->selection.lane != ROW_NO_LANE)) {
         navigator_take_row(navigator, arrangement->selected_row);
     }
 }
@@ -89,8 +96,7 @@ static bool explain(void *work, const struct job *job, struct progress *progress
     (void)progress;
     (void)error;
     struct explanation *explanation = work;
-    const struct selection *bubble = &explanation->bubble;
-    explanation->cause = flow_bubble_cause(job, bubble->rank_index, middle_of(bubble->pick.time));
+    explanation->cause = selection_find_cause(job, &explanation->bubble);
     explanation->found = true;
     return true;
 }
@@ -164,7 +170,7 @@ void navigator_back(struct navigator *navigator)
 
 void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t lane)
 {
-    if (lane != SELECTION_NO_LANE && navigator->shown->held[rank_index].lanes != NULL) {
+    if (lane != ROW_NO_LANE && navigator->shown->held[rank_index].lanes != NULL) {
         arrangement_visit(&navigator->arrangement, rank_index,
                           navigator->position.selection.rank_index);
     }
@@ -174,16 +180,17 @@ void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t la
                        navigator->shown->job->ranks.at[rank_index]->place.rank);
     }
     arrangement_promote(&navigator->arrangement, rank_index);
+    struct arrangement *arrangement = &navigator->arrangement;
+    /* A lane may have no row until it is the selected one. */
+    navigator->position.selection =
+        (struct selection){.shown = navigator->shown, .rank_index = rank_index, .lane = lane};
+    const size_t first_row = arrangement->first_row;
+    arrangement_outdate(arrangement, false);
     navigator_refresh(navigator);
-    const struct rows *rows = &navigator->arrangement.rows;
-    const size_t row =
-        lane != SELECTION_NO_LANE ? rows_find_lane(rows, rank_index, lane) : SIZE_MAX;
-    const size_t own_row = rows_find_rank(rows, rank_index);
-    if (own_row != SIZE_MAX) {
-        /* Passing by the rank's own row keeps it in sight, if there is room for both. */
-        arrangement_go_to_row(&navigator->arrangement, own_row);
-        navigator_take_row(navigator, row != SIZE_MAX ? row : own_row);
-    }
+    const size_t row = arrangement->selected_row;
+    /* Passing by the rank's own row keeps it in sight, if there is room for both. */
+    arrangement_scroll(arrangement, first_row, rows_find_rank(&arrangement->rows, rank_index));
+    navigator_take_row(navigator, row);
 }
 
 void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane, size_t index)
@@ -198,6 +205,28 @@ void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane,
         position_follow_steps(&navigator->position);
         position_choose(&navigator->position, pick);
     }
+}
+
+void navigator_drill(struct navigator *navigator, size_t rank_index, size_t lane, size_t index)
+{
+    struct position *position = &navigator->position;
+    navigator_jump(navigator, rank_index, lane, index);
+    position_magnify(position, position->selection.pick.time);
+    position_follow_steps(position);
+    position_choose(position, position->selection.pick);
+}
+
+void navigator_select(struct navigator *navigator, struct interval time)
+{
+    struct position *position = &navigator->position;
+    const int64_t cursor_ns = position->cursor_ns;
+    position_frame(position, time);
+    position_follow_steps(position);
+    position_choose(position, timeline_pick(navigator->shown->timeline,
+                                            arrangement_selected(&navigator->arrangement), time));
+    position_put_cursor(position, cursor_ns >= time.start_ns && cursor_ns < time.end_ns
+                                      ? cursor_ns
+                                      : position->cursor_ns);
 }
 
 void navigator_to_time(struct navigator *navigator, int64_t time_ns)
@@ -281,7 +310,7 @@ static void take_up(struct navigator *navigator, struct shown_job *shown)
     navigator->position.selection =
         (struct selection){.shown = shown,
                            .rank_index = navigator->position.selection.rank_index,
-                           .lane = SELECTION_NO_LANE};
+                           .lane = ROW_NO_LANE};
     navigator->shown = shown;
 }
 
@@ -313,10 +342,8 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
         return;
     }
     const struct job *job = shown->job;
-    /* One row of kernels would leave the screen nearly empty. */
-    const bool alone = job->ranks.count == 1 && !job_has_pipeline(job);
     for (size_t i = 0; i < job->ranks.count; i++) {
-        arrangement_set_open(arrangement, i, alone || job->busy_from <= BUSY_SPANS);
+        arrangement_set_open(arrangement, i, shown_starts_open(shown));
     }
     arrangement_fold(arrangement, rows_start_folded(job));
 
@@ -324,8 +351,13 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
     const bool by_steps = steps->steps.count > 0 && shown->scope.window != WINDOW_TRACE;
     struct interval time = by_steps ? steps->extent : shown->bounds;
     if (by_steps && !scope_has_range(&shown->scope) && shown->scope.first_step == INT64_MIN) {
-        time = steps->steps.at[0].window;
-        position->steps.first = position->steps.last = steps->steps.at[0].number;
+
+        const struct step_measure *step = steps->steps.at;
+        while (step->unusual && step < &VECTOR_LAST(&steps->steps)) {
+            step++;
+        }
+        time = step->window;
+        position->steps.first = position->steps.last = step->number;
     }
     position_fit(position, time);
     navigator_follow_scope(navigator);

@@ -36,7 +36,7 @@ struct navigator {
     struct explanation explanation;
 };
 
-/* Sets up the first screen of a job; NULL frees what was held. The room must have been set. */
+/* Sets up the first screen of a job; NULL frees what was held.  */
 void navigator_start(struct navigator *navigator, struct shown_job *shown);
 
 /* Goes from a job to the same place in its prediction, or back. */
@@ -69,6 +69,12 @@ void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t la
 
 /* Jumps to a work item, or to a position in a held lane, and shows it. */
 void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane, size_t index);
+
+/* The same, and zooms in until its name can be read. */
+void navigator_drill(struct navigator *navigator, size_t rank_index, size_t lane, size_t index);
+
+/* Shows a time, and selects what takes up most of it in the selected row. */
+void navigator_select(struct navigator *navigator, struct interval time);
 
 /* Puts the cursor at a time, pans to it if need be, and selects what is there. */
 void navigator_to_time(struct navigator *navigator, int64_t time_ns);

@@ -36,10 +36,31 @@ static const struct span *find_by_time(const struct detail *detail, struct span_
     return best;
 }
 
+static const struct span *find_by_name(const struct detail *detail, struct span_target *target)
+{
+    const struct span *best = NULL;
+    int64_t best_ns = 0;
+    name_id name = NAME_EMPTY;
+    const bool known = names_find(&detail->names, target->name, strlen(target->name), &name);
+    for (size_t i = 0; known && i < detail->tracks.count; i++) {
+        const struct spans *spans = &detail->tracks.at[i].spans;
+        for (size_t j = 0; j < spans->count && spans->at[j].start_ns < target->stored.end_ns; j++) {
+            const int64_t shared_ns =
+                interval_length(interval_clip(span_interval(&spans->at[j]), target->stored));
+            if (spans->at[j].name == name && shared_ns > best_ns) {
+                best = &spans->at[j];
+                best_ns = shared_ns;
+                target->track = i;
+            }
+        }
+    }
+    return best;
+}
+
 static const struct span *find_span(const struct detail *detail, struct span_target *target)
 {
-    if (target->track == TARGET_ANY_TRACK) {
-        return find_by_time(detail, target);
+    if (target->kind != TARGET_INDEX) {
+        return (target->kind == TARGET_NAME ? find_by_name : find_by_time)(detail, target);
     }
     if (target->track >= detail->tracks.count) {
         return NULL;
@@ -49,25 +70,38 @@ static const struct span *find_span(const struct detail *detail, struct span_tar
     return target->index < spans->count ? &spans->at[target->index] : NULL;
 }
 
+static bool locate(const struct lanes *lanes, struct span_target target, bool all_frames,
+                   size_t *lane, size_t *entry)
+{
+    if (target.kind == TARGET_INSIDE) {
+        return lanes_longest_within(lanes, target.stored, all_frames, lane, entry);
+    }
+    const struct span *span = find_span(lanes->detail, &target);
+    return span != NULL && lanes_locate(lanes, target.track, span, lane, entry) &&
+           (!all_frames || lanes_refold(lanes, true, lane, entry));
+}
+
 /* Without its span, the target's place in the rank's own row is the next best. */
 static void complete_jump(struct open_ranks *open_ranks)
 {
     struct navigator *navigator = open_ranks->navigator;
-    struct span_target target = open_ranks->target;
+    const struct span_target target = open_ranks->target;
     const struct job *job = navigator->shown->job;
     const struct lanes *lanes = navigator->shown->held[target.rank_index].lanes;
-    const struct span *span = lanes != NULL ? find_span(lanes->detail, &target) : NULL;
     size_t lane = 0;
     size_t entry = 0;
     open_ranks->jumping = false;
-    if (span != NULL && lanes_locate(lanes, target.track, span, &lane, &entry)) {
-        navigator_jump(navigator, target.rank_index, lane, entry);
-        return;
+    if (lanes != NULL && locate(lanes, target, navigator->arrangement.all_frames, &lane, &entry)) {
+        (target.kind >= TARGET_NAME ? navigator_drill
+                                    : navigator_jump)(navigator, target.rank_index, lane, entry);
+    } else if (target.kind != TARGET_INSIDE) {
+        navigator_remember(navigator);
+        navigator_to_rank(navigator, target.rank_index, ROW_NO_LANE);
+        navigator_select(navigator,
+                         job_interval(job, job->ranks.at[target.rank_index], target.stored));
+    } else {
+        context_remark(navigator->context, "no span lies inside this");
     }
-    navigator_remember(navigator);
-    navigator_to_rank(navigator, target.rank_index, SELECTION_NO_LANE);
-    navigator_to_time(navigator,
-                      job_time(job, job->ranks.at[target.rank_index], target.stored.start_ns));
 }
 
 void open_ranks_jump(struct open_ranks *open_ranks, struct span_target target)
@@ -76,6 +110,8 @@ void open_ranks_jump(struct open_ranks *open_ranks, struct span_target target)
     const struct held_lanes *held = &navigator->shown->held[target.rank_index];
     arrangement_visit(&navigator->arrangement, target.rank_index,
                       navigator->position.selection.rank_index);
+    free(open_ranks->name);
+    target.name = open_ranks->name = memory_copy_text(target.name);
     open_ranks->target = target;
     open_ranks->jumping = true;
     if (held->lanes != NULL || held->failure != NULL) {
@@ -87,7 +123,7 @@ void open_ranks_jump_to_call(struct open_ranks *open_ranks, size_t rank_index,
                              const struct call *call)
 {
     open_ranks_jump(open_ranks, (struct span_target){.rank_index = rank_index,
-                                                     .track = TARGET_ANY_TRACK,
+                                                     .kind = TARGET_RECORD,
                                                      .stored = {call->start_ns, call->end_ns},
                                                      .record = call->record});
 }
@@ -228,9 +264,10 @@ static size_t stamp_screen(struct open_ranks *open_ranks)
     const size_t end = arrangement_rows_end(arrangement);
     size_t wanted = SIZE_MAX;
     open_ranks->clock++;
-    for (size_t row = arrangement->first_row; row < end; row++) {
+    for (size_t row = rows_first_shown(&arrangement->rows, arrangement->first_row); row < end;
+         row = rows_next_shown(&arrangement->rows, arrangement->first_row, row)) {
         const size_t rank_index = arrangement->rows.list.at[row].rank_index;
-        if (shown->views[rank_index].open) {
+        if (shown->views[rank_index].open || arrangement->rows.list.at[row].kind == ROW_LANE) {
             shown->held[rank_index].last_used = open_ranks->clock;
         }
         if (lacks_lanes(shown, rank_index)) {

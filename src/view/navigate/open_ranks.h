@@ -5,16 +5,23 @@
 
 #include "view/navigate/navigator.h"
 
-#define TARGET_ANY_TRACK SIZE_MAX
+enum target_kind {
+    TARGET_INDEX,  /* by `track`, `index` and `mark` */
+    TARGET_RECORD, /* by its time and `record` */
+    TARGET_NAME,   /* the span called `name` that has most of the time */
+    TARGET_INSIDE, /* the longest span within the time */
+};
 
 /* A span to go to, told in terms that hold whether or not its detail is in memory. */
 struct span_target {
+    enum target_kind kind;
     size_t rank_index;
-    size_t track; /* with the next two; or TARGET_ANY_TRACK, to go by the two after them */
+    struct interval stored;
+    size_t track;
     size_t index;
     bool mark;
-    struct interval stored;
     record_id record;
+    const char *name;
 };
 
 struct open_ranks {
@@ -22,6 +29,7 @@ struct open_ranks {
     size_t reading; /* the rank that its task works on, while it has one */
     bool jumping;   /* to `target`, once its lanes are there */
     struct span_target target;
+    char *name;     /* the target's, owned */
     uint64_t clock; /* counts updates, to tell which lanes were seen last */
 };
 

@@ -4,6 +4,7 @@ enum {
     /* Something too short to see is zoomed in on with this many of its lengths on either side. */
     FRAMING_LENGTHS = 4,
     FITTING_MARGIN_DIVISOR = 20,
+    COLUMNS_FOR_A_NAME = 12,
 };
 
 void position_put_cursor(struct position *position, int64_t time_ns)
@@ -80,6 +81,15 @@ void position_frame(struct position *position, struct interval time)
         position_fit(position, with_margin(position, time, margin_ns));
     } else {
         position_reveal(position, time);
+    }
+}
+
+void position_magnify(struct position *position, struct interval time)
+{
+    const int64_t length_ns = interval_length(time);
+    if (length_ns > 0 && length_ns / COLUMNS_FOR_A_NAME < position->viewport.cell_ns &&
+        position->viewport.columns > 3 * COLUMNS_FOR_A_NAME) {
+        position_fit(position, with_margin(position, time, length_ns));
     }
 }
 

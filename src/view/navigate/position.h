@@ -26,6 +26,9 @@ void position_fit_loosely(struct position *position, struct interval time);
 bool position_reveal(struct position *position, struct interval time);
 void position_frame(struct position *position, struct interval time);
 
+/* Zooms in on `time`, with what lies around it, if it is too narrow to hold a name. */
+void position_magnify(struct position *position, struct interval time);
+
 /* Brings the view back near the job, and the cursor into it. */
 void position_confine(struct position *position);
 

@@ -10,13 +10,13 @@ enum { KEPT_MATCHES_EACH_SIDE = 8192 };
 
 struct searching {
     struct regex *regex; /* its own, since the viewer's may be replaced meanwhile */
-    struct match_request request;
+    struct occurrence_request request;
     int direction;
     bool from_match; /* the anchor is a match, to be stepped over */
-    struct matches matches;
+    struct occurrences matches;
 };
 
-static void start_searching(struct search *search, struct match anchor, int direction,
+static void start_searching(struct search *search, struct occurrence anchor, int direction,
                             bool from_match);
 
 static struct regex *compile(const char *pattern, struct error *error)
@@ -34,13 +34,13 @@ static struct regex *compile(const char *pattern, struct error *error)
 
 static void visit(struct search *search, size_t ordinal)
 {
-    const struct match match = search->matches.kept.at[ordinal - search->matches.skipped];
+    const struct occurrence match = search->matches.kept.at[ordinal - search->matches.skipped];
     search->visited = true;
     search->current = match;
     search->ordinal = ordinal;
     open_ranks_cancel(search->open_ranks);
-    if (match.kind == MATCH_ITEM) {
-        navigator_jump(search->navigator, match.rank_index, SELECTION_NO_LANE, match.index);
+    if (match.kind == OCCURRENCE_ITEM) {
+        navigator_jump(search->navigator, match.rank_index, ROW_NO_LANE, match.index);
         return;
     }
     const struct job *job = search->navigator->shown->job;
@@ -50,23 +50,23 @@ static void visit(struct search *search, size_t ordinal)
                         .rank_index = match.rank_index,
                         .track = match.track,
                         .index = match.index,
-                        .mark = match.kind == MATCH_MARK,
+                        .mark = match.kind == OCCURRENCE_MARK,
                         .stored = job_stored_interval(job, job->ranks.at[match.rank_index], start),
                     });
 }
 
 /* Goes to the first match from `anchor` in a direction, searching again if that is not among the
  * kept ones. `fresh` says that they were kept around this very anchor. */
-static redo_set move_from(struct search *search, struct match anchor, int direction,
+static redo_set move_from(struct search *search, struct occurrence anchor, int direction,
                           bool from_match, bool fresh)
 {
-    const struct matches *matches = &search->matches;
+    const struct occurrences *matches = &search->matches;
     const size_t kept_end = matches->skipped + matches->kept.count;
     if (matches->total == 0) {
         context_warn(search->context, "nothing matches %s", search->pattern);
         return REDO_NOTHING;
     }
-    const size_t before = matches->skipped + matches_count_before(matches, &anchor);
+    const size_t before = matches->skipped + occurrences_count_before(matches, &anchor);
     const bool placed = (before > matches->skipped || matches->skipped == 0) &&
                         (before < kept_end || kept_end == matches->total);
     size_t ordinal = direction > 0 ? before + from_match : before - 1;
@@ -76,7 +76,7 @@ static redo_set move_from(struct search *search, struct match anchor, int direct
     }
     if (ordinal >= matches->total) {
         ordinal = direction > 0 ? 0 : matches->total - 1;
-        anchor = (struct match){.start_ns = direction > 0 ? INT64_MIN : INT64_MAX};
+        anchor = (struct occurrence){.start_ns = direction > 0 ? INT64_MIN : INT64_MAX};
         from_match = false;
     }
     if (ordinal >= matches->skipped && ordinal < kept_end) {
@@ -90,7 +90,7 @@ static redo_set move_from(struct search *search, struct match anchor, int direct
 static bool find(void *work, const struct job *job, struct progress *progress, struct error *error)
 {
     struct searching *searching = work;
-    return matches_find(job, &searching->request, progress, &searching->matches, error);
+    return occurrences_find(job, &searching->request, progress, &searching->matches, error);
 }
 
 static redo_set finish_searching(void *owner, void *work, const struct error *failure)
@@ -107,7 +107,7 @@ static redo_set finish_searching(void *owner, void *work, const struct error *fa
     VECTOR_FREE(&search->matches.kept);
     search->matches = searching->matches;
     search->found = true;
-    searching->matches.kept = (struct match_list){0};
+    searching->matches.kept = (struct occurrence_list){0};
     redo_set redo = move_from(search, searching->request.anchor, searching->direction,
                               searching->from_match, true);
     for (; moves != 0; moves -= COMPARE(moves, 0)) {
@@ -129,16 +129,16 @@ static void release_searching(void *work)
     VECTOR_FREE(&((struct searching *)work)->matches.kept);
 }
 
-static void start_searching(struct search *search, struct match anchor, int direction,
+static void start_searching(struct search *search, struct occurrence anchor, int direction,
                             bool from_match)
 {
     static const struct background_kind kind = {find, finish_searching, release_searching};
     struct error unused;
     struct searching *searching = memory_alloc(1, sizeof *searching);
     searching->regex = compile(search->pattern, &unused);
-    searching->request =
-        (struct match_request){searching->regex, search->rank_index,
-                               search->navigator->shown->bounds, anchor, KEPT_MATCHES_EACH_SIDE};
+    searching->request = (struct occurrence_request){searching->regex, search->rank_index,
+                                                     search->navigator->shown->bounds, anchor,
+                                                     KEPT_MATCHES_EACH_SIDE};
     searching->direction = direction;
     searching->from_match = from_match;
     background_start(&search->context->background, search, &kind, search->navigator->shown,
@@ -159,13 +159,13 @@ static bool begin(struct search *search, const char *pattern, size_t rank_index,
     search->serial++;
     search->lit = true;
     search->rank_index = rank_index;
-    start_searching(search, (struct match){.start_ns = from_ns}, 1, false);
+    start_searching(search, (struct occurrence){.start_ns = from_ns}, 1, false);
     return true;
 }
 
 bool search_submit(struct search *search, const char *pattern, struct error *error)
 {
-    return begin(search, pattern, MATCHES_ANY_RANK, search->navigator->position.viewport.left_ns,
+    return begin(search, pattern, SEARCH_ANY_RANK, search->navigator->position.viewport.left_ns,
                  error);
 }
 
@@ -216,9 +216,9 @@ redo_set search_move(struct search *search, int direction)
     }
     const bool from_match =
         search_is_at_match(search) || (search->visited && search->open_ranks->jumping);
-    const struct match anchor =
+    const struct occurrence anchor =
         from_match ? search->current
-                   : (struct match){.start_ns = search->navigator->position.cursor_ns};
+                   : (struct occurrence){.start_ns = search->navigator->position.cursor_ns};
     if (search->found) {
         return move_from(search, anchor, direction, from_match, false);
     }
@@ -243,7 +243,7 @@ void search_forget_matches(struct search *search)
     VECTOR_FREE(&search->matches.kept);
     search->found = search->visited = false;
     search->owed_moves = 0;
-    search->rank_index = MATCHES_ANY_RANK;
+    search->rank_index = SEARCH_ANY_RANK;
 }
 
 void search_free(struct search *search)

@@ -2,7 +2,7 @@
 #ifndef RANKLINE_VIEW_NAVIGATE_SEARCH_H
 #define RANKLINE_VIEW_NAVIGATE_SEARCH_H
 
-#include "view/navigate/matches.h"
+#include "view/navigate/occurrences.h"
 #include "view/navigate/open_ranks.h"
 
 struct search {
@@ -13,11 +13,11 @@ struct search {
     struct regex *regex; /* the same compiled, for the drawing thread */
     uint64_t serial;     /* changes with the pattern */
     bool lit;
-    size_t rank_index; /* or MATCHES_ANY_RANK */
+    size_t rank_index; /* or SEARCH_ANY_RANK */
     bool found;        /* `matches` are those of this pattern in this job */
-    struct matches matches;
+    struct occurrences matches;
     bool visited; /* `current` was gone to, and is this far through all matches, from 0 */
-    struct match current;
+    struct occurrence current;
     size_t ordinal;
     int owed_moves; /* asked for while the search was running */
 };
@@ -26,7 +26,7 @@ struct search {
  * cause, for a bad pattern. */
 bool search_submit(struct search *search, const char *pattern, struct error *error);
 
-/* Searches for exactly this name from a time on, in one rank or MATCHES_ANY_RANK. */
+/* Searches for exactly this name from a time on, in one rank or SEARCH_ANY_RANK. */
 void search_for_name(struct search *search, const char *name, size_t rank_index, int64_t from_ns);
 
 /* To the next or previous match from the cursor, going round at the ends. */

@@ -12,9 +12,8 @@ const struct rank *selection_rank(const struct selection *selection)
 
 const struct lanes *selection_lanes(const struct selection *selection)
 {
-    return selection->lane != SELECTION_NO_LANE
-               ? selection->shown->held[selection->rank_index].lanes
-               : NULL;
+    return selection->lane != ROW_NO_LANE ? selection->shown->held[selection->rank_index].lanes
+                                          : NULL;
 }
 
 const struct track *selection_track(const struct selection *selection)
@@ -64,7 +63,7 @@ const struct call *selection_call(const struct selection *selection)
 bool selection_is_bubble(const struct selection *selection)
 {
     const struct pick *pick = &selection->pick;
-    if (selection->lane != SELECTION_NO_LANE ||
+    if (selection->lane != ROW_NO_LANE ||
         !(pick->kind == PICK_GAP || (pick->kind == PICK_STRETCH && pick->ink == INK_WAIT))) {
         return false;
     }
@@ -74,12 +73,33 @@ bool selection_is_bubble(const struct selection *selection)
 
 bool selection_has_cause(const struct selection *selection)
 {
-    return job_has_pipeline(selection->shown->job) && selection_is_bubble(selection);
+    const struct pick *pick = &selection->pick;
+    const struct span *span = selection_span(selection);
+    if (selection_rank(selection)->timing == TIMING_NONE) {
+        return false;
+    }
+    if (span != NULL) {
+        const struct call *call =
+            span->span_class == CLASS_COLLECTIVE ? selection_call(selection) : NULL;
+        return span->span_class == CLASS_WAIT ||
+               (call != NULL && call->matched && call->transfer_ns < call->end_ns - call->start_ns);
+    }
+    if (selection_is_bubble(selection)) {
+        return job_has_pipeline(selection->shown->job) ||
+               selection_rank(selection)->calls.count > 0;
+    }
+    return pick->kind == PICK_STRETCH && (pick->ink == INK_WAIT || pick->ink == INK_COLLECTIVE);
+}
+
+struct bubble_cause selection_find_cause(const struct job *job, const struct selection *selection)
+{
+    return flow_bubble_cause(job, selection->rank_index, middle_of(selection->pick.time));
 }
 
 bool selection_equal(const struct selection *a, const struct selection *b)
 {
-    return a->rank_index == b->rank_index && a->lane == b->lane && a->pick.kind == b->pick.kind &&
-           a->pick.index == b->pick.index && a->pick.time.start_ns == b->pick.time.start_ns &&
+    return a->shown == b->shown && a->rank_index == b->rank_index && a->lane == b->lane &&
+           a->pick.kind == b->pick.kind && a->pick.index == b->pick.index &&
+           a->pick.time.start_ns == b->pick.time.start_ns &&
            a->pick.time.end_ns == b->pick.time.end_ns;
 }

@@ -5,12 +5,10 @@
 #include "analysis/replay/flow.h"
 #include "view/common/shown.h"
 
-#define SELECTION_NO_LANE SIZE_MAX
-
 struct selection {
     const struct shown_job *shown;
     size_t rank_index;
-    size_t lane; /* or SELECTION_NO_LANE for the rank's own row */
+    size_t lane; /* or ROW_NO_LANE for the rank's own row */
     struct pick pick;
     bool chosen; /* the user went to it, as against finding it under the cursor */
 };
@@ -32,8 +30,12 @@ const struct call *selection_call(const struct selection *selection);
 /* Whether a rank's own row has a gap or a wait selected, inside a step's window. */
 bool selection_is_bubble(const struct selection *selection);
 
-/* The same, in a job with a pipeline, where a bubble has a cause. */
+/* Whether it is a wait of any kind, which may have a cause on another rank: a bubble, or a stretch
+ * or span of a call that waits. */
 bool selection_has_cause(const struct selection *selection);
+
+/* Looks for it, at the cost of flow_bubble_cause. It reads only the job, so any thread may. */
+struct bubble_cause selection_find_cause(const struct job *job, const struct selection *selection);
 
 bool selection_equal(const struct selection *a, const struct selection *b);
 

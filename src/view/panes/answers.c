@@ -1,14 +1,16 @@
 /* The panes that show what a report would: the answer of an analysis, or the problems. */
 #include "view/panes/kinds.h"
 
+#include "analysis/measure/tree.h"
 #include "base/memory.h"
+#include "view/navigate/describe.h"
 
 #include <ctype.h>
 #include <string.h>
 
 struct answering {
     const struct pane_kind *kind;
-    struct question question;
+    struct pane_request request;
     size_t sort;
     struct page *page;
 };
@@ -47,16 +49,20 @@ static bool answer(void *work, const struct job *job, struct progress *progress,
                    struct error *error)
 {
     struct answering *answering = work;
+    const struct pane_kind *kind = answering->kind;
+    struct question *question = &answering->request.question;
+    const struct tree_request tree = {.rank_index = answering->request.rank_index,
+                                      .bottom_up = answering->sort > 0};
     struct page *page = answering->page;
-    answering->question.progress = progress;
-    if (!answering->kind->analyse(job, &answering->question, &page->answer, error)) {
+    question->progress = progress;
+    if (kind == &tree_pane ? !tree_answer(job, question, tree, &page->answer, error)
+                           : !kind->analyse(job, question, &page->answer, error)) {
         return false;
     }
-    if (answering->kind == &stats_pane) {
+    if (kind == &stats_pane) {
         adapt_stats(&page->answer, job);
     }
-    page_set_sentences(page, NULL);
-    page_fit_tables(page, answering->sort);
+    page_fit_tables(page, kind->turns_over ? 0 : answering->sort, answering->request.rank_index);
     page_add_problems(page, &page->foot, &page->answer.problems);
     return true;
 }
@@ -78,34 +84,37 @@ static void release_answering(void *work)
     page_free(((struct answering *)work)->page);
 }
 
-static void make_answer(struct pane *pane, struct page *page, const struct question *question)
+static void make_answer(struct pane *pane, struct page *page)
 {
     static const struct background_kind kind = {answer, finish_answering, release_answering};
     struct answering *answering = memory_alloc(1, sizeof *answering);
-    *answering = (struct answering){pane->kind, *question, pane->sort, page};
+    *answering = (struct answering){pane->kind, pane->request, pane->sort, page};
     background_start(&pane->navigator->context->background, pane, &kind, pane->navigator->shown,
                      answering);
 }
 
-/* In place of why a predicted run is slow, what was changed and assumed to make it. */
-static void make_why(struct pane *pane, struct page *page, const struct question *question)
+static bool awaits_verdict(const struct navigator *navigator)
 {
-    const struct shown_job *shown = pane->navigator->shown;
-    if (shown->measured == shown) {
-        make_answer(pane, page, question);
-        return;
-    }
-    for (size_t i = 0; i < shown->verdict.lines.count; i++) {
-        answer_say(&page->answer, "%s", shown->verdict.lines.at[i]);
-    }
-    page_set_sentences(page, NULL);
-    page_add_problems(page, &page->foot, &shown->verdict.problems);
-    pane_install(pane, page, false);
+    return background_busy(&navigator->context->background, &navigator->shown->whole_run);
 }
 
-static void make_problems(struct pane *pane, struct page *page, const struct question *question)
+/* In place of why a predicted run is slow, it tells what was changed and assumed to make it. */
+static void make_why(struct pane *pane, struct page *page)
 {
-    (void)question;
+    const struct shown_job *shown = pane->navigator->shown;
+    const bool whole_run = pane->request.whole_run || shown->measured != shown;
+    if (whole_run && (shown->whole_run.lines.count > 0 || awaits_verdict(pane->navigator))) {
+        page->source = &shown->whole_run;
+        page_fit_tables(page, pane->sort, pane->request.rank_index);
+        page_add_problems(page, &page->foot, &page->source->problems);
+        pane_install(pane, page, false);
+    } else {
+        make_answer(pane, page);
+    }
+}
+
+static void make_problems(struct pane *pane, struct page *page)
+{
     const struct shown_job *measured = pane->navigator->shown->measured;
     if (shown_problem_count(measured) == 0) {
         page_add_text(page, &page->head, THEME_GOOD, "no problems: nothing was lost or repaired");
@@ -115,7 +124,7 @@ static void make_problems(struct pane *pane, struct page *page, const struct que
     pane_install(pane, page, false);
 }
 
-/* The Why pane tells of a failure; here it only means that there is nothing to add. */
+/* After a failure the Why pane asks again, and tells of it. */
 static redo_set finish_verdict(void *owner, void *work, const struct error *failure)
 {
     struct page *page = ((struct answering *)work)->page;
@@ -123,45 +132,86 @@ static redo_set finish_verdict(void *owner, void *work, const struct error *fail
         *(struct answer *)owner = page->answer;
         page->answer = (struct answer){0};
     }
-    return REDO_VERDICT;
+    return REDO_VERDICT | REDO_WHOLE_RUN;
 }
 
 void answers_ask_verdict(const struct navigator *navigator)
 {
     static const struct background_kind kind = {answer, finish_verdict, release_answering};
     struct shown_job *shown = navigator->shown;
-    if (shown->verdict.lines.count == 0) {
+    if (shown->whole_run.lines.count == 0) {
         struct answering *answering = memory_alloc(1, sizeof *answering);
-        *answering = (struct answering){&why_pane, navigator->context->options.question, 0,
+        *answering = (struct answering){&why_pane,
+                                        {navigator->context->options.question, UNKNOWN, true},
+                                        0,
                                         page_new(INT_MAX, true)};
-        answering->question.scope = shown->scope;
-        background_start(&navigator->context->background, &shown->verdict, &kind, shown, answering);
+        answering->request.question.scope = shown->scope;
+        background_start(&navigator->context->background, &shown->whole_run, &kind, shown,
+                         answering);
     }
 }
 
-static void add_of_whole_run(struct buffer *out, const char *sentence)
+/* `sequel` follows it in the same paragraph. */
+static void add_verdict(const struct pane *pane, enum theme_role role, const char *sequel)
 {
-    buffer_add_text(out, "Whole run: ");
-    if (isupper((unsigned char)sentence[0]) && islower((unsigned char)sentence[1])) {
-        buffer_add_char(out, (char)tolower((unsigned char)*sentence++));
+    const struct answer *whole = &pane->navigator->shown->whole_run;
+    if (whole->lines.count == 0) {
+        if (awaits_verdict(pane->navigator)) {
+            page_add_text(pane->page, &pane->page->head, THEME_DIM, "looking for the cause...");
+        }
+        return;
     }
-    buffer_add_text(out, sentence);
+    const char *sentence = whole->lines.at[0];
+    struct buffer text = {0};
+    if (!arrangement_measures_all(&pane->navigator->arrangement)) {
+        buffer_add_text(&text, "Whole run: ");
+        if (isupper((unsigned char)sentence[0]) && islower((unsigned char)sentence[1])) {
+            buffer_add_char(&text, (char)tolower((unsigned char)*sentence++));
+        }
+    }
+    buffer_format(&text, "%s%s", sentence, sequel);
+    page_add_text(pane->page, &pane->page->head, role, text.bytes);
+    buffer_free(&text);
 }
 
-static void add_verdict_to_stats(const struct navigator *navigator, struct page *page)
+/* Sentences about every rank would mislead above the rows of one. False if there is no limit. */
+static bool write_limit(const struct pane *pane)
 {
-    const struct answer *answer = &navigator->shown->verdict;
-    struct buffer sentence = {0};
-    struct page_aside aside = {NULL, THEME_ACCENT, 1};
-    if (background_busy(&navigator->context->background, answer)) {
-        aside = (struct page_aside){"looking for the cause...", THEME_DIM, 1};
-    } else if (answer->lines.count > 0) {
-        (arrangement_measures_all(&navigator->arrangement) ? buffer_add_text : add_of_whole_run)(
-            &sentence, answer->lines.at[0]);
-        aside.text = sentence.bytes;
+    const struct navigator *navigator = pane->navigator;
+    const struct interval range = pane->request.question.scope.range;
+    if (pane->request.rank_index == UNKNOWN) {
+        return false;
     }
-    page_set_sentences(page, aside.text != NULL ? &aside : NULL);
-    buffer_free(&sentence);
+    struct buffer text = {0};
+    buffer_format(&text, "only rank %d",
+                  navigator->shown->job->ranks.at[pane->request.rank_index]->place.rank);
+    if (range.start_ns != INT64_MIN && range.end_ns != INT64_MAX &&
+        pane->page->source == &pane->page->answer) {
+        buffer_format(&text, ", for %s from %s", quantity_time(interval_length(range)).text,
+                      describe_instant(navigator, range.start_ns).text);
+    }
+    buffer_add_text(&text, pane->page->tables.count == 0 ? ": nothing here is about it" : "");
+    page_add_text(pane->page, &pane->page->head, THEME_ACCENT, text.bytes);
+    buffer_free(&text);
+    return true;
+}
+
+static void write_head(const struct pane *pane)
+{
+    if (!write_limit(pane) || pane->kind == &tree_pane) {
+        page_add_sentences(pane->page, 0, SIZE_MAX);
+    }
+}
+
+static void write_stats_head(const struct pane *pane)
+{
+    if (!write_limit(pane)) {
+        page_add_sentences(pane->page, 0, 1);
+        if (!pane->verdict_beside) {
+            add_verdict(pane, THEME_ACCENT, "");
+        }
+        page_add_sentences(pane->page, 1, SIZE_MAX);
+    }
 }
 
 static const char *cause_name(const struct answer *answer)
@@ -171,24 +221,32 @@ static const char *cause_name(const struct answer *answer)
     return cell != NULL && cell->known ? cell->text : "";
 }
 
-static void add_verdict_to_why(const struct navigator *navigator, struct page *page)
+static void write_why_head(const struct pane *pane)
 {
-    const struct answer *whole = &navigator->shown->verdict;
-    if (navigator->shown->measured != navigator->shown || whole->lines.count == 0 ||
-        strcmp(cause_name(&page->answer), cause_name(whole)) == 0) {
+    const struct answer *whole = &pane->navigator->shown->whole_run;
+    const bool shows_whole = pane->page->source == whole;
+    if (write_limit(pane)) {
         return;
     }
-    struct buffer sentence = {0};
-    add_of_whole_run(&sentence, whole->lines.at[0]);
-    buffer_add_text(&sentence, " The part in view, taken alone, reads differently:");
-    page_set_sentences(page, &(struct page_aside){sentence.bytes, THEME_ACCENT, 0});
-    buffer_free(&sentence);
+    if (shows_whole) {
+        add_verdict(pane, THEME_STRONG, "");
+    } else if (strcmp(cause_name(pane->page->source), cause_name(whole)) != 0) {
+        add_verdict(pane, THEME_ACCENT, " The part in view, taken alone, reads differently:");
+    }
+    page_add_sentences(pane->page, shows_whole, SIZE_MAX);
 }
 
-const struct pane_kind stats_pane = {"Stats", REDO_NOTHING, make_answer, stats_answer,
-                                     add_verdict_to_stats};
-const struct pane_kind why_pane = {"Why", REDO_NOTHING, make_why, why_answer, add_verdict_to_why};
-const struct pane_kind ops_pane = {"Ops", REDO_BY_RANK, make_answer, ops_answer, NULL};
-const struct pane_kind gpu_pane = {"GPU", REDO_NOTHING, make_answer, kernels_answer, NULL};
-const struct pane_kind comms_pane = {"Comms", REDO_BY_RANK, make_answer, comms_answer, NULL};
-const struct pane_kind problems_pane = {"Problems", REDO_PROBLEMS, make_problems, NULL, NULL};
+const struct pane_kind stats_pane = {"Stats",          SIDE_FIGURES, REDO_NOTHING, make_answer,
+                                     write_stats_head, stats_answer, false};
+const struct pane_kind why_pane = {"Why",          SIDE_WORDS, REDO_WHOLE_RUN, make_why,
+                                   write_why_head, why_answer, false};
+const struct pane_kind ops_pane = {"Ops",      SIDE_FIGURES, REDO_BY_RANK, make_answer,
+                                   write_head, ops_answer,   false};
+const struct pane_kind gpu_pane = {"GPU",      SIDE_FIGURES,   REDO_NOTHING, make_answer,
+                                   write_head, kernels_answer, false};
+const struct pane_kind comms_pane = {"Comms",    SIDE_FIGURES, REDO_BY_RANK, make_answer,
+                                     write_head, comms_answer, false};
+const struct pane_kind tree_pane = {"Tree",     SIDE_FIGURES, REDO_NOTHING, make_answer,
+                                    write_head, NULL,         true};
+const struct pane_kind problems_pane = {"Problems", SIDE_WORDS, REDO_PROBLEMS, make_problems,
+                                        NULL,       NULL,       false};

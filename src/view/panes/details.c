@@ -1,11 +1,8 @@
 /* The Details pane: all that is known about the selection. */
 #include "view/panes/kinds.h"
 
-#include "base/memory.h"
-#include "io/json.h"
-#include "model/self_time.h"
 #include "view/navigate/describe.h"
-#include "view/navigate/follow.h"
+#include "view/panes/inspect.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -146,9 +143,10 @@ static void put_item(struct sheet *sheet, const struct work_item *item)
     put_neighbour(sheet, FLOW_BACK);
     put_neighbour(sheet, FLOW_ON);
     buffer_format(&sheet->text, "%" PRId64, item->step);
+    if (item->name != NAME_EMPTY) {
+        buffer_format(&sheet->text, "; labelled %s", names_text(&rank->names, item->name));
+    }
     put_field(sheet, "step");
-    buffer_add_text(&sheet->text, names_text(&rank->names, item->name));
-    put_field(sheet, "label");
 }
 
 static void put_call(struct sheet *sheet, const struct call *call)
@@ -197,7 +195,7 @@ static void put_cause(struct sheet *sheet)
 {
     const struct bubble_cause *cause = navigator_cause(sheet->navigator);
     buffer_add_text(&sheet->text, cause != NULL ? cause->text : "looking for it...");
-    if (cause != NULL && cause->awaited.rank != UNKNOWN) {
+    if (cause != NULL && cause->target.rank_index != UNKNOWN) {
         add_key_hint(sheet, ACTION_PARTNER);
     }
     put_field(sheet, "cause");
@@ -223,143 +221,8 @@ static void put_span(struct sheet *sheet, const struct span *span, const char *h
     put_field(sheet, "whole name");
 }
 
-/* The slow half of a span's details, which a task adds to the page: its self time, its launch, and
- * its arguments, which are read from its file. */
-struct inspecting {
-    size_t rank_index;
-    size_t *readers; /* of the held lanes, which keep these three in memory */
-    const struct detail *detail;
-    const struct track *track;
-    const struct span *span;
-    bool is_mark;
-    struct sheet sheet; /* with a page of its own, and nothing else */
-};
-
-static void put_self_time(struct inspecting *inspecting)
+static void make(struct pane *pane, struct page *page)
 {
-    const struct track *track = inspecting->track;
-    const int64_t length_ns = inspecting->span->end_ns - inspecting->span->start_ns;
-    if (inspecting->is_mark || length_ns == 0) {
-        return;
-    }
-    const int64_t self_ns =
-        self_time_of_span(track, (size_t)(inspecting->span - track->spans.at)).self_ns;
-    buffer_format(&inspecting->sheet.text, "%s (%s)", quantity_time(self_ns).text,
-                  quantity_share((double)self_ns / (double)length_ns).text);
-    put_field(&inspecting->sheet, "self time");
-}
-
-static void put_launch(struct inspecting *inspecting)
-{
-    const struct span *span = inspecting->span;
-    size_t track = 0;
-    const struct span *other = follow_find_launch(inspecting->detail, span, &track);
-    if (other == NULL) {
-        return;
-    }
-    const int64_t later_ns = other->start_ns - span->start_ns;
-    describe_span_name(&inspecting->sheet.text, inspecting->detail, other, DESCRIBE_BRIEF);
-    buffer_format(
-        &inspecting->sheet.text, ", %s %s, on %s", quantity_time(llabs(later_ns)).text,
-        later_ns < 0 ? "earlier" : "later",
-        names_text(&inspecting->detail->names, inspecting->detail->tracks.at[track].name));
-    put_field(&inspecting->sheet, span->role == ROLE_LAUNCH ? "launches" : "launched by");
-}
-
-/* Strings are decoded, numbers keep their digits, and arrays and objects are put on one line. */
-static void put_arguments(struct page *page, struct json object)
-{
-    struct buffer name = {0};
-    struct buffer text = {0};
-    struct json_cursor cursor = json_enter(object);
-    for (struct json key, value; json_next_member(&cursor, &key, &value); buffer_cut(&text, 0)) {
-        json_add_line(&text, value);
-        page_add_field(page, &page->head, THEME_ACCENT, json_text(key, &name), buffer_text(&text));
-    }
-    buffer_free(&name);
-    buffer_free(&text);
-}
-
-static bool put_record(void *context, size_t index, const struct record *record)
-{
-    (void)index;
-    struct page *page = context;
-    if (record->category[0] != 0) {
-        page_add_field(page, &page->head, THEME_DIM, "category", record->category);
-    }
-    put_arguments(page, (struct json){record->arguments, record->length});
-    return true;
-}
-
-static bool inspect(void *work, const struct job *job, struct progress *progress,
-                    struct error *error)
-{
-    struct inspecting *inspecting = work;
-    const struct detail *detail = inspecting->detail;
-    const struct span *span = inspecting->span;
-    const name_id extra = detail_facts(detail, span)->extra;
-    put_self_time(inspecting);
-    put_launch(inspecting);
-
-    const struct record_request request = {.rank_index = inspecting->rank_index,
-                                           .file = inspecting->track->file,
-                                           .ids = &span->record,
-                                           .count = 1,
-                                           .take = put_record,
-                                           .context = inspecting->sheet.page,
-                                           .progress = progress};
-    const bool read = span->record == RECORD_NONE || job_fetch_records(job, &request, error);
-    put_arguments(inspecting->sheet.page, json_parse(names_text(&detail->names, extra),
-                                                     names_length(&detail->names, extra)));
-    return read;
-}
-
-static redo_set finish_inspecting(void *owner, void *work, const struct error *failure)
-{
-    const struct pane *pane = owner;
-    struct inspecting *inspecting = work;
-    struct page *page = pane->page;
-    struct page_lines *lines = &inspecting->sheet.page->head;
-    VECTOR_APPEND(&page->head, lines->at, lines->count);
-    lines->count = 0;
-    if (failure != NULL) {
-        page_add_field(page, &page->head, THEME_WARNING, "no arguments", failure->message);
-        return open_ranks_report(pane->navigator, inspecting->rank_index, failure);
-    }
-    return REDO_NOTHING;
-}
-
-static void release_inspecting(void *work)
-{
-    struct inspecting *inspecting = work;
-    --*inspecting->readers;
-    page_free(inspecting->sheet.page);
-    buffer_free(&inspecting->sheet.text);
-}
-
-static void inspect_start(struct pane *pane, const struct page *page)
-{
-    static const struct background_kind kind = {inspect, finish_inspecting, release_inspecting};
-    const struct selection *selection = &pane->navigator->position.selection;
-    const struct lanes *lanes = selection_lanes(selection);
-    struct inspecting *inspecting = memory_alloc(1, sizeof *inspecting);
-    *inspecting = (struct inspecting){
-        .rank_index = selection->rank_index,
-        .readers = &pane->navigator->shown->held[selection->rank_index].readers,
-        .detail = lanes->detail,
-        .track = selection_track(selection),
-        .span = selection_span(selection),
-        .is_mark = lanes->list.at[selection->lane].kind == LANE_MARKS,
-        .sheet.page = page_new(page->columns, page->ascii),
-    };
-    ++*inspecting->readers;
-    background_start(&pane->navigator->context->background, pane, &kind, pane->navigator->shown,
-                     inspecting);
-}
-
-static void make(struct pane *pane, struct page *page, const struct question *question)
-{
-    (void)question;
     const struct selection *selection = &pane->navigator->position.selection;
     struct sheet sheet = {pane->navigator, selection, page, {0}};
     const struct work_item *item = selection_item(selection);
@@ -381,7 +244,6 @@ static void make(struct pane *pane, struct page *page, const struct question *qu
     }
     if (span != NULL) {
         put_span(&sheet, span, buffer_text(&headline));
-        inspect_start(pane, page);
     } else {
         const struct rank *rank = selection_rank(selection);
         buffer_add_text(&sheet.text, rank_file(rank, 0));
@@ -390,6 +252,8 @@ static void make(struct pane *pane, struct page *page, const struct question *qu
     buffer_free(&headline);
     buffer_free(&sheet.text);
     pane_install(pane, page, false);
+    inspect_start(pane);
 }
 
-const struct pane_kind details_pane = {"Details", REDO_SELECTION, make, NULL, NULL};
+const struct pane_kind details_pane = {"Details", SIDE_WORDS, REDO_SELECTION, make,
+                                       NULL,      NULL,       false};

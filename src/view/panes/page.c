@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/work.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@ struct page *page_new(int columns, bool ascii)
     struct page *page = memory_alloc(1, sizeof *page);
     page->columns = columns > 1 ? columns : 1;
     page->ascii = ascii;
+    page->source = &page->answer;
     return page;
 }
 
@@ -31,7 +33,7 @@ void page_free(struct page *page)
     }
     for (size_t i = 0; i < page->tables.count; i++) {
         grid_free(&page->tables.at[i].grid);
-        free(page->tables.at[i].order);
+        VECTOR_FREE(&page->tables.at[i].rows);
     }
     VECTOR_FREE(&page->tables);
     free_lines(&page->head);
@@ -94,17 +96,16 @@ void page_add_problems(const struct page *page, struct page_lines *lines,
     buffer_free(&text);
 }
 
-void page_set_sentences(struct page *page, const struct page_aside *aside)
+void page_clear_head(struct page *page)
 {
     free_lines(&page->head);
-    for (size_t i = 0; i <= page->answer.lines.count; i++) {
-        if (aside != NULL && aside->before == i) {
-            page_add_text(page, &page->head, aside->role, aside->text);
-        }
-        if (i < page->answer.lines.count) {
-            page_add_text(page, &page->head, i == 0 ? THEME_STRONG : THEME_TEXT,
-                          page->answer.lines.at[i]);
-        }
+}
+
+void page_add_sentences(struct page *page, size_t first, size_t end)
+{
+    for (size_t i = first; i < end && i < page->source->lines.count; i++) {
+        page_add_text(page, &page->head, i == 0 ? THEME_STRONG : THEME_TEXT,
+                      page->source->lines.at[i]);
     }
 }
 
@@ -131,33 +132,40 @@ static void sort_rows(struct page_table *laid, size_t shown_column)
 {
     const struct table *table = laid->grid.table;
     const size_t column = laid->grid.columns.at[shown_column].index;
-    const size_t count = table_row_count(table);
+    const size_t count = laid->rows.count;
     struct sort_entry *entries = memory_alloc(count, sizeof *entries);
-    for (size_t row = 0; row < count; row++) {
-        const struct cell *cell = table_cell(table, row, column);
-        entries[row] = (struct sort_entry){-INFINITY, row};
+    for (size_t i = 0; i < count; i++) {
+        const struct cell *cell = table_cell(table, laid->rows.at[i], column);
+        entries[i] = (struct sort_entry){-INFINITY, laid->rows.at[i]};
         if (cell->known) {
-            entries[row].value =
+            entries[i].value =
                 column_is_real(&table->columns.at[column]) ? cell->real : (double)cell->integer;
         }
     }
     vector_sort(entries, count, sizeof *entries, compare_largest_first);
     laid->sorted_by = shown_column;
-    laid->order = memory_alloc(count, sizeof *laid->order);
     for (size_t i = 0; i < count; i++) {
-        laid->order[i] = entries[i].row;
+        laid->rows.at[i] = entries[i].row;
     }
     free(entries);
 }
 
-void page_fit_tables(struct page *page, size_t sort)
+void page_fit_tables(struct page *page, size_t sort, int32_t rank_index)
 {
-    for (size_t i = 0; i < page->answer.tables.count; i++) {
-        const struct table *table = page->answer.tables.at[i];
-        if (table->audience != TABLE_FOR_PROGRAMS && table_row_count(table) > 0) {
-            VECTOR_PUSH(
-                &page->tables,
-                (struct page_table){.grid = grid_fit(table, (size_t)page->columns, page->ascii)});
+    for (size_t i = 0; i < page->source->tables.count; i++) {
+        const struct table *table = page->source->tables.at[i];
+        struct page_table laid = {.sorted_by = SIZE_MAX};
+        for (size_t row = 0; table->audience != TABLE_FOR_PROGRAMS && row < table_row_count(table);
+             row++) {
+            const struct row_target *target = &table->targets.at[row];
+            if (rank_index == UNKNOWN || target->rank_index == rank_index ||
+                (target->rank_index == UNKNOWN && target->name != NULL)) {
+                VECTOR_PUSH(&laid.rows, row);
+            }
+        }
+        if (laid.rows.count > 0) {
+            laid.grid = grid_fit(table, (size_t)page->columns, page->ascii);
+            VECTOR_PUSH(&page->tables, laid);
         }
     }
     for (size_t i = 0;
@@ -187,7 +195,7 @@ size_t page_line_count(const struct page *page)
 {
     size_t count = page->head.count + page->foot.count;
     for (size_t i = 0; i < page->tables.count; i++) {
-        count += lines_above(page, i) + 1 + table_row_count(page->tables.at[i].grid.table);
+        count += lines_above(page, i) + 1 + page->tables.at[i].rows.count;
     }
     return count;
 }
@@ -201,7 +209,7 @@ struct page_place page_locate(const struct page *page, size_t line)
     for (size_t i = 0; i < page->tables.count; i++) {
         const struct page_table *table = &page->tables.at[i];
         const size_t heading = lines_above(page, i);
-        const size_t rows = table_row_count(table->grid.table);
+        const size_t rows = table->rows.count;
         if (line <= heading) {
             const bool blank = (i > 0 || page->roomy) && line == 0;
             const enum page_part part = line == heading ? PAGE_HEADING : PAGE_TITLE;
@@ -209,8 +217,8 @@ struct page_place page_locate(const struct page *page, size_t line)
         }
         line -= heading + 1;
         if (line < rows) {
-            const size_t row = table->order != NULL ? table->order[line] : line;
-            return (struct page_place){.part = PAGE_ROW, .table = table, .row = row};
+            return (struct page_place){
+                .part = PAGE_ROW, .table = table, .row = table->rows.at[line]};
         }
         line -= rows;
     }

@@ -23,16 +23,17 @@ struct page_lines {
 
 struct page_table {
     struct grid grid;
-    size_t *order;    /* the table's row for each line; NULL for the table's own order */
-    size_t sorted_by; /* an index in the grid's columns, if there is an order */
+    VECTOR(size_t) rows; /* the table's that are shown, in order */
+    size_t sorted_by;    /* an index in the grid's columns, or SIZE_MAX */
 };
 
-/* Owns everything in it. */
+/* Owns everything in it but `source`. */
 struct page {
     int columns;
     bool ascii;
     bool roomy; /* a blank line parts the text from the first table */
     struct answer answer;
+    const struct answer *source; /* what it shows: that, or one that outlives the page */
     struct page_lines head;
     VECTOR(struct page_table) tables;
     struct page_lines foot;
@@ -61,19 +62,15 @@ void page_add_field(const struct page *page, struct page_lines *lines, enum them
 void page_add_problems(const struct page *page, struct page_lines *lines,
                        const struct problems *problems);
 
-/* A sentence from elsewhere, to go before the answer's sentence with this index. */
-struct page_aside {
-    const char *text;
-    enum theme_role role;
-    size_t before;
-};
+void page_clear_head(struct page *page);
 
-/* Makes the head the answer's sentences, with `aside` among them unless it is NULL. */
-void page_set_sentences(struct page *page, const struct page_aside *aside);
+/* Adds the source's sentences from `first` to before `end` to the head. */
+void page_add_sentences(struct page *page, size_t first, size_t end);
 
 /* Lays out the answer's tables, in a pass over their cells. The first is sorted, largest first, by
- * its `sort`-th column of quantities, counted from 1; 0 leaves it. */
-void page_fit_tables(struct page *page, size_t sort);
+ * its `sort`-th column of quantities, counted from 1; 0 leaves it. Unless `rank_index` is UNKNOWN,
+ * only the rows that lead to that rank, or to a name on any, are shown. */
+void page_fit_tables(struct page *page, size_t sort, int32_t rank_index);
 
 /* How many columns the first table can be sorted by. */
 size_t page_sort_choices(const struct page *page);

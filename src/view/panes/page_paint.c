@@ -2,6 +2,8 @@
 #include "view/panes/page.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
+#include "model/span_name.h"
 
 #include <math.h>
 #include <string.h>
@@ -116,7 +118,7 @@ static void paint_bar(const struct table *table, size_t row, const struct theme 
     }
 }
 
-struct painter {
+struct page_painter {
     const struct page *page;
     const struct page_scroll *scroll;
     struct page_look look;
@@ -128,18 +130,19 @@ struct painter {
     struct buffer text;
 };
 
-static struct style style_of(const struct painter *painter, enum theme_role role)
+static struct style style_of(const struct page_painter *painter, enum theme_role role)
 {
     const enum theme_role shown = painter->look.outdated ? THEME_DIM : role;
     return painter->look.theme->styles[painter->selected ? THEME_SELECTED : shown];
 }
 
-static void put_text(const struct painter *painter, int x, enum theme_role role, const char *text)
+static void put_text(const struct page_painter *painter, int x, enum theme_role role,
+                     const char *text)
 {
     canvas_text(painter->canvas, x, painter->y, painter->right - x, style_of(painter, role), text);
 }
 
-static void paint_text(struct painter *painter, const struct page_line *line)
+static void paint_text(struct page_painter *painter, const struct page_line *line)
 {
     if (line->label != NULL) {
         canvas_text(painter->canvas, painter->left, painter->y, line->indent - 1,
@@ -177,12 +180,12 @@ size_t page_most_skipped(const struct page *page)
     return most;
 }
 
-static void paint_title_cell(struct painter *painter, const struct page_table *table, size_t shown,
-                             int x)
+static void paint_title_cell(struct page_painter *painter, const struct page_table *table,
+                             size_t shown, int x)
 {
     const struct grid_column *column = &table->grid.columns.at[shown];
     const struct column *source = &table->grid.table->columns.at[column->index];
-    const bool sorted = table->order != NULL && table->sorted_by == shown;
+    const bool sorted = table->sorted_by == shown;
     const struct style style = style_of(painter, sorted ? THEME_ACCENT : THEME_HEADING);
     (source->type == COLUMN_TEXT ? canvas_text : canvas_text_right)(
         painter->canvas, x, painter->y, (int)column->width, style, source->title);
@@ -192,7 +195,8 @@ static void paint_title_cell(struct painter *painter, const struct page_table *t
     }
 }
 
-static void paint_row_cell(struct painter *painter, struct page_place place, size_t shown, int x)
+static void paint_row_cell(struct page_painter *painter, struct page_place place, size_t shown,
+                           int x)
 {
     const struct grid *grid = &place.table->grid;
     const struct grid_column *column = &grid->columns.at[shown];
@@ -206,12 +210,24 @@ static void paint_row_cell(struct painter *painter, struct page_place place, siz
                     ' ', style);
     }
     buffer_cut(&painter->text, 0);
-    grid_add_cell(&painter->text, grid, place.row, shown);
-    canvas_text(painter->canvas, x, painter->y, painter->right - x, style, painter->text.bytes);
+    const char *key = grid->table->columns.at[column->index].key;
+    if (grid->table->targets.at[place.row].name != NULL && cell->known &&
+        (strcmp(key, "name") == 0 || strcmp(key, "short_name") == 0)) {
+        /* A name in a tree keeps its indent. */
+        const size_t indent =
+            (size_t)quantity_min((int64_t)strspn(cell->text, " +"), (int64_t)column->width / 2);
+        buffer_add(&painter->text, cell->text, indent);
+        span_name_add_fitted(&painter->text, cell->text + strspn(cell->text, " +"),
+                             column->width - indent, grid->ascii);
+    } else {
+        grid_add_cell(&painter->text, grid, place.row, shown);
+    }
+    canvas_text(painter->canvas, x, painter->y, painter->right - x, style,
+                buffer_text(&painter->text));
 }
 
 /* A column that does not fit is left out, since part of a number is a wrong number. */
-static void paint_cells(struct painter *painter, struct page_place place)
+static void paint_cells(struct page_painter *painter, struct page_place place)
 {
     const struct grid *grid = &place.table->grid;
     const size_t most = most_skipped(painter->page, grid);
@@ -251,12 +267,12 @@ bool page_holds_heading(const struct page *page, const struct page_scroll *scrol
 void page_paint(const struct page *page, const struct page_scroll *scroll, struct page_look look,
                 struct canvas *canvas, struct rect area)
 {
-    struct painter painter = {.page = page,
-                              .scroll = scroll,
-                              .look = look,
-                              .canvas = canvas,
-                              .left = area.x + PAGE_MARGIN_COLUMNS,
-                              .right = area.x + area.width - PAGE_MARGIN_COLUMNS};
+    struct page_painter painter = {.page = page,
+                                   .scroll = scroll,
+                                   .look = look,
+                                   .canvas = canvas,
+                                   .left = area.x + PAGE_MARGIN_COLUMNS,
+                                   .right = area.x + area.width - PAGE_MARGIN_COLUMNS};
     for (int i = 0; i < area.height; i++) {
         const size_t line = scroll->top + (size_t)i;
         struct page_place place = page_locate(page, line);

@@ -1,11 +1,24 @@
 #include "view/panes/pane.h"
 
+static void write_head(const struct pane *pane)
+{
+    if (pane->kind->write_head != NULL && !pane->failed) {
+        page_clear_head(pane->page);
+        pane->kind->write_head(pane);
+    }
+}
+
 void pane_install(struct pane *pane, struct page *page, bool failed)
 {
     page_free(pane->page);
     pane->page = page;
     pane->failed = failed;
-    pane_redo(pane, REDO_VERDICT);
+    const bool verdict_beside = pane->verdict_beside;
+    pane->verdict_beside = true;
+    write_head(pane);
+    pane->own_lines = page_line_count(page);
+    pane->verdict_beside = verdict_beside;
+    write_head(pane);
 }
 
 static void outdate(struct pane *pane)
@@ -19,8 +32,8 @@ void pane_redo(struct pane *pane, redo_set redo)
     if ((redo & (pane->kind->rests_on | REDO_FIGURES)) != 0) {
         outdate(pane);
     }
-    if ((redo & REDO_VERDICT) != 0 && pane->kind->add_verdict != NULL && !pane->failed) {
-        pane->kind->add_verdict(pane->navigator, pane->page);
+    if ((redo & REDO_VERDICT) != 0) {
+        write_head(pane);
     }
 }
 
@@ -101,7 +114,7 @@ static void scroll_sideways(struct pane *pane, int columns)
 
 static void next_sort(struct pane *pane)
 {
-    const size_t choices = page_sort_choices(pane->page);
+    const size_t choices = pane->kind->turns_over ? 1 : page_sort_choices(pane->page);
     if (choices == 0) {
         context_warn(pane->navigator->context, "there is no table to sort");
         return;
@@ -110,14 +123,6 @@ static void next_sort(struct pane *pane)
     pane->scroll.top = pane->scroll.line = 0;
     pane->seek_row = true;
     outdate(pane);
-}
-
-static void copy_line(struct pane *pane)
-{
-    struct buffer text = {0};
-    pane_settle(pane, true);
-    page_add_line_text(&text, pane->page, pane->scroll.line);
-    context_copy(pane->navigator->context, &text);
 }
 
 redo_set pane_act(struct pane *pane, enum action action)
@@ -142,9 +147,6 @@ redo_set pane_act(struct pane *pane, enum action action)
         break;
     case ACTION_ORDER:
         next_sort(pane);
-        break;
-    case ACTION_COPY:
-        copy_line(pane);
         break;
     default:
         return REDO_IGNORED;

@@ -9,6 +9,10 @@ enum {
     FEWEST_BODY_LINES = 10,
     FEWEST_COLUMNS = 24,
     ROOMY_BODY_LINES = 32,
+    /* A table of ranks and a paragraph each need about half of this. */
+    FEWEST_COLUMNS_SIDE_BY_SIDE = 156,
+    FEWEST_LINES_OF_LOWER_PANE = 6,
+    PLACE_COLUMNS = 8, /* at the end of the tabs */
     TIMELINE_LINES_BESIDE_LARGE_PANE = 5,
     TIMELINE_PERCENT_BESIDE_PANE = 62,
 };
@@ -26,6 +30,7 @@ void panes_reset(struct panes *panes, const struct navigator *navigator)
 {
     panes->navigator = navigator;
     panes->asked_verdict = false;
+    panes->selection = (struct selection){0};
     panes_free(panes);
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
         panes->list[id] = (struct pane){.kind = table[id].kind,
@@ -45,10 +50,15 @@ void panes_free(struct panes *panes)
 
 void panes_start(struct panes *panes)
 {
-    const enum busy_source busy_from = panes->navigator->shown->job->busy_from;
-    panes->current = busy_from == BUSY_NONE    ? PANE_COMMS
-                     : busy_from == BUSY_SPANS ? PANE_OPS
-                                               : PANE_STATS;
+    const struct shown_job *shown = panes->navigator->shown;
+    const enum pane_id plain = shown->job->busy_from == BUSY_NONE ? PANE_COMMS : PANE_OPS;
+    panes->current = panes->chosen[SIDE_FIGURES] = shown_is_plain(shown) ? plain : PANE_STATS;
+    panes->chosen[SIDE_WORDS] = shown_is_plain(shown) ? PANE_DETAILS : PANE_WHY;
+}
+
+enum action panes_action(enum pane_id id)
+{
+    return table[id].action;
 }
 
 static bool has_room(const struct panes *panes)
@@ -60,11 +70,10 @@ static bool has_room(const struct panes *panes)
 struct rect panes_share(struct panes *panes, struct rect body)
 {
     const bool roomy = body.height >= ROOMY_BODY_LINES;
-    if (body.width != panes->body.width || roomy != panes->roomy) {
+    if (roomy != (panes->body.height >= ROOMY_BODY_LINES)) {
         panes_redo(panes, REDO_FIGURES);
     }
     panes->body = body;
-    panes->roomy = roomy;
     panes->focused = panes->focused && has_room(panes);
     if (has_room(panes)) {
         body.height = panes->size == PANE_SIZE_LARGE
@@ -74,44 +83,99 @@ struct rect panes_share(struct panes *panes, struct rect body)
     return body;
 }
 
+/* Side by side if the screen is wide; else the words go below the figures, if those leave room. */
 void panes_place(struct panes *panes, int top)
 {
     const struct rect body = panes->body;
-    const int shown = has_room(panes);
-    panes->tabs = (struct rect){body.x, top, body.width, shown};
+    const struct rect room = {body.x, top + 1, body.width, body.y + body.height - top - 1};
+    struct pane *figures = &panes->list[panes->chosen[SIDE_FIGURES]];
+    struct pane *words = &panes->list[panes->chosen[SIDE_WORDS]];
+    const int upper = (int)quantity_min((int64_t)figures->own_lines + 1, room.height);
+    const int lower = room.height - upper - 1;
+    const bool shared = panes->size == PANE_SIZE_SHARED && has_room(panes);
+    const bool wide = room.width >= FEWEST_COLUMNS_SIDE_BY_SIDE;
+    const bool tall =
+        figures->own_lines > 0 && lower >= FEWEST_LINES_OF_LOWER_PANE &&
+        (figures == &panes->list[panes->current] || words->own_lines <= (size_t)lower);
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
-        panes->list[id].area =
-            (struct rect){body.x, top + 1, body.width, shown * (body.y + body.height - top - 1)};
+        panes->list[id].area = id == panes->current && has_room(panes) ? room : (struct rect){0};
     }
+    panes->both_sides = shared && (wide || tall);
+    if (shared && wide) {
+        const int half = room.width / 2;
+        figures->area = (struct rect){room.x, room.y, half, room.height};
+        words->area = (struct rect){room.x + half + 1, room.y, room.width - half - 1, room.height};
+    } else if (shared && tall) {
+        figures->area = (struct rect){room.x, room.y, room.width, upper};
+        words->area = (struct rect){room.x, room.y + upper + 1, room.width, lower};
+    }
+    struct pane *stats = &panes->list[PANE_STATS];
+    if (stats->verdict_beside != panes_shows(panes, PANE_WHY)) {
+        stats->verdict_beside = !stats->verdict_beside;
+        pane_redo(stats, REDO_VERDICT);
+    }
+}
+
+static struct pane_request make_request(const struct panes *panes)
+{
+    const struct navigator *navigator = panes->navigator;
+    const struct pick *pick = &panes->selection.pick;
+    struct pane_request request = {navigator->context->options.question, UNKNOWN, false};
+    struct scope *scope = &request.question.scope;
+    *scope = navigator->arrangement.scope;
+    request.question.by_rank = panes->by_rank || panes->limit != LIMIT_NONE;
+    request.whole_run = !panes->why_in_view && interval_length(navigator->marking.range) == 0;
+    if (panes->limit != LIMIT_NONE) {
+        request.rank_index = (int32_t)panes->selection.rank_index;
+        request.question.only = selection_rank(&panes->selection);
+    }
+    if (panes->limit == LIMIT_SELECTION && pick->kind != PICK_NOTHING &&
+        interval_length(pick->time) > 0) {
+        *scope = navigator->shown->scope;
+        scope->range = pick->time;
+        request.whole_run = false;
+    }
+    return request;
+}
+
+static void follow_selection(struct panes *panes)
+{
+    const struct selection *selection = &panes->navigator->position.selection;
+    if (selection_equal(&panes->selection, selection)) {
+        return;
+    }
+    const bool moves_limit =
+        panes->limit == LIMIT_SELECTION ||
+        (panes->limit == LIMIT_RANK && panes->selection.rank_index != selection->rank_index);
+    panes->selection = *selection;
+    panes->list[PANE_DETAILS].scroll = (struct page_scroll){0};
+    panes_redo(panes, moves_limit ? REDO_FIGURES : REDO_SELECTION);
 }
 
 void panes_update(struct panes *panes)
 {
-    const struct navigator *navigator = panes->navigator;
-    struct pane *pane = &panes->list[panes->current];
-    if (!has_room(panes)) {
-        return;
-    }
-    if (!selection_equal(&panes->selection, &navigator->position.selection)) {
-        panes->selection = navigator->position.selection;
-        panes->list[PANE_DETAILS].scroll = (struct page_scroll){0};
-        panes_redo(panes, REDO_SELECTION);
-    }
-    if (pane->kind->add_verdict != NULL && !panes->asked_verdict) {
+    follow_selection(panes);
+    if (!panes->asked_verdict && (panes_shows(panes, PANE_STATS) || panes_shows(panes, PANE_WHY))) {
         panes->asked_verdict = true;
-        answers_ask_verdict(navigator);
+        answers_ask_verdict(panes->navigator);
     }
-    if (!pane->current) {
-        struct question question = navigator->context->options.question;
-        struct page *page =
-            page_new(pane->area.width - 2 * PAGE_MARGIN_COLUMNS, navigator->context->options.ascii);
-        question.scope = navigator->arrangement.scope;
-        question.by_rank = panes->by_rank;
-        page->roomy = panes->roomy;
-        pane->current = true;
-        pane->kind->make(pane, page, &question);
+    for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+        struct pane *pane = &panes->list[id];
+        if (!panes_shows(panes, id)) {
+            continue;
+        }
+        if (!pane->current || pane->columns != pane->area.width) {
+            struct page *page = page_new(pane->area.width - 2 * PAGE_MARGIN_COLUMNS,
+                                         panes->navigator->context->options.ascii);
+            page->roomy = panes->body.height >= ROOMY_BODY_LINES;
+            pane_redo(pane, REDO_FIGURES);
+            pane->current = true;
+            pane->columns = pane->area.width;
+            pane->request = make_request(panes);
+            pane->kind->make(pane, page);
+        }
+        pane_settle(pane, pane == panes_focused(panes));
     }
-    pane_settle(pane, panes->focused);
 }
 
 void panes_redo(struct panes *panes, redo_set redo)
@@ -124,7 +188,7 @@ void panes_redo(struct panes *panes, redo_set redo)
 
 static void choose(struct panes *panes, enum pane_id id)
 {
-    panes->current = id;
+    panes->current = panes->chosen[table[id].kind->side] = id;
     panes->list[id].seek_row = true;
     if (panes->size == PANE_SIZE_HIDDEN) {
         panes->size = PANE_SIZE_SHARED;
@@ -140,6 +204,8 @@ struct pane *panes_focused(struct panes *panes)
 
 redo_set panes_act(struct panes *panes, enum action action)
 {
+    static const char *const limits[LIMIT_COUNT] = {"every rank", "the selected rank",
+                                                    "the selection"};
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
         if (action == table[id].action) {
             choose(panes, id);
@@ -159,50 +225,73 @@ redo_set panes_act(struct panes *panes, enum action action)
         context_remark(panes->navigator->context, "Ops and Comms %s",
                        panes->by_rank ? "for each rank" : "over all ranks");
         return REDO_BY_RANK;
+    case ACTION_WHY_IN_VIEW:
+        panes->why_in_view = !panes->why_in_view;
+        choose(panes, PANE_WHY);
+        context_remark(panes->navigator->context, "Why is about %s",
+                       panes->why_in_view ? "the steps in view" : "the whole run");
+        return REDO_WHOLE_RUN;
+    case ACTION_LIMIT:
+        panes->limit = (panes->limit + 1) % LIMIT_COUNT;
+        context_remark(panes->navigator->context, "panes show %s", limits[panes->limit]);
+        return REDO_FIGURES;
     default:
         return panes->focused ? pane_act(panes_focused(panes), action) : REDO_IGNORED;
     }
 }
 
 struct tab {
-    char text[40];
+    char text[40]; /* empty for one that is on another line */
     int x;
     int width;
 };
 
-/* Where the line is too short for every name, only the pane in view has its own. */
-static void place_tabs(const struct panes *panes, struct tab tabs[static PANE_COUNT])
+static struct rect tabs_line(const struct pane *pane)
+{
+    return (struct rect){pane->area.x, pane->area.y - 1, pane->area.width, pane->area.height > 0};
+}
+
+/* The tabs above a pane. On a short line they close up, and then only that pane has its name. */
+static int place_tabs(const struct panes *panes, const struct pane *below,
+                      struct tab tabs[static PANE_COUNT])
 {
     const struct context *context = panes->navigator->context;
-    for (int brief = 0; brief < 2; brief++) {
-        int x = 1;
-        for (enum pane_id pane = 0; pane < PANE_COUNT; pane++) {
-            struct tab *tab = &tabs[pane];
-            const struct key_name key = keymap_hint(&context->keymap, table[pane].action);
-            if (brief && pane != panes->current) {
+    enum { SPACED, TIGHT, BRIEF };
+    for (int style = SPACED;; style++) {
+        int x = below->area.x + 1;
+        for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+            struct tab *tab = &tabs[id];
+            const struct key_name key = keymap_hint(&context->keymap, table[id].action);
+            *tab = (struct tab){.x = x};
+            if (panes->both_sides && table[id].kind->side != below->kind->side) {
+                continue;
+            }
+            if (style == BRIEF && table[id].kind != below->kind) {
                 snprintf(tab->text, sizeof tab->text, "%s", key.text);
             } else {
                 snprintf(tab->text, sizeof tab->text, " %s%s%s ", key.text,
-                         key.text[0] != '\0' ? " " : "", table[pane].kind->name);
+                         key.text[0] != '\0' ? " " : "", table[id].kind->name);
             }
-            tab->x = x;
             tab->width = (int)text_width(tab->text, context->options.ascii);
-            x += tab->width + 1;
+            x += tab->width + (style != TIGHT);
         }
-        if (x <= panes->tabs.width) {
-            return;
+        if (style == BRIEF ||
+            x + (style == SPACED) * PLACE_COLUMNS <= below->area.x + below->area.width) {
+            return x;
         }
     }
 }
 
 /* The first line in view may show a table's heading in place of a row. */
-static bool click_line(struct panes *panes, struct pane *pane, int line_in_view)
+static bool click_line(struct panes *panes, enum pane_id id, int line_in_view)
 {
+    struct pane *pane = &panes->list[id];
     if (line_in_view == 0 && page_holds_heading(pane->page, &pane->scroll, pane->area.height)) {
         return false;
     }
     const size_t line = pane->scroll.top + (size_t)line_in_view;
-    const bool again = panes->focused && pane->scroll.line == line;
+    const bool again = pane == panes_focused(panes) && pane->scroll.line == line;
+    panes->current = id;
     panes->focused = true;
     pane->seek_row = false;
     pane->scroll.line = line;
@@ -211,32 +300,35 @@ static bool click_line(struct panes *panes, struct pane *pane, int line_in_view)
 
 bool panes_click(struct panes *panes, int x, int y)
 {
-    struct pane *pane = &panes->list[panes->current];
-    if (rect_holds(pane->area, x, y)) {
-        return click_line(panes, pane, y - pane->area.y);
-    }
-    struct tab tabs[PANE_COUNT];
-    place_tabs(panes, tabs);
-    for (enum pane_id id = 0; rect_holds(panes->tabs, x, y) && id < PANE_COUNT; id++) {
-        if (x >= tabs[id].x && x < tabs[id].x + tabs[id].width) {
-            choose(panes, id);
+    for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+        const struct pane *pane = &panes->list[id];
+        struct tab tabs[PANE_COUNT];
+        if (rect_holds(pane->area, x, y)) {
+            return click_line(panes, id, y - pane->area.y);
+        }
+        place_tabs(panes, pane, tabs);
+        for (enum pane_id tab = 0; rect_holds(tabs_line(pane), x, y) && tab < PANE_COUNT; tab++) {
+            if (x >= tabs[tab].x && x < tabs[tab].x + tabs[tab].width) {
+                choose(panes, tab);
+            }
         }
     }
     return false;
 }
 
-bool panes_scroll(struct panes *panes, int y, int lines)
+bool panes_scroll(struct panes *panes, int x, int y, int lines)
 {
-    const bool inside = has_room(panes) && y >= panes->tabs.y;
-    if (inside) {
-        pane_scroll(&panes->list[panes->current], lines);
+    for (struct pane *pane = panes->list; pane < panes->list + PANE_COUNT; pane++) {
+        if (rect_holds(pane->area, x, y) || rect_holds(tabs_line(pane), x, y)) {
+            pane_scroll(pane, lines);
+            return true;
+        }
     }
-    return inside;
+    return false;
 }
 
-static void paint_place(const struct panes *panes, struct canvas *canvas, int left)
+static void paint_place(const struct pane *pane, struct canvas *canvas, int left)
 {
-    const struct pane *pane = &panes->list[panes->current];
     const size_t lines = page_line_count(pane->page);
     const size_t end = pane->scroll.top + (size_t)pane->area.height;
     struct buffer text = {0};
@@ -245,45 +337,53 @@ static void paint_place(const struct panes *panes, struct canvas *canvas, int le
     } else if (lines > end) {
         buffer_format(&text, " +%s ", quantity_count((int64_t)(lines - end)).text);
     }
-    const int room = panes->tabs.width - 1 - left;
+    const int room = pane->area.x + pane->area.width - left;
     if (text.length > 0 && (int)text.length <= room) {
-        canvas_text_right(canvas, left, panes->tabs.y, room,
-                          context_style(panes->navigator->context, THEME_DIM), text.bytes);
+        canvas_text_right(canvas, left, pane->area.y - 1, room - ((int)text.length < room),
+                          context_style(pane->navigator->context, THEME_DIM), text.bytes);
     }
     buffer_free(&text);
 }
 
-static void paint_tabs(const struct panes *panes, struct canvas *canvas)
+static void paint_pane(const struct panes *panes, enum pane_id id, struct canvas *canvas)
 {
     const struct context *context = panes->navigator->context;
-    const struct rect line = panes->tabs;
-    const enum theme_role chosen = panes->focused ? THEME_TAB_FOCUSED : THEME_TAB_ACTIVE;
+    const struct pane *pane = &panes->list[id];
+    const struct rect line = tabs_line(pane);
+    const struct style border = context_style(context, THEME_BORDER);
+    const bool focused = panes->focused && id == panes->current;
     struct tab tabs[PANE_COUNT];
-    place_tabs(panes, tabs);
-    canvas_fill(canvas, line, context->theme.glyphs[GLYPH_HORIZONTAL],
-                context_style(context, THEME_BORDER));
-    for (enum pane_id pane = 0; pane < PANE_COUNT; pane++) {
+    const int end = place_tabs(panes, pane, tabs);
+    canvas_fill(canvas, (struct rect){line.x - 1, line.y, 1, pane->area.height + 1},
+                context->theme.glyphs[GLYPH_VERTICAL], border);
+    canvas_fill(canvas, (struct rect){line.x - 1, line.y, line.width + 1, 1},
+                context->theme.glyphs[GLYPH_HORIZONTAL], border);
+    for (enum pane_id tab = 0; tab < PANE_COUNT; tab++) {
         const bool warns =
-            pane == PANE_PROBLEMS && shown_problem_count(panes->navigator->shown->measured) > 0;
-        const enum theme_role other = warns ? THEME_WARNING : THEME_TAB;
-        const struct tab *tab = &tabs[pane];
-        const struct style style = context_style(context, pane == panes->current ? chosen : other);
-        canvas_text(canvas, tab->x, line.y, line.width - tab->x, style, tab->text);
-        if (pane == panes->current && context->theme.depth == COLOURS_NONE) {
-            canvas_put(canvas, tab->x, line.y, '[', style);
-            canvas_put(canvas, tab->x + tab->width - 1, line.y, ']', style);
+            tab == PANE_PROBLEMS && shown_problem_count(panes->navigator->shown->measured) > 0;
+        const enum theme_role chosen = focused ? THEME_TAB_FOCUSED : THEME_TAB_ACTIVE;
+        const struct style style = context_style(context, tab == id ? chosen
+                                                          : warns   ? THEME_WARNING
+                                                                    : THEME_TAB);
+        canvas_text(canvas, tabs[tab].x, line.y, line.x + line.width - tabs[tab].x, style,
+                    tabs[tab].text);
+        if (tab == id && context->theme.depth == COLOURS_NONE) {
+            canvas_put(canvas, tabs[tab].x, line.y, '[', style);
+            canvas_put(canvas, tabs[tab].x + tabs[tab].width - 1, line.y, ']', style);
         }
     }
-    paint_place(panes, canvas, tabs[PANE_COUNT - 1].x + tabs[PANE_COUNT - 1].width);
+    paint_place(pane, canvas, end);
+    /* Details adds to its page, where the others replace theirs. */
+    const struct page_look look = {&context->theme, focused,
+                                   id != PANE_DETAILS && pane_is_busy(pane)};
+    page_paint(pane->page, &pane->scroll, look, canvas, pane->area);
 }
 
 void panes_paint(const struct panes *panes, struct canvas *canvas)
 {
-    const struct pane *pane = &panes->list[panes->current];
-    if (has_room(panes)) {
-        const struct page_look look = {&panes->navigator->context->theme, panes->focused,
-                                       pane->kind->analyse != NULL && pane_is_busy(pane)};
-        paint_tabs(panes, canvas);
-        page_paint(pane->page, &pane->scroll, look, canvas, pane->area);
+    for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+        if (panes_shows(panes, id)) {
+            paint_pane(panes, id, canvas);
+        }
     }
 }

@@ -6,14 +6,15 @@
 #include "view/panes/pane.h"
 
 /* X(the constant of its action, its kind) */
-#define PANES(X)             \
-    X(STATS, stats_pane)     \
-    X(WHY, why_pane)         \
-    X(OPS, ops_pane)         \
-    X(GPU, gpu_pane)         \
-    X(COMMS, comms_pane)     \
-    X(DETAILS, details_pane) \
-    X(PROBLEMS, problems_pane)
+#define PANES(X)               \
+    X(STATS, stats_pane)       \
+    X(WHY, why_pane)           \
+    X(OPS, ops_pane)           \
+    X(GPU, gpu_pane)           \
+    X(COMMS, comms_pane)       \
+    X(DETAILS, details_pane)   \
+    X(PROBLEMS, problems_pane) \
+    X(TREE, tree_pane)
 
 enum pane_id {
 #define X(constant, kind) PANE_##constant,
@@ -24,16 +25,20 @@ enum pane_id {
 
 enum pane_size { PANE_SIZE_SHARED, PANE_SIZE_LARGE, PANE_SIZE_HIDDEN, PANE_SIZE_COUNT };
 
+enum pane_limit { LIMIT_NONE, LIMIT_RANK, LIMIT_SELECTION, LIMIT_COUNT };
+
 struct panes {
     const struct navigator *navigator;
-    struct pane list[PANE_COUNT];
-    enum pane_id current;
+    struct pane list[PANE_COUNT]; /* each that is in view has its line of tabs just above it */
+    enum pane_id chosen[SIDE_COUNT];
+    enum pane_id current; /* the one last chosen, which is always in view and takes the focus */
     enum pane_size size;
     struct rect body; /* that they share with the timeline */
-    struct rect tabs; /* without height while no pane is in view */
-    bool roomy;
+    bool both_sides;  /* are in view */
     bool focused;
     bool by_rank;
+    bool why_in_view;
+    enum pane_limit limit;
     bool asked_verdict;
     struct selection selection; /* that the pages are about */
 };
@@ -56,14 +61,21 @@ void panes_update(struct panes *panes);
 void panes_redo(struct panes *panes, redo_set redo);
 redo_set panes_act(struct panes *panes, enum action action);
 
+enum action panes_action(enum pane_id id);
+
+static inline bool panes_shows(const struct panes *panes, enum pane_id id)
+{
+    return panes->list[id].area.height > 0;
+}
+
 /* The pane that has the focus, or NULL. */
 struct pane *panes_focused(struct panes *panes);
 
 /* Chooses a tab or a line. True for a click on the line that was already selected. */
 bool panes_click(struct panes *panes, int x, int y);
 
-/* False for a line of the screen that is not the panes'. */
-bool panes_scroll(struct panes *panes, int y, int lines);
+/* False for a place where no pane is. */
+bool panes_scroll(struct panes *panes, int x, int y, int lines);
 
 void panes_paint(const struct panes *panes, struct canvas *canvas);
 

@@ -124,8 +124,10 @@ static void add_step(struct phrases *phrases, const struct navigator *navigator,
             quantity_max(shown.first, steps->steps.at[0].number),
             quantity_min(shown.last, VECTOR_LAST(&steps->steps).number));
     } else if (count > 1) {
-        add(phrases, IMPORTANCE_STEP, "step %" PRId64 " (%zu of %zu)", shown.first,
-            shown_find_step(navigator->shown, shown.first) + 1, count);
+        const size_t index = shown_find_step(navigator->shown, shown.first);
+        add(phrases, IMPORTANCE_STEP, "%sstep %" PRId64 " (%zu of %zu)",
+            index < count && steps->steps.at[index].unusual ? "unusual " : "", shown.first,
+            index + 1, count);
     } else if (count == 1 && (steps->steps.at[0].number != 0 || run != NULL)) {
         add(phrases, IMPORTANCE_STEP, "step %" PRId64, steps->steps.at[0].number);
     }
@@ -211,7 +213,7 @@ static void paint_title_bar(const struct navigator *navigator, const struct load
     }
 }
 
-enum { SHORTEST_NAME = 20, MOST_HINTS = 9, MOST_LINES = 3 };
+enum { SHORTEST_NAME = 20, MOST_HINTS = 12, SHORTEST_MESSAGE = 40, MOST_LINES = 3 };
 
 struct hint {
     enum action first;
@@ -219,7 +221,7 @@ struct hint {
     const char *word;
 };
 
-/* From the right of the line, so the most needed first. */
+/* The most needed first. The first is the next useful key, for which the message makes room. */
 struct hints {
     struct hint at[MOST_HINTS];
     size_t count;
@@ -227,9 +229,11 @@ struct hints {
 
 /* Only `name` may be cut short to make room. */
 struct message {
+    struct buffer count;
     struct buffer name;
     struct buffer rest;
     enum theme_role role;
+    bool names_span;
     bool wraps; /* it is worth more lines than one */
 };
 
@@ -243,166 +247,211 @@ static void add_hint(struct hints *hints, enum action action, const char *word)
     add_pair(hints, action, ACTION_COUNT, word);
 }
 
-static void add_selection_hints(struct hints *hints, const struct parts *parts)
+static void add_next_key(struct hints *hints, const struct viewer_state *state)
 {
-    const struct navigator *navigator = &parts->navigator;
+    const struct navigator *navigator = &state->navigator;
     const struct selection *selection = &navigator->position.selection;
-    const struct span *span = selection_span(selection);
-    if (search_is_at_match(&parts->search)) {
+    const struct panes *panes = &state->panes;
+    const bool has_verdict =
+        navigator->shown->whole_run.lines.count > 0 && !shown_is_plain(navigator->shown);
+    if (search_is_at_match(&state->search)) {
         add_pair(hints, ACTION_NEXT_MATCH, ACTION_PREVIOUS_MATCH, "next");
     } else if (navigator->microbatch != UNKNOWN) {
         add_pair(hints, ACTION_FOLLOW_BACK, ACTION_FOLLOW_ON, "follow");
+    } else if (has_verdict && panes->current == PANE_WHY && navigator->history.count == 0) {
+        add_hint(hints, ACTION_FOCUS, "findings");
+    } else if (has_verdict && !state->touched) {
+        add_hint(hints, ACTION_WHY, "why");
     } else if (selection_has_cause(selection)) {
         add_hint(hints, ACTION_PARTNER, "cause");
-    } else if (span != NULL && parts->panes.current != PANE_DETAILS) {
+    } else if (selection->lane == ROW_NO_LANE) {
+        add_hint(hints, ACTION_INTO, "go in");
+    } else {
+        add_pair(hints, ACTION_INTO, ACTION_OUT, "in, out");
+    }
+}
+
+static void add_timeline_hints(struct hints *hints, const struct viewer_state *state)
+{
+    const struct navigator *navigator = &state->navigator;
+    const struct job *job = navigator->shown->job;
+    if (state->touched && !panes_shows(&state->panes, PANE_DETAILS)) {
         add_hint(hints, ACTION_DETAILS, "details");
+    }
+    if (state->overview.map_area.height > 0) {
+        add_hint(hints, ACTION_MAP, "map");
     }
     if (navigator->arrangement.folded) {
         add_hint(hints, ACTION_FOLD, "unfold");
     }
+    if (job->busy_from != BUSY_NONE) {
+        add_hint(hints, ACTION_NEXT_BUBBLE, job_has_pipeline(job) ? "bubbles" : "gaps");
+    }
     add_pair(hints, ACTION_ZOOM_IN, ACTION_ZOOM_OUT, "zoom");
     add_pair(hints, ACTION_PAN_LEFT, ACTION_PAN_RIGHT, "pan");
     add_hint(hints, ACTION_SEARCH, "search");
-    if (parts->navigator.shown->job->busy_from != BUSY_NONE) {
-        add_hint(hints, ACTION_NEXT_BUBBLE,
-                 job_has_pipeline(parts->navigator.shown->job) ? "bubbles" : "gaps");
-    }
-    const bool open = parts->navigator.shown->views[selection->rank_index].open;
-    add_hint(hints, ACTION_OPEN, open ? "close" : "lanes");
+    add_hint(hints, ACTION_OPEN,
+             navigator->shown->views[navigator->position.selection.rank_index].open ? "close"
+                                                                                    : "lanes");
 }
 
-static struct hints choose_hints(const struct parts *parts)
+static void add_way_out(struct hints *hints)
+{
+    add_hint(hints, ACTION_HELP, "help");
+    add_hint(hints, ACTION_QUIT, "quit");
+}
+
+static struct hints choose_hints(const struct viewer_state *state)
 {
     struct hints hints = {0};
-    if (parts->overlay.kind == OVERLAY_HELP) {
+    if (state->overlay.kind == OVERLAY_HELP) {
         add_hint(&hints, ACTION_CANCEL, "close");
         add_pair(&hints, ACTION_DOWN, ACTION_UP, "scroll");
-        return hints;
-    }
-    add_hint(&hints, ACTION_QUIT, "quit");
-    if (parts->overlay.kind == OVERLAY_RUNS) {
+    } else if (state->overlay.kind == OVERLAY_RUNS) {
         add_hint(&hints, ACTION_OPEN, "open");
+        add_hint(&hints, ACTION_QUIT, "quit");
         add_pair(&hints, ACTION_DOWN, ACTION_UP, "choose");
-        return hints;
-    }
-    add_hint(&hints, ACTION_HELP, "help");
-    if (loading_is_busy(&parts->loading) ||
-        background_busy(&parts->context.background, &parts->search)) {
+    } else if (loading_is_busy(&state->loading) ||
+               background_busy(&state->context.background, &state->search)) {
         add_hint(&hints, ACTION_CANCEL, "cancel");
-    } else if (parts->navigator.shown == NULL) {
-        return hints;
-    } else if (navigator_is_marking(&parts->navigator)) {
+        add_way_out(&hints);
+    } else if (state->navigator.shown == NULL) {
+        add_way_out(&hints);
+    } else if (navigator_is_marking(&state->navigator)) {
         add_hint(&hints, ACTION_MARK, "end");
         add_pair(&hints, ACTION_PREVIOUS_SPAN, ACTION_NEXT_SPAN, "by span");
         add_pair(&hints, ACTION_CURSOR_LEFT, ACTION_CURSOR_RIGHT, "by column");
-    } else if (parts->panes.focused) {
-        add_hint(&hints, ACTION_FOCUS, "timeline");
+        add_way_out(&hints);
+    } else if (state->overview.focused) {
+        add_pair(&hints, ACTION_PAN_LEFT, ACTION_PAN_RIGHT, "across");
+        add_pair(&hints, ACTION_DOWN, ACTION_UP, "down");
+        add_hint(&hints, ACTION_CANCEL, "done");
+        add_hint(&hints, ACTION_ORDER, state->overview.by_host ? "by stage" : "by host");
+    } else if (state->panes.focused) {
         add_hint(&hints, ACTION_OPEN, "go there");
-        add_hint(&hints, ACTION_ORDER, "sort");
+        add_hint(&hints, ACTION_FOCUS, "timeline");
+        add_way_out(&hints);
+        add_hint(&hints, ACTION_ORDER, state->panes.current == PANE_TREE ? "turn over" : "sort");
+        add_hint(&hints, ACTION_LIMIT, "limit");
         add_hint(&hints, ACTION_PANE_SIZE, "enlarge");
     } else {
-        add_selection_hints(&hints, parts);
+        add_next_key(&hints, state);
+        add_way_out(&hints);
+        add_timeline_hints(&hints, state);
     }
     return hints;
 }
 
 /* False if there is nothing going on that the user waits for. */
-static bool describe_activity(struct buffer *out, const struct parts *parts)
+static bool describe_activity(struct buffer *out, const struct viewer_state *state)
 {
-    const struct background *background = &parts->context.background;
-    const struct progress *search = background_progress(background, &parts->search);
-    if (loading_is_busy(&parts->loading)) {
-        loading_describe(out, &parts->loading);
+    const struct background *background = &state->context.background;
+    const struct progress *search = background_progress(background, &state->search);
+    if (loading_is_busy(&state->loading)) {
+        loading_describe(out, &state->loading);
     } else if (search != NULL) {
         buffer_format(out, "searching: %s of %s ranks",
                       quantity_count((int64_t)search->files_done).text,
-                      quantity_count((int64_t)parts->navigator.shown->job->ranks.count).text);
-    } else if (parts->open_ranks.jumping) {
-        const size_t rank_index = parts->open_ranks.target.rank_index;
+                      quantity_count((int64_t)state->navigator.shown->job->ranks.count).text);
+    } else if (state->open_ranks.jumping) {
+        const size_t rank_index = state->open_ranks.target.rank_index;
         buffer_format(out, "reading rank %d...",
-                      parts->navigator.shown->job->ranks.at[rank_index]->place.rank);
-    } else if (background_busy(background, &parts->prediction)) {
+                      state->navigator.shown->job->ranks.at[rank_index]->place.rank);
+    } else if (background_busy(background, &state->prediction)) {
         buffer_add_text(out, "replaying the run with a change...");
-    } else if (background_busy(background, &parts->critical_path)) {
+    } else if (background_busy(background, &state->critical_path)) {
         buffer_add_text(out, "finding the critical path...");
     }
     return out->length > 0;
 }
 
-static void describe_position(struct message *message, const struct parts *parts)
+static void describe_position(struct message *message, const struct viewer_state *state)
 {
-    const struct navigator *navigator = &parts->navigator;
+    const struct navigator *navigator = &state->navigator;
     const struct selection *selection = &navigator->position.selection;
-    if (navigator_is_marking(&parts->navigator)) {
+    if (navigator_is_marking(&state->navigator)) {
         const struct interval range = navigator_marked(navigator);
         buffer_format(&message->name, "marking %s from %s",
                       quantity_time(interval_length(range)).text,
                       describe_instant(navigator, range.start_ns).text);
         return;
     }
-    if (search_is_at_match(&parts->search)) {
-        buffer_format(&message->name, "%s/%s  ",
-                      quantity_count((int64_t)parts->search.ordinal + 1).text,
-                      quantity_count((int64_t)parts->search.matches.total).text);
-    } else if (bubbles_is_at_current(&parts->bubbles, selection)) {
-        buffer_format(&message->name, "%zu/%s  ", parts->bubbles.current + 1,
-                      quantity_count((int64_t)parts->bubbles.total).text);
+    if (search_is_at_match(&state->search)) {
+        buffer_format(&message->count, "%s/%s  ",
+                      quantity_count((int64_t)state->search.ordinal + 1).text,
+                      quantity_count((int64_t)state->search.matches.total).text);
+    } else if (bubbles_is_at_current(&state->bubbles, selection)) {
+        buffer_format(&message->count, "%zu/%s  ", state->bubbles.current + 1,
+                      quantity_count((int64_t)state->bubbles.total).text);
     }
     describe_selection_name(&message->name, navigator, DESCRIBE_BRIEF);
     describe_selection_time(&message->rest, navigator);
+    message->names_span = selection->pick.kind == PICK_SPAN;
     /* A bubble that the cursor only passes over must not make the line grow and shrink. */
-    message->wraps = selection->chosen && selection_is_bubble(selection);
+    message->wraps =
+        selection->chosen && (selection_is_bubble(selection) || selection_has_cause(selection));
 }
 
-static struct message compose(const struct parts *parts)
+static struct message compose(const struct viewer_state *state)
 {
     struct message message = {.role = THEME_BAR};
-    if (parts->context.remark.length > 0) {
-        buffer_add_text(&message.name, parts->context.remark.bytes);
+    if (state->context.remark.length > 0) {
+        buffer_add_text(&message.name, state->context.remark.bytes);
         message.wraps = true;
-        message.role = parts->context.remark_warns ? THEME_BAR_WARNING : THEME_BAR;
-    } else if (parts->navigator.shown != NULL && parts->overlay.kind == OVERLAY_NONE &&
-               !describe_activity(&message.name, parts)) {
-        describe_position(&message, parts);
+        message.role = state->context.remark_warns ? THEME_BAR_WARNING : THEME_BAR;
+    } else if (state->navigator.shown != NULL && state->overlay.kind == OVERLAY_NONE &&
+               !describe_activity(&message.name, state)) {
+        describe_position(&message, state);
     }
     return message;
 }
 
-/* Paints hints leftwards from `right` for as long as they stay clear of `left`. */
-static void paint_hints(const struct parts *parts, struct canvas *canvas, int y, int left,
-                        int right)
+/* The columns that a hint takes with the gap before it, and its keys. It takes none without a key.
+ */
+static int measure_hint(struct buffer *keys, const struct context *context, const struct hint *hint)
 {
-    const struct hints hints = choose_hints(parts);
+    buffer_cut(keys, 0);
+    buffer_add_text(keys, keymap_hint(&context->keymap, hint->first).text);
+    if (keys->length == 0) {
+        return 0;
+    }
+    if (hint->second != ACTION_COUNT) {
+        buffer_format(keys, " %s", keymap_hint(&context->keymap, hint->second).text);
+    }
+    return GAP_COLUMNS +
+           (int)(text_width(keys->bytes, context->options.ascii) + 1 + strlen(hint->word));
+}
+
+/* Paints as many as fit from `left` to `right`, set to the right, with help and quitting last. */
+static void paint_hints(const struct context *context, const struct hints *hints,
+                        struct canvas *canvas, int y, int left, int right)
+{
     struct buffer keys = {0};
-    for (size_t i = 0; i < hints.count; i++) {
-        const struct hint *hint = &hints.at[i];
-        buffer_cut(&keys, 0);
-        buffer_add_text(&keys, keymap_hint(&parts->context.keymap, hint->first).text);
-        if (keys.length == 0) {
-            continue;
+    size_t count = 0;
+    int x = right;
+    for (; count < hints->count && x - measure_hint(&keys, context, &hints->at[count]) >= left;
+         count++) {
+        x -= measure_hint(&keys, context, &hints->at[count]);
+    }
+    for (size_t i = 0; i < 2 * count; i++) {
+        const struct hint *hint = &hints->at[i % count];
+        const bool last = hint->first == ACTION_HELP || hint->first == ACTION_QUIT;
+        if (last == (i >= count) && measure_hint(&keys, context, hint) > 0) {
+            x += GAP_COLUMNS;
+            x += 1 + canvas_text(canvas, x, y, right - x, context_style(context, THEME_BAR_KEY),
+                                 keys.bytes);
+            x += canvas_text(canvas, x, y, right - x, context_style(context, THEME_BAR_DIM),
+                             hint->word);
         }
-        if (hint->second != ACTION_COUNT) {
-            buffer_format(&keys, " %s", keymap_hint(&parts->context.keymap, hint->second).text);
-        }
-        const int word_x = right - (int)strlen(hint->word);
-        const int keys_x = word_x - 1 - canvas_text_width(canvas, keys.bytes);
-        if (keys_x < left) {
-            break;
-        }
-        canvas_text(canvas, keys_x, y, right, context_style(&parts->context, THEME_BAR_KEY),
-                    keys.bytes);
-        canvas_text(canvas, word_x, y, right, context_style(&parts->context, THEME_BAR_DIM),
-                    hint->word);
-        right = keys_x - GAP_COLUMNS;
     }
     buffer_free(&keys);
 }
 
 /* What is too long for the line grows upwards, over the pane. Returns where its last line ends. */
 static int paint_wrapped(struct canvas *canvas, struct rect line, struct style style,
-                         struct style background, const char *text)
+                         struct style background, int columns, const char *text)
 {
-    struct page *page = page_new(line.width - 2, canvas->ascii);
+    struct page *page = page_new(columns, canvas->ascii);
     page_add_text(page, &page->head, THEME_TEXT, text);
     const int count =
         (int)quantity_min((int64_t)page->head.count, quantity_min(MOST_LINES, line.y + 1));
@@ -416,39 +465,49 @@ static int paint_wrapped(struct canvas *canvas, struct rect line, struct style s
     return line.x + 1 + used;
 }
 
-static void paint_status_line(const struct parts *parts, struct canvas *canvas, struct rect line)
+static void paint_status_line(const struct viewer_state *state, struct canvas *canvas,
+                              struct rect line)
 {
-    struct message message = compose(parts);
-    const struct style style = context_style(&parts->context, message.role);
-    const struct style background = context_style(&parts->context, THEME_BAR);
-    const int right = line.x + line.width - 1;
+    struct message message = compose(state);
+    const struct style style = context_style(&state->context, message.role);
+    const struct style background = context_style(&state->context, THEME_BAR);
+    const struct hints hints = choose_hints(state);
+    struct buffer keys = {0};
+    const int next_key = measure_hint(&keys, &state->context, &hints.at[0]);
+    const int end = line.x + line.width - 1;
+    const int right = end - (line.width - next_key >= SHORTEST_MESSAGE ? next_key : 0);
     int x = line.x + 1;
-    if (message.wraps && parts->screen.body.height > 3 * MOST_LINES) {
-        buffer_add_text(&message.name, buffer_text(&message.rest));
-        x = paint_wrapped(canvas, line, style, background, buffer_text(&message.name));
+    if (message.wraps && state->screen.body.height > 3 * MOST_LINES) {
+        buffer_format(&message.count, "%s%s", buffer_text(&message.name),
+                      buffer_text(&message.rest));
+        x = paint_wrapped(canvas, line, style, background, right - x, message.count.bytes);
     } else {
+        canvas_fill(canvas, line, ' ', background);
+        x += canvas_text(canvas, x, line.y, right - x, style, buffer_text(&message.count));
         const int beside_rest = right - x - canvas_text_width(canvas, buffer_text(&message.rest));
         const int name_columns =
             (int)quantity_min(quantity_max(beside_rest, SHORTEST_NAME), right - x);
-        canvas_fill(canvas, line, ' ', background);
-        x += canvas_text(canvas, x, line.y, name_columns, style, buffer_text(&message.name));
+        x += (message.names_span ? canvas_name : canvas_text)(canvas, x, line.y, name_columns,
+                                                              style, buffer_text(&message.name));
         x += canvas_text(canvas, x, line.y, right - x, style, buffer_text(&message.rest));
     }
-    paint_hints(parts, canvas, line.y, x + GAP_COLUMNS, right);
+    paint_hints(&state->context, &hints, canvas, line.y, (int)quantity_min(x, right), end);
+    buffer_free(&keys);
+    buffer_free(&message.count);
     buffer_free(&message.name);
     buffer_free(&message.rest);
 }
 
-void bars_paint(const struct parts *parts, struct canvas *canvas)
+void bars_paint(const struct viewer_state *state, struct canvas *canvas)
 {
-    const struct screen *screen = &parts->screen;
+    const struct screen *screen = &state->screen;
     if (screen->title.height > 0) {
-        paint_title_bar(&parts->navigator, &parts->loading, canvas, screen->title);
+        paint_title_bar(&state->navigator, &state->loading, canvas, screen->title);
     }
-    if (parts->prompt.kind != PROMPT_NONE) {
-        prompt_paint(&parts->prompt, &parts->context, canvas,
+    if (state->prompt.kind != PROMPT_NONE) {
+        prompt_paint(&state->prompt, &state->context, canvas,
                      (struct rect){0, screen->lines - 1, screen->columns, 1});
     } else if (screen->status.height > 0) {
-        paint_status_line(parts, canvas, screen->status);
+        paint_status_line(state, canvas, screen->status);
     }
 }

@@ -3,8 +3,8 @@
 #ifndef RANKLINE_VIEW_VIEWER_BARS_H
 #define RANKLINE_VIEW_VIEWER_BARS_H
 
-#include "view/viewer/parts.h"
+#include "view/viewer/state.h"
 
-void bars_paint(const struct parts *parts, struct canvas *canvas);
+void bars_paint(const struct viewer_state *state, struct canvas *canvas);
 
 #endif

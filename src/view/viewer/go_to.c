@@ -34,7 +34,7 @@ static bool go_to_step(struct navigator *navigator, struct loading *loading, int
 static bool show_rank(struct navigator *navigator, size_t rank_index)
 {
     navigator_remember(navigator);
-    navigator_to_rank(navigator, rank_index, SELECTION_NO_LANE);
+    navigator_to_rank(navigator, rank_index, ROW_NO_LANE);
     return true;
 }
 
@@ -58,6 +58,17 @@ static bool go_to_stage(struct navigator *navigator, int64_t number, struct erro
         }
     }
     return error_set(error, "no row shows stage %" PRId64, number);
+}
+
+static bool go_to_lane(struct navigator *navigator, int64_t number, struct error *error)
+{
+    const size_t rank_index = navigator->position.selection.rank_index;
+    const struct lanes *lanes = navigator->shown->held[rank_index].lanes;
+    if (lanes == NULL || number >= (int64_t)lanes->list.count) {
+        return error_set(error, "the selected rank is not open, or has no lane %" PRId64, number);
+    }
+    navigator_to_rank(navigator, rank_index, (size_t)number);
+    return true;
 }
 
 /* A time with a sign counts from `from_ns`. */
@@ -85,19 +96,33 @@ static bool refuse_time(const struct navigator *navigator, struct error *error)
 static bool go_to_range(struct navigator *navigator, const char *start, const char *end,
                         struct error *error)
 {
+    const bool views = text_starts_with(start, "view");
+    const bool selects = text_starts_with(start, "select");
+    start += views ? strlen("view") : selects ? strlen("select") : 0;
     struct interval range;
-    if (!read_time(start, navigator->position.cursor_ns, &range.start_ns, error) ||
-        !read_time(end, range.start_ns, &range.end_ns, error)) {
+    /* A view may begin before zero. */
+    if (!read_time(start, views || selects ? 0 : navigator->position.cursor_ns, &range.start_ns,
+                   error) ||
+        !read_time(end, end[0] == '+' ? range.start_ns : 0, &range.end_ns, error)) {
         return false;
     }
-    if (range.end_ns <= range.start_ns) {
+    if (range.end_ns < range.start_ns + !selects) {
         return error_set(error, "a range must end after it starts");
     }
-    if (interval_length(interval_clip(range, navigator->shown->bounds)) == 0) {
+    const struct interval inside = interval_clip(range, navigator->shown->bounds);
+    if (inside.end_ns < inside.start_ns + !selects) {
         return refuse_time(navigator, error);
     }
-    navigator_mark(navigator, range);
-    moves_act(navigator, ACTION_FIT_SELECTION);
+    if (views) {
+        navigator_remember(navigator);
+        position_fit(&navigator->position, range);
+        position_follow_steps(&navigator->position);
+    } else if (selects) {
+        navigator_select(navigator, range);
+    } else {
+        navigator_mark(navigator, range);
+        moves_act(navigator, ACTION_FIT_SELECTION);
+    }
     return true;
 }
 
@@ -137,6 +162,13 @@ static bool go_to_place(struct navigator *navigator, struct loading *loading, ch
     if (read_numbered(text, "stage", &number)) {
         return go_to_stage(navigator, number, error);
     }
+    if (read_numbered(text, "folder", &number)) {
+        return loading_numbered_folder(loading, number) ||
+               error_set(error, "there is no step folder %" PRId64, number);
+    }
+    if (read_numbered(text, "lane", &number)) {
+        return go_to_lane(navigator, number, error);
+    }
     char *dots = strstr(text, "..");
     char *parting = dots != NULL ? dots : strchr(text + 1, '-');
     if (parting == NULL) {
@@ -147,7 +179,7 @@ static bool go_to_place(struct navigator *navigator, struct loading *loading, ch
 }
 
 bool go_to_submit(struct navigator *navigator, struct loading *loading, const char *text,
-                  struct error *error)
+                  enum action *action, struct error *error)
 {
     struct buffer plain = {0};
     for (; *text != '\0'; text++) {
@@ -155,12 +187,93 @@ bool go_to_submit(struct navigator *navigator, struct loading *loading, const ch
             buffer_add_char(&plain, (char)tolower((unsigned char)*text));
         }
     }
-    bool done = true;
-    if (strcmp(buffer_text(&plain), "q") == 0) {
-        context_act(navigator->context, ACTION_QUIT);
-    } else if (plain.length > 0) {
-        done = go_to_place(navigator, loading, plain.bytes, error);
-    }
+    *action =
+        strcmp(buffer_text(&plain), "q") == 0 ? ACTION_QUIT : action_named(buffer_text(&plain));
+    const bool done = *action != ACTION_COUNT || plain.length == 0 ||
+                      go_to_place(navigator, loading, plain.bytes, error);
     buffer_free(&plain);
     return done;
+}
+
+static void add_time(struct buffer *out, int64_t time_ns)
+{
+    const struct quantity_text time = describe_time(time_ns, 1);
+    const size_t digits = strcspn(time.text, " ");
+    buffer_format(out, "%.*s%s", (int)digits, time.text,
+                  time.text + digits + (time.text[digits] == ' '));
+}
+
+static void add_range(struct buffer *out, const char *word, struct interval time)
+{
+    buffer_add_text(out, word);
+    add_time(out, time.start_ns);
+    buffer_add_text(out, "..");
+    add_time(out, time.end_ns);
+    buffer_add_char(out, ';');
+}
+
+static void add_action(struct buffer *out, enum action action, size_t times)
+{
+    while (times-- > 0) {
+        buffer_format(out, "%s;", action_at(action)->name);
+    }
+}
+
+static void add_row(struct buffer *out, const struct job *job, struct row_id row)
+{
+    buffer_format(out, "rank %d;", job->ranks.at[row.rank_index]->place.rank);
+    if (row.lane != ROW_NO_LANE) {
+        buffer_format(out, "lane %zu;", row.lane);
+    }
+}
+
+void go_to_add_places(struct buffer *out, const struct navigator *navigator, const char *filter)
+{
+    /* Past this many, ranks that were opened or closed are left as a job starts, but for the
+     * selected one. */
+    enum { MOST_TOGGLED_RANKS = 8 };
+    const struct arrangement *arrangement = &navigator->arrangement;
+    const struct selection *selection = &navigator->position.selection;
+    const struct shown_job *shown = navigator->shown;
+    const bool filtered =
+        arrangement->kept_ranks > 0 && filter != NULL && strchr(filter, ';') == NULL;
+    add_action(out, ACTION_PREDICT, shown->measured != shown);
+    if (filtered) {
+        buffer_format(out, "&%s;", filter);
+    }
+    add_action(out, ACTION_FOLD,
+               arrangement->folded != (!filtered && rows_start_folded(shown->job)));
+    add_action(out, ACTION_ORDER, arrangement->order);
+    add_action(out, ACTION_FRAMES, arrangement->all_frames);
+    const bool starts_open = shown->measured == shown && shown_starts_open(shown);
+    for (size_t i = 0, count = 0; i < shown->job->ranks.count; i++) {
+        if (shown->views[i].open != starts_open && !shown->views[i].hidden &&
+            (i == selection->rank_index || ++count <= MOST_TOGGLED_RANKS)) {
+            add_row(out, shown->job, (struct row_id){i, ROW_NO_LANE});
+            add_action(out, ACTION_OPEN, 1);
+        }
+    }
+    for (size_t i = 0; i < arrangement->rows.list.count && arrangement->rows.list.at[i].pinned;
+         i++) {
+        const struct row *row = &arrangement->rows.list.at[i];
+        if (row->kind == ROW_RANK || shown->views[row->rank_index].open) {
+            add_row(
+                out, shown->job,
+                (struct row_id){row->rank_index, row->kind == ROW_LANE ? row->lane : ROW_NO_LANE});
+            add_action(out, ACTION_PIN, 1);
+        }
+    }
+    if (interval_length(navigator->marking.range) > 0) {
+        add_range(out, "", navigator->marking.range);
+    }
+    add_row(out, shown->job, (struct row_id){selection->rank_index, selection->lane});
+    if (navigator->position.cursor_ns >= shown->bounds.start_ns &&
+        navigator->position.cursor_ns <= shown->bounds.end_ns) {
+        add_time(out, navigator->position.cursor_ns);
+        buffer_add_char(out, ';');
+    }
+    if (selection->pick.kind != PICK_NOTHING) {
+        add_range(out, "select ", selection->pick.time);
+    }
+    add_range(out, "view ", viewport_time(&navigator->position.viewport));
 }

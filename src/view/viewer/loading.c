@@ -10,7 +10,7 @@
 enum { DETAIL_EIGHTHS = 5, BAR_COLUMNS = 50 };
 
 /* Discovery uses only the first two. */
-struct reading {
+struct job_reading {
     const struct load_request *request;
     struct discovery *found;
     const struct discovery *discovery; /* NULL if the job came finished */
@@ -52,7 +52,7 @@ static bool read_job(void *work, const struct job *none, struct progress *progre
                      struct error *error)
 {
     (void)none;
-    struct reading *reading = work;
+    struct job_reading *reading = work;
     if (reading->discovery != NULL) {
         const struct portion portion = reading->portion;
         struct number_range folders = NUMBER_RANGE_ALL;
@@ -80,7 +80,7 @@ static bool read_job(void *work, const struct job *none, struct progress *progre
 static redo_set finish_reading(void *owner, void *work, const struct error *failure)
 {
     struct loading *loading = owner;
-    struct reading *reading = work;
+    struct job_reading *reading = work;
     if (failure != NULL) {
         report_failure(loading, failure);
         return REDO_NOTHING;
@@ -94,7 +94,7 @@ static redo_set finish_reading(void *owner, void *work, const struct error *fail
 
 static void release_reading(void *work)
 {
-    struct reading *reading = work;
+    struct job_reading *reading = work;
     job_free(reading->job);
     shown_drop(reading->shown);
     if (reading->found != NULL) {
@@ -119,12 +119,12 @@ static void make_room_for_job(struct loading *loading)
 static void start_reading(struct loading *loading, struct portion portion, struct job *job)
 {
     static const struct background_kind kind = {read_job, finish_reading, release_reading};
-    struct reading *reading = memory_alloc(1, sizeof *reading);
-    *reading = (struct reading){.discovery = loading->discovery,
-                                .portion = portion,
-                                .asked = loading->request.steps,
-                                .scope = loading->context->options.question.scope,
-                                .job = job};
+    struct job_reading *reading = memory_alloc(1, sizeof *reading);
+    *reading = (struct job_reading){.discovery = loading->discovery,
+                                    .portion = portion,
+                                    .asked = loading->request.steps,
+                                    .scope = loading->context->options.question.scope,
+                                    .job = job};
     loading->wanted = portion;
     make_room_for_job(loading);
     background_start(&loading->context->background, loading, &kind, NULL, reading);
@@ -150,7 +150,7 @@ static bool discover(void *work, const struct job *none, struct progress *progre
                      struct error *error)
 {
     (void)none;
-    struct reading *reading = work;
+    struct job_reading *reading = work;
     reading->found = load_discover(reading->request, progress, error);
     return reading->found != NULL;
 }
@@ -158,7 +158,7 @@ static bool discover(void *work, const struct job *none, struct progress *progre
 static redo_set finish_discovering(void *owner, void *work, const struct error *failure)
 {
     struct loading *loading = owner;
-    struct reading *reading = work;
+    struct job_reading *reading = work;
     loading->discovery = reading->found;
     reading->found = NULL;
     if (failure != NULL) {
@@ -172,7 +172,7 @@ static redo_set finish_discovering(void *owner, void *work, const struct error *
 static void start_discovering(struct loading *loading)
 {
     static const struct background_kind kind = {discover, finish_discovering, release_reading};
-    struct reading *reading = memory_alloc(1, sizeof *reading);
+    struct job_reading *reading = memory_alloc(1, sizeof *reading);
     reading->request = &loading->request;
     background_start(&loading->context->background, loading, &kind, NULL, reading);
 }

@@ -19,7 +19,8 @@ static void turn_wheel(struct mouse *mouse, struct input input)
     const struct hit hit = hit_at(mouse->navigator, input.column, input.row);
     if (has_time(hit)) {
         moves_zoom(mouse->navigator, -direction, middle_of(hit.time));
-    } else if (!panes_scroll(mouse->panes, input.row, direction * INPUT_WHEEL_LINES)) {
+    } else if (!panes_scroll(mouse->panes, input.column, input.row,
+                             direction * INPUT_WHEEL_LINES)) {
         moves_act(mouse->navigator, direction > 0 ? ACTION_DOWN : ACTION_UP);
     }
 }
@@ -45,6 +46,7 @@ static enum action press(struct mouse *mouse, struct input input)
     mouse->pressed = hit_at(mouse->navigator, input.column, input.row);
     mouse->column = input.column;
     mouse->moved = false;
+    overview_click(mouse->overview, input.column, input.row);
     return panes_click(mouse->panes, input.column, input.row) ? ACTION_OPEN : ACTION_COUNT;
 }
 

@@ -3,10 +3,12 @@
 #define RANKLINE_VIEW_VIEWER_MOUSE_H
 
 #include "view/panes/panes.h"
+#include "view/viewer/overview.h"
 
 struct mouse {
     struct navigator *navigator;
     struct panes *panes;
+    struct overview *overview;
     struct hit pressed; /* where the button went down; HIT_NOTHING while it is up */
     int column;         /* where the pointer was last */
     bool moved;

@@ -22,7 +22,7 @@ static bool predict(void *work, const struct job *job, struct progress *progress
         return false;
     }
     predicting->predicted = shown_new(predicted, &predicting->question.scope);
-    predicting->predicted->verdict = answer;
+    predicting->predicted->whole_run = answer;
     return true;
 }
 

@@ -65,11 +65,11 @@ static void move_caret(struct prompt *prompt, size_t position)
     buffer_cut(&prompt->before, position);
 }
 
-void prompt_accept(struct prompt *prompt)
+void prompt_accept(struct prompt *prompt, enum prompt_kind kind, const char *text)
 {
-    if (prompt->before.length > 0) {
-        free(prompt->last[prompt->kind]);
-        prompt->last[prompt->kind] = buffer_take(&prompt->before);
+    if (text[0] != '\0') {
+        free(prompt->last[kind]);
+        prompt->last[kind] = memory_copy_text(text);
     }
     prompt->kind = PROMPT_NONE;
 }

@@ -18,7 +18,9 @@ void prompt_open(struct prompt *prompt, enum prompt_kind kind);
 
 /* Edits or cancels, and gives NULL; for Enter, gives the text, which stays until it is accepted. */
 const char *prompt_key(struct prompt *prompt, uint32_t key);
-void prompt_accept(struct prompt *prompt);
+
+/* Closes it, and remembers a text that was taken. */
+void prompt_accept(struct prompt *prompt, enum prompt_kind kind, const char *text);
 
 /* The context's remark is why the text was refused. */
 void prompt_paint(const struct prompt *prompt, const struct context *context, struct canvas *canvas,

@@ -66,6 +66,6 @@ const struct problems *viewer_problems(const struct viewer *viewer);
 void viewer_settle(struct viewer *viewer);
 
 /* Its state, for tests to check. */
-struct parts *viewer_parts(struct viewer *viewer);
+struct viewer_state *viewer_state(struct viewer *viewer);
 
 #endif

@@ -1,4 +1,4 @@
-#include "view/navigate/matches.h"
+#include "view/navigate/occurrences.h"
 
 #include "base/memory.h"
 #include "view/timeline/name_match.h"
@@ -9,16 +9,16 @@ enum { VERDICT_YES_AS_ITEM = VERDICT_COUNT };
 
 /* The matches nearest to the anchor on one side of it. */
 struct side {
-    struct match_list list;
+    struct occurrence_list list;
     int direction; /* away from the anchor */
     bool bounded;  /* some were dropped, so none past `bound` can be among the nearest */
-    struct match bound;
+    struct occurrence bound;
     size_t seen;
 };
 
 struct finder {
     const struct job *job;
-    const struct match_request *request;
+    const struct occurrence_request *request;
     struct name_matcher matcher;
     struct side before;
     struct side after;
@@ -26,8 +26,8 @@ struct finder {
 
 static int match_compare(const void *left, const void *right)
 {
-    const struct match *a = left;
-    const struct match *b = right;
+    const struct occurrence *a = left;
+    const struct occurrence *b = right;
     const int orders[] = {COMPARE(a->start_ns, b->start_ns), COMPARE(a->rank_index, b->rank_index),
                           COMPARE(a->kind, b->kind), COMPARE(a->track, b->track),
                           COMPARE(a->index, b->index)};
@@ -40,7 +40,7 @@ static int match_compare(const void *left, const void *right)
 
 static void keep_nearest(struct side *side, size_t most)
 {
-    struct match_list *list = &side->list;
+    struct occurrence_list *list = &side->list;
     VECTOR_SORT(list, match_compare);
     if (list->count <= most) {
         return;
@@ -53,9 +53,9 @@ static void keep_nearest(struct side *side, size_t most)
     side->bound = list->at[side->direction < 0 ? 0 : most - 1];
 }
 
-static void add_match(struct finder *finder, struct match match, int64_t end_ns)
+static void add_match(struct finder *finder, struct occurrence match, int64_t end_ns)
 {
-    const struct match_request *request = finder->request;
+    const struct occurrence_request *request = finder->request;
     if (match.start_ns > request->time.end_ns || end_ns < request->time.start_ns) {
         return;
     }
@@ -84,7 +84,7 @@ static void search_items(struct finder *finder, uint32_t rank_index, const struc
         if (name_matcher_judge(&finder->matcher, verdicts, names, item->name) == VERDICT_YES ||
             name_matcher_has_label(&finder->matcher, &item->work)) {
             const int64_t start_ns = job_time(finder->job, rank, item->start_ns);
-            add_match(finder, (struct match){start_ns, rank_index, MATCH_ITEM, 0, i},
+            add_match(finder, (struct occurrence){start_ns, rank_index, OCCURRENCE_ITEM, 0, i},
                       job_time(finder->job, rank, item->end_ns));
         }
     }
@@ -99,11 +99,11 @@ static void search_items(struct finder *finder, uint32_t rank_index, const struc
 }
 
 static void search_spans(struct finder *finder, const struct detail *detail, uint8_t *verdicts,
-                         struct match match)
+                         struct occurrence match)
 {
     const struct rank *rank = finder->job->ranks.at[match.rank_index];
     const struct track *track = &detail->tracks.at[match.track];
-    const struct spans *spans = match.kind == MATCH_MARK ? &track->marks : &track->spans;
+    const struct spans *spans = match.kind == OCCURRENCE_MARK ? &track->marks : &track->spans;
     for (match.index = 0; match.index < spans->count; match.index++) {
         const struct span *span = &spans->at[match.index];
         const uint8_t verdict =
@@ -117,7 +117,7 @@ static void search_spans(struct finder *finder, const struct detail *detail, uin
     }
 }
 
-static void search_rank(struct finder *finder, uint32_t rank_index, struct matches *matches)
+static void search_rank(struct finder *finder, uint32_t rank_index, struct occurrences *matches)
 {
     struct error error;
     const struct detail *detail = job_acquire_detail(finder->job, rank_index, &error);
@@ -132,15 +132,17 @@ static void search_rank(struct finder *finder, uint32_t rank_index, struct match
     uint8_t *verdicts = memory_alloc(names_count(&detail->names), sizeof *verdicts);
     search_items(finder, rank_index, detail, verdicts);
     for (uint32_t track = 0; track < detail->tracks.count; track++) {
-        search_spans(finder, detail, verdicts, (struct match){0, rank_index, MATCH_SPAN, track, 0});
-        search_spans(finder, detail, verdicts, (struct match){0, rank_index, MATCH_MARK, track, 0});
+        search_spans(finder, detail, verdicts,
+                     (struct occurrence){0, rank_index, OCCURRENCE_SPAN, track, 0});
+        search_spans(finder, detail, verdicts,
+                     (struct occurrence){0, rank_index, OCCURRENCE_MARK, track, 0});
     }
     free(verdicts);
     job_release_detail(finder->job, rank_index, detail);
 }
 
-bool matches_find(const struct job *job, const struct match_request *request,
-                  struct progress *progress, struct matches *matches, struct error *error)
+bool occurrences_find(const struct job *job, const struct occurrence_request *request,
+                      struct progress *progress, struct occurrences *matches, struct error *error)
 {
     struct finder finder = {.job = job,
                             .request = request,
@@ -150,7 +152,7 @@ bool matches_find(const struct job *job, const struct match_request *request,
     progress->files_total = job->ranks.count;
     for (uint32_t i = 0;
          i < job->ranks.count && !finder.matcher.too_costly && !progress_cancelled(progress); i++) {
-        if (request->rank_index == MATCHES_ANY_RANK || request->rank_index == i) {
+        if (request->rank_index == SEARCH_ANY_RANK || request->rank_index == i) {
             search_rank(&finder, i, matches);
         }
         progress->files_done++;
@@ -169,7 +171,7 @@ bool matches_find(const struct job *job, const struct match_request *request,
     return !progress_cancelled(progress) || error_set(error, "cancelled");
 }
 
-size_t matches_count_before(const struct matches *matches, const struct match *place)
+size_t occurrences_count_before(const struct occurrences *matches, const struct occurrence *place)
 {
     size_t index = 0;
     BISECT(index, matches->kept.count, match_compare(&matches->kept.at[index], place) < 0);

@@ -1,7 +1,7 @@
 /* The viewer is the sum of its parts. Each has a state of its own and points only at those above it
  * here; this module alone hands out input and carries what must be redone from one to another. */
-#ifndef RANKLINE_VIEW_VIEWER_PARTS_H
-#define RANKLINE_VIEW_VIEWER_PARTS_H
+#ifndef RANKLINE_VIEW_VIEWER_STATE_H
+#define RANKLINE_VIEW_VIEWER_STATE_H
 
 #include "view/navigate/bubbles.h"
 #include "view/navigate/critical_path.h"
@@ -21,7 +21,7 @@ struct screen {
 };
 
 /* It must not move. */
-struct parts {
+struct viewer_state {
     struct screen screen;
     struct context context;
     struct loading loading;
@@ -32,27 +32,29 @@ struct parts {
     struct bubbles bubbles;
     struct critical_path critical_path;
     struct panes panes;
+    struct overview overview;
     struct mouse mouse;
     struct overlay overlay;
     struct prompt prompt;
+    const char *places; /* those of the options that are still to be gone to */
     bool touched; /* there was input since the job was shown; until then nothing is highlighted */
 };
 
 /* Ties zeroed parts together, around a context that is open. */
-void parts_join(struct parts *parts);
+void state_join(struct viewer_state *state);
 
 /* Once the context's tasks are closed. */
-void parts_free(struct parts *parts);
+void state_free(struct viewer_state *state);
 
-void parts_resize(struct parts *parts, int columns, int lines);
-void parts_input(struct parts *parts, struct input input);
+void state_resize(struct viewer_state *state, int columns, int lines);
+void state_input(struct viewer_state *state, struct input input);
 
 /* Passes on what a handler or a task returned, shows the job that is now wanted, and lays the
  * screen out. */
-void parts_redo(struct parts *parts, redo_set redo);
+void state_redo(struct viewer_state *state, redo_set redo);
 
 /* Starts the work that the state calls for. It comes after a whole burst of input, so none is
  * started for the states in between. */
-void parts_catch_up(struct parts *parts);
+void state_catch_up(struct viewer_state *state);
 
 #endif
