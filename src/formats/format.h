@@ -61,6 +61,7 @@ struct format {
     /* Hands over the records that `read` put in spans. NULL if they have nothing more to tell. */
     bool (*fetch)(struct source *source, const struct record_request *request, struct error *error);
 
+    const struct format *converts_to; /* another program turns its files into these; or NULL */
     bool head_tells;  /* reading a file's beginning shows its ranks, times and origin */
     bool many_ranks;  /* a file may hold any ranks, whatever its name says */
     bool whole_run;   /* each file is a run of its own */
@@ -96,6 +97,10 @@ const struct format *format_at(size_t index);
 /* These give NULL if there is none. */
 const struct format *format_named(const char *name);
 const struct format *format_sniff(const struct file_head *head);
+
+/* For a file of no known format that may well hold a trace: what it is and what to do, as in "is
+ * compressed with xz; ...". Otherwise NULL. */
+const char *format_unread_container(const struct file_head *head);
 
 /* Is false, saying what a file of no known format seems to be. Messages call it `name`. */
 bool format_explain_unknown(const struct file_head *head, const char *name, struct error *error);

@@ -6,42 +6,6 @@
 
 #include <string.h>
 
-#define HOW_TO_RECORD "record with torch.profiler and save with export_chrome_trace()"
-
-static bool sniff_nsight(const struct file_head *head)
-{
-    if (text_starts_with(head->bytes, "NVIDIA Tegra Profiler Report")) {
-        return true;
-    }
-    /* The layout is not published, so for other versions the name has to do. */
-    static const char *const endings[] = {".nsys-rep", ".qdrep", ".qdstrm", ".ncu-rep"};
-    const char first = head->bytes[strspn(head->bytes, " \t\r\n")];
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (text_ends_with(head->path, endings[i])) {
-            return head->length > 0 && first != '{' && first != '[';
-        }
-    }
-    return false;
-}
-
-static bool refuse_nsight(struct source *source, const struct read_options *options,
-                          struct recording *recording, struct error *error)
-{
-    (void)options;
-    (void)recording;
-    return error_set(error,
-                     "%s: an NVIDIA Nsight report, which rankline cannot read; " HOW_TO_RECORD,
-                     source_name(source));
-}
-
-const struct format format_nsys_report = {
-    .name = "nsys-report",
-    .description = "NVIDIA Nsight report (named, not read)",
-    .use = FORMAT_UNSUPPORTED,
-    .sniff = sniff_nsight,
-    .read = refuse_nsight,
-};
-
 /* Many protobuf files are a list in field 1. These fields of an entry make it Perfetto's. */
 static bool marks_a_packet(const struct wire_field *field)
 {
@@ -83,7 +47,7 @@ static bool refuse_perfetto(struct source *source, const struct read_options *op
     (void)recording;
     return error_set(error,
                      "%s: a Perfetto protobuf trace, which rankline cannot read; convert it with "
-                     "Perfetto's `traceconv json`, or " HOW_TO_RECORD,
+                     "Perfetto's `traceconv json`, or record with torch.profiler",
                      source_name(source));
 }
 
@@ -98,27 +62,53 @@ const struct format format_perfetto = {
 static const struct {
     size_t offset;
     const char *magic;
+    const char *inside; /* also somewhere in the head; may be empty */
+    bool may_hold_trace;
     const char *what;
+    const char *ending; /* of the name, where the layout is not published; may be empty */
 } signs[] = {
-    {0, "\x28\xb5\x2f\xfd", "is compressed with zstd; pipe it in through zstdcat"},
-    {0, "\3757zXZ", "is compressed with xz; pipe it in through xzcat"},
-    {0, "BZh", "is compressed with bzip2; pipe it in through bzcat"},
-    {0, "\x1f\x8b", "is gzipped twice; pipe it in through zcat"},
-    {0, "PK\3\4", "is a zip archive; unpack it first"},
-    {257, "ustar", "is a tar archive; unpack it first"},
-    {0, "version https://git-lfs", "is a Git LFS pointer; fetch the file with git lfs pull"},
-    {0, "<", "is HTML or XML, as a failed download leaves"},
+    {0, "\x28\xb5\x2f\xfd", "", true, "is compressed with zstd; pipe it in through zstdcat", ""},
+    {0, "\3757zXZ", "", true, "is compressed with xz; pipe it in through xzcat", ""},
+    {0, "BZh", "1AY&SY", true, "is compressed with bzip2; pipe it in through bzcat", ""},
+    {0, "\x04\x22\x4d\x18", "", true, "is compressed with lz4; pipe it in through lz4cat", ""},
+    {0, "\x1f\x8b", "", true, "is gzipped twice; pipe it in through zcat", ""},
+    {0, "7z\xbc\xaf", "", true, "is a 7-Zip archive; unpack it first", ""},
+    {0, "PK\3\4", "data.pkl", false, "is a PyTorch checkpoint", ""},
+    {0, "PK\3\4", "", false, "is a zip archive; unpack it first", ""},
+    {257, "ustar", "", false, "is a tar archive; unpack it first", ""},
+    {0, "SQLite format 3", "rocpd_", true,
+     "is a database of rocprofv3, which rankline cannot read; record with torch.profiler, which "
+     "works on ROCm too",
+     ""},
+    {0, "SQLite format 3", "", false, "is an SQLite database, but no export of Nsight Systems", ""},
+    {0, "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "", true,
+     "is a Riegeli container; have the profiler write .xplane.pb", ""},
+    {0, "", "", true,
+     "is a report of Nsight Compute, which has no timeline; record with Nsight Systems",
+     ".ncu-rep"},
+    {0, "", "", true, "is an unfinished Nsight Systems report; finish it with QdstrmImporter",
+     ".qdstrm"},
+    {0, "version https://git-lfs", "", true,
+     "is a Git LFS pointer; fetch the file with git lfs pull", ""},
+    {0, "<", "", false, "is HTML or XML, as a failed download leaves", ""},
 };
 
-static const char *find_sign(const struct file_head *head)
+static size_t find_sign(const struct file_head *head)
 {
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (signs[i].offset < head->length &&
-            text_starts_with(head->bytes + signs[i].offset, signs[i].magic)) {
-            return signs[i].what;
-        }
+    size_t i = 0;
+    while (i < COUNT_OF(signs) &&
+           !(signs[i].offset < head->length && text_ends_with(head->path, signs[i].ending) &&
+             text_starts_with(head->bytes + signs[i].offset, signs[i].magic) &&
+             memmem(head->bytes, head->length, signs[i].inside, strlen(signs[i].inside)) != NULL)) {
+        i++;
     }
-    return NULL;
+    return i;
+}
+
+const char *format_unread_container(const struct file_head *head)
+{
+    const size_t sign = find_sign(head);
+    return sign < COUNT_OF(signs) && signs[sign].may_hold_trace ? signs[sign].what : NULL;
 }
 
 /* The number of the first line from which on it is a trace, as after a banner or a comment, or 0.
@@ -138,9 +128,9 @@ static size_t find_late_start(const struct file_head *head)
 
 bool format_explain_unknown(const struct file_head *head, const char *name, struct error *error)
 {
-    const char *what = find_sign(head);
-    if (what != NULL) {
-        return error_set(error, "%s: is not a trace: it %s", name, what);
+    const size_t sign = find_sign(head);
+    if (sign < COUNT_OF(signs)) {
+        return error_set(error, "%s: is not a trace: it %s", name, signs[sign].what);
     }
     size_t line = find_late_start(head);
     if (line > 0) {

@@ -19,7 +19,11 @@ struct codec {
     void (*close)(void *decoder);
 };
 
+#ifdef HAVE_ZSTD
+#define CODECS(X) X(gzip) X(zstd) X(zstd_in_frames)
+#else
 #define CODECS(X) X(gzip)
+#endif
 
 #define X(name) extern const struct codec codec_##name;
 CODECS(X)

@@ -3,15 +3,13 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "io/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -57,28 +55,6 @@ static struct descriptor_path descriptor_path(int descriptor)
     return path;
 }
 
-/* A process that outlives this one, to remove `path`. A signal handler would miss SIGKILL, which is
- * how the kernel ends a program that is out of memory. Whoever needs it no more kills it. */
-static pid_t start_cleaner(const char *path)
-{
-    const pid_t parent = getpid();
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    const pid_t cleaner = fork();
-    if (cleaner == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGHUP);
-        while (getppid() == parent) {
-            sigwaitinfo(&all, NULL);
-        }
-        unlink(path);
-        kill(getpid(), SIGKILL);
-    }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cleaner;
-}
-
 /* Not mkstemp, whose files ignore the umask and could be read by nobody else. */
 static FILE *open_temporary(struct output *output, mode_t mode)
 {
@@ -97,7 +73,7 @@ static FILE *open_temporary(struct output *output, mode_t mode)
         output->unnamed = -1;
     }
     /* Network file systems have no files without names. */
-    output->cleaner = output->unnamed < 0 ? start_cleaner(output->temporary) : -1;
+    output->cleaner = output->unnamed < 0 ? temporary_start_cleaner(output->temporary) : -1;
     const int descriptor =
         output->unnamed >= 0
             ? fcntl(output->unnamed, F_DUPFD_CLOEXEC, 0)
@@ -180,10 +156,7 @@ void output_abandon(struct output *output)
     if (output->unnamed >= 0) {
         close(output->unnamed);
     }
-    if (output->cleaner > 0) {
-        kill(output->cleaner, SIGKILL);
-        waitpid(output->cleaner, NULL, 0);
-    }
+    temporary_stop_cleaner(output->cleaner);
     free(output->temporary);
     free(output->path);
     *output = (struct output){.unnamed = -1, .cleaner = -1};

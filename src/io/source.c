@@ -48,6 +48,9 @@ struct source {
     uint64_t size;
     uint64_t position; /* of the first stored byte not yet fetched */
     bool pipe_ended;
+    struct members *archive; /* at the member that is read, if it is one */
+    uint64_t decoded_bytes;
+    bool too_expanded;
     struct ahead stored;
     const struct codec *codec; /* NULL if the bytes are not compressed */
     void *decoder;
@@ -129,9 +132,38 @@ static bool fetch_from_pipe(struct source *source, char *bytes, size_t capacity,
     return true;
 }
 
+/* The bytes taken from the file itself. */
+static uint64_t consumed_bytes(const struct source *source)
+{
+#ifdef HAVE_LIBARCHIVE
+    if (source->archive != NULL) {
+        return members_position(source->archive) - source->locator.member_offset;
+    }
+#endif
+    return source->position;
+}
+
+static bool stops_expanding(struct source *source, uint64_t bytes)
+{
+    const bool stops = source_expands_too_far(consumed_bytes(source), bytes);
+    source->damage = stops ? SOURCE_TOO_EXPANDED : source->damage;
+    source->too_expanded |= stops;
+    return source->too_expanded;
+}
+
 static bool fetch(void *context, char *bytes, size_t capacity, size_t *length, struct error *error)
 {
     struct source *source = context;
+#ifdef HAVE_LIBARCHIVE
+    if (source->archive != NULL && !source->is_copy) {
+        *length = stops_expanding(source, source->position)
+                      ? 0
+                      : members_read(source->archive, bytes, capacity);
+        source->position += *length;
+        source->damage = source->damage != NULL ? source->damage : members_damage(source->archive);
+        return true;
+    }
+#endif
     bool fetched = source->sized
                        ? fetch_at(source, source->position, bytes, capacity, length, error)
                        : fetch_from_pipe(source, bytes, capacity, length, error);
@@ -162,8 +194,11 @@ static bool read_decoded(void *context, char *bytes, size_t capacity, size_t *le
         return read_stored(source, bytes, capacity, length, error);
     }
     size_t taken = ahead_take(&source->decoded, bytes, capacity);
+    *length = 0;
     bool read =
+        stops_expanding(source, source->decoded_bytes) ||
         source->codec->read(source->decoder, bytes + taken, capacity - taken, length, error);
+    source->decoded_bytes += *length;
     *length += taken;
     return read;
 }
@@ -242,7 +277,9 @@ static bool open_descriptor(struct source *source, const struct locator *locator
         source->descriptor = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     } else {
         /* Without O_NONBLOCK, opening a pipe that has no writer yet could not be cancelled. */
-        source->descriptor = open(locator->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        char *path = locator_disk_path(locator);
+        source->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        free(path);
     }
     struct stat status;
     if (source->descriptor < 0 || fstat(source->descriptor, &status) != 0) {
@@ -256,6 +293,14 @@ static bool open_descriptor(struct source *source, const struct locator *locator
                     (locator->copy != NULL || lseek(source->descriptor, 0, SEEK_CUR) == 0);
     source->size = (uint64_t)status.st_size;
     source->locator = source->sized ? locator_copy(locator) : source->locator;
+#ifdef HAVE_LIBARCHIVE
+    if (locator->archive_length > 0) {
+        source->sized = false;
+        source->archive = members_open(source->descriptor, locator->member_offset);
+        return members_next(source->archive, &(struct member){0}) ||
+               error_set(error, "%s: is no longer in its archive", source->name);
+    }
+#endif
     return true;
 }
 
@@ -315,6 +360,9 @@ void source_close(struct source *source)
     if (source->descriptor >= 0) {
         close(source->descriptor);
     }
+#ifdef HAVE_LIBARCHIVE
+    members_close(source->archive);
+#endif
     if (source->decoder != NULL) {
         source->codec->close(source->decoder);
     }
@@ -334,6 +382,11 @@ const char *source_name(const struct source *source)
 const struct locator *source_locator(const struct source *source)
 {
     return source->locator.path != NULL ? &source->locator : NULL;
+}
+
+struct progress *source_progress(const struct source *source)
+{
+    return source->progress;
 }
 
 bool source_peek(struct source *source, const char **bytes, size_t *length, struct error *error)
@@ -438,6 +491,14 @@ bool source_make_seekable(struct source *source, struct error *error)
     return true;
 }
 
+static void keep_copy(struct locator *locator, int descriptor)
+{
+    struct locator before = {.copy = locator->copy};
+    locator_free(&before);
+    locator->copy = memory_alloc(1, sizeof *locator->copy);
+    *locator->copy = (struct unnamed_copy){descriptor, 1};
+}
+
 bool locator_keep_copy(struct locator *locator, struct progress *progress, uint64_t *bytes,
                        struct error *error)
 {
@@ -445,10 +506,57 @@ bool locator_keep_copy(struct locator *locator, struct progress *progress, uint6
     const int copy = source != NULL ? copy_rest(source, bytes, error) : -1;
     source_close(source);
     if (copy >= 0) {
-        locator->copy = memory_alloc(1, sizeof *locator->copy);
-        *locator->copy = (struct unnamed_copy){copy, 1};
+        keep_copy(locator, copy);
     }
     return copy >= 0;
+}
+
+#ifdef HAVE_LIBARCHIVE
+
+bool locator_list_members(struct locator *archive, struct progress *progress,
+                          bool (*take)(void *context, const struct member *member), void *context,
+                          struct error *damage)
+{
+    struct source *source = source_open_locator(archive, progress, damage);
+    if (source == NULL || !source_make_seekable(source, damage)) {
+        source_close(source);
+        return false;
+    }
+    if (source->is_copy) {
+        keep_copy(archive, fcntl(source->descriptor, F_DUPFD_CLOEXEC, 0));
+    }
+    struct members *members = members_open(source->descriptor, 0);
+    char *block = memory_resize(NULL, COPY_BLOCK_BYTES, 1);
+    uint64_t total_bytes = 0;
+    bool going = true;
+    for (struct member member; going && members_next(members, &member);) {
+        for (size_t length = 1; !member.sized && length > 0 && going; member.bytes += length) {
+            length = members_read(members, block, COPY_BLOCK_BYTES);
+            going = !source_expands_too_far(source->size, total_bytes + member.bytes) &&
+                    !progress_cancelled(progress);
+        }
+        /* A size that is too large may be that of a member that is cut, which is worth reading. */
+        going = take(context, &member) && !progress_cancelled(progress);
+        total_bytes += member.bytes;
+        if (source_expands_too_far(source->size, total_bytes)) {
+            source->damage = SOURCE_TOO_EXPANDED;
+            going = false;
+        }
+    }
+    const char *cause = source->damage != NULL ? source->damage : members_damage(members);
+    error_format(damage, "%s", cause != NULL ? cause : "");
+    free(block);
+    members_close(members);
+    source_close(source);
+    return true;
+}
+
+#endif
+
+char *locator_disk_path(const struct locator *locator)
+{
+    return locator->archive_length > 0 ? memory_copy_bytes(locator->path, locator->archive_length)
+                                       : memory_copy_text(locator->path);
 }
 
 struct locator locator_copy(const struct locator *locator)

@@ -5,18 +5,38 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "io/members.h"
 
 /* The most that source_peek gives. */
 #define SOURCE_PEEK_BYTES 65536
+
+/* Compressed bytes may give this many times their size, and the allowance; then they end, as if
+ * damaged. Traces shrink 5 to 50 times, and no gzip stream can shrink over 1,032 times. */
+#define SOURCE_MOST_EXPANSION 2000
+#define SOURCE_EXPANSION_ALLOWANCE ((uint64_t)64 << 20)
+#define SOURCE_TOO_EXPANDED "it expands past the limit of 2,000 times its size"
+
+static inline bool source_expands_too_far(uint64_t stored_bytes, uint64_t bytes)
+{
+    return bytes > SOURCE_EXPANSION_ALLOWANCE &&
+           (bytes - SOURCE_EXPANSION_ALLOWANCE) / SOURCE_MOST_EXPANSION > stored_bytes;
+}
 
 /* Where a file's bytes are. Owns its path and shares its copy. */
 struct locator {
     char *path;                /* as the user would write it; "-" for standard input */
     struct unnamed_copy *copy; /* NULL unless the bytes are kept in a temporary file */
+    /* For a member of an archive, whose name follows the archive's path and a slash: the length of
+     * that path, and where its header is in the plain archive. Otherwise 0. */
+    size_t archive_length;
+    uint64_t member_offset;
 };
 
 struct locator locator_copy(const struct locator *locator);
 void locator_free(struct locator *locator);
+
+/* The path of the file that holds it: a member's archive. The caller frees it. */
+char *locator_disk_path(const struct locator *locator);
 
 /* What messages call it. */
 const char *locator_name(const struct locator *locator);
@@ -25,6 +45,13 @@ const char *locator_name(const struct locator *locator);
  * Cancelling `progress` ends it even while the pipe is silent. */
 bool locator_keep_copy(struct locator *locator, struct progress *progress, uint64_t *bytes,
                        struct error *error);
+
+/* Calls `take` with each member of an archive, until that is false; its `bytes` are always set. A
+ * compressed archive is first decoded into a copy. What ends the list early is put in `damage`,
+ * which is otherwise empty. False if it cannot be read at all. Only with HAVE_LIBARCHIVE. */
+bool locator_list_members(struct locator *archive, struct progress *progress,
+                          bool (*take)(void *context, const struct member *member), void *context,
+                          struct error *damage);
 
 /* The length of a file's name without the ending that compression adds, such as ".gz". */
 size_t source_plain_length(const char *name);
@@ -49,6 +76,9 @@ const char *source_name(const struct source *source);
 
 /* With which to open it again, while it is open; NULL for a pipe or memory. */
 const struct locator *source_locator(const struct source *source);
+
+/* As it was given; may be NULL. */
+struct progress *source_progress(const struct source *source);
 
 /* The first bytes, terminated, without consuming them. Call it before the first read. */
 bool source_peek(struct source *source, const char **bytes, size_t *length, struct error *error);

@@ -121,7 +121,7 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
             continue;
         }
         VECTOR_PUSH(&gathered->segments,
-                    (struct segment){index, i, ranks->count > 1, rank, rank->detail});
+                    (struct segment){index, i, ranks->count > 1, rank, rank->detail, 0});
         rank->detail = NULL;
         ranks->at[i] = NULL;
     }
@@ -153,7 +153,7 @@ static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, st
         }
         failed++;
         if (gatherer->outcomes[i].result == READ_FAILED) {
-            reading_report(&gathered->rest.problems, trace_file_name(&files->at[i]), failure);
+            trace_file_report(&gathered->rest.problems, trace_file_name(&files->at[i]), failure);
         }
     }
     if (failed == 0 || failed < files->count) {

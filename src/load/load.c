@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "load/detail_cache.h"
 #include "load/gather.h"
+#include "load/launches.h"
 #include "load/reading.h"
 #include "sim/simulate.h"
 
@@ -15,6 +16,7 @@ struct loader {
     struct member_lists *member_lists; /* the job's */
     struct load_request request;       /* with its threads and budget settled */
     const struct run *run;
+    struct launch_choice *launch;
     struct progress *progress;
     struct trace_files files; /* those of the run that are read */
     struct gathered gathered;
@@ -30,8 +32,9 @@ static void choose_files(struct loader *loader, struct number_range folders, boo
         const struct trace_file *file = &loader->run->files.at[i];
         int32_t rank = file->header_rank != UNKNOWN ? file->header_rank : file->place.rank;
         /* A graph can be run only whole. */
-        bool one_rank = !file->many_ranks && !file->exported && file->format != NULL &&
-                        file->format->use == FORMAT_TIMED && !file->format->many_ranks;
+        bool one_rank = !file->many_ranks && !file->rank_is_local && !file->exported &&
+                        file->format != NULL && file->format->use == FORMAT_TIMED &&
+                        !file->format->many_ranks;
         if (trust_names && one_rank && rank != UNKNOWN &&
             !load_wants_rank(&loader->request, rank)) {
             loader->highest_skipped = (int32_t)quantity_max(loader->highest_skipped, rank);
@@ -156,6 +159,7 @@ struct job *load_recording(struct recording *recording, const char *title,
 static bool take_graph(struct loader *loader, struct job *job, struct error *error)
 {
     struct recording *recording = &loader->gathered.rest;
+    loader->launch->try_clocks = false;
     if (loader->gathered.segments.count > 0) {
         return error_set(error, "%s: measured traces and files without times cannot make one job",
                          job->title);
@@ -169,6 +173,7 @@ static bool take_graph(struct loader *loader, struct job *job, struct error *err
 static bool take_segments(struct loader *loader, struct job *job, struct error *error)
 {
     struct gathered *gathered = &loader->gathered;
+    segments_identify(&gathered->segments, &loader->files);
     if (segments_plan_shifts(&gathered->segments, &loader->files)) {
         problems_note(&job->problems, "the step folders cover the same time, so each is placed "
                                       "after the one before; time between them means nothing");
@@ -176,8 +181,12 @@ static bool take_segments(struct loader *loader, struct job *job, struct error *
         if (!gather(loader, error)) {
             return false;
         }
+        segments_identify(&gathered->segments, &loader->files);
     }
-    problems_merge(&job->problems, &gathered->rest.problems);
+    if (!launches_choose(loader->launch, &gathered->segments, &loader->files,
+                         &gathered->rest.problems, job, error)) {
+        return false;
+    }
     segments_join(&gathered->segments, &loader->files, job);
     int32_t highest = (int32_t)quantity_max(loader->highest_skipped, gathered->highest_rank);
     if (finish_job(job, &gathered->rest, &loader->request, highest, loader->progress, error)) {
@@ -199,7 +208,7 @@ static struct job *new_job(const struct discovery *discovery, const struct run *
         buffer_format(&title, "%s and %zu more", request->paths[0], request->path_count - 1);
     } else if (first->named) {
         buffer_add_text(&title, trace_file_name(first));
-    } else if (discovery->runs.count > 1 || request->run != NULL) {
+    } else if (discovery->runs.count > 1 || discovery->run_name[0] != '\0') {
         buffer_format(&title, "%.*s%s", (int)first->root_bytes, first->locator.path, run->name);
     } else {
         buffer_add(&title, first->locator.path, first->root_bytes > 1 ? first->root_bytes - 1 : 1);
@@ -210,12 +219,15 @@ static struct job *new_job(const struct discovery *discovery, const struct run *
     return job;
 }
 
-struct job *load_run(const struct discovery *discovery, size_t run_index,
-                     struct number_range step_folders, struct progress *progress,
-                     struct error *error)
+static struct job *load_launch(struct launch_choice *launch, size_t run_index,
+                               struct number_range step_folders, struct progress *progress,
+                               struct error *error)
 {
-    struct loader loader = {
-        .request = discovery->request, .run = &discovery->runs.at[run_index], .progress = progress};
+    const struct discovery *discovery = launch->discovery;
+    struct loader loader = {.request = discovery->request,
+                            .run = &discovery->runs.at[run_index],
+                            .launch = launch,
+                            .progress = progress};
     if (loader.request.memory_bytes == 0) {
         loader.request.memory_bytes = machine_available_bytes() / 4;
     }
@@ -229,6 +241,20 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
     if (!loaded) {
         job_free(job);
         return NULL;
+    }
+    return job;
+}
+
+struct job *load_run(const struct discovery *discovery, size_t run_index,
+                     struct number_range step_folders, struct progress *progress,
+                     struct error *error)
+{
+    struct launch_choice launch = {.discovery = discovery, .try_clocks = true};
+    struct job *job = load_launch(&launch, run_index, step_folders, progress, error);
+    if (job != NULL && launch.try_clocks && !launches_agree(job)) {
+        job_free(job);
+        launch.try_clocks = false;
+        job = load_launch(&launch, run_index, step_folders, progress, error);
     }
     return job;
 }

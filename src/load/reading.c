@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "link/link.h"
+#include "load/launches.h"
 
 #include <string.h>
 
@@ -51,6 +52,9 @@ static void apply_name(const struct trace_file *file, struct recording *recordin
                       "the files do not state their ranks; the numbers in their names are used");
     }
     fill_in(&rank->place.rank, file->place.rank);
+    if (file->rank_is_local) {
+        rank->place.rank = rank->world_size = UNKNOWN;
+    }
     fill_in(&rank->place.pp_rank, file->place.pp_rank);
     fill_in(&rank->place.dp_rank, file->place.dp_rank);
     fill_in(&rank->place.tp_rank, file->place.tp_rank);
@@ -143,6 +147,7 @@ static void finish_early_rank(void *context, struct rank *rank, struct problems 
     struct early_ranks *early = context;
     const struct reading *reading = early->reading;
     early->count++;
+    rank->process_id = trace_process_of(rank);
     shift_tracks(rank->detail, early->file->shift_ns);
     recognise_rank(rank, reading->request->rules, reading->threads, problems);
     if (reading->finish_rank != NULL) {
@@ -155,6 +160,7 @@ static void finish_ranks(const struct trace_file *file, const struct reading *re
 {
     const struct ranks *ranks = &recording->ranks;
     for (size_t i = 0; i < ranks->count; i++) {
+        ranks->at[i]->process_id = trace_process_of(ranks->at[i]);
         shift_tracks(ranks->at[i]->detail, file->shift_ns);
     }
     reading_recognise(reading, recording);
@@ -162,7 +168,7 @@ static void finish_ranks(const struct trace_file *file, const struct reading *re
     if (ranks->count == 1 && reading->annotate && file->annotations != NULL &&
         !link_annotate(ranks->at[0], file->annotations, file->locator.path, &recording->problems,
                        &error)) {
-        reading_report(&recording->problems, file->annotations, error.message);
+        trace_file_report(&recording->problems, file->annotations, error.message);
     }
     for (size_t i = 0; i < ranks->count && reading->finish_rank != NULL; i++) {
         reading->finish_rank(reading->context, ranks->at[i]);
@@ -187,6 +193,9 @@ enum read_result reading_read(struct trace_file *file, const struct reading *rea
     }
     if (early.count == 0) {
         apply_name(file, recording);
+        if (file->format->is_log) {
+            launches_part_log(recording);
+        }
     }
     const bool wanted = wants_any_rank(reading->request, &recording->ranks);
     if (wanted && early.count == 0 && !progress_cancelled(reading->progress)) {
@@ -199,13 +208,4 @@ enum read_result reading_read(struct trace_file *file, const struct reading *rea
         }
     }
     return wanted ? READ_DONE : READ_UNWANTED;
-}
-
-void reading_report(struct problems *problems, const char *file, const char *message)
-{
-    if (text_starts_with(message, file)) {
-        message += strlen(file);
-        message += strspn(message, ":, ");
-    }
-    problems_add(problems, PROBLEM_UNREADABLE_FILE, file, PROBLEM_NO_OFFSET, 1, "%s", message);
 }

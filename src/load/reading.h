@@ -25,7 +25,4 @@ enum read_result reading_read(struct trace_file *file, const struct reading *rea
 /* Summarises the ranks of a recording. */
 void reading_recognise(const struct reading *reading, struct recording *recording);
 
-/* Records an error about a file as a problem, without saying the file's name twice. */
-void reading_report(struct problems *problems, const char *file, const char *message);
-
 #endif

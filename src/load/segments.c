@@ -7,26 +7,15 @@
 #include <assert.h>
 #include <inttypes.h>
 
-/* A segment, with what orders it among the others. */
-struct sort_key {
-    int64_t major;
-    int64_t minor;
-    size_t index;
-};
-
-struct order {
-    VECTOR_FIELDS(struct sort_key);
-};
-
 static int compare_sorted(const void *a, const void *b)
 {
-    const struct sort_key *first = a;
-    const struct sort_key *second = b;
+    const struct segment_key *first = a;
+    const struct segment_key *second = b;
     return first->major != second->major ? COMPARE(first->major, second->major)
                                          : COMPARE(first->minor, second->minor);
 }
 
-static void drop_segment(struct segment *segment)
+void segment_drop(struct segment *segment)
 {
     rank_free(segment->rank);
     detail_free(segment->detail);
@@ -37,13 +26,13 @@ static void drop_segment(struct segment *segment)
 void segments_free(struct segments *segments)
 {
     for (size_t i = 0; i < segments->count; i++) {
-        drop_segment(&segments->at[i]);
+        segment_drop(&segments->at[i]);
     }
     VECTOR_FREE(segments);
 }
 
 /* Neighbouring recordings may share a little, as a span that outlasts its profile does. */
-static bool same_recording_time(struct interval a, struct interval b)
+bool segments_same_time(struct interval a, struct interval b)
 {
     int64_t shorter_ns = quantity_min(interval_length(a), interval_length(b));
     return interval_length(interval_clip(a, b)) > shorter_ns / 2 ||
@@ -51,16 +40,16 @@ static bool same_recording_time(struct interval a, struct interval b)
 }
 
 /* The segments that hold anything, by step folder and then by start. */
-static struct order order_by_folder(const struct segments *segments,
-                                    const struct trace_files *files)
+static struct segment_order order_by_folder(const struct segments *segments,
+                                            const struct trace_files *files)
 {
-    struct order order = {0};
+    struct segment_order order = {0};
     for (size_t i = 0; i < segments->count; i++) {
         const struct segment *segment = &segments->at[i];
         if (segment->rank != NULL &&
             segment->rank->extent.start_ns <= segment->rank->extent.end_ns) {
-            VECTOR_PUSH(&order, (struct sort_key){files->at[segment->file].step,
-                                                  segment->rank->extent.start_ns, i});
+            VECTOR_PUSH(&order, (struct segment_key){files->at[segment->file].step,
+                                                     segment->rank->extent.start_ns, i});
         }
     }
     VECTOR_SORT(&order, compare_sorted);
@@ -69,9 +58,10 @@ static struct order order_by_folder(const struct segments *segments,
 
 bool segments_plan_shifts(const struct segments *segments, struct trace_files *files)
 {
-    struct order order = order_by_folder(segments, files);
+    struct segment_order order = order_by_folder(segments, files);
     struct interval before = INTERVAL_NOTHING; /* of the folder before, as recorded */
     int64_t end_ns = INT64_MIN;                /* of all folders before, as shifted */
+    struct map latest = {0}; /* from an identity to its segment in the folders before */
     bool shifted = false;
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         struct interval extent = INTERVAL_NOTHING;
@@ -81,9 +71,25 @@ bool segments_plan_shifts(const struct segments *segments, struct trace_files *f
         if (order.at[first].major == UNKNOWN) {
             continue;
         }
+        /* A rank is compared with itself where it can be, since its peers' clocks may be off. */
+        int votes = 0;
+        bool compared = false;
+        for (size_t i = first; i < end; i++) {
+            const struct segment *segment = &segments->at[order.at[i].index];
+            const size_t own = map_get(&latest, segment->identity);
+            if (own != MAP_ABSENT && own < first) {
+                compared = true;
+                votes += segments_same_time(segments->at[order.at[own].index].rank->extent,
+                                            segment->rank->extent)
+                             ? 1
+                             : -1;
+            }
+            map_put(&latest, segment->identity, i);
+        }
+        const bool restarts = compared ? votes > 0 : segments_same_time(before, extent);
         int64_t shift_ns = 0;
-        if (end_ns != INT64_MIN && (shifted || same_recording_time(before, extent)) &&
-            end_ns > extent.start_ns && interval_length(extent) < TIME_LIMIT_NS - end_ns) {
+        if (end_ns != INT64_MIN && (shifted || restarts) && end_ns > extent.start_ns &&
+            interval_length(extent) < TIME_LIMIT_NS - end_ns) {
             shift_ns = end_ns - extent.start_ns;
             shifted = true;
         }
@@ -93,6 +99,7 @@ bool segments_plan_shifts(const struct segments *segments, struct trace_files *f
         before = extent;
         end_ns = quantity_max(end_ns, extent.end_ns + shift_ns);
     }
+    map_free(&latest);
     VECTOR_FREE(&order);
     return shifted;
 }
@@ -139,8 +146,9 @@ static void write_identity(struct buffer *out, const struct segment *segment,
                       by_stage ? stage_of(rank) : 0, names_text(&rank->names, role));
     } else if (rank->device_number != UNKNOWN && rank->label != NAME_EMPTY) {
         buffer_format(out, "device %" PRIu32 " %" PRId32, file->worker, rank->device_number);
-    } else if ((file->format->is_log || (segment->has_siblings && !file->format->many_ranks &&
-                                         rank->kind != RANK_PROCESS)) &&
+    } else if ((file->format->is_log || file->rank_is_local ||
+                (segment->has_siblings && !file->format->many_ranks &&
+                 rank->kind != RANK_PROCESS)) &&
                (rank->label != NAME_EMPTY || place->pp_rank != UNKNOWN)) {
         buffer_format(out, "place %" PRId32 " %" PRId32 " %" PRId32 " %" PRId32 " %s",
                       place->pp_rank, place->dp_rank, place->tp_rank, place->cp_rank,
@@ -150,25 +158,34 @@ static void write_identity(struct buffer *out, const struct segment *segment,
     }
 }
 
-/* Orders the segments by rank, in order of first sight, and then by time. */
-static struct order order_by_rank(const struct segments *segments, const struct trace_files *files)
+void segments_identify(struct segments *segments, const struct trace_files *files)
 {
-    struct order order = {0};
     struct names identities = {0};
     struct buffer identity = {0};
     bool by_stage = stages_share_a_number(segments);
     for (size_t i = 0; i < segments->count; i++) {
-        const struct segment *segment = &segments->at[i];
+        struct segment *segment = &segments->at[i];
         if (segment->rank->kind == RANK_PROCESS && files->count > 1) {
             segment->rank->place.rank = UNKNOWN;
         }
         write_identity(&identity, segment, &files->at[segment->file], by_stage);
-        VECTOR_PUSH(&order, (struct sort_key){names_intern_text(&identities, identity.bytes),
-                                              segment->rank->extent.start_ns, i});
+        segment->identity = names_intern_text(&identities, identity.bytes);
     }
-    VECTOR_SORT(&order, compare_sorted);
     buffer_free(&identity);
     names_free(&identities);
+}
+
+struct segment_order segments_by_rank(const struct segments *segments)
+{
+    struct segment_order order = {0};
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->at[i];
+        if (segment->rank != NULL) {
+            VECTOR_PUSH(&order,
+                        (struct segment_key){segment->identity, segment->rank->extent.start_ns, i});
+        }
+    }
+    VECTOR_SORT(&order, compare_sorted);
     return order;
 }
 
@@ -193,12 +210,12 @@ static struct segment *drop_duplicate(struct segment *a, struct segment *b,
         problems_add(problems, PROBLEM_DUPLICATE_RANK, name, PROBLEM_NO_OFFSET, 1,
                      "a rank is left out: %s holds it for the same time", kept_name);
     }
-    drop_segment(dropped);
+    segment_drop(dropped);
     return kept;
 }
 
 /* Also tells whether the segments of some rank repeat a step's number. */
-static bool drop_duplicates(struct segments *segments, const struct order *order,
+static bool drop_duplicates(struct segments *segments, const struct segment_order *order,
                             const struct trace_files *files, struct problems *problems)
 {
     bool steps_repeat = false;
@@ -208,7 +225,7 @@ static bool drop_duplicates(struct segments *segments, const struct order *order
         assert(segment->rank != NULL && (last == NULL || last->rank != NULL));
         if (last == NULL || order->at[i].major != order->at[i - 1].major) {
             last = segment;
-        } else if (same_recording_time(last->rank->extent, segment->rank->extent)) {
+        } else if (segments_same_time(last->rank->extent, segment->rank->extent)) {
             last = drop_duplicate(last, segment, files, problems);
         } else {
             /* A log that was rotated goes on with the step that it was in. */
@@ -228,8 +245,8 @@ static bool drop_duplicates(struct segments *segments, const struct order *order
 
 /* Finds the end of the segments that were recorded together with the one at `first`: those of its
  * step folder, or without folders those that overlap in time. Gives the steps that they hold. */
-static size_t find_cycle(const struct segments *segments, const struct order *order, size_t first,
-                         struct number_range *steps)
+static size_t find_cycle(const struct segments *segments, const struct segment_order *order,
+                         size_t first, struct number_range *steps)
 {
     *steps = (struct number_range){INT64_MAX, 0};
     int64_t folder = order->at[first].major;
@@ -252,7 +269,7 @@ static size_t find_cycle(const struct segments *segments, const struct order *or
 static void renumber_steps(struct segments *segments, const struct trace_files *files,
                            bool steps_repeat, struct problems *problems)
 {
-    struct order order = order_by_folder(segments, files);
+    struct segment_order order = order_by_folder(segments, files);
     int64_t next = 0;
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         struct number_range steps;
@@ -277,7 +294,7 @@ static void renumber_steps(struct segments *segments, const struct trace_files *
 
 void segments_join(struct segments *segments, const struct trace_files *files, struct job *job)
 {
-    struct order order = order_by_rank(segments, files);
+    struct segment_order order = segments_by_rank(segments);
     bool steps_repeat = drop_duplicates(segments, &order, files, &job->problems);
     renumber_steps(segments, files, steps_repeat, &job->problems);
 

@@ -10,6 +10,7 @@ struct segment {
     bool has_siblings;     /* the file holds other ranks too */
     struct rank *rank;     /* summarised, and without its detail */
     struct detail *detail; /* owned; NULL unless it was kept */
+    uint32_t identity;     /* the same for all segments of a rank; set by segments_identify */
 };
 
 struct segments {
@@ -18,6 +19,29 @@ struct segments {
 
 /* Frees segments that still own their ranks. */
 void segments_free(struct segments *segments);
+
+/* Frees its rank and detail, and leaves NULL. */
+void segment_drop(struct segment *segment);
+
+/* Whether two recordings are of the same time, and not one after the other. */
+bool segments_same_time(struct interval a, struct interval b);
+
+/* Comes before the rest. */
+void segments_identify(struct segments *segments, const struct trace_files *files);
+
+/* A segment, with what orders it among the others. */
+struct segment_key {
+    int64_t major;
+    int64_t minor;
+    size_t index;
+};
+
+struct segment_order {
+    VECTOR_FIELDS(struct segment_key);
+};
+
+/* Those not dropped: by rank, in order of first sight, and then by time. The caller frees it. */
+struct segment_order segments_by_rank(const struct segments *segments);
 
 /* Where step folders each count time from the same start, sets the files' `shift_ns` so that they
  * follow one another, and is true: they must then be read again. */

@@ -160,6 +160,7 @@ struct rank {
     int32_t chunks;
     int32_t device_number; /* on its host, of the GPU or TPU whose work it shows; or UNKNOWN */
     name_id host;
+    uint64_t process_id; /* set by loading, from its first thread; 0 if none is known */
     name_id label; /* what to call it in place of "rank N": a process name or a log's identifier */
     VECTOR(name_id) files; /* the paths it came from, at least one; empty for none */
     enum time_base time_base;

@@ -291,7 +291,7 @@ class Trouble(Finding):
                  self.write("words.json", "hello\n"): "not a trace",
                  self.write("a.xz", lzma.compress(b"[]")): "xzcat",
                  self.write("a.gz", gzip.compress(gzip.compress(b"[]"))): "gzipped twice",
-                 shutil.make_archive(self.scratch / "a", "gztar", harness.DATA / "damaged"): "tar",
+                 shutil.make_archive(self.scratch / "a", "xztar", harness.DATA / "damaged"): "xz",
                  self.write("lfs.json", "version https://git-lfs.github.com/spec/v1\n"): "LFS",
                  self.write("late.json", f"Welcome\n\n{json.dumps(trace())}"): "on line 3",
                  self.write("a.nsys-rep", b"NVIDIA Tegra Profiler Report 1\n\0"): "Nsight"}

@@ -157,7 +157,7 @@ static void fuzz_file_names(const struct fuzzer *fuzzer)
     struct index_sets similar = probe_find_similar(&files);
     struct load_request request = LOAD_REQUEST_DEFAULTS;
     request.pattern = pattern;
-    struct index_sets runs = grouping_make_runs(&files, &similar, &request, &keys);
+    struct index_sets runs = grouping_make_runs(&files, &similar, &request, false, &keys);
     size_t half = paths.count / 2;
     size_t *partners = memory_alloc(half, sizeof *partners);
     if (half > 0) {
@@ -216,8 +216,10 @@ static void list_targets(void)
         puts(targets[i].name);
     }
     for (size_t i = 0; i < format_count(); i++) {
-        if (format_at(i)->use == FORMAT_TIMED || format_at(i)->use == FORMAT_GRAPH) {
-            puts(format_at(i)->name);
+        const struct format *format = format_at(i);
+        if ((format->use == FORMAT_TIMED || format->use == FORMAT_GRAPH) &&
+            format->converts_to == NULL) {
+            puts(format->name);
         }
     }
 }

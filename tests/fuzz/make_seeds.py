@@ -4,10 +4,13 @@ Usage: make_seeds.py RANKLINE FOLDER
 """
 
 import gzip
+import io
 import json
 import subprocess
 import sys
+import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -27,6 +30,20 @@ def content(path):
 
 def compact(value):
     return json.dumps(value, separators=(",", ":")).encode()
+
+
+def containers(trace):
+    """A run of two cycles in each kind of archive, and a zstd frame that stores its one block."""
+    members = {f"iteration_{step}/rank{rank}.json": trace for step in (1, 2) for rank in (0, 1)}
+    tarred, zipped = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tarred, mode="w") as tar, zipfile.ZipFile(zipped, "w") as archive:
+        for name, text in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text))
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
+    yield from (tarred.getvalue(), gzip.compress(tarred.getvalue(), mtime=0), zipped.getvalue())
+    yield b"\x28\xb5\x2f\xfd\0\x50" + (len(trace) << 3 | 1).to_bytes(3, "little") + trace
 
 
 def kept():
@@ -59,6 +76,9 @@ def made(rankline, scratch):
     yield xplanes.tpu_host()
     yield content(TOP / "tests/data/recorded/jax-pipeline/127.0.0.1.trace.json.gz")[:HEAD_BYTES]
     yield gzip.compress(kineto, mtime=0)
+    yield from containers(kineto[:HEAD_BYTES // 2])
+    log = content(TOP / "tests/data/cases/restart-appended-logs/model_worker-0.log")
+    yield b"\n".join(line for line in log.splitlines() if b"optimizer" in line.lower())
     yield kineto[:HEAD_BYTES].decode().encode("utf-16")
     for style in ("runtime", "megatron"):
         run(sys.executable, TOP / "tests" / "tools" / "make-gpu-pipeline", scratch / style,

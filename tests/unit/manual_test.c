@@ -146,6 +146,7 @@ TEST(states_the_limits)
         int64_t value;
     } limits[] = {
         {"search Ta ", WALK_MOST_ENTRIES},
+        {"past 64 MiB Ta ", SOURCE_MOST_EXPANSION},
         {"record Ta ", JSON_MOST_DEPTH},
         {"string Ta ", JSON_MOST_RECORD_MIB},
         {"configuration Ta ", DOCUMENT_MOST_BYTES >> 20},

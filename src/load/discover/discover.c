@@ -17,6 +17,7 @@ struct finder {
     struct discovery *discovery;
     struct walk walk;
     struct names keys;
+    struct map in_runs; /* the indices of the files that some run has */
 };
 
 /* Forgets the step in the paths unless they differ in it. Returns what it forgot, or UNKNOWN. */
@@ -97,7 +98,10 @@ static char *run_name(const struct finder *finder, const struct run *run, enum r
     size_t skipped = finder->discovery->request.path_count == 1 ? file->root_bytes : 0;
     const char *folder = names_text(&finder->keys, file->folder) + skipped;
     struct buffer name = {0};
-    if (naming == BY_FOLDER) {
+    if (naming == BY_FOLDER && file->role != 0 && file->folder != VECTOR_LAST(&run->files).folder) {
+        const char *slash = folder[0] != '\0' ? memrchr(folder, '/', strlen(folder) - 1) : NULL;
+        buffer_format(&name, "%.*s*", slash != NULL ? (int)(slash - folder) + 1 : 0, folder);
+    } else if (naming == BY_FOLDER) {
         buffer_add(&name, folder, folder[0] != '\0' ? strlen(folder) - 1 : 0);
     } else if (naming == BY_SERIES && run->file_count > 1) {
         const char *series = names_text(&finder->keys, file->series);
@@ -172,7 +176,8 @@ bool discovery_is_one_run(const struct discovery *discovery, struct error *error
     return fail_with_runs(discovery, why.message, error);
 }
 
-/* How well a run answers to a name: 0 for not at all, and more for better. */
+/* How well a run answers to a name: 0 for not at all, 1 for a mere part of it, and more for better.
+ */
 static int run_match(const struct run *run, const char *wanted)
 {
     size_t length = strlen(wanted);
@@ -191,13 +196,19 @@ static int run_match(const struct run *run, const char *wanted)
            strstr(run->files.at[0].locator.path, wanted) != NULL;
 }
 
-static bool keep_named_run(struct discovery *discovery, const char *wanted, struct error *error)
+static int best_match(const struct discovery *discovery, const char *wanted)
 {
     int best = 0;
     for (size_t i = 0; i < discovery->runs.count; i++) {
         int match = run_match(&discovery->runs.at[i], wanted);
         best = match > best ? match : best;
     }
+    return best;
+}
+
+static bool keep_named_run(struct discovery *discovery, const char *wanted, struct error *error)
+{
+    const int best = best_match(discovery, wanted);
     struct error why;
     if (best == 0) {
         error_format(&why, "has no run called \"%.100s\"; it holds", wanted);
@@ -225,6 +236,18 @@ static const struct trace_file *find_refused(const struct trace_files *files, en
         }
     }
     return NULL;
+}
+
+static bool explain_refusal(const struct trace_file *file, struct error *error)
+{
+    struct recording recording = {0};
+    struct trace_file tried = *file;
+    if (trace_file_read(&tried, NULL, &(struct read_options){0}, NULL, &recording, error) ==
+        READ_DONE) {
+        error_format(error, "%s: changed while it was being looked at", trace_file_name(file));
+    }
+    recording_free(&recording);
+    return false;
 }
 
 static bool fail_on_sizes(const struct finder *finder, struct error *error)
@@ -256,19 +279,16 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
     const struct trace_file *file = find_refused(&walk->files, FORMAT_UNSUPPORTED);
     file = file != NULL ? file : find_refused(&walk->files, FORMAT_ANNOTATIONS);
     for (size_t i = 0; i < walk->files.count && file == NULL; i++) {
-        file = walk->files.at[i].unreadable ? &walk->files.at[i] : NULL;
+        file = walk->files.at[i].unreadable || walk->files.at[i].container != NULL ||
+                       walk_is_archive_name(walk->files.at[i].locator.path)
+                   ? &walk->files.at[i]
+                   : NULL;
     }
     if (file != NULL) {
-        struct recording recording = {0};
-        struct trace_file tried = *file;
-        if (trace_file_read(&tried, NULL, &(struct read_options){0}, NULL, &recording, error) ==
-            READ_DONE) {
-            error_format(error, "%s: changed while it was being looked at", trace_file_name(file));
-        }
-        recording_free(&recording);
-        return false;
+        return explain_refusal(file, error);
     }
-    if (walk->files.count == 0 && problems->list.count > 0) {
+    if (problems->list.count > 0 &&
+        (walk->files.count == 0 || problems->list.at[0].kind != PROBLEM_UNREADABLE_FILE)) {
         return error_set(error, "%s: %s", problems->list.at[0].file, problems->list.at[0].message);
     }
     if (request->pp_size != UNKNOWN || request->vpp_size != UNKNOWN) {
@@ -297,16 +317,143 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
     return false;
 }
 
-static void note_unsupported_file(const struct finder *finder)
+/* Why a file that may hold a trace is in no run, or NULL. */
+static const char *why_unread(const struct trace_file *file)
 {
-    const struct trace_file *file = find_refused(&finder->walk.files, FORMAT_UNSUPPORTED);
-    if (file != NULL && !file->named) {
-        problems_note(&finder->discovery->problems, "%s is left out: %s", file->locator.path,
-                      file->format->description);
+    if (file->format != NULL) {
+        return file->format->use == FORMAT_UNSUPPORTED ? file->format->description : NULL;
     }
+    if (file->container == NULL && walk_is_archive_name(file->locator.path)) {
+        return file->locator.archive_length > 0
+                   ? "is an archive inside an archive; unpack the outer one"
+                   : "is an archive; give its path to open it";
+    }
+    return file->container;
 }
 
-static bool find_runs(struct finder *finder, struct progress *progress, struct error *error)
+/* One note for each cause. Those that a run has adopted are reported when it is read. */
+static void note_unread_files(const struct finder *finder)
+{
+    const struct trace_files *files = &finder->walk.files;
+    struct index_sets causes = {0};
+    struct map index = {0};
+    for (size_t i = 0; i < files->count; i++) {
+        if (map_get(&finder->in_runs, i) == MAP_ABSENT && why_unread(&files->at[i]) != NULL) {
+            index_sets_add(&causes, &index, (uintptr_t)why_unread(&files->at[i]), i);
+        }
+    }
+    for (size_t i = 0; i < causes.count; i++) {
+        const struct trace_file *file = &files->at[causes.at[i].at[0]];
+        struct error why;
+        error_format(&why, "%s: %s", file->locator.path, why_unread(file));
+        if (file->format != NULL) {
+            explain_refusal(file, &why);
+        }
+        if (causes.at[i].count > 1) {
+            error_format(&why, "%s (and %zu more like it)", why.message, causes.at[i].count - 1);
+        }
+        problems_note(&finder->discovery->problems, "left out: %s", why.message);
+    }
+    map_free(&index);
+    index_sets_free(&causes);
+}
+
+/* Why a run is not what a user means when it lies beside a job's traces, or NULL if it may be. */
+static const char *why_minor(const struct run *run)
+{
+    const struct trace_file *file = &run->files.at[0];
+    if (file->format == NULL || file->named) {
+        return NULL;
+    }
+    if (file->format->whole_run) {
+        return "has no measured times";
+    }
+    if (file->format->converts_to != NULL) {
+        return "is another profiler's report";
+    }
+    const bool rankless = file->hint == HINT_NONE && file->header_rank == UNKNOWN &&
+                          !file->many_ranks && !file->exported &&
+                          file->head_extent.start_ns <= file->head_extent.end_ns;
+    return rankless ? "is of a process that is no rank of the job" : NULL;
+}
+
+static bool is_beside(const struct trace_file *minor, const struct trace_file *trace)
+{
+    if (minor->folder != trace->folder || trace->format == NULL ||
+        trace->format->use != FORMAT_TIMED) {
+        return false;
+    }
+    const struct interval shared = interval_clip(minor->head_extent, trace->head_extent);
+    return !minor->format->head_tells ||
+           (trace->head_extent.start_ns <= trace->head_extent.end_ns &&
+            (trace->hint == HINT_NAMED || trace->header_rank != UNKNOWN) &&
+            shared.start_ns - shared.end_ns <= MOST_CLOCK_OFFSET_NS);
+}
+
+/* A server's front end, or a configuration that looks like a task graph, makes no second run. */
+static void drop_minor_runs(struct discovery *discovery)
+{
+    size_t major = 0;
+    while (major < discovery->runs.count && why_minor(&discovery->runs.at[major]) != NULL) {
+        major++;
+    }
+    for (size_t i = 0; i < discovery->runs.count; i++) {
+        const struct run *run = &discovery->runs.at[i];
+        if (major == discovery->runs.count ||
+            (i != major &&
+             (why_minor(run) == NULL ||
+              !is_beside(&run->files.at[0], &discovery->runs.at[major].files.at[0])))) {
+            return;
+        }
+    }
+    for (size_t i = 0; i < discovery->runs.count; i++) {
+        struct run *run = &discovery->runs.at[i];
+        if (i != major) {
+            problems_note(&discovery->problems,
+                          "%s is left out: it %s; --run with that name opens it", run->name,
+                          why_minor(run));
+            run_free(run);
+        }
+    }
+    discovery->runs.at[0] = discovery->runs.at[major];
+    discovery->runs.count = 1;
+}
+
+static void make_runs(struct finder *finder, const struct index_sets *similar, bool by_names)
+{
+    struct discovery *discovery = finder->discovery;
+    while (discovery->runs.count > 0) {
+        run_free(&discovery->runs.at[--discovery->runs.count]);
+    }
+    struct index_sets runs = grouping_make_runs(&finder->walk.files, similar, &discovery->request,
+                                                by_names, &finder->keys);
+    for (size_t i = 0; i < runs.count; i++) {
+        VECTOR_PUSH(&discovery->runs, make_run(finder, &runs.at[i]));
+        for (size_t j = 0; j < runs.at[i].count; j++) {
+            map_put(&finder->in_runs, runs.at[i].at[j], i);
+        }
+    }
+    index_sets_free(&runs);
+    name_runs(finder);
+    VECTOR_SORT(&discovery->runs, compare_runs);
+}
+
+/* Parts NAME@N, unless a run is called so. */
+static void read_run_name(struct discovery *discovery)
+{
+    const char *wanted = discovery->request.run != NULL ? discovery->request.run : "";
+    const char *at = strrchr(wanted, '@');
+    int64_t launch = 0;
+    const bool numbered = at != NULL && quantity_parse_integer(at + 1, strlen(at + 1), &launch) &&
+                          launch > 0 && best_match(discovery, wanted) == 0;
+    discovery->launch = numbered ? (size_t)launch : 0;
+    free(discovery->run_name);
+    discovery->run_name =
+        memory_copy_bytes(wanted, numbered ? (size_t)(at - wanted) : strlen(wanted));
+}
+
+static bool find_runs(struct finder *finder, bool all_archives, struct progress *progress,
+                      struct error *error)
 {
     struct discovery *discovery = finder->discovery;
     const struct load_request *request = &discovery->request;
@@ -320,14 +467,17 @@ static bool find_runs(struct finder *finder, struct progress *progress, struct e
             return false;
         }
     }
+    walk_archives(request, all_archives, progress, &finder->walk, &discovery->problems);
     naming_read(files, request->pattern, &finder->keys);
     struct index_sets similar =
         probe_files(files, request, &finder->keys, progress, &discovery->problems);
-    struct index_sets runs = grouping_make_runs(files, &similar, request, &finder->keys);
-    for (size_t i = 0; i < runs.count; i++) {
-        VECTOR_PUSH(&discovery->runs, make_run(finder, &runs.at[i]));
+    make_runs(finder, &similar, false);
+    read_run_name(discovery);
+    const char *wanted = discovery->run_name;
+    /* The name may be that of a part of a run, such as one of its cycles. */
+    if (wanted[0] != '\0' && best_match(discovery, wanted) <= 1) {
+        make_runs(finder, &similar, true);
     }
-    index_sets_free(&runs);
     index_sets_free(&similar);
     if (progress_cancelled(progress)) {
         return error_set(error, "cancelled");
@@ -335,10 +485,12 @@ static bool find_runs(struct finder *finder, struct progress *progress, struct e
     if (discovery->runs.count == 0) {
         return fail_on_nothing(finder, error);
     }
-    note_unsupported_file(finder);
-    name_runs(finder);
-    VECTOR_SORT(&discovery->runs, compare_runs);
-    return request->run == NULL || keep_named_run(discovery, request->run, error);
+    note_unread_files(finder);
+    if (wanted[0] == '\0') {
+        drop_minor_runs(discovery);
+        return true;
+    }
+    return keep_named_run(discovery, wanted, error);
 }
 
 struct discovery *load_discover(const struct load_request *request, struct progress *progress,
@@ -351,7 +503,16 @@ struct discovery *load_discover(const struct load_request *request, struct progr
     struct finder finder = {.discovery = memory_alloc(1, sizeof *finder.discovery)};
     finder.discovery->request = *request;
     finder.discovery->request.threads = load_threads(request);
-    bool found = find_runs(&finder, progress, error);
+    bool found = find_runs(&finder, false, progress, error);
+    /* Archives in a folder are the last resort: beside traces, they mostly hold copies of them. */
+    if (finder.discovery->runs.count == 0 && finder.walk.closed_archives > 0) {
+        trace_files_free(&finder.walk.files);
+        finder.walk = (struct walk){0};
+        problems_free(&finder.discovery->problems);
+        finder.discovery->problems = (struct problems){0};
+        found = find_runs(&finder, true, progress, error);
+    }
+    map_free(&finder.in_runs);
     trace_files_free(&finder.walk.files);
     names_free(&finder.keys);
     if (!found) {
@@ -371,6 +532,7 @@ void discovery_free(struct discovery *discovery)
     }
     VECTOR_FREE(&discovery->runs);
     problems_free(&discovery->problems);
+    free(discovery->run_name);
     free(discovery);
 }
 
@@ -386,7 +548,11 @@ void run_add_paths(const struct run *run, struct texts *paths)
 {
     for (size_t i = 0; i < run->files.count; i++) {
         const struct trace_file *file = &run->files.at[i];
-        VECTOR_PUSH(paths, memory_copy_text(file->locator.path));
+        if (i == 0 || file->locator.archive_length == 0 ||
+            strncmp(file[-1].locator.path, file->locator.path, file->locator.archive_length + 1) !=
+                0) {
+            VECTOR_PUSH(paths, locator_disk_path(&file->locator));
+        }
         if (file->annotations != NULL) {
             VECTOR_PUSH(paths, memory_copy_text(file->annotations));
         }

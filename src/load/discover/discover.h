@@ -18,7 +18,11 @@ struct run {
 /* Never changes once made, so any number of loads may use it at once. Jobs may outlive it. */
 struct discovery {
     struct load_request request;
-    VECTOR(struct run) runs;  /* at least one, by name; only those that the request allows */
+    VECTOR(struct run) runs; /* at least one, by name; only those that the request allows */
+    /* Only reading shows whether a run's files are of several launches of a job. --run NAME@N asks
+     * for the Nth, from 1 for the oldest; 0 is the newest. */
+    size_t launch;
+    char *run_name;           /* the NAME; empty if there is none */
     struct problems problems; /* every job made from it gets a copy */
 };
 

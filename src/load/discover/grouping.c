@@ -20,6 +20,7 @@
 struct grouping {
     struct trace_files *files;
     const struct load_request *request;
+    bool by_names;
     struct names *keys;
     struct index_sets runs;
 };
@@ -30,23 +31,50 @@ static struct trace_file *member(const struct grouping *grouping, const struct i
     return &grouping->files->at[set->at[index]];
 }
 
-/* What tells the file's rank from the others of a run. */
-static uint64_t identity(const struct trace_file *file)
+static int32_t rank_number(const struct trace_file *file)
+{
+    return file->hint != HINT_NAMED && file->header_rank != UNKNOWN ? file->header_rank
+                                                                    : file->place.rank;
+}
+
+/* The part of the job within which its number may count, or 0: a role, or a place in its name. */
+static uint64_t part_of_job(const struct trace_file *file)
 {
     const struct place *place = &file->place;
-    if (file->hint != HINT_NAMED && file->header_rank != UNKNOWN) {
-        return (uint64_t)file->header_rank;
+    if (file->hint == HINT_NAMED ||
+        (place->pp_rank == UNKNOWN && place->dp_rank == UNKNOWN && place->tp_rank == UNKNOWN)) {
+        return file->role;
     }
-    if (place->rank != UNKNOWN) {
-        return (uint64_t)place->rank;
+    return hash_mix(map_key((uint32_t)place->pp_rank, (uint32_t)place->dp_rank),
+                    (uint32_t)place->tp_rank);
+}
+
+/* What tells the file's rank from the others of a run. The top bit sets hashes apart from ranks. */
+static uint64_t identity(const struct trace_file *file)
+{
+    if (part_of_job(file) != 0) {
+        return hash_mix(part_of_job(file), (uint32_t)rank_number(file)) | UINT64_C(1) << 63;
     }
-    if (place->pp_rank == UNKNOWN && place->dp_rank == UNKNOWN && place->tp_rank == UNKNOWN) {
-        return NO_IDENTITY;
+    return rank_number(file) != UNKNOWN ? (uint64_t)rank_number(file) : NO_IDENTITY;
+}
+
+static void mark_local_ranks(const struct grouping *grouping, const struct index_set *run)
+{
+    struct map holders = {0};
+    bool local = false;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct trace_file *file = member(grouping, run, i);
+        const size_t other = map_get(&holders, (uint32_t)rank_number(file));
+        if (rank_number(file) != UNKNOWN && part_of_job(file) != 0) {
+            local |= other != MAP_ABSENT &&
+                     part_of_job(member(grouping, run, other)) != part_of_job(file);
+            map_put(&holders, (uint32_t)rank_number(file), i);
+        }
     }
-    /* The top bit keeps places apart from ranks. */
-    const uint64_t axes = hash_mix(map_key((uint32_t)place->pp_rank, (uint32_t)place->dp_rank),
-                                   (uint32_t)place->tp_rank);
-    return axes | UINT64_C(1) << 63;
+    for (size_t i = 0; i < run->count; i++) {
+        member(grouping, run, i)->rank_is_local = local;
+    }
+    map_free(&holders);
 }
 
 /* Ranks and stages count from 0, so numbers that never are 0 are something else. */
@@ -95,24 +123,6 @@ static bool find_clash(const struct grouping *grouping, const struct index_set *
     }
     map_free(&seen);
     return found;
-}
-
-/* Each host's folder may count its own ranks from 0; then only headers or order can number them. */
-static void forget_local_ranks(const struct grouping *grouping, const struct index_set *set)
-{
-    size_t earlier = 0;
-    size_t later = 0;
-    if (!find_clash(grouping, set, &earlier, &later) ||
-        member(grouping, set, later)->hint == HINT_NONE ||
-        strcmp(path_base_name(names_text(grouping->keys, member(grouping, set, earlier)->worker)),
-               path_base_name(names_text(grouping->keys, member(grouping, set, later)->worker))) !=
-            0) {
-        return;
-    }
-    for (size_t i = 0; i < set->count; i++) {
-        member(grouping, set, i)->hint = HINT_NONE;
-        member(grouping, set, i)->place.rank = UNKNOWN;
-    }
 }
 
 static int compare_indices(const void *a, const void *b)
@@ -171,6 +181,67 @@ static void part_by_time(struct grouping *grouping, struct index_set *set)
     VECTOR_FREE(&dates);
 }
 
+/* Whether each rank's files were recorded one after another, and by the same process. */
+static bool follow_in_time(const struct grouping *grouping, const struct index_set *set,
+                           bool *same_processes)
+{
+    VECTOR(struct dated) dates = {0};
+    for (size_t i = 0; i < set->count; i++) {
+        VECTOR_PUSH(&dates,
+                    (struct dated){member(grouping, set, i)->head_extent.start_ns, set->at[i]});
+    }
+    VECTOR_SORT(&dates, compare_dated);
+    struct map latest = {0};
+    bool follow = !grouping->by_names && time_is_date(dates.at[0].time);
+    *same_processes = true;
+    /* Those that showed no time come last, and will be reported when they are read. */
+    for (size_t i = 0; i < dates.count && follow && time_is_date(dates.at[i].time); i++) {
+        const struct trace_file *file = &grouping->files->at[dates.at[i].index];
+        const size_t before = map_get(&latest, identity(file));
+        if (before != MAP_ABSENT && identity(file) != NO_IDENTITY) {
+            const bool same = grouping->files->at[dates.at[before].index].process == file->process;
+            /* Two jobs may have run at once. */
+            follow = dates.at[i].time - dates.at[before].time > (same ? 0 : MOST_CLOCK_OFFSET_NS);
+            *same_processes &= same && file->process != 0;
+        }
+        map_put(&latest, identity(file), i);
+    }
+    map_free(&latest);
+    VECTOR_FREE(&dates);
+    return follow;
+}
+
+/* Each host's folder may count its own ranks from 0; then only headers or order can number them. */
+static void forget_local_ranks(const struct grouping *grouping, const struct index_set *set)
+{
+    size_t earlier = 0;
+    size_t later = 0;
+    bool same_processes = false;
+    if (!find_clash(grouping, set, &earlier, &later) ||
+        member(grouping, set, later)->hint == HINT_NONE ||
+        follow_in_time(grouping, set, &same_processes) ||
+        strcmp(path_base_name(names_text(grouping->keys, member(grouping, set, earlier)->worker)),
+               path_base_name(names_text(grouping->keys, member(grouping, set, later)->worker))) !=
+            0) {
+        return;
+    }
+    for (size_t i = 0; i < set->count; i++) {
+        member(grouping, set, i)->hint = HINT_NONE;
+        member(grouping, set, i)->place.rank = UNKNOWN;
+    }
+}
+
+/* Whether the names part the files into whole runs, as in run1_rank0.json and run2_rank0.json. */
+static bool names_tell_runs(const struct grouping *grouping, const struct index_sets *series)
+{
+    const uint64_t first = identity(member(grouping, &series->at[0], 0));
+    bool tell = series->count > 1;
+    for (size_t i = 1; i < series->count; i++) {
+        tell = tell && identity(member(grouping, &series->at[i], 0)) == first;
+    }
+    return tell;
+}
+
 static void part_clashes(struct grouping *grouping, const struct index_set *set)
 {
     size_t earlier = 0;
@@ -184,6 +255,12 @@ static void part_clashes(struct grouping *grouping, const struct index_set *set)
     for (size_t i = 0; i < set->count; i++) {
         index_sets_add(&series, &index, member(grouping, set, i)->series, set->at[i]);
     }
+    bool same_processes = false;
+    const bool together = follow_in_time(grouping, set, &same_processes) &&
+                          (same_processes || !names_tell_runs(grouping, &series));
+    if (together) {
+        add_run(grouping, set->at, set->count);
+    }
     /* A number that differs in every name, such as a process id, does not tell runs apart. */
     if (series.count == set->count) {
         for (size_t i = 1; i < series.count; i++) {
@@ -191,7 +268,7 @@ static void part_clashes(struct grouping *grouping, const struct index_set *set)
             series.at[i].count = 0;
         }
     }
-    for (size_t i = 0; i < series.count; i++) {
+    for (size_t i = 0; i < series.count && !together; i++) {
         part_by_time(grouping, &series.at[i]);
     }
     map_free(&index);
@@ -252,6 +329,7 @@ enum reach { SAME_FOLDER, SIBLING_FOLDERS, ANYWHERE };
 enum fit {
     FIT_NAMELESS, /* no name gives a rank, or they are logs, whose lines give their own */
     FIT_COMPLETE, /* together they hold every rank from 0 to the last */
+    FIT_ROLES,    /* each says what role it has in the job */
     FIT_ANY,
 };
 
@@ -260,7 +338,7 @@ static uint64_t join_key(struct grouping *grouping, const struct index_set *run,
 {
     const struct trace_file *file = member(grouping, run, 0);
     bool log = trace_file_is_log(file);
-    if (is_whole_run(file) ||
+    if (is_whole_run(file) || (fit == FIT_ROLES && (file->role == 0 || grouping->by_names)) ||
         (fit == FIT_NAMELESS && !log && !file->exported && file->hint == HINT_NAMED) ||
         (fit == FIT_NAMELESS && file->hint == HINT_NUMBER && run->count > 1 && !log)) {
         return NO_KEY;
@@ -271,10 +349,13 @@ static uint64_t join_key(struct grouping *grouping, const struct index_set *run,
         const char *slash = length > 1 ? memrchr(folder, '/', length - 1) : NULL;
         length = slash != NULL ? (size_t)(slash - folder) : 0;
     }
+    const struct format *format = file->format != NULL && file->format->converts_to != NULL
+                                      ? file->format->converts_to
+                                      : file->format;
     struct buffer key = {0};
     buffer_format(&key, "%.*s %s %d %d %d %u %d", (int)length, folder,
-                  file->format != NULL ? file->format->name : "", file->exported, file->pp_size,
-                  file->chunks, reach == SIBLING_FOLDERS ? file->pattern : 0,
+                  format != NULL ? format->name : "", file->exported, file->pp_size, file->chunks,
+                  reach == SIBLING_FOLDERS ? file->pattern : 0,
                   fit == FIT_NAMELESS && !log && identity(file) == NO_IDENTITY);
     name_id id = names_intern_text(grouping->keys, key.bytes);
     buffer_free(&key);
@@ -363,8 +444,9 @@ static void adopt_damaged_files(struct grouping *grouping)
     for (size_t i = 0; i < grouping->files->count; i++) {
         const struct trace_file *file = &grouping->files->at[i];
         size_t run = map_get(&folders, file->folder);
+        const char *ending = strstr(path_base_name(file->locator.path), ".json");
         if (file->format != NULL || file->named || file->exported || run >= grouping->runs.count ||
-            strstr(path_base_name(file->locator.path), ".json") == NULL) {
+            ending == NULL) {
             continue;
         }
         const struct trace_file *first = member(grouping, &grouping->runs.at[run], 0);
@@ -373,8 +455,8 @@ static void adopt_damaged_files(struct grouping *grouping)
             strncmp(path_base_name(file->locator.path), path_base_name(first->locator.path),
                     SHARED_PREFIX_BYTES) == 0 &&
             map_get(&ranks, map_key(file->folder, (uint32_t)identity(file))) == MAP_ABSENT;
-        bool json = text_ends_with(file->locator.path, ".json") ||
-                    text_ends_with(file->locator.path, ".json.gz");
+        bool json = source_plain_length(file->locator.path) ==
+                    (size_t)(ending - file->locator.path) + strlen(".json");
         bool empty = file->bytes == 0 && (file->hint != HINT_NONE || first->hint == HINT_NONE);
         if (missing || (json && (empty || file->unreadable))) {
             VECTOR_PUSH(&grouping->runs.at[run], i);
@@ -385,9 +467,11 @@ static void adopt_damaged_files(struct grouping *grouping)
 }
 
 struct index_sets grouping_make_runs(struct trace_files *files, const struct index_sets *similar,
-                                     const struct load_request *request, struct names *keys)
+                                     const struct load_request *request, bool by_names,
+                                     struct names *keys)
 {
-    struct grouping grouping = {.files = files, .request = request, .keys = keys};
+    struct grouping grouping = {
+        .files = files, .request = request, .by_names = by_names, .keys = keys};
     struct index_set named = {0};
     for (size_t i = 0; i < similar->count; i++) {
         add_similar(&grouping, &similar->at[i], &named);
@@ -395,6 +479,7 @@ struct index_sets grouping_make_runs(struct trace_files *files, const struct ind
     join_runs(&grouping, SAME_FOLDER, FIT_NAMELESS);
     join_runs(&grouping, SAME_FOLDER, request->pattern != NULL ? FIT_ANY : FIT_COMPLETE);
     join_runs(&grouping, SIBLING_FOLDERS, FIT_COMPLETE);
+    join_runs(&grouping, SIBLING_FOLDERS, FIT_ROLES);
     adopt_damaged_files(&grouping);
     if (named.count > 0) {
         forget_doubtful_numbers(&grouping, &named);
@@ -402,6 +487,9 @@ struct index_sets grouping_make_runs(struct trace_files *files, const struct ind
     }
     if (request->pattern != NULL || request->path_count > 1) {
         join_runs(&grouping, ANYWHERE, FIT_ANY);
+    }
+    for (size_t i = 0; i < grouping.runs.count; i++) {
+        mark_local_ranks(&grouping, &grouping.runs.at[i]);
     }
     VECTOR_FREE(&named);
     return grouping.runs;

@@ -23,6 +23,8 @@ enum naming {
     NAMING_STEP_FOLDER,
     NAMING_RANK_FOLDER,
     NAMING_HOST_FOLDER,
+    NAMING_ASCEND_FOLDER,
+    NAMING_ASCEND_INFO,
     NAMING_COUNT
 };
 
@@ -49,6 +51,9 @@ static const char *const patterns[NAMING_COUNT] = {
     [NAMING_STEP_FOLDER] = "^(?:[a-z]+[-_])?" STEP "$",
     [NAMING_RANK_FOLDER] = "^(?:global[-_]?)?(?:rank|worker)[-_=]?" RANK "$",
     [NAMING_HOST_FOLDER] = "^(?:node|host|machine)[-_=]?\\d+$",
+    /* Ascend's profiler makes a folder for each rank and cycle, named after its process. */
+    [NAMING_ASCEND_FOLDER] = "(?:^|/)(?<whole>[^/]*_ascend_(?:pt|ms)/)",
+    [NAMING_ASCEND_INFO] = "^profiler_info_" RANK "\\.json$",
 };
 
 /* What becomes of each byte of a name in its keys. */
@@ -191,6 +196,50 @@ static void read_name(struct namer *namer, bool place_is_given)
     }
 }
 
+/* The length of the path up to the end of the folder of one Ascend rank, or 0. */
+static size_t ascend_folder_length(struct namer *namer, const char *path)
+{
+    const char *bytes = NULL;
+    size_t length = 0;
+    return strstr(path, "_ascend_") != NULL &&
+                   search(namer, NAMING_ASCEND_FOLDER, path, strlen(path)) &&
+                   regex_group(namer->match, "whole", &bytes, &length)
+               ? (size_t)(bytes - path) + length
+               : 0;
+}
+
+static bool is_in_ascend_folder(struct namer *namer, const char *part)
+{
+    const char *path = namer->file->locator.path;
+    const size_t length = ascend_folder_length(namer, path);
+    return length > 0 && (strchr(part, '/') + 1 == path + length ||
+                          text_starts_with(part, "ASCEND_PROFILER_OUTPUT/"));
+}
+
+/* An Ascend trace does not say its rank, but the name of another file in its rank's folder does. */
+static void take_ascend_ranks(struct namer *namer, struct trace_files *files)
+{
+    struct map ranks = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < files->count; i++) {
+            struct trace_file *file = &files->at[i];
+            const char *path = file->locator.path;
+            const size_t length = ascend_folder_length(namer, path);
+            const name_id folder = names_intern(namer->keys, path, length);
+            int32_t rank = UNKNOWN;
+            if (length > 0 &&
+                search(namer, NAMING_ASCEND_INFO, path + length, strlen(path + length)) &&
+                regex_group_number(namer->match, "rank", &rank)) {
+                map_put(&ranks, folder, (size_t)rank);
+            } else if (file->hint != HINT_NAMED && map_get(&ranks, folder) != MAP_ABSENT) {
+                file->place.rank = (int32_t)map_get(&ranks, folder);
+                file->hint = HINT_NAMED;
+            }
+        }
+    }
+    map_free(&ranks);
+}
+
 /* Sets `folder`, and begins the worker's key. */
 static void read_folders(struct namer *namer)
 {
@@ -210,7 +259,8 @@ static void read_folders(struct namer *namer)
                     regex_group_number(namer->match, "rank", &file->place.rank)) {
                     file->hint = HINT_NAMED;
                 }
-            } else if (!search(namer, NAMING_HOST_FOLDER, part, length)) {
+            } else if (!search(namer, NAMING_HOST_FOLDER, part, length) &&
+                       !is_in_ascend_folder(namer, part)) {
                 buffer_add(&namer->key, part, length + 1);
             }
         }
@@ -288,6 +338,7 @@ void naming_read(struct trace_files *files, const struct regex *pattern, struct 
     for (size_t i = 0; i < files->count; i++) {
         name_file(&namer, &files->at[i], pattern);
     }
+    take_ascend_ranks(&namer, files);
     for (size_t i = 0; i < COUNT_OF(namer.regexes); i++) {
         if (namer.regexes[i] != NULL) {
             regex_free(namer.regexes[i]);

@@ -1,5 +1,6 @@
 #include "load/discover/probe.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "link/link.h"
@@ -54,6 +55,7 @@ static const struct format *sniff_file(struct trace_file *file, const struct for
         return NULL;
     }
     const struct format *format = format_sniff(&head);
+    file->container = format == NULL ? format_unread_container(&head) : NULL;
     source_close(source);
     return format;
 }
@@ -68,6 +70,24 @@ static struct interval first_spans_extent(const struct detail *detail)
         }
     }
     return extent;
+}
+
+/* A rank that has a number and a label too, such as "actor 0", is counted within that role. */
+static uint64_t hash_role(const struct rank *rank)
+{
+    const char *label = names_text(&rank->names, rank->label);
+    const char *number = strrchr(label, ' ');
+    int64_t counted = 0;
+    if (rank->kind != RANK_OF_JOB || rank->has_summary || number == NULL ||
+        !quantity_parse_integer(number + 1, strlen(number + 1), &counted) ||
+        counted != rank->place.rank) {
+        return 0;
+    }
+    uint64_t hash = 0;
+    for (; label < number; label++) {
+        hash = hash_mix(hash, (unsigned char)*label);
+    }
+    return hash;
 }
 
 /* Reads the beginning of a trace as if the file ended there. False if that is too little to
@@ -97,6 +117,8 @@ static bool probe_file(struct prober *prober, size_t index, size_t most_bytes)
             file->many_ranks = recording.ranks.count > 1;
             file->exported = first->has_summary;
             file->head_extent = first_spans_extent(first->detail);
+            file->process = trace_process_of(first);
+            file->role = file->many_ranks ? 0 : hash_role(first);
             enough = true;
         }
         names_free(&prober->sources[index]);
@@ -110,19 +132,34 @@ static bool probe_file(struct prober *prober, size_t index, size_t most_bytes)
     return enough || length < most_bytes;
 }
 
+/* Whether two names give one rank and step, and only what the files hold can tell why. */
+static bool names_repeat(const struct trace_files *files, const struct index_set *set)
+{
+    struct map workers = {0};
+    bool repeat = false;
+    for (size_t i = 0; i < set->count && !repeat; i++) {
+        const struct trace_file *file = &files->at[set->at[i]];
+        const uint64_t key = map_key((uint32_t)file->place.rank, (uint32_t)file->step);
+        repeat = map_get(&workers, key) != MAP_ABSENT && map_get(&workers, key) != file->worker;
+        map_put(&workers, key, file->worker);
+    }
+    map_free(&workers);
+    return repeat;
+}
+
 static void probe_heads(struct prober *prober, const struct index_set *set, size_t first_trace)
 {
     struct trace_file *first = &prober->files->at[first_trace];
-    bool named = first->hint == HINT_NAMED;
+    bool named = first->hint == HINT_NAMED && !names_repeat(prober->files, set);
     if (named && prober->similar.count == 1) {
         return;
     }
     if (!probe_file(prober, first_trace, SOURCE_PEEK_BYTES) ||
-        (!named && !first->named && first->stamp == 0 && !first->many_ranks && !first->exported &&
-         first->header_rank == UNKNOWN)) {
+        (first->hint != HINT_NAMED && !first->named && first->stamp == 0 && !first->many_ranks &&
+         !first->exported && first->header_rank == UNKNOWN)) {
         probe_file(prober, first_trace, DEEP_PROBE_BYTES);
     }
-    for (size_t i = 0; i < set->count && (!named || first->exported); i++) {
+    for (size_t i = 0; i < set->count && (!named || first->exported || first->role != 0); i++) {
         if (set->at[i] != first_trace && !progress_cancelled(prober->progress) &&
             !probe_file(prober, set->at[i], SOURCE_PEEK_BYTES)) {
             probe_file(prober, set->at[i], DEEP_PROBE_BYTES);
@@ -183,7 +220,7 @@ static void pair_annotations(struct trace_files *files)
     for (size_t i = 0; i < files->count; i++) {
         const struct trace_file *file = &files->at[i];
         bool timed = is_annotatable(file);
-        if (!file->stream &&
+        if (!file->stream && file->locator.archive_length == 0 &&
             (timed || (file->format != NULL && file->format->use == FORMAT_ANNOTATIONS))) {
             VECTOR_PUSH(&paths[timed], file->locator.path);
             VECTOR_PUSH(&indices[timed], i);
@@ -213,7 +250,8 @@ static void find_annotations_beside(struct trace_files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
         struct trace_file *file = &files->at[i];
-        if (is_annotatable(file) && file->annotations == NULL) {
+        if (is_annotatable(file) && file->annotations == NULL &&
+            file->locator.archive_length == 0) {
             file->annotations = link_find_trace_beside(file->locator.path);
         }
     }
@@ -234,11 +272,10 @@ static void drop(struct trace_file *file, struct dropped *dropped)
 static void note_dropped(struct dropped dropped, const char *how, struct problems *problems)
 {
     if (dropped.count == 1) {
-        problems_note(problems, "%s is left out: it was %s from the traces beside it",
-                      dropped.first, how);
+        problems_note(problems, "%s is left out: it was %s the traces beside it", dropped.first,
+                      how);
     } else if (dropped.count > 1) {
-        problems_note(problems,
-                      "%s and %zu more are left out: they were %s from the traces beside them",
+        problems_note(problems, "%s and %zu more are left out: they were %s the traces beside them",
                       dropped.first, dropped.count - 1, how);
     }
 }
@@ -282,9 +319,60 @@ static void drop_backups(struct trace_files *files, struct problems *problems)
             drop(file, &dropped);
         }
     }
-    note_dropped(dropped, "copied", problems);
+    note_dropped(dropped, "copied from", problems);
     buffer_free(&original);
     names_free(&paths);
+}
+
+/* Profilers write one recording in several forms. From its marker on, the path of the lesser form
+ * differs from that of the form that is read. */
+static const struct {
+    const char *marker;
+    const char *better;
+} other_forms[] = {
+    {".trace.json", ".xplane.pb"},
+    {"/perfetto_trace.json", "/*.xplane.pb"},
+    {".nsys-rep", ".sqlite"},
+    {".qdrep", ".sqlite"},
+    {"/PROF_", "/ASCEND_PROFILER_OUTPUT/trace_view.json"},
+};
+
+static void drop_other_forms(struct trace_files *files, struct problems *problems)
+{
+    struct names better = {0};
+    struct buffer key = {0};
+    for (size_t i = 0; i < files->count; i++) {
+        const struct trace_file *file = &files->at[i];
+        const char *path = file->locator.path;
+        for (size_t j = 0; j < COUNT_OF(other_forms) && file->bytes > 0 && file->format != NULL &&
+                           file->format->use == FORMAT_TIMED;
+             j++) {
+            if (strstr(path, other_forms[j].better + (other_forms[j].better[1] == '*' ? 2 : 0)) !=
+                NULL) {
+                buffer_cut(&key, 0);
+                buffer_format(&key, "%.*s%s", (int)(path_base_name(path) - path), path,
+                              other_forms[j].better + 1);
+                names_intern_text(&better, other_forms[j].better[1] == '*' ? key.bytes : NULL);
+                names_intern(&better, path, source_plain_length(path));
+            }
+        }
+    }
+    struct dropped dropped = {0};
+    for (size_t i = 0; i < files->count && names_count(&better) > 1; i++) {
+        const char *path = files->at[i].locator.path;
+        for (size_t j = 0; j < COUNT_OF(other_forms) && files->at[i].format != NULL; j++) {
+            const char *marker = strstr(path, other_forms[j].marker);
+            buffer_cut(&key, 0);
+            buffer_format(&key, "%.*s%s", marker != NULL ? (int)(marker - path) : 0, path,
+                          other_forms[j].better);
+            if (marker != NULL && names_find(&better, key.bytes, key.length, &(name_id){0})) {
+                drop(&files->at[i], &dropped);
+            }
+        }
+    }
+    note_dropped(dropped, "another form of", problems);
+    buffer_free(&key);
+    names_free(&better);
 }
 
 /* The names of the original traces, each after its folder; files that the user named have none. */
@@ -364,7 +452,7 @@ static void drop_derived(struct trace_files *files, const struct names *sources,
             drop(file, &dropped);
         }
     }
-    note_dropped(dropped, "made", problems);
+    note_dropped(dropped, "made from", problems);
     names_free(&originals.paths);
     buffer_free(&originals.key);
     map_free(&joined_folders);
@@ -398,6 +486,7 @@ struct index_sets probe_files(struct trace_files *files, const struct load_reque
         keep_format(files, request->format);
     }
     drop_backups(files, problems);
+    drop_other_forms(files, problems);
     pair_annotations(files);
     drop_derived(files, prober.sources, keys, problems);
     if (request->keep_details) {

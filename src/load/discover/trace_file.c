@@ -1,7 +1,7 @@
 #include "load/discover/trace_file.h"
 
 #include "base/memory.h"
-#include "base/quantity.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -42,6 +42,21 @@ void trace_files_free(struct trace_files *files)
         free(files->at[i].annotations);
     }
     VECTOR_FREE(files);
+}
+
+uint64_t trace_process_of(const struct rank *rank)
+{
+    const struct detail *detail = rank->detail;
+    for (size_t i = 0; i < detail->tracks.count && !rank->has_summary; i++) {
+        const struct track *track = &detail->tracks.at[i];
+        const char *id = names_text(&detail->names, track->process);
+        int64_t number = 0;
+        if (track->kind == TRACK_THREAD && track->spans.count > 0 &&
+            quantity_parse_integer(id, strlen(id), &number) && number > 0) {
+            return (uint64_t)number;
+        }
+    }
+    return 0;
 }
 
 struct source *trace_file_open(const struct trace_file *file, struct progress *progress,
@@ -91,7 +106,8 @@ enum read_result trace_file_read(struct trace_file *file, const struct format *f
 void trace_file_refresh(struct trace_file *file)
 {
     struct stat status;
-    if (!file->stream && stat(file->locator.path, &status) == 0) {
+    if (!file->stream && file->locator.archive_length == 0 &&
+        stat(file->locator.path, &status) == 0) {
         file->bytes = (uint64_t)status.st_size;
         file->modified_ns = modified_ns(&status);
     }
@@ -99,18 +115,27 @@ void trace_file_refresh(struct trace_file *file)
 
 bool trace_file_check(const struct trace_file *file, struct error *error)
 {
-    if (file->stream) {
+    if (file->stream || file->locator.copy != NULL) {
         return trace_file_can_reopen(file) ||
                error_set(error, "%s: cannot be read a second time; save it to a file",
                          trace_file_name(file));
     }
     struct stat status;
-    if (stat(file->locator.path, &status) != 0) {
-        return error_from_errno(error, file->locator.path);
+    char *path = locator_disk_path(&file->locator);
+    const bool same =
+        (stat(path, &status) == 0 || error_from_errno(error, path)) &&
+        ((modified_ns(&status) == file->modified_ns &&
+          (file->locator.archive_length > 0 || (uint64_t)status.st_size == file->bytes)) ||
+         error_set(error, "%s: has changed since it was read; open the run again", path));
+    free(path);
+    return same;
+}
+
+void trace_file_report(struct problems *problems, const char *file, const char *message)
+{
+    if (text_starts_with(message, file)) {
+        message += strlen(file);
+        message += strspn(message, ":, ");
     }
-    if ((uint64_t)status.st_size != file->bytes || modified_ns(&status) != file->modified_ns) {
-        return error_set(error, "%s: has changed since it was read; open the run again",
-                         file->locator.path);
-    }
-    return true;
+    problems_add(problems, PROBLEM_UNREADABLE_FILE, file, PROBLEM_NO_OFFSET, 1, "%s", message);
 }

@@ -2,6 +2,7 @@
 #ifndef RANKLINE_LOAD_DISCOVER_TRACE_FILE_H
 #define RANKLINE_LOAD_DISCOVER_TRACE_FILE_H
 
+#include "base/quantity.h"
 #include "formats/path_numbers.h"
 #include "load/discover/request.h"
 
@@ -19,9 +20,9 @@ struct trace_file {
     struct locator locator;
     size_t root_bytes; /* of the path, that lead to the folder where the search began */
     uint64_t bytes;
-    int64_t modified_ns;
-    bool named;  /* by the user, not found in a folder */
-    bool stream; /* a pipe or the like: without a copy, it can be read only once */
+    int64_t modified_ns; /* of a member, its archive's */
+    bool named;          /* by the user, not found in a folder */
+    bool stream;         /* a pipe or the like: without a copy, it can be read only once */
 
     /* From the path. Numbers may be UNKNOWN. */
     struct place place;
@@ -41,12 +42,16 @@ struct trace_file {
     const struct format *format; /* NULL if none is known */
     int32_t header_rank;         /* the first that it holds, or UNKNOWN */
     struct interval head_extent; /* of the spans there, or INTERVAL_NOTHING */
+    uint64_t process;            /* its process id there, or 0 */
+    uint64_t role;               /* a hash of its role in the job, or 0 */
+    const char *container;       /* without a format: see format_unread_container */
     bool unreadable;
     bool many_ranks;
     bool exported;
     char *annotations; /* the path of a FORMAT_ANNOTATIONS file that adds to it, or NULL */
 
-    int64_t shift_ns; /* added to its times as it is read, to put it after the step before */
+    bool rank_is_local; /* each role or replica of its run counts its own ranks from 0 */
+    int64_t shift_ns;   /* added to its times as it is read, to put it after the step before */
 };
 
 struct trace_files {
@@ -60,6 +65,18 @@ struct trace_file trace_file_new(char *path, const struct stat *status);
 struct trace_file trace_file_copy(const struct trace_file *file);
 
 void trace_files_free(struct trace_files *files);
+
+/* The hosts of one job agree on the time at least this well, unless their calls prove otherwise. */
+#define MOST_CLOCK_OFFSET_NS (60 * NS_PER_S)
+
+/* Whether a time is of the calendar, and so means the same on every host and after every boot. */
+static inline bool time_is_date(int64_t time_ns)
+{
+    return time_ns > INT64_C(946684800) * NS_PER_S && time_ns < TIME_LIMIT_NS; /* the year 2000 */
+}
+
+/* The id of the process that a rank's first thread is in, or 0. */
+uint64_t trace_process_of(const struct rank *rank);
 
 static inline const char *trace_file_name(const struct trace_file *file)
 {
@@ -98,5 +115,8 @@ void trace_file_refresh(struct trace_file *file);
 
 /* False if the file cannot give again the bytes that it gave. */
 bool trace_file_check(const struct trace_file *file, struct error *error);
+
+/* Records an error about a file as a problem, without saying the file's name twice. */
+void trace_file_report(struct problems *problems, const char *file, const char *message);
 
 #endif

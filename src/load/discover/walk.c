@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -223,3 +224,136 @@ bool walk_paths(const struct load_request *request, struct progress *progress, s
     regex_match_free(walker.match);
     return walked;
 }
+
+bool walk_is_archive_name(const char *path)
+{
+    return fnmatch("*.@(zip|tar|tgz|tzst|tar.gz|tar.zst|tar.zstd)", path,
+                   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+#ifdef HAVE_LIBARCHIVE
+
+struct archive_walk {
+    struct walker *walker;
+    struct trace_file *archive;
+    size_t root_bytes;
+    size_t link_count;
+};
+
+/* As in a folder; but ".." hides nothing, since it leads nowhere. */
+static bool is_hidden(const char *name)
+{
+    for (const char *dot = name; (dot = strchr(dot, '.')) != NULL; dot++) {
+        if ((dot == name || dot[-1] == '/') && dot[strspn(dot, ".")] != '/') {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_member(void *context, const struct member *member)
+{
+    struct archive_walk *inside = context;
+    struct walker *walker = inside->walker;
+    const struct locator *archive = &inside->archive->locator;
+    const char *name = member->name;
+    while (name[0] == '/' || text_starts_with(name, "./")) {
+        name++;
+    }
+    inside->link_count += member->kind == MEMBER_LINK && !is_hidden(name);
+    struct buffer path = {0};
+    buffer_format(&path, "%s/%.*s", archive->path, WALK_MOST_NAME_BYTES, name);
+    const struct stat status = {.st_mode = S_IFREG, .st_size = (off_t)member->bytes};
+    walker->entry_count += 1 + path.length / WALK_BYTES_PER_ENTRY;
+    if (member->kind == MEMBER_FILE && !is_hidden(name) &&
+        is_wanted(walker, (struct pending){path.bytes, inside->root_bytes, false}, &status)) {
+        struct trace_file file = trace_file_new(buffer_take(&path), &status);
+        const struct locator shared = locator_copy(&(struct locator){.copy = archive->copy});
+        file.locator = (struct locator){file.locator.path, shared.copy, strlen(archive->path),
+                                        member->header_offset};
+        file.root_bytes = inside->root_bytes;
+        file.modified_ns = inside->archive->modified_ns;
+        VECTOR_PUSH(&walker->walk->files, file);
+    }
+    buffer_free(&path);
+    return walker->entry_count <= WALK_MOST_ENTRIES;
+}
+
+static bool is_archive(const struct trace_file *file)
+{
+    struct file_head head;
+    struct error error;
+    struct source *source =
+        trace_file_can_reopen(file) ? trace_file_open(file, NULL, &head, &error) : NULL;
+    const bool found = source != NULL && members_have_magic(head.bytes, head.length);
+    source_close(source);
+    return found;
+}
+
+static void list_archive(struct walker *walker, struct trace_file *archive,
+                         struct progress *progress)
+{
+    const char *name = trace_file_name(archive);
+    const bool is_root = archive->named && walker->request->path_count == 1;
+    struct archive_walk inside = {
+        walker, archive, is_root ? strlen(archive->locator.path) + 1 : archive->root_bytes, 0};
+    struct error damage;
+    if (!locator_list_members(&archive->locator, progress, take_member, &inside, &damage)) {
+        trace_file_report(walker->problems, name, damage.message);
+    } else if (damage.message[0] != '\0') {
+        problems_add(walker->problems, PROBLEM_TRUNCATED_FILE, name, PROBLEM_NO_OFFSET, 1, "%s",
+                     damage.message);
+    } else if (walker->entry_count > WALK_MOST_ENTRIES) {
+        problems_add(
+            walker->problems, PROBLEM_OVER_LIMIT, name, PROBLEM_NO_OFFSET, 1,
+            "its members past the limit of a search are left out; unpack the folder of the traces");
+    }
+    if (inside.link_count > 0) {
+        problems_note(walker->problems,
+                      "%s: links in an archive are not followed, and it has %zu; tar -h "
+                      "--hard-dereference stores their files",
+                      name, inside.link_count);
+    }
+    walker->walk->folder_count++;
+}
+
+void walk_archives(const struct load_request *request, bool all, struct progress *progress,
+                   struct walk *walk, struct problems *problems)
+{
+    struct walker walker = {
+        .request = request, .walk = walk, .problems = problems, .match = regex_match_new()};
+    struct trace_files found = walk->files;
+    struct trace_files opened = {0};
+    walk->files = (struct trace_files){0};
+    for (size_t i = 0; i < found.count; i++) {
+        struct trace_file *file = &found.at[i];
+        const bool called_so = walk_is_archive_name(file->locator.path);
+        /* A path given alone may be called anything; among thousands, not each is looked into. */
+        const bool wanted = called_so ? all || file->named : file->named && found.count == 1;
+        if (wanted && !progress_cancelled(progress) && is_archive(file)) {
+            list_archive(&walker, file, progress);
+            VECTOR_PUSH(&opened, *file);
+        } else {
+            walk->closed_archives += called_so && !wanted;
+            VECTOR_PUSH(&walk->files, *file);
+        }
+    }
+    VECTOR_SORT(&walk->files, compare_files);
+    VECTOR_FREE(&found);
+    trace_files_free(&opened);
+    regex_match_free(walker.match);
+}
+
+#else
+
+void walk_archives(const struct load_request *request, bool all, struct progress *progress,
+                   struct walk *walk, struct problems *problems)
+{
+    (void)request;
+    (void)all;
+    (void)progress;
+    (void)walk;
+    (void)problems;
+}
+
+#endif
