@@ -1,7 +1,7 @@
 """Work items on GPU traces, with and without labels."""
 
 import harness
-from timelines import AUTOGRAD, ENGINE, MAIN, SEND_RECV, Gpu, span
+from timelines import ALL_REDUCE, AUTOGRAD, ENGINE, MAIN, SEND_RECV, Gpu, span
 
 WARM_UP_AND_DRAIN = ("F0", "F1", "B0", "F2", "B1", "F3", "B2", "B3")
 
@@ -130,6 +130,109 @@ class Written(harness.Case):
             self.layer(gpu, "aten::linear", MAIN)
             self.layer(gpu, AUTOGRAD, ENGINE)
         self.assertEqual(self.ask("stats", gpu)["summary"]["busy_from"], "kernels")
+
+    def test_exchanges_in_another_group_part_no_items(self):
+        def move(note, group):
+            gpu.inside(f"nccl:{note}", lambda: gpu.launch(SEND_RECV, 100, stream=20),
+                       **{"Process Group Name": group})
+        gpu = Gpu()
+        truth = []
+        for name in WARM_UP_AND_DRAIN:
+            move("recv 1<-0", "pipeline")
+            work = gpu.compute if name[0] == "F" else gpu.backward
+            start, _ = work(1000)
+            move("send 1->5", "context")
+            move("recv 1<-3", "context")
+            truth.append((name, start, work(1000)[1]))
+            move("send 1->2", "pipeline")
+        self.assertEqual(self.items(gpu), truth)
+
+    def test_a_kernel_without_its_launch_is_what_the_others_of_its_name_are(self):
+        gpu = Gpu()
+        gpu.run(SEND_RECV, 100, stream=20)
+        gpu.compute(1000)
+        gpu.communicate(100, "nccl:all_to_all")
+        row, = self.ask("kernels", gpu)["ranks"]
+        self.assertEqual((row["collective_ns"], row["p2p_ns"]), (200_000, 0))
+
+    def test_layers_that_take_turns_are_an_overlapped_pair(self):
+        def layer(name, weight_grads):
+            times = [gpu.compute(500, kernel) for kernel in ("norm", "flash", "gemm")
+                     if "F" in name]
+            if "B" in name:
+                times.append(gpu.backward(1000, "dgrad"))
+                times += [gpu.compute(900, "wgrad") for _ in range(weight_grads)]
+            return times
+        for layers, weight_grads in ((2, 0), (2, 1), (80, 1)):
+            gpu = Gpu()
+            truth = []
+            for name, batch in (("F", 0), ("F", 1), ("FB", 2), ("FB", 3), ("B", 2), ("B", 3)):
+                gpu.communicate(500)
+                times = [time for _ in range(layers) for time in layer(name, weight_grads)]
+                truth.append((f"{name}{batch}", times[0][0], times[-1][1]))
+            self.assertEqual(self.items(gpu), truth)
+            self.assertEqual([row["backward_microbatch"] for row in self.ask("items", gpu)["items"]
+                              if row["kind"] == "FB"], [0, 1])
+
+    def test_autograd_pairs_backwards_with_forwards_in_any_order(self):
+        for order in ((0, 1, 2), (2, 1, 0), (1, 2, 0)):
+            gpu = Gpu()
+            for _ in order:
+                gpu.communicate(500)
+                gpu.compute(1000)
+            for batch in order:
+                gpu.communicate(500)
+                for node in (9, 8):
+                    gpu.inside(AUTOGRAD, lambda: gpu.launch("gemm", 1000, ENGINE), "cpu_op", ENGINE,
+                               **{"Sequence number": 10 * batch + node})
+            self.assertEqual([name for name, *_ in self.items(gpu)[3:]],
+                             [f"B{batch}" for batch in order])
+
+    def test_a_loss_joins_its_label_and_work_after_a_send_does_not(self):
+        def forward():
+            gpu.communicate(500, "nccl:recv 1<-0")
+            time = gpu.compute(1000)
+            if sends:
+                gpu.communicate(50, "nccl:send 1->2")
+            return time
+        for sends in (False, True):
+            gpu = Gpu()
+            truth = []
+            for index in range(3):
+                start, end = gpu.inside(f"Forward {index}", forward)
+                _, after = gpu.compute(300, "softmax")
+                truth.append((f"F{index}", start, end if sends else after))
+            self.assertEqual(self.items(gpu), truth)
+
+    def test_a_batch_left_open_holds_no_later_call(self):
+        gpu = Gpu()
+        for _ in range(3):
+            gpu.communicate(500)
+            gpu.events[-1]["dur"] = 100_000
+            gpu.compute(1000)
+            gpu.launch(ALL_REDUCE, 200, call="cudaGraphLaunch")
+        report = self.ask("kernels", gpu)
+        self.assertEqual((report["ranks"][0]["collective_ns"], report["ranks"][0]["p2p_ns"]),
+                         (600_000, 1_500_000))
+        self.assertIn("nccl:coalesced", str(report["notes"]))
+
+    def test_only_a_kernel_far_past_the_next_is_a_runaway(self):
+        for overrun_us, problems in ((500, []), (3000, []), (90_000, ["runaway_kernel"])):
+            gpu = Gpu()
+            gpu.compute(1000)
+            gpu.events[-2]["dur"] += overrun_us
+            gpu.compute(1000)
+            report = self.ask("stats", gpu)
+            self.assertEqual([row["kind"] for row in report["problems"]], problems)
+        self.assertEqual(report["ranks"][0]["busy_ns"], 2_000_000)
+
+    def test_a_missing_kernel_ended_before_the_send_that_follows(self):
+        gpu = Gpu()
+        gpu.inside("PP:1F0", lambda: gpu.compute(1000))
+        gpu.inside("PP:1F1", lambda: gpu.compute(1000, None))
+        gpu.communicate(5000)
+        gpu.inside("PP:1F2", lambda: gpu.compute(1000))
+        self.assertEqual(self.ask("stats", gpu)["ranks"][0]["unrecorded_ns"], 1_000_000)
 
     def test_labels_of_forwards_alone_give_way_to_inference(self):
         gpu = Gpu()

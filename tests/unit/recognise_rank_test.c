@@ -117,6 +117,41 @@ TEST(a_batch_has_a_direction_only_if_all_its_calls_agree)
     rank_free(rank);
 }
 
+TEST(a_batch_keeps_a_move_for_each_peer_and_direction)
+{
+    struct rank *rank = empty_rank();
+    post(rank, "c10d::send", 0, 0, "[0, 1, 2]");
+    post(rank, "c10d::recv_", 10, 0, "[0, 1, 2]");
+    post(rank, "c10d::send", 20, 2, "[0, 1, 2]");
+    post(rank, "c10d::send", 30, 2, "[0, 1, 2]");
+    post(rank, "c10d::recv_", 40, 2, "[0, 1, 2]");
+    add(rank, MAIN, ROLE_ANNOTATION, "batch_op_issue", 50, 60);
+    launch(rank, SEND_RECV, 55);
+    recognise(rank);
+
+    const struct call *call = expect_call(rank, 0, "send_recv", CALL_BATCH);
+    assert_int_equal(call->bytes, 500);
+    assert_int_equal(call->move_count, 4);
+    for (int32_t i = 0; i < 4; i++) {
+        assert_int_equal(call->moves[i].peer, i / 2 * 2);
+        assert_int_equal(call->moves[i].sends, i % 2 == 0);
+    }
+    rank_free(rank);
+}
+
+TEST(a_bare_name_is_a_call_only_while_one_is_posted)
+{
+    struct rank *rank = empty_rank();
+    post(rank, "c10d::send", 0, 1, "[0, 1]");
+    add(rank, MAIN, ROLE_ANNOTATION, "send", 2, 6);
+    add(rank, MAIN, ROLE_ANNOTATION, "broadcast", 20, 30);
+    recognise(rank);
+
+    assert_int_equal(rank->calls.count, 1);
+    assert_int_equal(expect_call(rank, 0, "send", CALL_SEND)->peer, 1);
+    rank_free(rank);
+}
+
 TEST(the_annotation_says_what_a_shared_kernel_does)
 {
     struct rank *rank = empty_rank();
@@ -236,6 +271,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(label_operators_annotation_and_kernels_are_one_call),
         cmocka_unit_test(a_batch_has_a_direction_only_if_all_its_calls_agree),
+        cmocka_unit_test(a_batch_keeps_a_move_for_each_peer_and_direction),
+        cmocka_unit_test(a_bare_name_is_a_call_only_while_one_is_posted),
         cmocka_unit_test(the_annotation_says_what_a_shared_kernel_does),
         cmocka_unit_test(collectives_on_a_worker_thread_find_their_operators_in_order),
         cmocka_unit_test(any_heap_of_spans_gives_a_consistent_summary),

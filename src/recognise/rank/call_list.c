@@ -449,6 +449,14 @@ struct call_list call_list_find(struct catalog *catalog)
     return finder.list;
 }
 
+void call_list_rename(struct found_call *found, struct rank *rank, enum operation operation)
+{
+    found->call.kind = operation_call_kind(operation);
+    found->call.operation = operation;
+    found->call.name = names_intern_text(&rank->names, operation_name(operation));
+    found->span->span_class = (uint8_t)operation_class(operation);
+}
+
 void call_list_count_transfers(struct call_list *calls, struct catalog *catalog)
 {
     for (size_t i = 0; i < calls->count; i++) {

@@ -22,6 +22,9 @@ struct call_list {
  * The caller frees the result with VECTOR_FREE. */
 struct call_list call_list_find(struct catalog *catalog);
 
+/* Gives a call whose kernel has several uses the operation that it turned out to be. */
+void call_list_rename(struct found_call *found, struct rank *rank, enum operation operation);
+
 /* Once it is settled which transfers are the pipeline's: counts them, and marks their threads. */
 void call_list_count_transfers(struct call_list *calls, struct catalog *catalog);
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "model/axis.h"
 #include "recognise/rank/activity.h"
 
 /* A layer that exchanges data computes within a few kernels of doing so. Looking no further keeps
@@ -59,6 +60,60 @@ static void mark_inside_layers(struct catalog *catalog, struct call_list *calls)
         }
     }
     VECTOR_FREE(&operators);
+}
+
+/* A kernel whose launch was not recorded is an all-to-all, where every other of its name is. */
+static void rename_unlaunched(struct catalog *catalog, struct call_list *calls)
+{
+    name_id kernel = NAME_EMPTY;
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct found_call *found = &calls->at[i];
+        if (found->track != NO_TRACK && call_kind_is_transfer(found->call.kind)) {
+            return;
+        }
+        kernel = found->call.operation == OPERATION_ALL_TO_ALL ? found->span->name : kernel;
+    }
+    for (size_t i = 0; i < calls->count; i++) {
+        if (calls->at[i].call.kind == CALL_BATCH && calls->at[i].span->name == kernel) {
+            call_list_rename(&calls->at[i], catalog->rank, OPERATION_ALL_TO_ALL);
+        }
+    }
+}
+
+static bool is_pipeline(const struct rank *rank, const struct process_group *group)
+{
+    return axis_of_description(names_text(&rank->names, group->description)) == AXIS_PP;
+}
+
+/* The pipeline may borrow another group, as Megatron's does with two stages, but never sends to a
+ * rank outside itself. */
+static bool leaves_pipeline(const struct rank *rank, const struct call *call,
+                            const struct map *members)
+{
+    const struct process_group *group =
+        call->group != UNKNOWN ? &rank->groups.at[call->group] : NULL;
+    const int32_t peer = call->move_count > 0 ? call->moves[0].peer : UNKNOWN;
+    return group != NULL && peer >= 0 && (size_t)peer < group->members.count &&
+           map_get(members, (uint32_t)group->members.at[peer]) == MAP_ABSENT;
+}
+
+static void mark_outside_pipeline(struct catalog *catalog, struct call_list *calls)
+{
+    const struct rank *rank = catalog->rank;
+    struct map members = {0};
+    for (size_t i = 0; i < rank->groups.count && calls->count > 0; i++) {
+        const struct process_group *group = &rank->groups.at[i];
+        for (size_t k = is_pipeline(rank, group) ? group->members.count : 0; k-- > 0;) {
+            map_put(&members, (uint32_t)group->members.at[k], 0);
+        }
+    }
+    catalog->has_pipeline_group = members.count > 1;
+    for (size_t i = 0; i < calls->count && members.count > 0; i++) {
+        if (leaves_pipeline(rank, &calls->at[i].call, &members)) {
+            exchanges_mark(&calls->at[i]);
+        }
+    }
+    map_free(&members);
 }
 
 /* How one process group's transfers fall into the gaps between compute kernels. */
@@ -144,6 +199,8 @@ static void mark_two_way_groups(struct catalog *catalog, struct call_list *calls
     find_traffic(catalog, calls, traffic);
     bool has_pipeline = false;
     for (size_t i = 0; i < count; i++) {
+        traffic[i].is_one_way |=
+            i > 0 && is_pipeline(catalog->rank, &catalog->rank->groups.at[i - 1]);
         has_pipeline |= traffic[i].gaps > 0 && !is_two_way(&traffic[i]);
     }
     const bool has_whole_steps = catalog->markers.count > 0 || catalog->optimizers.count > 0;
@@ -159,6 +216,8 @@ static void mark_two_way_groups(struct catalog *catalog, struct call_list *calls
 
 void exchanges_find(struct catalog *catalog, struct call_list *calls)
 {
+    rename_unlaunched(catalog, calls);
     mark_inside_layers(catalog, calls);
+    mark_outside_pipeline(catalog, calls);
     mark_two_way_groups(catalog, calls);
 }

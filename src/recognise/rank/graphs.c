@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "recognise/rank/activity.h"
 #include "recognise/rank/exchanges.h"
+#include "recognise/rank/repeats.h"
 
 #include <math.h>
 
@@ -14,6 +15,9 @@ enum {
     PROFILE_BUCKETS = 64,
     /* Sends that queue up leave the last backwards unparted, so some before them are tried too. */
     MOST_BACKWARD_MODELS = 8,
+    /* A pipeline uses a stream for each neighbour and direction at most; as many again are tried.
+     */
+    MOST_STREAMS = 8,
     /* Transfers between graphs once may be an evaluation; twice, and the graphs are layers. */
     LEAST_INTERRUPTIONS = 2,
 };
@@ -21,8 +25,12 @@ enum {
 /* A graph's shapes are fixed, so the same work differs by a few percent, and a backward does about
  * twice what its forward does. */
 #define MOST_DISTANCE_OF_SAME 0.2
-/* That leaves a forward a third of the two, or less with recomputation, or half if layers are
- * frozen. */
+/* A chunk that has the model's head is still of its kind; half a layer is not. */
+#define MOST_DISTANCE_OF_KIND 0.75
+/* What is too brief to matter, of a forward and its backward. */
+#define NEGLIGIBLE_SHARE 0.02
+/* A forward is a third of itself and its backward, or less with recomputation, or half if layers
+ * are frozen. */
 #define LEAST_FORWARD_SHARE 0.15
 #define MOST_FORWARD_SHARE 0.55
 
@@ -37,20 +45,30 @@ struct ranges {
     VECTOR_FIELDS(struct range);
 };
 
+/* How many calls that may be transfers a stream has. */
+struct stream_use {
+    const struct spans *spans;
+    size_t calls;
+};
+
 struct graph {
     struct catalog *catalog;
     int64_t launched_ns;
     struct found_call *calls; /* in the order they began */
     size_t call_count;
     VECTOR(const struct span *) kernels; /* those that compute, by start */
-    const struct spans *stream;          /* on which the first of them ran */
+    VECTOR(struct stream_use) streams;   /* the quietest first */
+    struct intervals just_ended;         /* where calls that begin are queued ones */
+    int64_t longest_hole_ns;             /* in which nothing at all ran */
     struct ranges segments;              /* between transfers */
     struct ranges items;
 };
 
-/* Which of a graph's calls are taken for the pipeline's. An all-to-all has the kernel of a
- * transfer, and with RCCL so has every collective, but those tend to stay on the compute stream. */
-enum choice { CHOOSE_OFF_STREAM, CHOOSE_TRANSFERS, CHOOSE_NONE };
+/* The calls that are taken for the pipeline's are those of a choice: all that have a transfer's
+ * kernel, or else those of so many of the quietest streams. An all-to-all has that kernel too, and
+ * with RCCL so has every collective; but those come in every layer, and on streams of their own. */
+#define ALL_TRANSFERS 0
+#define NO_TRANSFERS SIZE_MAX
 
 struct profile {
     double time_ns[PROFILE_BUCKETS]; /* by name */
@@ -116,29 +134,70 @@ static bool may_be_transfer(const struct catalog *catalog, const struct call *ca
            (call->operation == OPERATION_UNKNOWN && catalog->has_pipeline_group);
 }
 
-static bool is_chosen(const struct graph *graph, const struct found_call *found, enum choice choice)
+/* Index in the graph's streams, or their count. */
+static size_t find_stream(const struct graph *graph, const struct found_call *found)
 {
-    if (choice == CHOOSE_OFF_STREAM) {
-        return may_be_transfer(graph->catalog, &found->call) && !is_in(graph->stream, found->span);
+    size_t index = 0;
+    while (index < graph->streams.count && !is_in(graph->streams.at[index].spans, found->span)) {
+        index++;
     }
-    return choice == CHOOSE_TRANSFERS && call_kind_is_transfer(found->call.kind);
+    return index;
 }
 
-/* A transfer parts two kernels if computing waited for it, or if it began as the first ended. One
- * that began as another transfer ended was only queued behind that, in the middle of any item. */
-static void find_segments(struct graph *graph, enum choice choice)
+static int compare_streams(const void *a, const void *b)
+{
+    return COMPARE(((const struct stream_use *)a)->calls, ((const struct stream_use *)b)->calls);
+}
+
+static void find_streams(struct graph *graph)
+{
+    const struct detail *detail = graph->catalog->detail;
+    graph->streams.count = 0;
+    for (size_t track = 0; track < detail->tracks.count; track++) {
+        struct stream_use use = {&detail->tracks.at[track].spans, 0};
+        for (size_t i = 0; i < graph->call_count; i++) {
+            use.calls += is_in(use.spans, graph->calls[i].span) &&
+                         may_be_transfer(graph->catalog, &graph->calls[i].call);
+        }
+        if (use.calls > 0) {
+            VECTOR_PUSH(&graph->streams, use);
+        }
+    }
+    VECTOR_SORT(&graph->streams, compare_streams);
+    graph->streams.count = (size_t)quantity_min((int64_t)graph->streams.count, MOST_STREAMS);
+}
+
+static bool is_chosen(const struct graph *graph, const struct found_call *found, size_t choice)
+{
+    if (choice == ALL_TRANSFERS) {
+        return call_kind_is_transfer(found->call.kind);
+    }
+    return choice != NO_TRANSFERS && may_be_transfer(graph->catalog, &found->call) &&
+           find_stream(graph, found) < choice;
+}
+
+/* A call that begins as another ends, while a kernel computes, was only queued behind that. */
+static void find_just_ended(struct graph *graph)
+{
+    graph->just_ended.count = 0;
+    for (size_t i = 0; i < graph->call_count; i++) {
+        const struct call *call = &graph->calls[i].call;
+        size_t next = 0;
+        BISECT(next, graph->kernels.count, graph->kernels.at[next]->end_ns <= call->end_ns);
+        if (next < graph->kernels.count && graph->kernels.at[next]->start_ns < call->end_ns) {
+            intervals_add(&graph->just_ended,
+                          (struct interval){call->end_ns, call->end_ns + LEAST_WAIT_NS});
+        }
+    }
+    intervals_merge(&graph->just_ended);
+}
+
+/* A transfer parts two kernels if computing waited for it, or if it began as the first ended. */
+static void find_segments(struct graph *graph, size_t choice)
 {
     const struct span **kernels = graph->kernels.at;
     const size_t count = graph->kernels.count;
     bool *parted = memory_alloc(count + 1, sizeof *parted);
-    struct intervals just_ended = {0};
-    for (size_t i = 0; i < graph->call_count; i++) {
-        const int64_t end_ns = graph->calls[i].call.end_ns;
-        if (is_chosen(graph, &graph->calls[i], choice)) {
-            intervals_add(&just_ended, (struct interval){end_ns, end_ns + LEAST_WAIT_NS});
-        }
-    }
-    intervals_merge(&just_ended);
     for (size_t i = 0; i < graph->call_count; i++) {
         const struct call *call = &graph->calls[i].call;
         if (!is_chosen(graph, &graph->calls[i], choice)) {
@@ -146,10 +205,11 @@ static void find_segments(struct graph *graph, enum choice choice)
         }
         size_t next = 0;
         BISECT(next, count, kernels[next]->end_ns <= call->start_ns);
-        parted[next] |= intervals_at(&just_ended, call->start_ns) == NULL;
+        parted[next] |= intervals_at(&graph->just_ended, call->start_ns) == NULL;
         BISECT(next, count, kernels[next]->start_ns < call->end_ns);
-        parted[next] |=
-            next > 0 && next < count && kernels[next - 1]->end_ns + LEAST_WAIT_NS <= call->end_ns;
+        parted[next] |= next > 0 && next < count &&
+                        kernels[next - 1]->end_ns + LEAST_WAIT_NS <= call->end_ns &&
+                        kernels[next]->start_ns < call->end_ns + LEAST_WAIT_NS;
     }
     graph->segments.count = 0;
     for (size_t first = 0, end = 1; end <= count; end++) {
@@ -158,7 +218,6 @@ static void find_segments(struct graph *graph, enum choice choice)
             first = end;
         }
     }
-    VECTOR_FREE(&just_ended);
     free(parted);
 }
 
@@ -221,7 +280,7 @@ static void add_pair(struct graph *graph, struct range segment, const struct pro
 }
 
 /* A segment is what it is nearest to: some forwards, some backwards, or one of each. */
-static void add_segment(struct graph *graph, struct range segment, const struct profile models[2])
+static bool add_segment(struct graph *graph, struct range segment, const struct profile models[2])
 {
     const struct profile own = profile_of_range(graph, segment);
     struct profile pair = models[0];
@@ -247,6 +306,15 @@ static void add_segment(struct graph *graph, struct range segment, const struct 
         add_item(graph, segment.first + length * i / count,
                  segment.first + length * (i + 1) / count, kind);
     }
+    return nearest <= MOST_DISTANCE_OF_KIND;
+}
+
+/* A graph keeps the device busy, so a hole as long as a forward may be work that was not recorded.
+ */
+static bool is_whole(const struct graph *graph)
+{
+    const struct profile first = profile_of_range(graph, graph->items.at[0]);
+    return (double)graph->longest_hole_ns < first.total_ns;
 }
 
 /* Every backward follows a forward of its own. And a stage that has transfers between its forwards
@@ -273,9 +341,27 @@ static bool tell_by_models(struct graph *graph, struct range forward, struct ran
     }
     graph->items.count = 0;
     for (size_t i = 0; i < graph->segments.count; i++) {
-        add_segment(graph, graph->segments.at[i], models);
+        if (!add_segment(graph, graph->segments.at[i], models)) {
+            return false;
+        }
     }
     return is_schedule(&graph->items);
+}
+
+/* Where the layers that end a segment begin, if other layers begin it and little lies between. */
+static size_t find_turn(const struct graph *graph, struct range segment)
+{
+    const struct span *const *kernels = graph->kernels.at + segment.first;
+    const struct repeat backward = repeats_find(kernels, segment.end - segment.first);
+    const size_t turn = backward.end - backward.count * backward.period;
+    const struct repeat forward = repeats_find(kernels, turn);
+    const struct profile between =
+        profile_of(graph, segment.first + forward.first + forward.count * forward.period,
+                   segment.first + turn);
+    return forward.count > 0 &&
+                   between.total_ns < NEGLIGIBLE_SHARE * profile_of_range(graph, segment).total_ns
+               ? segment.first + turn
+               : segment.end;
 }
 
 /* On the last stage a backward follows its forward at once. It begins with the fill that seeds it,
@@ -287,7 +373,8 @@ static bool cut_at_loss(struct graph *graph, struct range segment)
     for (size_t i = segment.first; (i = find_trait(graph, i, latest, TRAIT_LOSS)) < latest;) {
         after_loss = ++i;
     }
-    const size_t cut = find_trait(graph, after_loss, latest, TRAIT_FILLS);
+    size_t cut = find_trait(graph, after_loss, latest, TRAIT_FILLS);
+    cut = cut < segment.end ? cut : find_turn(graph, segment);
     const double forward_ns = profile_of(graph, segment.first, cut).total_ns;
     const double whole_ns = profile_of_range(graph, segment).total_ns;
     add_item(graph, segment.first, cut, WORK_FORWARD);
@@ -309,7 +396,7 @@ static bool are_all_same(const struct graph *graph)
 }
 
 /* Fills the graph's segments, and its items if their kinds can be told. */
-static bool tell_kinds(struct graph *graph, enum choice choice)
+static bool tell_kinds(struct graph *graph, size_t choice)
 {
     bool has_transfers = false;
     for (size_t i = 0; i < graph->call_count; i++) {
@@ -322,8 +409,13 @@ static bool tell_kinds(struct graph *graph, enum choice choice)
         graph->segments.count = 0;
         return false;
     }
+    const struct range forward = segments->at[0];
     for (size_t i = 1; i < segments->count && i <= MOST_BACKWARD_MODELS; i++) {
-        if (tell_by_models(graph, segments->at[0], segments->at[segments->count - i])) {
+        const struct range last = segments->at[segments->count - i];
+        const struct range after_forward = {last.first + forward.end - forward.first, last.end,
+                                            WORK_NONE};
+        if (tell_by_models(graph, forward, last) ||
+            (after_forward.first < last.end && tell_by_models(graph, forward, after_forward))) {
             return true;
         }
     }
@@ -335,36 +427,64 @@ static bool tell_kinds(struct graph *graph, enum choice choice)
     return told;
 }
 
-/* Fills the graph's items. Without their kinds, it takes more to show a pipeline than kernels that
- * any all-to-all has too. */
-static enum choice find_items(struct graph *graph)
+/* Fills the graph's items, and returns the choice that gave them. Without their kinds, it takes
+ * more to show a pipeline than kernels that any all-to-all has too; and a choice that parts the
+ * graph evenly is the likeliest. */
+static size_t find_items(struct graph *graph)
 {
-    for (enum choice choice = 0; choice < CHOOSE_NONE; choice++) {
-        if (tell_kinds(graph, choice)) {
+    find_streams(graph);
+    find_just_ended(graph);
+    size_t likeliest = ALL_TRANSFERS;
+    for (size_t choice = ALL_TRANSFERS; choice <= graph->streams.count; choice++) {
+        if (tell_kinds(graph, choice) && is_whole(graph)) {
             return choice;
         }
+        if (likeliest == ALL_TRANSFERS && graph->segments.count > 1 && are_all_same(graph)) {
+            likeliest = choice;
+        }
+    }
+    tell_kinds(graph, likeliest);
+    if (graph->segments.count == 0) {
+        likeliest = graph->streams.count;
+        tell_kinds(graph, likeliest);
     }
     graph->items.count = 0;
     if (graph->segments.count == 0 || !graph->catalog->has_pipeline_group) {
-        return CHOOSE_NONE;
+        return NO_TRANSFERS;
     }
     VECTOR_APPEND(&graph->items, graph->segments.at, graph->segments.count);
-    return CHOOSE_TRANSFERS;
+    return likeliest;
 }
 
-static void settle_calls(struct graph *graph, enum choice choice)
+static bool begins_inside_item(const struct graph *graph, const struct call *call)
 {
-    for (struct found_call *found = graph->calls; found < graph->calls + graph->call_count;
-         found++) {
-        const bool is_transfer = is_chosen(graph, found, choice);
+    const struct span **kernels = graph->kernels.at;
+    const struct range *items = graph->items.at;
+    size_t index = 0;
+    BISECT(index, graph->items.count, kernels[items[index].end - 1]->end_ns <= call->start_ns);
+    return index < graph->items.count && kernels[items[index].first]->end_ns <= call->start_ns &&
+           intervals_at(&graph->just_ended, call->start_ns) == NULL;
+}
+
+/* A few streams may have been enough to part the items. The others that are used only between items
+ * are the pipeline's too. */
+static void settle_calls(struct graph *graph, size_t choice)
+{
+    bool in_layers[MOST_STREAMS + 1] = {false};
+    for (size_t i = 0; i < graph->call_count && choice != NO_TRANSFERS; i++) {
+        in_layers[find_stream(graph, &graph->calls[i])] |=
+            begins_inside_item(graph, &graph->calls[i].call);
+    }
+    for (size_t i = 0; i < graph->call_count; i++) {
+        struct found_call *found = &graph->calls[i];
+        const bool is_transfer =
+            is_chosen(graph, found, choice) ||
+            (choice != NO_TRANSFERS && is_chosen(graph, found, graph->streams.count) &&
+             !in_layers[find_stream(graph, found)]);
         if (!is_transfer && call_kind_is_transfer(found->call.kind)) {
             exchanges_mark(found);
         } else if (is_transfer && !call_kind_is_transfer(found->call.kind)) {
-            found->call.kind = CALL_BATCH;
-            found->call.operation = OPERATION_SEND_RECEIVE;
-            found->call.name = names_intern_text(&graph->catalog->rank->names,
-                                                 operation_name(OPERATION_SEND_RECEIVE));
-            found->span->span_class = CLASS_P2P;
+            call_list_rename(found, graph->catalog->rank, OPERATION_SEND_RECEIVE);
         }
     }
 }
@@ -404,17 +524,21 @@ static bool next_launch(struct graph *graph, const struct call_list *calls)
            graph->calls[graph->call_count].call.posted_ns == graph->launched_ns) {
         may_transfer |= may_be_transfer(catalog, &graph->calls[graph->call_count++].call);
     }
+    int64_t reached_ns = INT64_MAX;
+    graph->longest_hole_ns = 0;
     for (size_t i = may_transfer ? activity_find(&catalog->kernels, graph->launched_ns) : SIZE_MAX;
          i < catalog->kernels.count && catalog->kernels.at[i].host_ns == graph->launched_ns; i++) {
         const struct activity *kernel = &catalog->kernels.at[i];
-        if (activity_is_linked_compute(kernel) &&
-            kernel->correlation == graph->calls->span->correlation) {
+        if (kernel->correlation != graph->calls->span->correlation) {
+            continue;
+        }
+        if (activity_is_linked_compute(kernel)) {
             VECTOR_PUSH(&graph->kernels, kernel->span);
         }
-    }
-    for (size_t i = 0; i < catalog->detail->tracks.count && graph->kernels.count > 0; i++) {
-        const struct spans *spans = &catalog->detail->tracks.at[i].spans;
-        graph->stream = is_in(spans, graph->kernels.at[0]) ? spans : graph->stream;
+        reached_ns = reached_ns == INT64_MAX ? kernel->span->start_ns : reached_ns;
+        graph->longest_hole_ns =
+            quantity_max(graph->longest_hole_ns, kernel->span->start_ns - reached_ns);
+        reached_ns = quantity_max(reached_ns, kernel->span->end_ns);
     }
     return true;
 }
@@ -446,11 +570,13 @@ struct drafts graphs_find_items(struct catalog *catalog, struct call_list *calls
     for (graph.calls = calls->at, graph.call_count = 0; next_launch(&graph, calls);) {
         if (graph.kernels.count > 0) {
             graph.items.count = 0;
-            settle_calls(&graph, layers ? CHOOSE_NONE : find_items(&graph));
+            settle_calls(&graph, layers ? NO_TRANSFERS : find_items(&graph));
             add_drafts(&graph, &drafts);
         }
     }
     VECTOR_FREE(&graph.kernels);
+    VECTOR_FREE(&graph.streams);
+    VECTOR_FREE(&graph.just_ended);
     VECTOR_FREE(&graph.segments);
     VECTOR_FREE(&graph.items);
     return drafts;

@@ -14,7 +14,7 @@ enum {
     SHORT_DIVISOR = 2,
     /* Even an end stage that batches its transfers has one for every two items. */
     MOST_ITEMS_PER_TRANSFER = 4,
-    /* Most, but not all: three quarters. */
+    /* Two forwards differ by an embedding or a head, and have most of their work in common. */
     MOST_PERCENT = 75,
     /* One item alone shows no order of work. */
     LEAST_ITEMS = 2,
@@ -29,6 +29,7 @@ enum {
     GAP_SENDS = 1 << 2,
     GAP_ENDS_STEP = 1 << 3,
     GAP_LOADS_DATA = 1 << 4,
+    GAP_ENDS_WAIT = 1 << 5, /* the host stopped waiting for a receive */
 };
 
 struct boundary {
@@ -82,7 +83,9 @@ static void add_transfers(struct inference *inference, const struct call_list *c
         }
         /* A receive may be posted long before; it ends when the host stops to wait for it. */
         if (call->kind == CALL_RECEIVE && call->open_ended) {
-            add_boundary(inference, call->end_ns, GAP_RECEIVES);
+            add_boundary(inference, call->end_ns, GAP_RECEIVES | GAP_ENDS_WAIT);
+        } else if (!call->on_device) {
+            VECTOR_PUSH(&inference->boundaries, (struct boundary){call->end_ns, 0});
         }
     }
     /* A transfer whose kernel is lost is no call, but it still parts two items. */
@@ -280,7 +283,7 @@ static const struct segment *find_whole_forward(struct inference *inference,
     return whole;
 }
 
-static bool is_most_of(size_t part, size_t whole)
+static bool is_most_of(double part, double whole)
 {
     return 100 * part >= MOST_PERCENT * whole;
 }
@@ -293,7 +296,9 @@ static bool take_turns(const struct segment *segments, size_t count, const struc
     for (size_t i = 0; i < count; i++) {
         backwards += segments[i].backward;
         if (!segments[i].backward &&
-            is_most_of(segments[i].end - segments[i].first, whole->end - whole->first)) {
+            is_most_of((double)segments[i].work_ns, (double)whole->work_ns) &&
+            is_most_of((double)(segments[i].end - segments[i].first),
+                       (double)(whole->end - whole->first))) {
             return false;
         }
     }
@@ -318,7 +323,7 @@ static bool hold_forward(struct inference *inference, const struct segment *segm
         shared += inference->name_ns[inference->work.at[i].span->name] > 0;
     }
     weigh_forwards(inference, segments, count, true);
-    return is_most_of(shared, whole->end - whole->first);
+    return is_most_of((double)shared, (double)(whole->end - whole->first));
 }
 
 /* Megatron's combined 1F1B runs the layers of one forward and one backward in turn, which is one
@@ -408,6 +413,21 @@ static void empty_preparations(struct inference *inference, struct segment *segm
     }
 }
 
+/* On the host an item begins when its input arrives, as a labelled one does, unless another call or
+ * anything else comes between that and its first operator. */
+static void begin_with_input(const struct inference *inference, struct draft *draft, size_t first)
+{
+    size_t after = 0;
+    BISECT(after, inference->boundaries.count,
+           inference->boundaries.at[after].host_ns <= draft->host.start_ns);
+    const struct boundary *last = after > 0 ? &inference->boundaries.at[after - 1] : NULL;
+    if (last != NULL && (last->gap & GAP_ENDS_WAIT) &&
+        inference->work.at[first].span->role != ROLE_KERNEL &&
+        (first == 0 || inference->work.at[first - 1].span->end_ns <= last->host_ns)) {
+        draft->host.start_ns = draft->time.start_ns = last->host_ns;
+    }
+}
+
 static void add_step(struct inference *inference, struct segment *segments, size_t count,
                      struct drafts *drafts)
 {
@@ -424,6 +444,7 @@ static void add_step(struct inference *inference, struct segment *segments, size
             VECTOR_PUSH(drafts, draft_of_activities(segment->overlapped ? WORK_OVERLAPPED : kind,
                                                     &inference->work.at[segment->first],
                                                     &inference->work.at[segment->end - 1]));
+            begin_with_input(inference, &VECTOR_LAST(drafts), segment->first);
         }
     }
 }
@@ -433,8 +454,8 @@ static void note_surplus(struct catalog *catalog, const struct drafts *drafts)
     size_t forwards = 0;
     size_t backwards = 0;
     for (size_t i = 0; i < drafts->count; i++) {
-        forwards += drafts->at[i].work.kind != WORK_BACKWARD;
-        backwards += drafts->at[i].work.kind != WORK_FORWARD;
+        forwards += work_runs_forward(drafts->at[i].work.kind);
+        backwards += work_runs_backward(drafts->at[i].work.kind);
     }
     if (backwards > 0 && catalog->launches.count == 0 &&
         forwards - forwards / FORWARDS_PER_LOST_BACKWARD > backwards) {
@@ -514,7 +535,7 @@ static void take_loss(const struct inference *inference, struct draft *draft, in
 {
     const struct activities *work = &inference->work;
     const size_t first = activity_find(work, draft->host.end_ns);
-    if (first == 0 || work->at[first - 1].host_ns < draft->host.start_ns) {
+    if (first == 0 || first >= work->count || work->at[first - 1].host_ns < draft->host.start_ns) {
         return;
     }
     size_t next = 0;

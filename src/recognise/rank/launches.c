@@ -94,15 +94,19 @@ static void report_lost(const struct catalog *catalog)
                      : "a launch has no kernel; the time in which it may have run is not counted");
 }
 
-/* Communication waits for the kernel launched before it, so shows when a runaway really ended. */
+/* Communication begins only once the compute kernels launched before it have ended. */
+static bool waits_for_compute(const struct span *kernel)
+{
+    return kernel->span_class == CLASS_P2P || kernel->span_class == CLASS_COLLECTIVE;
+}
+
 static void end_runaways(struct catalog *catalog)
 {
     for (size_t i = 1; i < catalog->kernels.count && catalog->runaways.count > 0; i++) {
         struct span *span = catalog->kernels.at[i - 1].span;
         const struct span *next = catalog->kernels.at[i].span;
         if (span->span_class == CLASS_COMPUTE && next->start_ns > span->start_ns &&
-            (next->span_class == CLASS_P2P || next->span_class == CLASS_COLLECTIVE) &&
-            map_get(&catalog->runaways, (uintptr_t)span) != MAP_ABSENT) {
+            waits_for_compute(next) && map_get(&catalog->runaways, (uintptr_t)span) != MAP_ABSENT) {
             span->end_ns = quantity_min(span->end_ns, next->start_ns);
         }
     }
@@ -164,6 +168,7 @@ struct intervals launches_unrecorded(const struct catalog *catalog)
     const struct activities *kernels = &catalog->kernels;
     int64_t free_from_ns = INT64_MIN;
     size_t next = 0;
+    size_t first_after = 0;
     for (size_t i = 0; i < catalog->launches.count; i++) {
         int64_t launched_ns = catalog->launches.at[i].start_ns;
         for (; next < kernels->count; next++) {
@@ -177,6 +182,10 @@ struct intervals launches_unrecorded(const struct catalog *catalog)
         }
         int64_t end_ns =
             next < kernels->count ? kernels->at[next].span->start_ns : catalog->rank->extent.end_ns;
+        BISECT(first_after, next, kernels->at[first_after].host_ns <= launched_ns);
+        if (first_after < next && waits_for_compute(kernels->at[first_after].span)) {
+            end_ns = quantity_min(end_ns, kernels->at[first_after].span->start_ns);
+        }
         if (intervals_at(&posting, launched_ns) == NULL) {
             intervals_add(&unrecorded,
                           (struct interval){quantity_max(free_from_ns, launched_ns), end_ns});

@@ -11,8 +11,8 @@ void launches_link(struct catalog *catalog);
 /* Whether a launch inside this stretch of host time has no kernel. */
 bool launches_lost_in(const struct catalog *catalog, struct interval host);
 
-/* Where the missing kernels may have run: after their launch, between the compute kernels launched
- * either side of it. Merged; the caller frees it with VECTOR_FREE. */
+/* Where the missing kernels may have run: after their launch and the compute kernel before it, and
+ * before the next that computes or communicates. Merged; the caller frees it with VECTOR_FREE. */
 struct intervals launches_unrecorded(const struct catalog *catalog);
 
 #endif

@@ -97,16 +97,6 @@ static bool has_no_stage(const struct work *work)
     return work->stage == UNKNOWN && work->chunk == UNKNOWN;
 }
 
-static bool runs_forward(const struct draft *draft)
-{
-    return draft->work.kind == WORK_FORWARD || draft->work.kind == WORK_OVERLAPPED;
-}
-
-static bool runs_backward(const struct draft *draft)
-{
-    return direction_of(draft->work.kind) == BACKWARDS && draft->work.kind != WORK_NONE;
-}
-
 struct backward {
     struct draft *draft;
     int64_t sequence;      /* of its first node */
@@ -140,11 +130,11 @@ static void pair_backwards(const struct catalog *catalog, struct step_drafts ste
     size_t forwards = 0;
     for (size_t i = 0; i < step.count; i++) {
         struct draft *draft = step.at[i];
-        if (runs_backward(draft)) {
+        if (work_runs_backward(draft->work.kind)) {
             VECTOR_PUSH(&backwards,
                         (struct backward){draft, find_sequence(catalog, draft->host), forwards});
         }
-        forwards += runs_forward(draft);
+        forwards += work_runs_forward(draft->work.kind);
     }
     VECTOR_SORT(&backwards, compare_sequences);
     bool fits = backwards.count == forwards;
@@ -164,7 +154,8 @@ static void pair_backwards(const struct catalog *catalog, struct step_drafts ste
 static bool count_turns(struct step_drafts step, struct work *numbered)
 {
     VECTOR(struct progress_of_stage) stages = {0};
-    VECTOR(int32_t) forward_turns = {0};
+    int32_t *forward_turns = memory_alloc(step.count, sizeof *forward_turns);
+    size_t forwards = 0;
     struct map indices = {0};
     bool fits = true;
     for (size_t i = 0; i < step.count && fits; i++) {
@@ -178,8 +169,8 @@ static bool count_turns(struct step_drafts step, struct work *numbered)
         const enum direction direction = direction_of(work->kind);
         int32_t turn = done[direction]++;
         fits = direction == FORWARDS || done[direction] <= done[direction - 1];
-        if (draft->undoes != UNKNOWN && (size_t)draft->undoes < forward_turns.count) {
-            turn = forward_turns.at[draft->undoes];
+        if (draft->undoes != UNKNOWN) {
+            turn = forward_turns[draft->undoes];
         }
         numbered[i] = *work;
         if (work->kind == WORK_OVERLAPPED) {
@@ -187,8 +178,8 @@ static bool count_turns(struct step_drafts step, struct work *numbered)
             turn = done[FORWARDS]++;
             fits &= draft->label == NULL;
         }
-        if (runs_forward(draft)) {
-            VECTOR_PUSH(&forward_turns, turn);
+        if (work_runs_forward(draft->work.kind)) {
+            forward_turns[forwards++] = turn;
         }
         numbered[i].microbatch = turn;
         fits &= !(draft->traits & TRAIT_PART) && !known_to_differ(work->microbatch, turn);
@@ -199,7 +190,7 @@ static bool count_turns(struct step_drafts step, struct work *numbered)
                 (done[WEIGHT_GRADS] == 0 || done[WEIGHT_GRADS] == done[FORWARDS]);
     }
     VECTOR_FREE(&stages);
-    VECTOR_FREE(&forward_turns);
+    free(forward_turns);
     map_free(&indices);
     return fits;
 }

@@ -37,7 +37,7 @@ static struct coverage find_coverage(const struct drafts *drafts)
     for (size_t i = 0; i < drafts->count; i++) {
         const struct draft *draft = &drafts->at[i];
         const struct work *work = &draft->work;
-        coverage.forward |= work->kind == WORK_FORWARD || work->kind == WORK_OVERLAPPED;
+        coverage.forward |= work_runs_forward(work->kind);
         coverage.backward |= work->kind != WORK_FORWARD;
         coverage.microbatches |= !(draft->traits & TRAIT_PHASE);
         coverage.users |= (draft->traits & TRAIT_USERS) != 0;
