@@ -95,7 +95,7 @@ static bool read_item(struct rank *rank, struct span *span,
                       const struct summary_arguments *arguments, int64_t step)
 {
     const struct work work = read_work(arguments);
-    if (work.kind == WORK_NONE) {
+    if (!json_is(arguments->kind, work_kind_name(work.kind))) {
         return false;
     }
     const int64_t waited_ns = quantity_max(count_of(arguments->waited_ns), 0);
