@@ -6,6 +6,7 @@
 #include "model/span_name.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 _Static_assert(CLASS_COUNT <= SPAN_INDEX_GROUPS, "a span's class is its group");
@@ -114,19 +115,19 @@ static void add_entry(struct lane *lane, const struct spans *spans, size_t id)
                    (struct span_entry){span->start_ns, end_ns, (uint32_t)id, span->span_class});
 }
 
-struct builder {
+struct lane_builder {
     struct lanes *lanes;
     const struct progress *progress;
     bool *library_frames; /* for each name: whether, as a Python frame, it is a library's */
 };
 
-static bool is_library_frame(const struct builder *builder, const struct span *span)
+static bool is_library_frame(const struct lane_builder *builder, const struct span *span)
 {
     return span->role == ROLE_PYTHON && builder->library_frames[span->name];
 }
 
 /* Detached spans get lanes of their own, where they cannot push the call stack down. */
-static void add_span_lanes(const struct builder *builder, struct lane like, bool detached)
+static void add_span_lanes(const struct lane_builder *builder, struct lane like, bool detached)
 {
     struct lanes *lanes = builder->lanes;
     const struct spans *spans = &lanes->detail->tracks.at[like.track].spans;
@@ -173,7 +174,7 @@ static size_t *pair_marks(const struct detail *detail, const struct spans *marks
 }
 
 /* A call keeps its lane until its wait, so the line between them crosses no other mark. */
-static void add_mark_lanes(struct lanes *lanes, size_t track)
+static void add_mark_lanes(struct lanes *lanes, size_t track, enum lane_frames frames)
 {
     const struct spans *marks = &lanes->detail->tracks.at[track].marks;
     size_t *partners = pair_marks(lanes->detail, marks);
@@ -185,8 +186,8 @@ static void add_mark_lanes(struct lanes *lanes, size_t track)
         }
         const struct interval held = {marks->at[i].start_ns, marks->at[partners[i]].start_ns};
         const size_t position = base + take_lane(&stack, held, false);
-        struct lane *lane =
-            ensure_lane(lanes, position, (struct lane){.kind = LANE_MARKS, .track = track});
+        struct lane *lane = ensure_lane(
+            lanes, position, (struct lane){.kind = LANE_MARKS, .frames = frames, .track = track});
         const uint32_t entry = (uint32_t)lane->index.entries.count;
         add_entry(lane, marks, i);
         if (partners[i] > i) {
@@ -235,7 +236,7 @@ static void add_counter_lane(struct lanes *lanes, size_t track_index)
 }
 
 /* A thread of nothing but libraries' frames keeps them, or it would vanish. */
-static bool can_fold(const struct builder *builder, const struct spans *spans)
+static bool can_fold(const struct lane_builder *builder, const struct spans *spans)
 {
     size_t count = 0;
     for (size_t i = 0; i < spans->count; i++) {
@@ -244,19 +245,32 @@ static bool can_fold(const struct builder *builder, const struct spans *spans)
     return count > 0 && count < spans->count;
 }
 
-static void add_track(const struct builder *builder, size_t index)
+/* The profiler's span over its own recording, and the marks at its ends, say nothing of the job. */
+static bool is_profilers(const struct detail *detail, const struct track *track)
+{
+    if (track->spans.count + track->marks.count != 1) {
+        return false;
+    }
+    const struct span *only = track->spans.count > 0 ? track->spans.at : track->marks.at;
+    const char *name = names_text(&detail->names, only->name);
+    return only->role == ROLE_RECORDING || strcmp(name, "Record Window End") == 0 ||
+           strcmp(name, "Iteration Start: PyTorch Profiler") == 0;
+}
+
+static void add_track(const struct lane_builder *builder, size_t index)
 {
     struct lanes *lanes = builder->lanes;
     const struct track *track = &lanes->detail->tracks.at[index];
+    const enum lane_frames usual = is_profilers(lanes->detail, track) ? FRAMES_ALL : FRAMES_EITHER;
     const bool folds = can_fold(builder, &track->spans);
     lanes->first_lanes[index] = lanes->list.count;
-    for (enum lane_frames frames = folds ? FRAMES_OWN : FRAMES_EITHER;
-         frames <= (folds ? FRAMES_ALL : FRAMES_EITHER); frames++) {
+    for (enum lane_frames frames = folds ? FRAMES_OWN : usual;
+         frames <= (folds ? FRAMES_ALL : usual); frames++) {
         const struct lane like = {.kind = LANE_SPANS, .frames = frames, .track = index};
         add_span_lanes(builder, like, false);
         add_span_lanes(builder, like, true);
     }
-    add_mark_lanes(lanes, index);
+    add_mark_lanes(lanes, index, usual);
     if (track->samples.count > 0) {
         add_counter_lane(lanes, index);
     }
@@ -269,18 +283,16 @@ struct placed_track {
                     */
 };
 
-static struct placed_track place_track(const struct track *track, size_t index)
+static struct placed_track place_track(const struct detail *detail, size_t index)
 {
+    const struct track *track = &detail->tracks.at[index];
     static const int kinds[] = {
         [TRACK_STREAM] = 0, [TRACK_THREAD] = 1, [TRACK_ASYNC] = 2, [TRACK_COUNTER] = 3};
     struct placed_track placed = {index, kinds[track->kind], 0};
     for (size_t count = track->spans.count; count > 0; count /= 10) {
         placed.magnitude++;
     }
-    /* The profiler's span over its own recording says nothing of the job. */
-    if (track->spans.count == 1 && track->spans.at[0].role == ROLE_RECORDING) {
-        placed.kind = COUNT_OF(kinds);
-    }
+    placed.kind = is_profilers(detail, track) ? (int)COUNT_OF(kinds) : placed.kind;
     return placed;
 }
 
@@ -294,14 +306,14 @@ static int compare_tracks(const void *left, const void *right)
 static void add_tracks(struct lanes *lanes, const struct progress *progress)
 {
     const struct detail *detail = lanes->detail;
-    const struct builder builder = {lanes, progress,
-                                    memory_alloc(names_count(&detail->names), sizeof(bool))};
+    const struct lane_builder builder = {lanes, progress,
+                                         memory_alloc(names_count(&detail->names), sizeof(bool))};
     for (name_id name = 0; name < names_count(&detail->names); name++) {
         builder.library_frames[name] = span_name_is_library_frame(names_text(&detail->names, name));
     }
     VECTOR(struct placed_track) order = {0};
     for (size_t i = 0; i < detail->tracks.count; i++) {
-        VECTOR_PUSH(&order, place_track(&detail->tracks.at[i], i));
+        VECTOR_PUSH(&order, place_track(detail, i));
     }
     VECTOR_SORT(&order, compare_tracks);
     for (size_t i = 0; i < order.count; i++) {

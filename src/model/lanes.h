@@ -10,7 +10,7 @@
 
 enum lane_kind { LANE_SPANS, LANE_MARKS, LANE_COUNTER };
 
-/* Which layout of its track a lane belongs to. */
+/* Which layout of its track a lane belongs to. The profiler's own tracks are only in the last. */
 enum lane_frames { FRAMES_EITHER, FRAMES_OWN, FRAMES_ALL };
 
 struct lane {

@@ -48,7 +48,8 @@ void rank_free(struct rank *rank)
 struct intervals *rank_set(struct rank *rank, size_t index)
 {
     struct intervals *const others[RANK_SET_COUNT - DEVICE_CLASS_COUNT] = {
-        &rank->waits, &rank->optimizer, &rank->exposed, &rank->unrecorded};
+        &rank->waits,      &rank->optimizer, &rank->exposed,
+        &rank->unrecorded, &rank->forward,   &rank->backward};
     return index < DEVICE_CLASS_COUNT ? &rank->device[index] : others[index - DEVICE_CLASS_COUNT];
 }
 

@@ -184,6 +184,8 @@ struct rank {
     struct intervals optimizer;     /* merged, as are the rest */
     struct intervals exposed;       /* collectives inside items while no compute runs */
     struct intervals unrecorded;    /* where kernels were launched but are missing */
+    struct intervals forward;       /* these two are inferred, for a rank without items */
+    struct intervals backward;
     struct intervals device[DEVICE_CLASS_COUNT]; /* whole kernels; matching does not cut these */
     struct account account;
 
@@ -211,7 +213,7 @@ static inline enum busy_source busy_source_weaker(enum busy_source a, enum busy_
 }
 
 /* Each of the rank's sets of intervals in turn, for code that treats them alike. */
-#define RANK_SET_COUNT (DEVICE_CLASS_COUNT + 4)
+#define RANK_SET_COUNT (DEVICE_CLASS_COUNT + 6)
 struct intervals *rank_set(struct rank *rank, size_t index);
 
 /* Whether two ranks hold shards of one stage in one replica, and so work in lockstep. */

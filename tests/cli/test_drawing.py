@@ -19,9 +19,30 @@ class Chart(harness.Case):
         return ElementTree.parse(self.scratch / "out.svg").getroot()
 
     def test_plain_rows_read_like_the_textbook(self):
-        rows = self.rows(SAMPLE, "--width", 110)
-        self.assertRegex(rows[0], r"^rank 0 F0-*F1-*F2-*F3-*\.+B0=+F4-*B1=+F5.*B7=+ +28\.1%$")
-        self.assertRegex(rows[3], r"^rank 3 \.+(F(\d)-*B\2=+){8}\.+ +28\.1%$")
+        rows = self.rows(SAMPLE, "--width", 120)
+        self.assertRegex(rows[0], r"^rank 0 F0-+F1-+F2-+F3-*\.+B0=+F4-+B1=+F5.*B7=+ +28\.1%$")
+        self.assertRegex(rows[3], r"^rank 3 \.+(F(\d)-+B\2=+){8}\.+ +27\.9%$")
+
+    def test_a_loop_without_labels_shows_its_phases(self):
+        chart = self.rankline("chart", harness.recorded("ddp-one-slow-loader"), "--width", 200)
+        rows = re.findall(r"^rank \d (.*)", chart.stdout, re.MULTILINE)
+        for row in rows:
+            self.assertRegex(row, r"forward-+.{0,9}backward=+")
+        self.assertRegex(rows[2], r"data d{20}")
+        self.assertRegex(rows[0], r"waiting in all_reduce,{20}")
+        self.assertIn("forward (inferred)", chart.stdout)
+
+    def test_a_forward_is_what_leads_up_to_a_backward(self):
+        backward = "autograd::engine::evaluate_function: MmBackward0"
+        names = ["aten::mm", "Optimizer.zero_grad#SGD.zero_grad", backward, "aten::mm", backward,
+                 "aten::norm", "Optimizer.step#SGD.step", "aten::mm", backward]
+        path = self.write("loop.json", [
+            {"ph": "X", "cat": "user_annotation" if "#" in name else "cpu_op", "name": name,
+             "pid": 1, "tid": 1, "ts": 1000 * i, "dur": 1000} for i, name in enumerate(names)])
+        row = self.rankline("chart", path, "--width", 200).stdout.splitlines()[2]
+        self.assertEqual(" ".join(re.findall(r"forward|backward|optimizer|compute", row)),
+                         "forward optimizer backward forward backward compute optimizer "
+                         "forward backward")
 
     def test_the_legend_explains_every_glyph(self):
         for name in ("1f1b", "zbv", "dualpipev", "interleaved"):
@@ -45,7 +66,7 @@ class Chart(harness.Case):
     def test_colour_keeps_the_terminals_page_and_ends_with_each_line(self):
         text = self.rankline("chart", SAMPLE, "--color", "always",
                              env={**self.env, "TERM": "xterm-256color"}).stdout
-        self.assertIn("48;5;26m", text)
+        self.assertIn("48;5;67m", text)
         self.assertNotIn("48;5;233", text)
         for line in text.splitlines():
             self.assertIn(re.findall(r"\x1b\[[\d;]*m", line)[-1:], ([], ["\x1b[0m"]))

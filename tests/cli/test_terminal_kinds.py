@@ -59,7 +59,7 @@ class Kinds(harness.Case):
 
     def test_direct_colour_gets_red_green_and_blue(self):
         self.need_description("xterm-direct")
-        self.assertIn(b"48:2::0:135:255m", self.show(TERM="xterm-direct"))
+        self.assertIn(b"48:2::95:135:215m", self.show(TERM="xterm-direct"))
 
     def test_no_color_is_obeyed(self):
         self.assertNotRegex(self.show(NO_COLOR="1"), ANY_COLOUR)

@@ -68,7 +68,7 @@ TEST(a_folded_stage_shows_its_busiest_rank_unless_another_is_wanted)
     fixture.views[5].open = true;
     assert_ranks(&fixture, "255");
     assert_int_equal(fixture.rows.list.at[2].kind, ROW_MESSAGE);
-    fixture.views[3].pinned = true;
+    fixture.views[3].stands_for_stage = true;
     assert_ranks(&fixture, "23");
     close_fixture(&fixture);
 }
@@ -131,7 +131,7 @@ TEST(lanes_come_useful_first_folded_and_only_if_in_view)
     struct fixture fixture;
     open_fixture(&fixture);
     struct lanes *lanes = open_with_frames(&fixture, 0);
-    assert_lanes(&fixture, "train short all ");
+    assert_lanes(&fixture, "train short ");
     fixture.request.all_frames = true;
     assert_lanes(&fixture, "train torch short all ");
     const struct row_id operators = {0, fixture.rows.list.at[3].lane};
@@ -178,12 +178,12 @@ TEST(pinned_rows_come_first_and_do_not_scroll)
     fixture.request.pins = (const struct row_id[]){{5, ROW_NO_LANE}, {1, 1}};
     fixture.request.pin_count = 2;
     fixture.request.lines = 5;
-    assert_ranks(&fixture, "510241113");
+    assert_ranks(&fixture, "51024113");
     assert_int_equal(rows_find_lane(rows, 1, 1), 1);
     assert_int_equal(rows_find_rank(rows, 1), 5);
-    const size_t first = rows_scroll(rows, 0, 8, 5);
+    const size_t first = rows_scroll(rows, 0, 7, 5);
     assert_int_equal(rows_scroll(rows, first, 0, 5), first);
-    static const size_t shown[] = {0, 1, 6, 7, 8};
+    static const size_t shown[] = {0, 1, 5, 6, 7};
     size_t row = rows_first_shown(rows, first);
     for (int line = 0; line < 5; line++, row = rows_next_shown(rows, first, row)) {
         assert_int_equal(row, shown[line]);
@@ -191,7 +191,7 @@ TEST(pinned_rows_come_first_and_do_not_scroll)
         assert_int_equal(rows_line_of(rows, first, row), line);
     }
     fixture.request.lines = 3;
-    assert_ranks(&fixture, "510241113");
+    assert_ranks(&fixture, "51024113");
     assert_int_equal(rows->fixed, 0);
     lanes_free(lanes);
     close_fixture(&fixture);

@@ -69,13 +69,23 @@ static bool has_colour(const struct shades *shades, int16_t colour)
     return false;
 }
 
-/* No colour means two things in a pipeline, neighbours differ, and work stands out from bubble. */
+/* No colour means two things in a pipeline, neighbours differ, and work stands out from bubble.
+ * Each ramp grows lighter, and lies wholly above that of the later chunks. */
 static void check_work_colours(const struct theme *theme)
 {
     const struct shades *families[] = {&theme->inks[INK_FORWARD],   &theme->inks[INK_BACKWARD],
                                        &theme->inks[INK_WEIGHT],    &theme->later[INK_FORWARD],
                                        &theme->later[INK_BACKWARD], &theme->later[INK_WEIGHT]};
-    assert_true(families[0]->count == 8 && families[1]->count == 8);
+    for (size_t kind = 0; kind < 3; kind++) {
+        double darker = 0;
+        for (size_t i = 0, later = families[kind + 3]->count; i < later + families[kind]->count;
+             i++) {
+            const struct style shade =
+                i < later ? families[kind + 3]->at[i] : families[kind]->at[i - later];
+            assert_true(palette_contrast(shade.background, 16) > darker);
+            darker = palette_contrast(shade.background, 16);
+        }
+    }
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         const struct shades *shades = families[family];
         for (size_t i = 0; i < shades->count; i++) {
@@ -173,13 +183,42 @@ TEST(a_partial_theme_inherits_the_rest)
     assert_int_equal(theme.depth, COLOURS_NONE);
 }
 
+TEST(a_theme_of_format_1_inherits_the_shades_of_its_time)
+{
+    static const struct {
+        const char *base;
+        int16_t last_backward;
+        int16_t third_later_backward;
+        int16_t first_named;
+    } then[] = {{"dark", 125, 224, 67}, {"light", 125, 218, 110}, {"colour-blind", 202, 229, 32}};
+    for (size_t i = 0; i < 2 * COUNT_OF(then); i++) {
+        char text[128];
+        struct theme theme;
+        struct theme today;
+        struct error error;
+        snprintf(text, sizeof text, "{\"format_version\": %zu, \"inherits\": \"%s\"}", 1 + i % 2,
+                 then[i / 2].base);
+        assert_true(load_with("mine.json", text, "mine", &theme, &error));
+        assert_true(theme_load(&today, then[i / 2].base, COLOURS_256, false, &error));
+        if (i % 2 == 1) {
+            assert_int_equal(theme.inks[INK_BACKWARD].count, today.inks[INK_BACKWARD].count);
+            assert_true(style_equal(theme.inks[INK_NAMED].at[0], today.inks[INK_NAMED].at[0]));
+        } else {
+            assert_int_equal(theme.inks[INK_BACKWARD].at[7].background, then[i / 2].last_backward);
+            assert_int_equal(theme.later[INK_BACKWARD].at[2].background,
+                             then[i / 2].third_later_backward);
+            assert_int_equal(theme.inks[INK_NAMED].at[0].background, then[i / 2].first_named);
+        }
+    }
+}
+
 TEST(a_bad_theme_names_its_file_and_its_fault)
 {
     static const char *const faults[][2] = {
         {"", "empty"},
         {"{\"format_version\": 1,", "not valid JSON"},
         {"[1]", "not a theme"},
-        {"{\"format_version\": 2}", "format_version is 2"},
+        {"{\"format_version\": 3}", "format_version is 3"},
         {"{\"format_version\": 1, \"text\": 3}", "styles go inside"},
         {"{\"format_version\": 1, \"256\": 3}", "must be an object"},
         {"{\"format_version\": 1, \"256\": {\"forwards\": 3}}",
@@ -210,6 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(built_in_themes_can_be_read_at_every_depth),
         cmocka_unit_test(a_partial_theme_inherits_the_rest),
+        cmocka_unit_test(a_theme_of_format_1_inherits_the_shades_of_its_time),
         cmocka_unit_test(a_bad_theme_names_its_file_and_its_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -56,7 +56,7 @@ TEST(colours_go_by_kind_microbatch_and_chunk)
     struct drawing drawing;
     drawing_open(&drawing, small_pipeline(), COLOURS_256, false, 26, 1, 100);
     drawing_paint(&drawing);
-    assert_string_equal(drawing_line(&drawing, 0), " F0  F1   \u2508\u2508  B0   W0  ?? ");
+    assert_string_equal(drawing_line(&drawing, 0), " F0  F1   \u2508\u2508  B0  W0   ?? ");
     assert_int_equal(drawing_cell(&drawing, 0, 0).style.background,
                      colour_of(&drawing, INK_FORWARD, 0));
     assert_int_equal(drawing_cell(&drawing, 4, 0).style.background,
@@ -172,16 +172,116 @@ TEST(a_bubble_made_of_brief_pauses_shows_at_every_zoom)
     }
 }
 
-TEST(a_bare_number_never_runs_on_from_another_label)
+static bool is_label_character(uint32_t character)
+{
+    return character < 0x80 && character != 0 && strchr("FB0123456789", (int)character) != NULL;
+}
+
+/* Each word on the line is one item's label, whole or without its letter, and lies on that item. */
+static size_t check_labels(const struct drawing *drawing, int line)
+{
+    const struct rank *rank = drawing->job->ranks.at[0];
+    size_t labels = 0;
+    for (int first = 0, end = 0; first < drawing->plot.width; first = end + 1) {
+        char word[128] = {0};
+        for (end = first; end < drawing->plot.width &&
+                          is_label_character(drawing_cell(drawing, end, line).character);
+             end++) {
+            word[end - first] = (char)drawing_cell(drawing, end, line).character;
+        }
+        const struct interval time = viewport_cell(&drawing->scene.viewport, first);
+        bool found = end == first;
+        for (const struct work_item *item = rank->items.at; item <= &VECTOR_LAST(&rank->items);
+             item++) {
+            const struct work_label label = work_label(&item->work);
+            found |= item->start_ns < time.end_ns && item->end_ns > time.start_ns &&
+                     (strcmp(word, label.text) == 0 || strcmp(word, label.text + 1) == 0);
+        }
+        assert_true(found);
+        labels += end > first;
+    }
+    return labels;
+}
+
+TEST(labels_never_touch)
+{
+    uint64_t seed = 9;
+    size_t labels = 0;
+    for (int round = 0; round < 300; round++) {
+        struct drawing drawing;
+        drawing_open(&drawing, random_pipeline(&seed, 1, 1500 + 20 * round, 100000),
+                     (enum colour_depth)(round % 3), round % 4 == 0, 100, 3, 1000);
+        drawing.request.lines = round % 2 == 0 ? 0 : 4;
+        drawing_paint(&drawing);
+        labels += check_labels(&drawing, round % 2);
+        drawing_close(&drawing);
+    }
+    assert_true(labels > 3000);
+}
+
+TEST(a_label_loses_its_letter_first_and_like_items_lose_it_together)
+{
+    static const char *const lines[] = {"F0 F1 F2 F3 ", "0 1 2 3 ", "     "};
+    for (size_t i = 0; i < 3; i++) {
+        struct job *job = drawing_job(1);
+        const int64_t length_ns = 300 - 100 * (int64_t)i;
+        for (int32_t item = 0; item < 4; item++) {
+            drawing_add_item(job->ranks.at[0], WORK_FORWARD, item, item * length_ns,
+                             (item + 1) * length_ns);
+        }
+        struct drawing drawing;
+        drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 100);
+        drawing_paint(&drawing);
+        assert_memory_equal(drawing_line(&drawing, 0), lines[i], strlen(lines[i]));
+        drawing_close(&drawing);
+    }
+}
+
+TEST(a_tall_row_takes_eighths_only_for_a_gap_that_would_be_lost)
 {
     struct job *job = drawing_job(1);
-    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 1, 0, 200);
-    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 2, 200, 300);
-    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 3, 300, 400);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, 130, 440);
+    drawing_add_item(job->ranks.at[0], WORK_BACKWARD, 0, 440, 1074);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 1, 1100, 1570);
     struct drawing drawing;
-    drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 100);
+    drawing_open(&drawing, job, COLOURS_256, false, 20, 3, 100);
+    drawing.request.lines = 4;
     drawing_paint(&drawing);
-    assert_memory_equal(drawing_line(&drawing, 0), "F1 3 ", 5);
+    for (int column = 0; column < 20; column++) {
+        assert_int_equal(drawing_cell(&drawing, column, 0).character != ' ', column == 10);
+    }
+    drawing_close(&drawing);
+}
+
+TEST(a_gpu_has_bands_with_calls_by_name_and_idle_time_by_its_part)
+{
+    struct job *job = drawing_job(1);
+    struct rank *rank = job->ranks.at[0];
+    rank->busy_from = BUSY_KERNELS;
+    rank->extent = (struct interval){0, 4000};
+    intervals_add(&rank_ensure_step(rank, 0)->busy, (struct interval){800, 1800});
+    intervals_add(&rank->backward, (struct interval){800, 1800});
+    intervals_add(&rank->device[CLASS_COLLECTIVE], (struct interval){1400, 3600});
+    VECTOR_PUSH(&rank->calls, (struct call){.start_ns = 1400,
+                                            .end_ns = 3600,
+                                            .on_device = true,
+                                            .matched = true,
+                                            .transfer_ns = 1200,
+                                            .name = names_intern_text(&rank->names, "all_reduce")});
+    account_add(&rank->account, (struct interval){0, 800}, PART_DATA);
+    account_add(&rank->account, (struct interval){3600, 4000}, PART_PYTHON);
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 40, 2, 100);
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "data dddbackward==,,,,,,all_reduce@@''''");
+    drawing.request.lines = 2;
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "data dddbackward==..................''''");
+    assert_string_equal(drawing_line(&drawing, 1), "              waiting,,,all_reduce@@    ");
+    const struct row *row = &drawing.rows.list.at[0];
+    const struct pick call = timeline_pick(drawing.timeline, row, (struct interval){2000, 2100});
+    assert_true(call.time.start_ns == 1400 && call.time.end_ns == 3600);
+    assert_int_equal(timeline_neighbour(drawing.timeline, row, call, 1).kind, PICK_NOTHING);
     drawing_close(&drawing);
 }
 
@@ -365,7 +465,10 @@ int main(void)
         cmocka_unit_test(a_bubble_is_never_hidden_and_never_invented),
         cmocka_unit_test(short_pauses_show_once_they_add_up),
         cmocka_unit_test(a_bubble_made_of_brief_pauses_shows_at_every_zoom),
-        cmocka_unit_test(a_bare_number_never_runs_on_from_another_label),
+        cmocka_unit_test(labels_never_touch),
+        cmocka_unit_test(a_label_loses_its_letter_first_and_like_items_lose_it_together),
+        cmocka_unit_test(a_tall_row_takes_eighths_only_for_a_gap_that_would_be_lost),
+        cmocka_unit_test(a_gpu_has_bands_with_calls_by_name_and_idle_time_by_its_part),
         cmocka_unit_test(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is),
         cmocka_unit_test(highlights_show_however_small_their_item),
         cmocka_unit_test(a_kernel_is_lit_by_the_name_that_is_shown),

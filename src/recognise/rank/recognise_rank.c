@@ -11,6 +11,7 @@
 #include "recognise/rank/labels.h"
 #include "recognise/rank/launches.h"
 #include "recognise/rank/microbatches.h"
+#include "recognise/rank/phases.h"
 #include "recognise/rank/step_totals.h"
 
 struct recognition {
@@ -345,6 +346,7 @@ static void summarise(struct recognition *recognition)
         VECTOR_PUSH(&rank->calls, call);
     }
     find_other_time(recognition);
+    phases_find(catalog, recognition->on_device);
     accounting_find(catalog, &steps, recognition->on_device);
     VECTOR_FREE(&steps.edges);
 }

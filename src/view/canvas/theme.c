@@ -235,8 +235,8 @@ static bool apply_document(struct theme *theme, const cJSON *document, const cha
         return error_set(error, "%s: not a theme, which is an object with \"format_version\": %d",
                          file, THEME_FORMAT_VERSION);
     }
-    if (version->valuedouble != THEME_FORMAT_VERSION) {
-        return error_set(error, "%s: format_version is %g, and this rankline reads %d", file,
+    if (version->valuedouble != 1 && version->valuedouble != THEME_FORMAT_VERSION) {
+        return error_set(error, "%s: format_version is %g, and this rankline reads 1 and %d", file,
                          version->valuedouble, THEME_FORMAT_VERSION);
     }
     for (const cJSON *member = document->child; member != NULL; member = member->next) {
@@ -247,6 +247,7 @@ static bool apply_document(struct theme *theme, const cJSON *document, const cha
     return true;
 }
 
+/* The first is no theme: it holds, for each of the others, the shades that it had in format 1. */
 static const struct built_in {
     const char *name;
     const char *text;
@@ -259,12 +260,13 @@ struct lineage {
     cJSON *documents[MOST_ANCESTORS];
     char *files[MOST_ANCESTORS];
     size_t count;
-    bool built_in; /* the last is, and so are its ancestors, whatever files the user has */
+    size_t own_count; /* those of the user's, which come first */
+    bool built_in;    /* the last is, and so are its ancestors, whatever files the user has */
 };
 
 static const struct built_in *find_built_in(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(built_ins); i++) {
+    for (size_t i = 1; i < COUNT_OF(built_ins); i++) {
         if (strcmp(built_ins[i].name, name) == 0) {
             return &built_ins[i];
         }
@@ -354,6 +356,7 @@ static bool add_ancestor(struct lineage *lineage, const char *name, struct error
         return false;
     }
     lineage->built_in = file == NULL;
+    lineage->own_count += file != NULL;
     cJSON *document = file != NULL
                           ? document_load(file, error)
                           : document_parse(built_in->text, strlen(built_in->text), name, error);
@@ -378,6 +381,28 @@ static const char *next_ancestor(struct lineage *lineage)
     return namesake != NULL ? namesake->name : THEME_DEFAULT_NAME;
 }
 
+/* A theme's author chose its colours to go with those that it then inherited, so it keeps them. */
+static bool apply_version_1(struct theme *theme, const struct lineage *lineage, struct error *error)
+{
+    bool wanted = false;
+    for (size_t i = 0; i < lineage->own_count; i++) {
+        wanted |=
+            cJSON_GetNumberValue(cJSON_GetObjectItem(lineage->documents[i], "format_version")) == 1;
+    }
+    if (!wanted) {
+        return true;
+    }
+    cJSON *all =
+        document_parse(built_ins[0].text, strlen(built_ins[0].text), built_ins[0].name, error);
+    bool good = all != NULL;
+    for (size_t i = lineage->count; good && i-- > lineage->own_count;) {
+        const cJSON *shades = cJSON_GetObjectItem(all, lineage->files[i]);
+        good = shades == NULL || apply_document(theme, shades, built_ins[0].name, error);
+    }
+    cJSON_Delete(all);
+    return good;
+}
+
 static bool apply_lineage(struct theme *theme, const struct lineage *lineage, struct error *error)
 {
     const cJSON *colours = NULL;
@@ -388,12 +413,12 @@ static bool apply_lineage(struct theme *theme, const struct lineage *lineage, st
     if (cJSON_IsFalse(colours)) {
         theme->depth = COLOURS_NONE;
     }
-    for (size_t i = lineage->count; i-- > 0;) {
-        if (!apply_document(theme, lineage->documents[i], lineage->files[i], error)) {
-            return false;
-        }
+    bool good = true;
+    for (size_t i = lineage->count; good && i-- > 0;) {
+        good = apply_document(theme, lineage->documents[i], lineage->files[i], error) &&
+               (i != lineage->own_count || apply_version_1(theme, lineage, error));
     }
-    return true;
+    return good;
 }
 
 static bool read_theme(struct theme *theme, const char *name, bool built_in, struct error *error)
@@ -522,7 +547,7 @@ static int is_theme_file(const struct dirent *entry)
 
 void theme_list(struct names *names)
 {
-    for (size_t i = 0; i < COUNT_OF(built_ins); i++) {
+    for (size_t i = 1; i < COUNT_OF(built_ins); i++) {
         names_intern_text(names, built_ins[i].name);
     }
     struct buffer folder = {0};
@@ -535,6 +560,16 @@ void theme_list(struct names *names)
     }
     free(entries);
     buffer_free(&folder);
+}
+
+const char *theme_ink_name(enum ink ink)
+{
+    static const char *const names[INK_COUNT] = {
+#define X(constant, key, words, ...) words,
+        THEME_INKS(X)
+#undef X
+    };
+    return names[ink];
 }
 
 struct style theme_heat(const struct theme *theme, double heat)

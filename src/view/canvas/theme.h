@@ -7,7 +7,7 @@
 #include "view/canvas/canvas.h"
 
 #define THEME_DEFAULT_NAME "dark"
-#define THEME_FORMAT_VERSION 1
+#define THEME_FORMAT_VERSION 2
 #define THEME_MOST_SHADES 16
 
 enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
@@ -59,6 +59,16 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(STEP, "step", "step", "___", "\u2500\u2500\u2500")              \
     X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo")              \
     X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508")              \
+    X(CALL_WAIT, "call_wait", "waiting", ",,,", "\u2508\u2508\u2508") \
+    X(DATA, "data", "data", "ddd", "ddd")                             \
+    X(COMPILE, "compile", "compile", "ccc", "ccc")                    \
+    X(GC, "gc", "gc", "ggg", "ggg")                                   \
+    X(CHECKPOINT, "checkpoint", "checkpoint", "kkk", "kkk")           \
+    X(ALLOCATOR, "allocator", "allocator", "aaa", "aaa")              \
+    X(SYNC, "sync", "sync", "sss", "sss")                             \
+    X(LAUNCH, "launch", "launch", "```", "```")                       \
+    X(OPERATORS, "operators", "operators", "\"\"\"", "\"\"\"")        \
+    X(PYTHON, "python", "python", "'''", "'''")                       \
     X(UNRECORDED, "unrecorded", "not recorded", "???", "???")         \
     X(COUNTER, "counter", "counter", "##:", "\u2588\u2588\u2584")
 
@@ -135,6 +145,9 @@ bool theme_load(struct theme *theme, const char *name, enum colour_depth depth, 
 
 /* Adds the names of the built-in themes and then the user's, each once, with ids from 1. */
 void theme_list(struct names *names);
+
+/* What an ink is called: "forward", "collective". */
+const char *theme_ink_name(enum ink ink);
 
 /* Takes the glyphs of ASCII or of Unicode. Names are not affected: they go by `ascii`. */
 void theme_set_glyphs(struct theme *theme, bool ascii);

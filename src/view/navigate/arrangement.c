@@ -239,7 +239,7 @@ void arrangement_promote(struct arrangement *arrangement, size_t rank_index)
     const struct ranks *ranks = &arrangement->shown->job->ranks;
     for (size_t i = 0; arrangement->folded && i < ranks->count; i++) {
         if (ranks->at[i]->place.pp_rank == ranks->at[rank_index]->place.pp_rank) {
-            arrangement->shown->views[i].pinned = i == rank_index;
+            arrangement->shown->views[i].stands_for_stage = i == rank_index;
             arrangement->stale = true;
         }
     }
@@ -249,8 +249,8 @@ bool arrangement_demote(struct arrangement *arrangement)
 {
     bool any = false;
     for (size_t i = 0; i < arrangement->shown->job->ranks.count; i++) {
-        any = any || arrangement->shown->views[i].pinned;
-        arrangement->shown->views[i].pinned = false;
+        any = any || arrangement->shown->views[i].stands_for_stage;
+        arrangement->shown->views[i].stands_for_stage = false;
     }
     arrangement->stale |= any;
     return any;

@@ -72,7 +72,7 @@ static void add_numbers(struct buffer *out, int32_t stage, int32_t microbatch)
 static void add_item(struct buffer *out, const struct selection *selection, const struct work *work)
 {
     const bool numbered = work->microbatch != UNKNOWN;
-    buffer_add_text(out, numbered ? work_label(work).text : timeline_ink_name(selection->pick.ink));
+    buffer_add_text(out, numbered ? work_label(work).text : theme_ink_name(selection->pick.ink));
     add_numbers(out, job_has_pipeline(selection->shown->job) ? work->stage : UNKNOWN,
                 work->microbatch);
     if (work->kind == WORK_OVERLAPPED && work->backward_microbatch != UNKNOWN) {
@@ -107,7 +107,7 @@ void describe_selection_name(struct buffer *out, const struct navigator *navigat
     case PICK_STRETCH:
         buffer_add_text(out, call != NULL
                                  ? names_text(&selection_rank(selection)->names, call->name)
-                                 : timeline_ink_name(pick->ink));
+                                 : theme_ink_name(pick->ink));
         break;
     case PICK_GAP:
         buffer_add_text(out, gap_name(selection));

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { VERDICT_YES_AS_ITEM = VERDICT_COUNT };
+enum { NAME_MATCH_YES_AS_ITEM = NAME_MATCH_COUNT };
 
 /* The matches nearest to the anchor on one side of it. */
 struct side {
@@ -71,17 +71,17 @@ static void add_match(struct finder *finder, struct occurrence match, int64_t en
     }
 }
 
-/* Marks, in `span_verdicts`, the names of the detail's spans that a matching item stands for.
+/* Marks, in `span_results`, the names of the detail's spans that a matching item stands for.
  * `detail` may be NULL. */
 static void search_items(struct finder *finder, uint32_t rank_index, const struct detail *detail,
-                         uint8_t *span_verdicts)
+                         uint8_t *span_results)
 {
     const struct rank *rank = finder->job->ranks.at[rank_index];
     const struct names *names = &rank->names;
-    uint8_t *verdicts = memory_alloc(names_count(names), sizeof *verdicts);
+    uint8_t *results = memory_alloc(names_count(names), sizeof *results);
     for (uint32_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
-        if (name_matcher_judge(&finder->matcher, verdicts, names, item->name) == VERDICT_YES ||
+        if (name_matcher_try(&finder->matcher, results, names, item->name) == NAME_MATCH_YES ||
             name_matcher_has_label(&finder->matcher, &item->work)) {
             const int64_t start_ns = job_time(finder->job, rank, item->start_ns);
             add_match(finder, (struct occurrence){start_ns, rank_index, OCCURRENCE_ITEM, 0, i},
@@ -90,15 +90,15 @@ static void search_items(struct finder *finder, uint32_t rank_index, const struc
     }
     for (name_id id = 1; detail != NULL && id < names_count(names); id++) {
         name_id found = NAME_EMPTY;
-        if (verdicts[id] == VERDICT_YES &&
+        if (results[id] == NAME_MATCH_YES &&
             names_find(&detail->names, names_text(names, id), names_length(names, id), &found)) {
-            span_verdicts[found] = VERDICT_YES_AS_ITEM;
+            span_results[found] = NAME_MATCH_YES_AS_ITEM;
         }
     }
-    free(verdicts);
+    free(results);
 }
 
-static void search_spans(struct finder *finder, const struct detail *detail, uint8_t *verdicts,
+static void search_spans(struct finder *finder, const struct detail *detail, uint8_t *results,
                          struct occurrence match)
 {
     const struct rank *rank = finder->job->ranks.at[match.rank_index];
@@ -106,11 +106,11 @@ static void search_spans(struct finder *finder, const struct detail *detail, uin
     const struct spans *spans = match.kind == OCCURRENCE_MARK ? &track->marks : &track->spans;
     for (match.index = 0; match.index < spans->count; match.index++) {
         const struct span *span = &spans->at[match.index];
-        const uint8_t verdict =
-            name_matcher_judge(&finder->matcher, verdicts, &detail->names, span->name);
+        const uint8_t result =
+            name_matcher_try(&finder->matcher, results, &detail->names, span->name);
         const bool labels_item =
             span->span_class >= CLASS_FORWARD && span->span_class <= CLASS_OVERLAPPED;
-        if (verdict == VERDICT_YES || (verdict == VERDICT_YES_AS_ITEM && !labels_item)) {
+        if (result == NAME_MATCH_YES || (result == NAME_MATCH_YES_AS_ITEM && !labels_item)) {
             match.start_ns = job_time(finder->job, rank, span->start_ns);
             add_match(finder, match, job_time(finder->job, rank, span->end_ns));
         }
@@ -129,15 +129,15 @@ static void search_rank(struct finder *finder, uint32_t rank_index, struct occur
         search_items(finder, rank_index, NULL, NULL);
         return;
     }
-    uint8_t *verdicts = memory_alloc(names_count(&detail->names), sizeof *verdicts);
-    search_items(finder, rank_index, detail, verdicts);
+    uint8_t *results = memory_alloc(names_count(&detail->names), sizeof *results);
+    search_items(finder, rank_index, detail, results);
     for (uint32_t track = 0; track < detail->tracks.count; track++) {
-        search_spans(finder, detail, verdicts,
+        search_spans(finder, detail, results,
                      (struct occurrence){0, rank_index, OCCURRENCE_SPAN, track, 0});
-        search_spans(finder, detail, verdicts,
+        search_spans(finder, detail, results,
                      (struct occurrence){0, rank_index, OCCURRENCE_MARK, track, 0});
     }
-    free(verdicts);
+    free(results);
     job_release_detail(finder->job, rank_index, detail);
 }
 

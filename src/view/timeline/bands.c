@@ -24,6 +24,13 @@ struct bands {
     VECTOR_FIELDS(struct metered_band);
 };
 
+static bool has_traffic(const struct scene *scene, const struct row *row)
+{
+    const struct rank *rank = scene->rows->job->ranks.at[row->rank_index];
+    return row->kind == ROW_RANK && strip_shows_kernels(rank) &&
+           rank->device[CLASS_COLLECTIVE].count + rank->device[CLASS_P2P].count > 0;
+}
+
 bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct rect *place)
 {
     const struct rows *rows = scene->rows;
@@ -33,22 +40,22 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
     const int top = rows_line_of(rows, scene->first_row, row);
     int height = rows->list.at[row].height;
     /* A rank with lines to spare leaves its last one empty. */
-    height -= rows->list.at[row].kind == ROW_RANK && height > 1;
+    height -=
+        rows->list.at[row].kind == ROW_RANK && height > 1 + has_traffic(scene, &rows->list.at[row]);
     *place = (struct rect){plot.x, plot.y + top, plot.width,
                            (int)quantity_min(height, plot.height - top)};
     return place->height > 0;
 }
 
-/* A tall row of kernels gives its last line to communication, so that overlap shows. */
-static bool is_split(const struct scene *scene, const struct row *row, struct rect place)
+/* A row of kernels gives its last lines to communication, so that overlap shows. */
+static int traffic_lines(const struct scene *scene, const struct row *row, struct rect place)
 {
-    return row->kind == ROW_RANK && place.height > 1 &&
-           strip_shows_kernels(scene->rows->job->ranks.at[row->rank_index]);
+    return has_traffic(scene, row) ? (place.height + 1) / 3 : 0;
 }
 
 int bands_name_line(const struct scene *scene, const struct row *row, struct rect place)
 {
-    return place.y + (place.height - is_split(scene, row, place) - 1) / 2;
+    return place.y + (place.height - traffic_lines(scene, row, place) - 1) / 2;
 }
 
 static void add_band(struct bands *bands, const struct scene *scene, const struct row *row,
@@ -56,23 +63,63 @@ static void add_band(struct bands *bands, const struct scene *scene, const struc
 {
     struct row_cell *cells = memory_resize(NULL, (size_t)area.width, sizeof *cells);
     row_cells_sample(source, &scene->viewport, cells);
-    const struct band band = {*source, cells, area, row_paint_finest(cells, area.width)};
+    const struct band band = {
+        *source, cells, area, scene->viewport.cell_ns, row_paint_finest(cells, area.width), false};
     VECTOR_PUSH(bands, (struct metered_band){.band = band, .is_rank = row->kind == ROW_RANK});
+}
+
+/* A call reads as one block, and a speck of a copy would only be dust beside it. */
+static void tidy_traffic(struct band *band)
+{
+    for (struct row_cell *cell = band->cells; cell < band->cells + band->area.width; cell++) {
+        if (cell->shape != SHAPE_PARTIAL) {
+            continue;
+        }
+        if (cell->share >= 0.5) {
+            cell->shape = SHAPE_WHOLE;
+        } else if (cell->main.ink == INK_MEMORY && cell->main.flags == 0 &&
+                   cell->share < 0.5 / CELL_EIGHTHS) {
+            *cell = (struct row_cell){.main = cell->other, .other = cell->other};
+        }
+    }
+}
+
+/* A call is picked whole, though compute may hide some of it; all else lies clear of traffic. */
+static bool picks_traffic(const struct row_source *source)
+{
+    const struct span_index *strip = source->index;
+    for (size_t i = 0; interval_length(source->picked) > 0 && i < source->rank->calls.count; i++) {
+        const struct call *call = &source->rank->calls.at[i];
+        if (call->start_ns == source->picked.start_ns && call->end_ns == source->picked.end_ns) {
+            return true;
+        }
+    }
+    const size_t at = span_index_find(strip, 0, source->picked.start_ns);
+    return at < strip->entries.count && ink_is_traffic(strip->entries.at[at].group);
 }
 
 static void add_row(struct timeline *timeline, const struct scene *scene, size_t index,
                     struct rect place, struct bands *bands, struct canvas *canvas)
 {
     const struct row *row = &scene->rows->list.at[index];
-    struct row_source source;
-    if (is_split(scene, row, place) && row_source_of_traffic(timeline, row, &source)) {
-        place.height--;
-        add_band(bands, scene, row, &source,
-                 (struct rect){place.x, place.y + place.height, place.width, 1});
-        VECTOR_LAST(bands).band.finish = FINISH_BARE;
+    const bool selected = index == scene->highlights.row;
+    struct row_source source = row_source_of(timeline, row);
+    row_source_highlight(&source, row, &scene->highlights, selected);
+    const int lines = traffic_lines(scene, row, place);
+    struct row_source traffic;
+    if (lines > 0 && row_source_of_traffic(timeline, row, &traffic)) {
+        place.height -= lines;
+        /* The selection is lit in the band that holds it. */
+        if (picks_traffic(&source)) {
+            traffic.picked = source.picked;
+            source.picked = INTERVAL_NOTHING;
+        }
+        row_source_drop_traffic(&source);
+        add_band(bands, scene, row, &traffic,
+                 (struct rect){place.x, place.y + place.height, place.width, lines});
+        tidy_traffic(&VECTOR_LAST(bands).band);
+        VECTOR_LAST(bands).band.on_page = place.height + lines == row->height;
     }
-    source = row_source_of(timeline, row);
-    row_source_highlight(&source, row, &scene->highlights, index == scene->highlights.row);
     if (row_is_counter(row)) {
         row_paint_counter(&source, &scene->viewport, scene->theme, place, canvas);
     } else {
@@ -208,7 +255,7 @@ static bool has_highlights(const struct band *band)
     return flags != 0;
 }
 
-bool bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
+void bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
                  struct canvas *canvas)
 {
     struct bands bands = {0};
@@ -223,9 +270,13 @@ bool bands_paint(struct timeline *timeline, const struct scene *scene, struct re
     if (!scene->unmetered && scene->theme->depth != COLOURS_NONE) {
         keep_to_budget(&bands, scene, plot, canvas);
     }
-    bool mixed = false;
+    struct legend *legend = row_source_legend(timeline);
     for (size_t i = 0; i < bands.count; i++) {
-        mixed |= row_paint_is_mixed(&bands.at[i].band);
+        const struct band *band = &bands.at[i].band;
+        legend->mixed |= row_paint_is_mixed(band);
+        if (bands.at[i].is_rank) {
+            row_cells_note(&band->source, band->cells, band->area.width, legend);
+        }
         if (bands.at[i].bytes == 0 || has_highlights(&bands.at[i].band)) {
             row_paint(&bands.at[i].band, scene->theme, true, canvas);
         }
@@ -233,5 +284,4 @@ bool bands_paint(struct timeline *timeline, const struct scene *scene, struct re
     }
     VECTOR_FREE(&bands);
     row_source_end_frame(timeline);
-    return mixed;
 }

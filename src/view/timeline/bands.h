@@ -17,8 +17,8 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
 /* The line of a row's place that has its labels, and so its name. */
 int bands_name_line(const struct scene *scene, const struct row *row, struct rect place);
 
-/* True if some row had to be painted in the colour that stands for several kinds. */
-bool bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
+/* Adds what it draws to the timeline's legend. */
+void bands_paint(struct timeline *timeline, const struct scene *scene, struct rect plot,
                  struct canvas *canvas);
 
 #endif

@@ -76,7 +76,8 @@ void chart_make(struct chart *chart, const struct chart_request *request)
 {
     const struct job *job = request->job;
     const bool folded = !request->unfolded && rows_start_folded(job);
-    *chart = (struct chart){.timeline = timeline_new(job), .legend = legend_of_job(job)};
+    *chart = (struct chart){.timeline = timeline_new(job)};
+    chart->legend = row_source_legend(chart->timeline);
     choose_time(chart, request);
     rows_build(&chart->rows,
                &(struct rows_request){

@@ -30,7 +30,7 @@ struct chart {
     struct interval time;
     struct rows rows;
     struct timeline *timeline;
-    struct legend legend;
+    struct legend *legend; /* the timeline's */
     struct buffer caption; /* goes after the job's title: ranks, steps and the bubble */
 };
 

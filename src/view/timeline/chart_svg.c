@@ -18,6 +18,7 @@
 #define MARGIN 20
 #define CHARACTER_WIDTH 7
 #define LABEL_CHARACTER_WIDTH 6.8
+#define LABEL_GAP 4
 #define PLOT_TOP 84
 #define FIGURE_WIDTH 62
 #define TALL_PITCH 34
@@ -40,7 +41,6 @@ struct picture {
     int pitch;
     int bar_height;
     int bottom;
-    bool drawn[INK_COUNT];
 };
 
 struct box {
@@ -103,7 +103,7 @@ static struct style with_colour(const struct theme *theme, enum ink ink, bool la
         [INK_IDLE] = 255,       [INK_FORWARD] = 249, [INK_BACKWARD] = 236,   [INK_WEIGHT] = 245,
         [INK_OVERLAPPED] = 240, [INK_COMPUTE] = 238, [INK_COLLECTIVE] = 243, [INK_P2P] = 247,
         [INK_MEMORY] = 250,     [INK_MISC] = 252,    [INK_NAMED] = 241,      [INK_OPTIMIZER] = 253};
-    const int16_t grey = (int16_t)(greys[ink] + (later ? 2 : 0));
+    const int16_t grey = (int16_t)((greys[ink] != 0 ? greys[ink] : 251) + (later ? 2 : 0));
     return (struct style){grey < 244 ? 231 : 16, grey, 0};
 }
 
@@ -124,8 +124,7 @@ static void write_block(const struct picture *picture, struct box box, enum ink 
 static struct style style_of(const struct picture *picture, const struct row_source *source,
                              struct content content)
 {
-    const struct work_item *item =
-        content.entry == NO_ENTRY ? NULL : row_source_item(source, content.entry);
+    const struct work_item *item = row_source_item(source, content.entry);
     return with_colour(picture->theme, content.ink, item != NULL && item->work.chunk > 0,
                        row_paint_shade(source, picture->theme, content));
 }
@@ -133,13 +132,15 @@ static struct style style_of(const struct picture *picture, const struct row_sou
 static void write_label(const struct picture *picture, const struct row_source *source,
                         struct content content, struct box box)
 {
-    const struct entry_label label = row_source_label(source, content.entry);
-    for (size_t i = 0; i < COUNT_OF(label.forms); i++) {
-        const size_t length = strlen(label.forms[i]);
-        if (length > 0 && (double)length * LABEL_CHARACTER_WIDTH <= box.width) {
+    const struct entry_label label = row_source_label(source, content.entry, content.ink);
+    const char *const forms[] = {label.name != NULL ? label.name : "", label.forms[0],
+                                 label.forms[1], label.forms[2]};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        const size_t length = strlen(forms[i]);
+        if (length > 0 && (double)length * LABEL_CHARACTER_WIDTH + LABEL_GAP <= box.width) {
             write_text(picture, box.x + box.width / 2, (int)(box.y + box.height / 2) + 4,
-                       " class=\"item\"", ink_rgb(style_of(picture, source, content)),
-                       label.forms[i], length);
+                       " class=\"item\"", ink_rgb(style_of(picture, source, content)), forms[i],
+                       length);
             return;
         }
     }
@@ -164,10 +165,10 @@ static void write_cells(struct picture *picture, const struct row_source *source
         const struct row_cell *cell = &cells[first];
         run_end = first < run_end ? run_end : row_cells_run_end(source, cells, count, first);
         end = first + 1;
-        while (end < run_end && height_eighths(&cells[end]) == height_eighths(cell)) {
+        while (end < run_end && height_eighths(&cells[end]) == height_eighths(cell) &&
+               (height_eighths(cell) == CELL_EIGHTHS || cells[end].other.ink == cell->other.ink)) {
             end++;
         }
-        picture->drawn[cell->main.ink] = true;
         if (cell->main.ink == INK_IDLE) {
             continue;
         }
@@ -176,12 +177,16 @@ static void write_cells(struct picture *picture, const struct row_source *source
                           height};
         const bool outlined = end - first >= NARROWEST_OUTLINED && end < count && end == run_end &&
                               !row_cells_is_quiet(source, cells[end].main.ink);
+        if (height < picture->bar_height && cell->other.ink != INK_IDLE) {
+            write_block(picture, (struct box){box.x, top, box.width, picture->bar_height - height},
+                        cell->other.ink, style_of(picture, source, cell->other));
+        }
         write_block(picture, box, cell->main.ink, style_of(picture, source, cell->main));
         if (outlined) {
             write_box(picture, (struct box){box.x + box.width - 1, box.y, 1, box.height},
                       " opacity=\"0.45\"", paper_rgb(picture->theme->styles[THEME_TEXT]));
         }
-        if (height_eighths(cell) == CELL_EIGHTHS && cell->main.entry != NO_ENTRY) {
+        if (height_eighths(cell) == CELL_EIGHTHS) {
             write_label(picture, source, cell->main, box);
         }
     }
@@ -211,6 +216,7 @@ static void write_row(struct picture *picture, size_t index, struct row_cell *ce
     const struct row_source source = row_source_of(picture->chart->timeline, row);
     row_cells_sample(&source, &picture->viewport, cells);
     row_cells_drop_edges(&source, cells, picture->viewport.columns);
+    row_cells_note(&source, cells, picture->viewport.columns, picture->chart->legend);
     write_cells(picture, &source, cells, top);
 }
 
@@ -236,14 +242,11 @@ static void write_axis(const struct picture *picture)
 
 static void write_legend(const struct picture *picture)
 {
-    const struct legend *legend = &picture->chart->legend;
+    const struct legend *legend = picture->chart->legend;
     const int top = picture->bottom + 16;
     int x = picture->left;
     for (size_t i = 0; i < legend->count; i++) {
         const struct legend_entry *entry = &legend->at[i];
-        if (!picture->drawn[entry->ink]) {
-            continue;
-        }
         const int shades = ink_is_work(entry->ink) ? SWATCH_SHADES : 1;
         for (int shade = 0; shade < shades; shade++) {
             const double width = (double)SWATCH_WIDTH / shades;
@@ -299,6 +302,7 @@ void chart_write_svg(FILE *stream, const struct chart_request *request)
         write_row(&picture, row, cells);
     }
     free(cells);
+    legend_finish(chart.legend, request->job);
     write_legend(&picture);
     fputs("</svg>\n", stream);
     chart_free(&chart);

@@ -76,9 +76,9 @@ static void write_legend(FILE *stream, const struct chart *chart, const struct t
 {
     const int columns = canvas->width;
     const int left = columns - plot.x < CHART_FEWEST_COLUMNS ? 0 : plot.x;
-    for (size_t next = 0; next < chart->legend.count;) {
+    for (size_t next = 0; next < chart->legend->count;) {
         canvas_reset(canvas, columns, 1, theme->ascii);
-        legend_paint(&chart->legend, &next, theme, canvas,
+        legend_paint(chart->legend, &next, theme, canvas,
                      (struct rect){left, 0, columns - left, 1});
         write_canvas(stream, canvas, 0, theme);
     }
@@ -94,11 +94,11 @@ static void write_legend(FILE *stream, const struct chart *chart, const struct t
 static void find_partial_glyphs(const struct chart *chart, const struct theme *theme,
                                 const struct canvas *canvas, struct rect plot, struct buffer *found)
 {
-    for (size_t i = 0; i <= chart->legend.count; i++) {
-        const bool faint = i == chart->legend.count;
-        const uint32_t glyph =
-            faint ? THEME_FAINT_TEXTURE : theme->textures[chart->legend.at[i].ink][TEXTURE_PARTIAL];
-        bool seek = (faint || glyph != theme->textures[chart->legend.at[i].ink][TEXTURE_FIRST]) &&
+    for (size_t i = 0; i <= chart->legend->count; i++) {
+        const bool faint = i == chart->legend->count;
+        const uint32_t glyph = faint ? THEME_FAINT_TEXTURE
+                                     : theme->textures[chart->legend->at[i].ink][TEXTURE_PARTIAL];
+        bool seek = (faint || glyph != theme->textures[chart->legend->at[i].ink][TEXTURE_FIRST]) &&
                     strchr(buffer_text(found), (int)glyph) == NULL;
         for (int y = plot.y; seek && y < canvas->height; y++) {
             for (int x = plot.x; seek && x < plot.x + plot.width; x++) {
@@ -135,7 +135,7 @@ void chart_write_text(FILE *stream, const struct chart_request *request)
         scene.area.height = TIMELINE_AXIS_LINES + (int)(rest < PAGE_ROWS ? rest : PAGE_ROWS);
         canvas_reset(&canvas, columns, scene.area.height, theme.ascii);
         timeline_paint(chart.timeline, &scene, &canvas);
-        if (theme.depth == COLOURS_NONE && !chart.legend.marks) {
+        if (theme.depth == COLOURS_NONE && !chart.legend->marks) {
             find_partial_glyphs(&chart, &theme, &canvas, plot, &partial);
         }
         write_canvas(stream, &canvas, scene.first_row == 0 ? 0 : TIMELINE_AXIS_LINES, &theme);

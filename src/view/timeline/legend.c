@@ -2,67 +2,57 @@
 
 #include "view/timeline/strip.h"
 
+#include <string.h>
+
 #define SWATCH_COLUMNS 2
 #define GAP_COLUMNS 2
 
-const char *timeline_ink_name(enum ink ink)
+void legend_finish(struct legend *legend, const struct job *job)
 {
-    static const char *const names[INK_COUNT] = {
-#define X(constant, key, words, ...) words,
-        THEME_INKS(X)
-#undef X
-    };
-    return names[ink];
-}
-
-static void find_inks(const struct rank *rank, bool used[static INK_COUNT], bool *chunked)
-{
-    for (size_t i = 0; i < rank->items.count; i++) {
-        used[strip_ink_of_work(rank->items.at[i].work.kind)] = true;
-        *chunked |= rank->items.at[i].work.chunk > 0;
-    }
-    for (size_t i = 0; rank->busy_from == BUSY_NONE && i < rank->calls.count; i++) {
-        used[strip_ink_of_call(rank->calls.at[i].kind)] = true;
-    }
-    used[INK_NAMED] |= rank->busy_from == BUSY_SPANS;
-    used[INK_UNRECORDED] |= rank->unrecorded.count > 0;
-    if (!strip_shows_kernels(rank)) {
-        used[INK_WAIT] |= rank->waits.count > 0;
-        used[INK_OPTIMIZER] |= rank->optimizer.count > 0;
-        return;
-    }
-    for (enum span_class each = 0; each < DEVICE_CLASS_COUNT; each++) {
-        used[strip_ink_of_class(each)] |= rank->device[each].count > 0;
-    }
-}
-
-struct legend legend_of_job(const struct job *job)
-{
-    bool used[INK_COUNT] = {false};
-    bool chunked = false;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        find_inks(job->ranks.at[i], used, &chunked);
-    }
-    struct legend legend = {.marks = job->busy_from == BUSY_NONE};
+    legend->count = 0;
+    legend->marks = job->busy_from == BUSY_NONE;
     for (enum ink ink = INK_IDLE + 1; ink < INK_COUNT; ink++) {
-        if (used[ink]) {
-            legend.at[legend.count++] = (struct legend_entry){ink, false, timeline_ink_name(ink)};
+        const bool inferred = ink == INK_FORWARD && legend->inferred;
+        if (legend->cells[ink] > 0) {
+            legend->at[legend->count++] = (struct legend_entry){
+                ink, false, inferred ? "forward (inferred)" : theme_ink_name(ink)};
         }
-        if (ink == INK_OVERLAPPED && chunked) {
-            legend.at[legend.count++] = (struct legend_entry){INK_FORWARD, true, "later chunk"};
+        if (ink == INK_OVERLAPPED && legend->later) {
+            legend->at[legend->count++] = (struct legend_entry){INK_FORWARD, true, "later chunk"};
         }
     }
-    const char *rest = job_has_pipeline(job) ? "bubble" : timeline_ink_name(INK_IDLE);
-    if (!legend.marks) {
-        legend.at[legend.count++] = (struct legend_entry){INK_IDLE, false, rest};
+    const char *rest = job_has_pipeline(job) ? "bubble" : theme_ink_name(INK_IDLE);
+    if (!legend->marks && legend->cells[INK_IDLE] > 0) {
+        legend->at[legend->count++] = (struct legend_entry){INK_IDLE, false, rest};
     }
-    return legend;
+}
+
+void legend_fit(struct legend *legend, int columns)
+{
+    while (legend->count > 1) {
+        int width = -GAP_COLUMNS;
+        size_t rarest = 0;
+        for (size_t i = 0; i < legend->count; i++) {
+            width += GAP_COLUMNS + SWATCH_COLUMNS + 1 + (int)strlen(legend->at[i].words);
+            rarest = legend->cells[legend->at[i].ink] <= legend->cells[legend->at[rarest].ink]
+                         ? i
+                         : rarest;
+        }
+        if (width <= columns) {
+            return;
+        }
+        memmove(&legend->at[rarest], &legend->at[rarest + 1],
+                (--legend->count - rarest) * sizeof *legend->at);
+    }
 }
 
 struct style legend_style(const struct legend_entry *entry, const struct theme *theme, size_t cell)
 {
-    const struct shades *shades = entry->later ? theme->later : theme->inks;
-    return shades[entry->ink].at[ink_is_work(entry->ink) ? cell % shades[entry->ink].count : 0];
+    if (entry->later) {
+        return theme->later[cell % 2 == 0 ? INK_FORWARD : INK_BACKWARD].at[0];
+    }
+    const struct shades *shades = &theme->inks[entry->ink];
+    return shades->at[ink_is_work(entry->ink) ? cell % shades->count : 0];
 }
 
 int legend_paint(const struct legend *legend, size_t *next, const struct theme *theme,

@@ -15,7 +15,7 @@ void name_matcher_free(struct name_matcher *matcher)
 {
     regex_match_free(matcher->scratch);
     names_free(&matcher->labels);
-    VECTOR_FREE(&matcher->label_verdicts);
+    VECTOR_FREE(&matcher->label_results);
 }
 
 static bool text_matches(struct name_matcher *matcher, const char *text)
@@ -41,21 +41,21 @@ static bool name_matches(struct name_matcher *matcher, const char *name)
     return found;
 }
 
-uint8_t name_matcher_judge(struct name_matcher *matcher, uint8_t *verdicts,
-                           const struct names *names, name_id id)
+uint8_t name_matcher_try(struct name_matcher *matcher, uint8_t *results, const struct names *names,
+                         name_id id)
 {
-    if (verdicts[id] == VERDICT_UNTRIED) {
-        verdicts[id] = name_matches(matcher, names_text(names, id)) ? VERDICT_YES : VERDICT_NO;
+    if (results[id] == NAME_MATCH_UNTRIED) {
+        results[id] = name_matches(matcher, names_text(names, id)) ? NAME_MATCH_YES : NAME_MATCH_NO;
     }
-    return verdicts[id];
+    return results[id];
 }
 
 bool name_matcher_has_label(struct name_matcher *matcher, const struct work *work)
 {
     const name_id id = names_intern_text(&matcher->labels, work_label(work).text);
-    while (matcher->label_verdicts.count <= id) {
-        VECTOR_PUSH(&matcher->label_verdicts, VERDICT_UNTRIED);
+    while (matcher->label_results.count <= id) {
+        VECTOR_PUSH(&matcher->label_results, NAME_MATCH_UNTRIED);
     }
-    return name_matcher_judge(matcher, matcher->label_verdicts.at, &matcher->labels, id) ==
-           VERDICT_YES;
+    return name_matcher_try(matcher, matcher->label_results.at, &matcher->labels, id) ==
+           NAME_MATCH_YES;
 }

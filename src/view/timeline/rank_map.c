@@ -15,13 +15,13 @@
 /* The excess that is hottest unless some rank has more, so that a healthy job stays cool. */
 #define HOT_EXCESS 0.2
 
-struct member {
+struct mapped_rank {
     size_t rank_index;
     const struct rank *rank;
 };
 
 /* One way to lay the squares out. */
-struct arrangement {
+struct spacing {
     int name_columns; /* with names each group begins a line; without, a blank parts them */
     int pitch;
     size_t ranks_per_square;
@@ -34,23 +34,23 @@ static const char *host_of(const struct rank *rank)
 
 static int compare_stages(const void *left, const void *right)
 {
-    return COMPARE((uint32_t)((const struct member *)left)->rank->place.pp_rank,
-                   (uint32_t)((const struct member *)right)->rank->place.pp_rank);
+    return COMPARE((uint32_t)((const struct mapped_rank *)left)->rank->place.pp_rank,
+                   (uint32_t)((const struct mapped_rank *)right)->rank->place.pp_rank);
 }
 
 static int compare_replicas(const void *left, const void *right)
 {
-    return COMPARE(((const struct member *)left)->rank->place.dp_rank,
-                   ((const struct member *)right)->rank->place.dp_rank);
+    return COMPARE(((const struct mapped_rank *)left)->rank->place.dp_rank,
+                   ((const struct mapped_rank *)right)->rank->place.dp_rank);
 }
 
 static int compare_hosts(const void *left, const void *right)
 {
-    return text_compare_natural(host_of(((const struct member *)left)->rank),
-                                host_of(((const struct member *)right)->rank));
+    return text_compare_natural(host_of(((const struct mapped_rank *)left)->rank),
+                                host_of(((const struct mapped_rank *)right)->rank));
 }
 
-static size_t group_end(const struct member *members, size_t count, size_t first, bool by_host)
+static size_t group_end(const struct mapped_rank *members, size_t count, size_t first, bool by_host)
 {
     size_t end = first + 1;
     while (end < count &&
@@ -60,11 +60,11 @@ static size_t group_end(const struct member *members, size_t count, size_t first
     return end;
 }
 
-static struct member *list_members(const struct job *job, bool by_host)
+static struct mapped_rank *list_members(const struct job *job, bool by_host)
 {
-    struct member *members = memory_alloc(job->ranks.count, sizeof *members);
+    struct mapped_rank *members = memory_alloc(job->ranks.count, sizeof *members);
     for (size_t i = 0; i < job->ranks.count; i++) {
-        members[i] = (struct member){i, job->ranks.at[i]};
+        members[i] = (struct mapped_rank){i, job->ranks.at[i]};
     }
     if (!by_host) {
         vector_sort(members, job->ranks.count, sizeof *members, compare_replicas);
@@ -77,7 +77,7 @@ static struct member *list_members(const struct job *job, bool by_host)
 static void find_excess(struct rank_map *map, const struct measure *measure)
 {
     const size_t count = map->job->ranks.count;
-    struct member *members = list_members(map->job, false);
+    struct mapped_rank *members = list_members(map->job, false);
     int64_t *times_ns = memory_alloc(count, sizeof *times_ns);
     for (size_t first = 0, end = 0; first < count && measure->ranks.count == count; first = end) {
         end = group_end(members, count, first, false);
@@ -117,7 +117,7 @@ static int name_columns(const struct rank_map *map)
     return columns == 0 ? 0 : (int)quantity_min(columns, MOST_NAME_COLUMNS) + 1;
 }
 
-static void add_square(struct rank_map *map, const struct member *members, size_t count,
+static void add_square(struct rank_map *map, const struct mapped_rank *members, size_t count,
                        struct rank_square square)
 {
     square.rank_index = members[0].rank_index;
@@ -133,7 +133,7 @@ static void add_square(struct rank_map *map, const struct member *members, size_
 }
 
 /* False if it takes more lines than there are. */
-static bool arrange(struct rank_map *map, const struct member *members, struct arrangement way,
+static bool arrange(struct rank_map *map, const struct mapped_rank *members, struct spacing way,
                     int columns, int lines)
 {
     const size_t count = map->job->ranks.count;
@@ -173,21 +173,21 @@ void rank_map_build(struct rank_map *map, const struct job *job, const struct me
 {
     const size_t count = job->ranks.count;
     rank_map_free(map);
-    *map = (struct rank_map){.job = job,
-                             .by_host = by_host || job->pp_size == 1 || job->pp_size == UNKNOWN,
-                             .square_of = memory_alloc(count, sizeof *map->square_of),
-                             .excess = memory_alloc(count, sizeof *map->excess)};
+    map->job = job;
+    map->by_host = by_host || job->pp_size == 1 || job->pp_size == UNKNOWN;
+    map->square_of = memory_alloc(count, sizeof *map->square_of);
+    map->excess = memory_alloc(count, sizeof *map->excess);
     find_excess(map, measure);
-    struct member *members = list_members(job, map->by_host);
+    struct mapped_rank *members = list_members(job, map->by_host);
     const int names = name_columns(map);
-    const struct arrangement ways[] = {{names, 2, 1}, {names, 1, 1}, {0, 2, 1}, {0, 1, 1}};
+    const struct spacing ways[] = {{names, 2, 1}, {names, 1, 1}, {0, 2, 1}, {0, 1, 1}};
     bool fits = false;
     for (size_t i = 0; i < COUNT_OF(ways) && !fits; i++) {
         fits = arrange(map, members, ways[i], columns, lines);
     }
     for (size_t each = 2; !fits && each < 2 * count; each *= 2) {
-        fits = arrange(map, members, (struct arrangement){names, 1, each}, columns, lines) ||
-               arrange(map, members, (struct arrangement){0, 1, each}, columns, lines);
+        fits = arrange(map, members, (struct spacing){names, 1, each}, columns, lines) ||
+               arrange(map, members, (struct spacing){0, 1, each}, columns, lines);
     }
     free(members);
     if (!fits) {

@@ -5,17 +5,20 @@
 
 /* A cell with more entries than this is summed up without looking at each. */
 #define MOST_LISTED_ENTRIES 5
-#define MOST_SEGMENTS (3 * MOST_LISTED_ENTRIES + 1)
+#define MOST_SLICES (3 * MOST_LISTED_ENTRIES + 1)
+
+/* A narrower gap stays a thin line, since a whole cell would make far too much of it. */
+#define WIDENED_GAP_EIGHTHS 3
 
 /* A stretch of one cell with one thing in it. */
-struct segment {
+struct slice {
     struct content content;
     struct interval time;
     int64_t length_ns; /* less than that of `time` if it was joined across something slight */
 };
 
-struct segments {
-    struct segment at[MOST_SEGMENTS];
+struct slices {
+    struct slice at[MOST_SLICES];
     size_t count;
 };
 
@@ -30,8 +33,8 @@ struct sampler {
 
 bool row_cells_is_quiet(const struct row_source *source, enum ink ink)
 {
-    return ink == INK_IDLE || ink == INK_WAIT || ink == INK_UNRECORDED ||
-           (ink == INK_OPTIMIZER && source->lanes == NULL);
+    return ink == INK_IDLE || ink == INK_WAIT || ink == INK_UNRECORDED || ink_is_host(ink) ||
+           (ink == INK_OPTIMIZER && source->lanes == NULL && strip_shows_pipeline(source->rank));
 }
 
 static struct interval entry_time(const struct row_source *source, size_t entry)
@@ -85,11 +88,11 @@ static unsigned flags_of(const struct row_source *source, size_t first, size_t e
     return flags;
 }
 
-static struct content flagged(const struct row_source *source, const struct segment *segment)
+static struct content flagged(const struct row_source *source, const struct slice *slice)
 {
-    struct content content = segment->content;
+    struct content content = slice->content;
     const size_t end = content.entry == NO_ENTRY ? NO_ENTRY : content.entry + 1;
-    content.flags = flags_of(source, content.entry, end, segment->time);
+    content.flags = flags_of(source, content.entry, end, slice->time);
     return content;
 }
 
@@ -103,59 +106,59 @@ static int to_eighths(const struct sampler *sampler, int64_t length_ns)
     return (int)((double)length_ns * CELL_EIGHTHS / (double)sampler->cell_ns + 0.5);
 }
 
-/* The whole length of the pause that a quiet segment is part of, or INT64_MAX at the ends of a row.
+/* The whole length of the pause that a quiet slice is part of, or INT64_MAX at the ends of a row.
  */
-static int64_t pause_length(const struct sampler *sampler, const struct segment *segment)
+static int64_t pause_length(const struct sampler *sampler, const struct slice *slice)
 {
     const struct span_index *index = sampler->source->index;
-    if (segment->content.entry != NO_ENTRY) {
-        return interval_length(entry_time(sampler->source, segment->content.entry));
+    if (slice->content.entry != NO_ENTRY) {
+        return interval_length(entry_time(sampler->source, slice->content.entry));
     }
-    const size_t next = span_index_find(index, sampler->spans.first, segment->time.end_ns);
+    const size_t next = span_index_find(index, sampler->spans.first, slice->time.end_ns);
     if (next == 0 || next == index->entries.count) {
         return INT64_MAX;
     }
-    return quantity_max(segment->length_ns,
+    return quantity_max(slice->length_ns,
                         index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
 }
 
-/* Whether a segment is part of a pause that must show, though no cell has an eighth of it. */
-static bool is_brief_pause(const struct sampler *sampler, const struct segment *segment)
+/* Whether a slice is part of a pause that must show, though no cell has an eighth of it. */
+static bool is_brief_pause(const struct sampler *sampler, const struct slice *slice)
 {
-    return segment->length_ns > 0 && sampler->source->pauses_add_up &&
-           row_cells_is_quiet(sampler->source, segment->content.ink) &&
-           pause_length(sampler, segment) <= sampler->cell_ns / CELL_EIGHTHS;
+    return slice->length_ns > 0 && sampler->source->pauses_add_up &&
+           row_cells_is_quiet(sampler->source, slice->content.ink) &&
+           pause_length(sampler, slice) <= sampler->cell_ns / CELL_EIGHTHS;
 }
 
 /* Adds the stretch from `*reached_ns` to `until_ns`, unless it is too slight to show. */
-static void add_segment(const struct sampler *sampler, struct segments *segments,
-                        struct content content, int64_t *reached_ns, int64_t until_ns)
+static void add_slice(const struct sampler *sampler, struct slices *slices, struct content content,
+                      int64_t *reached_ns, int64_t until_ns)
 {
     const struct interval time = {*reached_ns, quantity_min(until_ns, sampler->time.end_ns)};
-    const struct segment segment = {content, time, interval_length(time)};
-    *reached_ns += segment.length_ns;
-    if (to_eighths(sampler, segment.length_ns) > 0 || is_brief_pause(sampler, &segment)) {
-        segments->at[segments->count++] = segment;
+    const struct slice slice = {content, time, interval_length(time)};
+    *reached_ns += slice.length_ns;
+    if (to_eighths(sampler, slice.length_ns) > 0 || is_brief_pause(sampler, &slice)) {
+        slices->at[slices->count++] = slice;
     }
 }
 
-static void list_segments(const struct sampler *sampler, struct segments *segments)
+static void list_slices(const struct sampler *sampler, struct slices *slices)
 {
     const struct row_source *source = sampler->source;
     const struct content gap = {NO_ENTRY, INK_IDLE, 0};
     int64_t reached_ns = sampler->time.start_ns;
     size_t wait = sampler->waits.first;
-    segments->count = 0;
+    slices->count = 0;
     for (size_t entry = sampler->spans.first; entry < sampler->spans.end; entry++) {
-        add_segment(sampler, segments, gap, &reached_ns, entry_time(source, entry).start_ns);
+        add_slice(sampler, slices, gap, &reached_ns, entry_time(source, entry).start_ns);
         if (wait < sampler->waits.end && source->waits->entries.at[wait].id == entry) {
-            add_segment(sampler, segments, (struct content){entry, INK_WAIT, 0}, &reached_ns,
-                        source->waits->entries.at[wait++].end_ns);
+            add_slice(sampler, slices, (struct content){entry, INK_WAIT, 0}, &reached_ns,
+                      source->waits->entries.at[wait++].end_ns);
         }
-        add_segment(sampler, segments, (struct content){entry, entry_ink(source, entry), 0},
-                    &reached_ns, entry_time(source, entry).end_ns);
+        add_slice(sampler, slices, (struct content){entry, entry_ink(source, entry), 0},
+                  &reached_ns, entry_time(source, entry).end_ns);
     }
-    add_segment(sampler, segments, gap, &reached_ns, sampler->time.end_ns);
+    add_slice(sampler, slices, gap, &reached_ns, sampler->time.end_ns);
 }
 
 /* Whether an entry is too short to be sure of a place in this cell or the next. */
@@ -185,8 +188,8 @@ static struct interval range_time(const struct sampler *sampler, size_t first, s
                                            entry_time(sampler->source, end - 1).end_ns});
 }
 
-static bool is_tiny_pause(const struct sampler *sampler, const struct segment *pause,
-                          const struct segment *work, int64_t longest_ns)
+static bool is_tiny_pause(const struct sampler *sampler, const struct slice *pause,
+                          const struct slice *work, int64_t longest_ns)
 {
     const struct row_source *source = sampler->source;
     if (source->pauses_add_up || !row_cells_is_quiet(source, pause->content.ink) ||
@@ -201,30 +204,29 @@ static bool is_tiny_pause(const struct sampler *sampler, const struct segment *p
 }
 
 /* Gives tiny pauses of less than an eighth to the work beside them, and joins what then meets. */
-static void absorb_tiny_pauses(const struct sampler *sampler, struct segments *segments)
+static void absorb_tiny_pauses(const struct sampler *sampler, struct slices *slices)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < segments->count; i++) {
-        const struct segment segment = segments->at[i];
-        struct segment *last = kept > 0 ? &segments->at[kept - 1] : NULL;
-        struct segment *work = last != NULL              ? last
-                               : i + 1 < segments->count ? &segments->at[i + 1]
-                                                         : NULL;
-        if (work != NULL &&
-            is_tiny_pause(sampler, &segment, work, sampler->cell_ns / CELL_EIGHTHS)) {
-            work->length_ns += segment.length_ns;
-        } else if (last != NULL && is_same(sampler->source, last->content, segment.content)) {
-            last->time.end_ns = segment.time.end_ns;
-            last->length_ns += segment.length_ns;
+    for (size_t i = 0; i < slices->count; i++) {
+        const struct slice slice = slices->at[i];
+        struct slice *last = kept > 0 ? &slices->at[kept - 1] : NULL;
+        struct slice *work = last != NULL            ? last
+                             : i + 1 < slices->count ? &slices->at[i + 1]
+                                                     : NULL;
+        if (work != NULL && is_tiny_pause(sampler, &slice, work, sampler->cell_ns / CELL_EIGHTHS)) {
+            work->length_ns += slice.length_ns;
+        } else if (last != NULL && is_same(sampler->source, last->content, slice.content)) {
+            last->time.end_ns = slice.time.end_ns;
+            last->length_ns += slice.length_ns;
         } else {
-            segments->at[kept++] = segment;
+            slices->at[kept++] = slice;
         }
     }
-    segments->count = kept;
+    slices->count = kept;
 }
 
-static void set_edge(const struct sampler *sampler, const struct segment *left,
-                     const struct segment *right, int64_t left_ns, struct row_cell *cell)
+static void set_edge(const struct sampler *sampler, const struct slice *left,
+                     const struct slice *right, int64_t left_ns, struct row_cell *cell)
 {
     const int eighths = (int)quantity_max(1, quantity_min(to_eighths(sampler, left_ns), 7));
     cell->shape = SHAPE_EDGE;
@@ -237,7 +239,7 @@ static void set_edge(const struct sampler *sampler, const struct segment *left,
 }
 
 /* A cell has two colours, so what lies between two others moves to one side. */
-static void set_sandwich(const struct sampler *sampler, const struct segment *at,
+static void set_sandwich(const struct sampler *sampler, const struct slice *at,
                          struct row_cell *cell)
 {
     if (at[0].length_ns > at[2].length_ns) {
@@ -251,14 +253,14 @@ static void set_sandwich(const struct sampler *sampler, const struct segment *at
 static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
 {
     const struct row_source *source = sampler->source;
-    struct segments segments;
-    list_segments(sampler, &segments);
-    absorb_tiny_pauses(sampler, &segments);
-    const struct segment *at = segments.at;
-    bool quiet[MOST_SEGMENTS] = {false};
+    struct slices slices;
+    list_slices(sampler, &slices);
+    absorb_tiny_pauses(sampler, &slices);
+    const struct slice *at = slices.at;
+    bool quiet[MOST_SLICES] = {false};
     int64_t listed_ns = 0;
     bool shows_work = false;
-    for (size_t i = 0; i < segments.count; i++) {
+    for (size_t i = 0; i < slices.count; i++) {
         quiet[i] = row_cells_is_quiet(source, at[i].content.ink);
         listed_ns += at[i].length_ns;
         shows_work |= !quiet[i];
@@ -266,13 +268,13 @@ static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
     size_t first = 0;
     size_t end = 0;
     const bool has_slight = find_slight(sampler, &first, &end);
-    if (segments.count == 0 || segments.count > 3 || (has_slight && !shows_work) ||
+    if (slices.count == 0 || slices.count > 3 || (has_slight && !shows_work) ||
         sampler->cell_ns - listed_ns > sampler->cell_ns / CELL_EIGHTHS) {
         return false;
     }
-    if (segments.count == 1) {
+    if (slices.count == 1) {
         cell->main = flagged(source, &at[0]);
-    } else if (segments.count == 2) {
+    } else if (slices.count == 2) {
         set_edge(sampler, &at[0], &at[1], at[1].time.start_ns - sampler->time.start_ns, cell);
     } else if (quiet[0] == quiet[2] && quiet[0] != quiet[1]) {
         set_sandwich(sampler, at, cell);
@@ -304,10 +306,8 @@ static void total_inks(const struct sampler *sampler, int64_t ink_ns[static INK_
  * kernels only compute is busy, so communication must not pass for it. */
 static bool adds_height(const struct row_source *source, enum ink dominant, enum ink ink)
 {
-    if (source->lanes == NULL && dominant <= INK_COMPUTE) {
-        return ink != INK_IDLE && ink <= INK_COMPUTE;
-    }
-    return !row_cells_is_quiet(source, ink);
+    return !row_cells_is_quiet(source, ink) &&
+           (source->lanes != NULL || ink_is_traffic(dominant) || !ink_is_traffic(ink));
 }
 
 /* The first or last entry, if it takes up most of the cell; else NO_ENTRY. */
@@ -428,6 +428,36 @@ void row_cells_sample(const struct row_source *source, const struct viewport *vi
     reveal_pick(source, viewport, cells);
 }
 
+void row_cells_note(const struct row_source *source, const struct row_cell *cells, int count,
+                    struct legend *legend)
+{
+    for (const struct row_cell *cell = cells; cell < cells + count; cell++) {
+        const struct work_item *item = row_source_item(source, cell->main.entry);
+        legend->cells[cell->main.ink]++;
+        legend->cells[cell->other.ink] += cell->shape != SHAPE_WHOLE && !cell->tiny_pause;
+        legend->later |= item != NULL && item->work.chunk > 0;
+        legend->inferred |= cell->main.ink == INK_FORWARD && source->rank->items.count == 0;
+    }
+}
+
+static const struct row_cell *cell_beside(const struct row_cell *cells, int count, int column)
+{
+    const int beside = cells[column].main_is_right ? column - 1 : column + 1;
+    return beside >= 0 && beside < count ? &cells[beside] : NULL;
+}
+
+bool row_cells_edge_tells(const struct row_source *source, const struct row_cell *cells, int count,
+                          int column, bool tall)
+{
+    const struct row_cell *cell = &cells[column];
+    const struct row_cell *next = cell_beside(cells, count, column);
+    if (row_cells_is_quiet(source, cell->main.ink) != row_cells_is_quiet(source, cell->other.ink)) {
+        return !tall && !cell->tiny_pause;
+    }
+    return !tall && next != NULL && next->main.ink != cell->other.ink &&
+           cell->main.ink != cell->other.ink;
+}
+
 bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int count, int column)
 {
     struct row_cell *cell = &cells[column];
@@ -435,8 +465,7 @@ bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int
         return cell->shape == SHAPE_WHOLE;
     }
     const bool quiet = row_cells_is_quiet(source, cell->other.ink);
-    const int beside = cell->main_is_right ? column - 1 : column + 1;
-    const struct row_cell *next = beside >= 0 && beside < count ? &cells[beside] : NULL;
+    const struct row_cell *next = cell_beside(cells, count, column);
     const bool shown_beside = next == NULL || next->shape == SHAPE_PARTIAL ||
                               row_cells_is_quiet(source, next->main.ink) == quiet;
     if (quiet != row_cells_is_quiet(source, cell->main.ink) && !shown_beside && !cell->tiny_pause) {
@@ -447,6 +476,19 @@ bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int
     }
     cell->shape = SHAPE_WHOLE;
     return true;
+}
+
+void row_cells_widen_gap(const struct row_source *source, struct row_cell *cells, int count,
+                         int column)
+{
+    struct row_cell *cell = &cells[column];
+    const int inside = cell->main_is_right ? column + 1 : column - 1;
+    if (cell->shape == SHAPE_EDGE && CELL_EIGHTHS - cell->eighths >= WIDENED_GAP_EIGHTHS &&
+        row_cells_is_quiet(source, cell->other.ink) && inside >= 0 && inside < count &&
+        cells[inside].shape == SHAPE_WHOLE && is_same(source, cells[inside].main, cell->main)) {
+        cell->shape = SHAPE_WHOLE;
+        cell->main = cell->other;
+    }
 }
 
 void row_cells_drop_edges(const struct row_source *source, struct row_cell *cells, int count)

@@ -42,11 +42,25 @@ struct row_cell {
 void row_cells_sample(const struct row_source *source, const struct viewport *viewport,
                       struct row_cell *cells);
 
+/* Adds what the cells show to a legend. */
+void row_cells_note(const struct row_source *source, const struct row_cell *cells, int count,
+                    struct legend *legend);
+
 /* Whether an ink stands for time in which a row does nothing. */
 bool row_cells_is_quiet(const struct row_source *source, enum ink ink);
 
+/* Whether an edge is worth its eighths, even if it could be made whole: in a row of one line it
+ * gives the length of a gap, or shows a kind that the next cell does not. On a tall row the seams
+ * that fonts leave between blocks would make it ragged. */
+bool row_cells_edge_tells(const struct row_source *source, const struct row_cell *cells, int count,
+                          int column, bool tall);
+
 /* Makes an edge whole, unless that hides a gap or a span that the next cell does not show. */
 bool row_cells_snap(const struct row_source *source, struct row_cell *cells, int count, int column);
+
+/* Gives the whole of an edge's cell to its gap, if that is nearly half and the work goes on. */
+void row_cells_widen_gap(const struct row_source *source, struct row_cell *cells, int count,
+                         int column);
 
 /* Leaves no edges: those that cannot be made whole become partial. */
 void row_cells_drop_edges(const struct row_source *source, struct row_cell *cells, int count);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "model/span_name.h"
 #include "view/timeline/strip.h"
 
 #include <math.h>
@@ -11,7 +12,11 @@
 #define FULL_BLOCK 0x2588U
 #define DARK_SHADE 0x2593U
 
-#define FEWEST_NAME_COLUMNS 3
+/* Less of a name than this tells nothing. */
+#define FEWEST_NAME_COLUMNS 4
+
+/* An item that is this much of a cell short of its label nearly always has room once rounded. */
+#define LABEL_SLACK_CELLS 0.25
 
 struct look {
     struct style style;
@@ -24,7 +29,9 @@ struct painter {
     const struct theme *theme;
     struct canvas *canvas;
     struct rect area;
+    int64_t cell_ns;
     enum finish finish;
+    bool on_page;
     unsigned flag_mask;
     struct row_cell *cells; /* a copy, as labels move edges */
     struct style steady_style;
@@ -43,14 +50,20 @@ enum finish row_paint_finest(const struct row_cell *cells, int count)
 
 static bool is_later(const struct row_source *source, struct content content)
 {
-    const struct work_item *item =
-        content.entry == NO_ENTRY ? NULL : row_source_item(source, content.entry);
+    const struct work_item *item = row_source_item(source, content.entry);
     return item != NULL && item->work.chunk > 0;
 }
 
 static struct style pick_shade(const struct shades *shades, const struct row_source *source,
                                struct content content)
 {
+    /* Phases have no microbatch, and are often low bars, which the darkest shade would lose. */
+    if (source->lanes == NULL && !strip_shows_pipeline(source->rank) && ink_is_work(content.ink)) {
+        const struct work_item *item = row_source_item(source, content.entry);
+        if (item == NULL || item->work.microbatch == UNKNOWN) {
+            return shades->at[1 % shades->count];
+        }
+    }
     const bool shaded = content.entry != NO_ENTRY && shades->count > 1;
     /* The first of the named shades is a rank's own, which its lanes must stand out from. */
     const size_t first = content.ink == INK_NAMED && source->lanes != NULL && shades->count > 2;
@@ -85,26 +98,30 @@ static struct look look_of(const struct painter *painter, struct content content
     const struct theme *theme = painter->theme;
     const bool quiet = row_cells_is_quiet(painter->source, content.ink);
     content.flags &= painter->flag_mask;
-    if (painter->finish >= FINISH_PLAIN && theme->depth != COLOURS_NONE) {
+    const bool later = is_later(painter->source, content);
+    if (painter->finish >= FINISH_PLAIN) {
         content.entry = NO_ENTRY;
     }
-    const bool later = is_later(painter->source, content);
     const enum theme_role role = highlight_role(painter, content);
     const bool faded = (content.flags & (CONTENT_FADED | CONTENT_LIT)) == CONTENT_FADED && !quiet;
+    if (painter->on_page && content.ink == INK_IDLE && role == THEME_ROLE_COUNT) {
+        return (struct look){theme->styles[THEME_TEXT], ' ', true};
+    }
     struct look look = {0};
     if (role != THEME_ROLE_COUNT) {
         look.style = theme->styles[role];
     } else if (faded) {
         look.style = pick_shade(&theme->faded, painter->source, content);
     } else {
-        look.style = row_paint_shade(painter->source, theme, content);
+        look.style = pick_shade(&(later ? theme->later : theme->inks)[content.ink], painter->source,
+                                content);
     }
     look.textured = theme_is_textured(theme, look.style);
     look.fill = theme_fill(theme, content.ink, look.style, later);
     if (role != THEME_ROLE_COUNT && quiet) {
         /* With few colours a lit gap has the style of lit work, and needs its glyphs. */
-        const bool tinted =
-            theme->depth == COLOURS_256 && role == THEME_PICKED_GAP && content.ink == INK_IDLE;
+        const bool tinted = theme->depth == COLOURS_256 && role == THEME_PICKED_GAP &&
+                            (content.ink == INK_IDLE || ink_is_host(content.ink));
         look.fill = tinted ? ' ' : theme->textures[content.ink][TEXTURE_FIRST];
     } else if ((look.style.attributes & STYLE_REVERSE) != 0 && look.textured && !theme->ascii) {
         /* In reverse a dark texture would pass for a light one. */
@@ -291,16 +308,17 @@ static void paint_cell(const struct painter *painter, int column)
 }
 
 /* Columns from `first` up to `end`. */
-struct run {
+struct columns {
     int first;
     int end;
 };
 
-/* The longest stretch of a run that text can take without hiding anything. With `snapping`, that
- * includes edges that could be made whole. */
-static struct run find_room(const struct painter *painter, struct run run, bool snapping)
+/* The longest stretch of a run that text can take without hiding anything, or touching the label
+ * of what comes next. With `snapping`, that includes edges that could be made whole. */
+static struct columns find_room(const struct painter *painter, struct columns run, bool snapping)
 {
-    struct run best = {run.first, run.first};
+    run.end--;
+    struct columns best = {run.first, run.first};
     int first = run.first;
     for (int column = run.first; column < run.end; column++) {
         const struct row_cell before = painter->cells[column];
@@ -311,60 +329,56 @@ static struct run find_room(const struct painter *painter, struct run run, bool 
         if (!usable) {
             first = column + 1;
         } else if (column + 1 - first > best.end - best.first) {
-            best = (struct run){first, column + 1};
+            best = (struct columns){first, column + 1};
         }
     }
     return best;
 }
 
 /* Writes in the middle of `room`, or among glyphs at its start, where it marks the beginning. */
-static void write_label(const struct painter *painter, struct run room, struct look look,
+static void write_label(const struct painter *painter, struct columns room, struct look look,
                         const char *text)
 {
-    const int spare = room.end - room.first - canvas_text_width(painter->canvas, text);
+    const int width = canvas_text_width(painter->canvas, text);
     /* In a bar of solid glyphs, plain text would be a hole. */
     const bool solid = look.fill == FULL_BLOCK || look.fill == DARK_SHADE;
     look.style.attributes |= solid ? STYLE_REVERSE : 0;
-    const int left = room.first + (spare > 0 && (solid || !look.textured) ? (spare + 1) / 2 : 0);
-    for (int column = left; column < room.end - (spare > 0 ? spare - (left - room.first) : 0);
-         column++) {
+    const int left =
+        room.first + (solid || !look.textured ? (room.end - room.first - width + 1) / 2 : 0);
+    for (int column = left; column < left + width; column++) {
         if (painter->cells[column].shape == SHAPE_EDGE) {
             row_cells_snap(painter->source, painter->cells, painter->area.width, column);
             paint_cell(painter, column);
         }
     }
-    canvas_text(painter->canvas, painter->area.x + left, label_line(painter), room.end - left,
-                look.style, text);
+    const int x = painter->area.x + left;
+    canvas_text(painter->canvas, x, label_line(painter), width, look.style, text);
+    if (look.fill >= 'a' && look.fill <= 'z' && left + width < room.end) {
+        canvas_put(painter->canvas, x + width, label_line(painter), ' ', look.style);
+    }
 }
 
-static bool follows_digit(const struct painter *painter, struct run run)
+static void label_run(const struct painter *painter, struct columns run, struct look look)
 {
-    const struct canvas_cell *before =
-        canvas_at(painter->canvas, painter->area.x + run.first - 1, label_line(painter));
-    return run.first > 0 && before != NULL && before->character >= '0' && before->character <= '9';
-}
-
-static void label_run(const struct painter *painter, struct run run, struct look look)
-{
-    const struct run rooms[] = {find_room(painter, run, false), find_room(painter, run, true)};
+    const struct columns rooms[] = {find_room(painter, run, false), find_room(painter, run, true)};
     if (rooms[1].end == rooms[1].first) {
         return;
     }
-    const struct entry_label label =
-        row_source_label(painter->source, painter->cells[run.first].main.entry);
-    if (label.name != NULL) {
-        if (rooms[0].end - rooms[0].first >= (int)strnlen(label.name, FEWEST_NAME_COLUMNS)) {
-            write_label(painter, rooms[0], look, label.name);
-        }
-        return;
+    const struct content content = painter->cells[run.first].main;
+    const struct entry_label label = row_source_label(painter->source, content.entry, content.ink);
+    const int columns = rooms[0].end - rooms[0].first;
+    if (label.name != NULL && columns >= (int)strnlen(label.name, FEWEST_NAME_COLUMNS)) {
+        struct buffer name = {0};
+        span_name_add_fitted(&name, label.name, (size_t)columns, painter->canvas->ascii);
+        write_label(painter, rooms[0], look, buffer_text(&name));
+        buffer_free(&name);
     }
-    /* A bare number needs colour to tell its kind, and must not run on from the label before. */
-    const size_t forms = COUNT_OF(label.forms) - (look.textured || follows_digit(painter, run));
-    for (size_t form = 0; form < forms; form++) {
-        /* The longest form is a luxury, and must leave some of the item to be seen. */
-        const int needed = (int)strlen(label.forms[form]) + (form == 0);
-        for (size_t i = 0; i < COUNT_OF(rooms) - (form == 0) && label.forms[form][0] != '\0'; i++) {
-            if (rooms[i].end - rooms[i].first >= needed) {
+    for (size_t form = 0; form < COUNT_OF(label.forms); form++) {
+        const int width = (int)strlen(label.forms[form]);
+        const bool suits = width > 0 && (double)label.length_ns >= (width + 1 - LABEL_SLACK_CELLS) *
+                                                                       (double)painter->cell_ns;
+        for (size_t i = 0; i < COUNT_OF(rooms) && suits; i++) {
+            if (rooms[i].end - rooms[i].first >= width) {
                 write_label(painter, rooms[i], look, label.forms[form]);
                 return;
             }
@@ -380,22 +394,23 @@ static void label_mark(const struct painter *painter, int column)
            painter->cells[end].main.ink == INK_IDLE) {
         end++;
     }
-    const struct entry_label label =
-        row_source_label(painter->source, painter->cells[column].main.entry);
-    if (end - column - 2 > FEWEST_NAME_COLUMNS) {
+    const struct entry_label label = row_source_label(
+        painter->source, painter->cells[column].main.entry, painter->cells[column].main.ink);
+    if (end - column - 2 >= FEWEST_NAME_COLUMNS) {
         struct style style = painter->theme->inks[INK_IDLE].at[0];
         style = (struct style){painter->theme->styles[THEME_TEXT].foreground, style.background, 0};
-        canvas_text(painter->canvas, painter->area.x + column + 1, label_line(painter),
+        canvas_name(painter->canvas, painter->area.x + column + 1, label_line(painter),
                     end - column - 2, style, label.name != NULL ? label.name : label.forms[0]);
     }
 }
 
 /* Neighbours that look alike are parted by a line. */
-static void part_from_previous(const struct painter *painter, struct run run, struct look look)
+static void part_from_previous(const struct painter *painter, struct columns run, struct look look)
 {
     const struct row_cell *cell = &painter->cells[run.first];
-    if (run.first == 0 || run.end - run.first < 2 || cell->shape != SHAPE_WHOLE ||
-        cell[-1].shape != SHAPE_WHOLE || row_cells_is_quiet(painter->source, cell->main.ink)) {
+    if (run.first == 0 || cell->main.entry == NO_ENTRY || run.end - run.first < 2 ||
+        cell->shape != SHAPE_WHOLE || cell[-1].shape != SHAPE_WHOLE ||
+        row_cells_is_quiet(painter->source, cell->main.ink)) {
         return;
     }
     const struct look before = look_of(painter, cell[-1].main);
@@ -406,14 +421,15 @@ static void part_from_previous(const struct painter *painter, struct run run, st
 
 static void add_labels(const struct painter *painter)
 {
-    for (struct run run = {0, 0}; run.end < painter->area.width;) {
+    for (struct columns run = {0, 0}; run.end < painter->area.width;) {
         run.first = run.end;
         run.end =
             row_cells_run_end(painter->source, painter->cells, painter->area.width, run.first);
         const struct row_cell *cell = &painter->cells[run.first];
         if (cell->shape == SHAPE_MARK) {
             label_mark(painter, run.first);
-        } else if (cell->main.entry != NO_ENTRY) {
+        } else if (cell->main.entry != NO_ENTRY ||
+                   (painter->source->lanes == NULL && cell->main.ink != INK_IDLE)) {
             const struct look look =
                 look_of(painter, painter->cells[(run.first + run.end) / 2].main);
             part_from_previous(painter, run, look);
@@ -425,22 +441,30 @@ static void add_labels(const struct painter *painter)
 /* Eighths need two plain colours that differ. */
 static void settle_edges(const struct painter *painter)
 {
+    const struct row_source *source = painter->source;
+    const int count = painter->area.width;
+    const bool tall = painter->area.height > 1;
     bool possible = painter->finish == FINISH_FINE && !painter->theme->ascii;
-    for (int column = 0; possible && column < painter->area.width; column++) {
+    for (int column = 0; possible && column < count; column++) {
         struct row_cell *cell = &painter->cells[column];
         if (cell->shape != SHAPE_EDGE) {
             continue;
         }
         const struct look main = look_of(painter, cell->main);
         const struct look other = look_of(painter, cell->other);
-        possible = (!main.textured || row_cells_is_quiet(painter->source, cell->main.ink)) &&
-                   (!other.textured || row_cells_is_quiet(painter->source, cell->other.ink));
-        if (possible && main.style.background == other.style.background) {
-            possible = row_cells_snap(painter->source, painter->cells, painter->area.width, column);
+        const bool alike = main.style.background == other.style.background;
+        possible = (!main.textured || row_cells_is_quiet(source, cell->main.ink)) &&
+                   (!other.textured || row_cells_is_quiet(source, cell->other.ink));
+        if (possible &&
+            (alike || !row_cells_edge_tells(source, painter->cells, count, column, tall))) {
+            possible = row_cells_snap(source, painter->cells, count, column) || !alike;
+        }
+        if (possible && tall) {
+            row_cells_widen_gap(source, painter->cells, count, column);
         }
     }
     if (!possible) {
-        row_cells_drop_edges(painter->source, painter->cells, painter->area.width);
+        row_cells_drop_edges(source, painter->cells, count);
     }
 }
 
@@ -470,6 +494,8 @@ void row_paint(const struct band *band, const struct theme *theme, bool lit, str
                                     .theme = theme,
                                     .canvas = canvas,
                                     .area = band->area,
+                                    .cell_ns = band->cell_ns,
+                                    .on_page = band->on_page,
                                     .finish = band->finish,
                                     .flag_mask = lit ? ~0U : 0,
                                     .cells = memory_resize(NULL, count, sizeof *band->cells),

@@ -8,7 +8,7 @@
 enum finish {
     FINISH_FINE,   /* edges on eighths, a shade for each microbatch or name, and labels */
     FINISH_WHOLE,  /* edges on whole cells */
-    FINISH_PLAIN,  /* one colour for each kind */
+    FINISH_PLAIN,  /* one colour for each kind and chunk */
     FINISH_BARE,   /* no labels */
     FINISH_STEADY, /* one colour, which tells the kind only if the row has no other */
 };
@@ -18,7 +18,9 @@ struct band {
     struct row_source source;
     struct row_cell *cells; /* one for each column of `area` */
     struct rect area;
+    int64_t cell_ns;
     enum finish finish;
+    bool on_page; /* its gaps are the page, which parts it from the next rank */
 };
 
 /* The finest that suits how crowded the cells are. */

@@ -47,7 +47,7 @@ struct timeline {
     const struct job *job;
     struct rank_cache **ranks; /* NULL until first needed */
     size_t rank_count;
-    struct legend legend; /* empty until first needed */
+    struct legend legend; /* of the last frame */
     /* These last for a frame. */
     struct name_matcher matcher;  /* zeroed until it is needed */
     const struct names *searched; /* the table whose names have `matched` */
@@ -115,9 +115,6 @@ void row_source_end_frame(struct timeline *timeline)
 
 struct legend *row_source_legend(struct timeline *timeline)
 {
-    if (timeline->legend.count == 0) {
-        timeline->legend = legend_of_job(timeline->job);
-    }
     return &timeline->legend;
 }
 
@@ -135,7 +132,6 @@ static struct rank_cache *rank_cache_of(struct timeline *timeline, size_t rank_i
 void timeline_prepare(struct timeline *timeline)
 {
     size_t entries = 0;
-    row_source_legend(timeline);
     for (size_t i = 0; i < timeline->rank_count && entries < MOST_PREPARED_ENTRIES; i++) {
         const struct rank *rank = timeline->job->ranks.at[i];
         size_t size = rank->items.count + rank->calls.count;
@@ -249,6 +245,13 @@ bool row_source_of_traffic(struct timeline *timeline, const struct row *row,
     return cache->traffic.entries.count > 0;
 }
 
+void row_source_drop_traffic(struct row_source *source)
+{
+    for (enum ink ink = 0; ink < INK_COUNT; ink++) {
+        source->inks[ink] = (uint8_t)(ink_is_traffic(ink) ? INK_IDLE : ink);
+    }
+}
+
 static struct interval shift(struct interval time, int64_t by_ns)
 {
     if (time.start_ns > time.end_ns) {
@@ -267,19 +270,32 @@ struct interval row_source_job_time(const struct row_source *source, struct inte
     return shift(stored, -source->shift_ns);
 }
 
+static uint32_t strip_id(const struct row_source *source, size_t entry)
+{
+    return source->lanes != NULL || entry == NO_ENTRY ? STRIP_NO_ID
+                                                      : source->index->entries.at[entry].id;
+}
+
 const struct work_item *row_source_item(const struct row_source *source, size_t entry)
 {
-    const struct span_entry *at = &source->index->entries.at[entry];
-    return source->lanes == NULL && ink_is_work(at->group) ? &source->rank->items.at[at->id] : NULL;
+    const uint32_t id = strip_id(source, entry);
+    return id != STRIP_NO_ID && ink_is_work(source->index->entries.at[entry].group)
+               ? &source->rank->items.at[id]
+               : NULL;
+}
+
+const struct call *row_source_call(const struct row_source *source, size_t entry)
+{
+    const uint32_t id = strip_id(source, entry);
+    return id != STRIP_NO_ID && !ink_is_work(source->index->entries.at[entry].group)
+               ? &source->rank->calls.at[id]
+               : NULL;
 }
 
 bool row_source_same(const struct row_source *source, size_t first, size_t second)
 {
-    if (first == second || first == NO_ENTRY || second == NO_ENTRY) {
-        return first == second;
-    }
-    const struct work_item *item = row_source_item(source, first);
-    return item != NULL && item == row_source_item(source, second);
+    return first == second ||
+           (source->lanes == NULL && strip_id(source, first) == strip_id(source, second));
 }
 
 uint32_t row_source_shade(const struct row_source *source, size_t entry)
@@ -333,24 +349,31 @@ static struct entry_label label_of_work(const struct work *work)
     return label;
 }
 
-struct entry_label row_source_label(const struct row_source *source, size_t entry)
+struct entry_label row_source_label(const struct row_source *source, size_t entry, enum ink ink)
 {
-    if (source->lanes != NULL) {
+    struct entry_label label = {.length_ns = INT64_MAX};
+    const struct work_item *item = row_source_item(source, entry);
+    const struct call *call = row_source_call(source, entry);
+    const bool pipeline = strip_shows_pipeline(source->rank);
+    if (source->lanes != NULL && entry != NO_ENTRY) {
         const struct span *span = lanes_span(source->lanes, source->lane, entry);
         const char *name = names_text(&source->lanes->detail->names, span->name);
-        return (struct entry_label){
-            .name = span->role == ROLE_KERNEL ? short_kernel_name(source->timeline, name) : name};
-    }
-    const struct work_item *item = row_source_item(source, entry);
-    if (item != NULL) {
-        return label_of_work(&item->work);
-    }
-    const struct span_entry *at = &source->index->entries.at[entry];
-    struct entry_label label = {0};
-    if (at->group != INK_NAMED && at->id != STRIP_NO_ID) {
-        label.name = names_text(&source->rank->names, source->rank->calls.at[at->id].name);
-    } else if (at->group != INK_NAMED && at->group != INK_WAIT) {
-        snprintf(label.forms[0], sizeof label.forms[0], "%s", timeline_ink_name(at->group));
+        label.name = span->role == ROLE_KERNEL ? short_kernel_name(source->timeline, name) : name;
+    } else if (item != NULL && (pipeline || item->work.microbatch != UNKNOWN)) {
+        label = label_of_work(&item->work);
+        label.length_ns = item->end_ns - item->start_ns;
+    } else if (call != NULL && ink == INK_CALL_WAIT) {
+        const char *name = names_text(&source->rank->names, call->name);
+        if (call->operation != OPERATION_UNKNOWN && call->kind != CALL_WAIT) {
+            snprintf(label.forms[0], sizeof label.forms[0], "waiting in %.24s", name);
+            snprintf(label.forms[1], sizeof label.forms[1], "%.24s", name);
+        }
+        snprintf(label.forms[2], sizeof label.forms[2], "%s", theme_ink_name(ink));
+    } else if (call != NULL && ink != INK_IDLE) {
+        label.name = names_text(&source->rank->names, call->name);
+    } else if (source->lanes == NULL && ink != INK_IDLE && ink != INK_NAMED && ink != INK_WAIT &&
+               !(pipeline && ink_is_work(ink))) {
+        snprintf(label.forms[0], sizeof label.forms[0], "%s", theme_ink_name(ink));
     }
     return label;
 }
@@ -362,7 +385,7 @@ static bool name_matches(struct timeline *timeline, const struct names *names, n
         timeline->searched = names;
         timeline->matched = memory_alloc(names_count(names), sizeof *timeline->matched);
     }
-    return name_matcher_judge(&timeline->matcher, timeline->matched, names, name) == VERDICT_YES;
+    return name_matcher_try(&timeline->matcher, timeline->matched, names, name) == NAME_MATCH_YES;
 }
 
 static bool entry_matches(const struct row_source *source, const struct highlights *highlights,

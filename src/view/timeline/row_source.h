@@ -50,6 +50,9 @@ struct row_source row_source_of(struct timeline *timeline, const struct row *row
 bool row_source_of_traffic(struct timeline *timeline, const struct row *row,
                            struct row_source *source);
 
+/* Makes a strip leave out what row_source_of_traffic shows. */
+void row_source_drop_traffic(struct row_source *source);
+
 /* Costs a pass over the row when the search or the microbatch is new to it. */
 void row_source_highlight(struct row_source *source, const struct row *row,
                           const struct highlights *highlights, bool selected);
@@ -62,10 +65,11 @@ struct legend *row_source_legend(struct timeline *timeline);
 struct interval row_source_stored(const struct row_source *source, struct interval job_time);
 struct interval row_source_job_time(const struct row_source *source, struct interval stored);
 
-/* The item that an entry is part of, or NULL. */
+/* The item or the call that an entry of a strip is part of, or NULL; also for NO_ENTRY. */
 const struct work_item *row_source_item(const struct row_source *source, size_t entry);
+const struct call *row_source_call(const struct row_source *source, size_t entry);
 
-/* Whether two entries are parts of one thing. */
+/* Whether two entries of one ink are parts of one thing. */
 bool row_source_same(const struct row_source *source, size_t first, size_t second);
 
 /* Which of its ink's shades an entry takes, to be reduced modulo their count. */
@@ -74,8 +78,10 @@ uint32_t row_source_shade(const struct row_source *source, size_t entry);
 struct entry_label {
     const char *name;  /* unsanitised, and may be cut short; NULL if the forms below are used */
     char forms[3][40]; /* longest first, each to be shown whole or not at all; may be empty */
+    int64_t length_ns; /* of the item that they name, so that like items get like forms; else
+                          INT64_MAX */
 };
 
-struct entry_label row_source_label(const struct row_source *source, size_t entry);
+struct entry_label row_source_label(const struct row_source *source, size_t entry, enum ink ink);
 
 #endif

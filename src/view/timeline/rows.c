@@ -60,7 +60,7 @@ static struct candidate make_candidate(const struct rows_request *request, size_
                               .own_bubble = bubble,
                               .bubble = known ? bubble : 0,
                               .measured = known,
-                              .claim = 2 * view->pinned + view->open};
+                              .claim = 2 * view->stands_for_stage + view->open};
 }
 
 static void fold_into(struct candidate *stage, struct candidate member)

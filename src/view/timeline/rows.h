@@ -22,7 +22,7 @@ enum row_order {
 struct rank_view {
     bool hidden;
     bool open;
-    bool pinned; /* stands for its stage when folded, as else an open rank or the busiest does */
+    bool stands_for_stage;     /* when folded, as else an open rank or the busiest does */
     const struct lanes *lanes; /* of an open rank; NULL while there are none to show */
     const char *message;       /* shown in their place: "reading...", or why they cannot be */
 };

@@ -37,7 +37,7 @@ static int64_t time_of(const struct step_measure *step)
 
 static size_t first_of_bar(const struct measure *steps, struct bars bars, size_t bar)
 {
-    return bar * steps->steps.count / bars.count;
+    return bars.count > 0 ? bar * steps->steps.count / bars.count : 0;
 }
 
 static size_t longest_of(const struct measure *steps, size_t first, size_t end)

@@ -101,24 +101,12 @@ static struct span_entry entry_of_item(const struct rank *rank, size_t index)
                                (uint8_t)strip_ink_of_work(item->work.kind)};
 }
 
-static struct span_index layer_of_items(const struct rank *rank, const struct intervals *within)
+static struct span_index layer_of_items(const struct rank *rank)
 {
     struct span_index layer = {0};
     VECTOR_RESERVE(&layer.entries, rank->items.count);
-    int64_t reached_ns = INT64_MIN;
-    size_t first = 0;
     for (size_t i = 0; i < rank->items.count; i++) {
-        struct span_entry entry = entry_of_item(rank, i);
-        const int64_t start_ns = quantity_max(entry.start_ns, reached_ns);
-        while (first < within->count && within->at[first].end_ns <= start_ns) {
-            first++;
-        }
-        for (size_t at = first; at < within->count && within->at[at].start_ns < entry.end_ns;
-             at++) {
-            entry.start_ns = quantity_max(start_ns, within->at[at].start_ns);
-            add_rest(&layer, entry, within->at[at].end_ns);
-        }
-        reached_ns = quantity_max(reached_ns, entry.end_ns);
+        add_rest(&layer, entry_of_item(rank, i), INT64_MAX);
     }
     return layer;
 }
@@ -133,30 +121,140 @@ static struct intervals busy_time(const struct rank *rank)
     return busy;
 }
 
-/* A receive's kernel spins while it waits, which is not communication. */
-static void lay_traffic_under(struct span_index *strip, const struct rank *rank)
-{
-    struct intervals waits = {0};
-    for (size_t i = 0; i < rank->calls.count; i++) {
-        if (rank->calls.at[i].on_device && rank->calls.at[i].kind != CALL_COLLECTIVE) {
-            intervals_add(&waits, strip_call_wait(&rank->calls.at[i]));
-        }
-    }
-    intervals_merge(&waits);
-    struct intervals transfers = intervals_subtract(&rank->device[CLASS_P2P], &waits);
-    for (enum span_class each = CLASS_COLLECTIVE; each < DEVICE_CLASS_COUNT; each++) {
-        const struct intervals *set = each == CLASS_P2P ? &transfers : &rank->device[each];
-        lay_under(strip, layer_of_set(set, strip_ink_of_class(each)));
-    }
-    lay_under(strip, layer_of_set(&waits, INK_WAIT));
-    VECTOR_FREE(&transfers);
-    VECTOR_FREE(&waits);
-}
-
 static int compare_starts(const void *left, const void *right)
 {
     return COMPARE(((const struct span_entry *)left)->start_ns,
                    ((const struct span_entry *)right)->start_ns);
+}
+
+/* One half of each call that runs where the rank's work does. Of two at once, the earlier shows. */
+static struct span_index layer_of_calls(const struct rank *rank, bool waits)
+{
+    struct span_index all = {0};
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        const struct interval wait = strip_call_wait(call);
+        const struct interval time = waits ? wait : (struct interval){wait.end_ns, call->end_ns};
+        const enum ink ink =
+            waits || call->kind == CALL_WAIT ? INK_CALL_WAIT : strip_ink_of_call(call->kind);
+        if (call->on_device == strip_shows_kernels(rank)) {
+            VECTOR_PUSH(&all.entries,
+                        (struct span_entry){time.start_ns, time.end_ns, (uint32_t)i, (uint8_t)ink});
+        }
+    }
+    VECTOR_SORT(&all.entries, compare_starts);
+    struct span_index layer = {0};
+    for (size_t i = 0; i < all.entries.count; i++) {
+        add_rest(&layer, all.entries.at[i], INT64_MAX);
+    }
+    span_index_free(&all);
+    return layer;
+}
+
+/* What a layer, which it frees, has inside a merged set. */
+static struct span_index clip_layer(struct span_index layer, const struct intervals *within)
+{
+    struct span_index clipped = {0};
+    size_t first = 0;
+    for (size_t i = 0; i < layer.entries.count; i++) {
+        struct span_entry entry = layer.entries.at[i];
+        while (first < within->count && within->at[first].end_ns <= entry.start_ns) {
+            first++;
+        }
+        for (size_t at = first; at < within->count && within->at[at].start_ns < entry.end_ns;
+             at++) {
+            entry.start_ns = quantity_max(entry.start_ns, within->at[at].start_ns);
+            add_rest(&clipped, entry, within->at[at].end_ns);
+        }
+    }
+    span_index_free(&layer);
+    return clipped;
+}
+
+/* A call's kernel spins while it waits, which is not communication. */
+static struct span_index layer_of_traffic(const struct rank *rank)
+{
+    struct span_index layer = layer_of_calls(rank, false);
+    lay_under(&layer, layer_of_calls(rank, true));
+    for (enum span_class each = CLASS_COLLECTIVE; each < DEVICE_CLASS_COUNT; each++) {
+        lay_under(&layer, layer_of_set(&rank->device[each], strip_ink_of_class(each)));
+    }
+    return layer;
+}
+
+/* The parts of the account from `first` to `last`. */
+static struct span_index layer_of_account(const struct rank *rank, enum part first, enum part last)
+{
+    static const enum ink inks[PART_COUNT] = {[PART_COMPUTE] = INK_COMPUTE,
+                                              [PART_LAUNCH] = INK_LAUNCH,
+                                              [PART_DATA] = INK_DATA,
+                                              [PART_COMPILE] = INK_COMPILE,
+                                              [PART_GC] = INK_GC,
+                                              [PART_CHECKPOINT] = INK_CHECKPOINT,
+                                              [PART_ALLOCATOR] = INK_ALLOCATOR,
+                                              [PART_SYNC] = INK_SYNC,
+                                              [PART_OPERATORS] = INK_OPERATORS,
+                                              [PART_PYTHON] = INK_PYTHON};
+    struct span_index layer = {0};
+    for (struct account_walk walk = account_walk(&rank->account, INTERVAL_EVERYTHING);
+         account_next(&walk);) {
+        if (walk.part >= first && walk.part <= last && inks[walk.part] != INK_IDLE) {
+            add_rest(&layer,
+                     (struct span_entry){walk.time.start_ns, walk.time.end_ns, STRIP_NO_ID,
+                                         (uint8_t)inks[walk.part]},
+                     INT64_MAX);
+        }
+    }
+    return layer;
+}
+
+static struct span_index layer_of_phases(const struct rank *rank)
+{
+    struct span_index layer = layer_of_items(rank);
+    lay_under(&layer, layer_of_set(&rank->optimizer, INK_OPTIMIZER));
+    lay_under(&layer, layer_of_set(&rank->forward, INK_FORWARD));
+    lay_under(&layer, layer_of_set(&rank->backward, INK_BACKWARD));
+    return layer;
+}
+
+static struct span_index layers_of_pipeline(const struct rank *rank, const struct intervals *busy)
+{
+    struct span_index strip = clip_layer(layer_of_items(rank), busy);
+    lay_under(&strip, layer_of_set(&rank->unrecorded, INK_UNRECORDED));
+    lay_under(&strip, layer_of_set(&rank->waits, INK_WAIT));
+    lay_under(&strip, layer_of_set(&rank->optimizer, INK_OPTIMIZER));
+    lay_under(&strip, layer_of_account(rank, PART_DATA, PART_CHECKPOINT));
+    return strip;
+}
+
+static struct span_index layers_of_device(const struct rank *rank, const struct intervals *busy)
+{
+    struct span_index strip = clip_layer(layer_of_phases(rank), busy);
+    lay_under(&strip, layer_of_set(busy, INK_COMPUTE));
+    lay_under(&strip, layer_of_traffic(rank));
+    lay_under(&strip, layer_of_set(&rank->unrecorded, INK_UNRECORDED));
+    lay_under(&strip, layer_of_account(rank, PART_LAUNCH, PART_PYTHON));
+    return strip;
+}
+
+/* On a CPU a phase also holds the moments between its operators, or it would be a comb. */
+static struct span_index layers_of_host(const struct rank *rank, const struct intervals *busy)
+{
+    struct span_index strip = layer_of_account(rank, PART_DATA, PART_SYNC);
+    if (rank->account.basis != ACCOUNT_OF_OPERATORS) {
+        lay_under(&strip, clip_layer(layer_of_phases(rank), busy));
+        lay_under(&strip, layer_of_set(busy, INK_NAMED));
+        lay_under(&strip, layer_of_set(&rank->waits, INK_WAIT));
+        return strip;
+    }
+    struct intervals blocked = account_times_of(&rank->account, PART_TRANSFER);
+    lay_under(&strip, clip_layer(layer_of_traffic(rank), &blocked));
+    lay_under(&strip, layer_of_set(&blocked, INK_CALL_WAIT));
+    VECTOR_FREE(&blocked);
+    lay_under(&strip, layer_of_set(&rank->waits, INK_WAIT));
+    lay_under(&strip, layer_of_phases(rank));
+    lay_under(&strip, layer_of_account(rank, PART_COMPUTE, PART_PYTHON));
+    return strip;
 }
 
 static void add_marks(struct span_index *strip, const struct rank *rank)
@@ -177,21 +275,11 @@ static void add_marks(struct span_index *strip, const struct rank *rank)
 
 struct span_index strip_of_rank(const struct rank *rank)
 {
-    const bool kernels = strip_shows_kernels(rank);
     struct intervals busy = busy_time(rank);
-    struct span_index strip = layer_of_items(rank, &busy);
-    if (rank->busy_from < BUSY_INFERRED) {
-        lay_under(&strip, layer_of_set(&busy, kernels ? INK_COMPUTE : INK_NAMED));
-    }
+    struct span_index strip = strip_shows_pipeline(rank)  ? layers_of_pipeline(rank, &busy)
+                              : strip_shows_kernels(rank) ? layers_of_device(rank, &busy)
+                                                          : layers_of_host(rank, &busy);
     VECTOR_FREE(&busy);
-    if (kernels) {
-        lay_traffic_under(&strip, rank);
-    }
-    lay_under(&strip, layer_of_set(&rank->unrecorded, INK_UNRECORDED));
-    if (!kernels) {
-        lay_under(&strip, layer_of_set(&rank->waits, INK_WAIT));
-        lay_under(&strip, layer_of_set(&rank->optimizer, INK_OPTIMIZER));
-    }
     if (strip.entries.count == 0) {
         add_marks(&strip, rank);
     }
@@ -201,8 +289,7 @@ struct span_index strip_of_rank(const struct rank *rank)
 
 struct span_index strip_of_traffic(const struct rank *rank)
 {
-    struct span_index strip = {0};
-    lay_traffic_under(&strip, rank);
+    struct span_index strip = layer_of_traffic(rank);
     span_index_finish(&strip);
     return strip;
 }

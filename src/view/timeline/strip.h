@@ -1,6 +1,6 @@
 /* A rank's summary flattened into one row without overlap. Times are as stored and groups are inks.
- * An entry's id is its index in the rank's items if its ink is work, and in the rank's calls if it
- * is any other of no length. */
+ * An entry's id is STRIP_NO_ID, or its index in the rank's items if its ink is work, or else in the
+ * rank's calls. */
 #ifndef RANKLINE_VIEW_TIMELINE_STRIP_H
 #define RANKLINE_VIEW_TIMELINE_STRIP_H
 
@@ -17,8 +17,8 @@
  * is this many times as long. */
 #define STRIP_TINY_PAUSE_RATIO 16
 
-/* Work items, waits and the optimizer; or, without a pipeline, kernels by class; or, without
- * durations, calls. */
+/* Work items, waits and the optimizer; or, without a pipeline, work by phase, calls, and the parts
+ * of the account; or, without durations, calls. */
 struct span_index strip_of_rank(const struct rank *rank);
 
 /* Kernels that communicate or copy, whether or not compute hides them. */
@@ -37,6 +37,22 @@ enum ink strip_ink_of_call(enum call_kind kind);
 static inline bool ink_is_work(enum ink ink)
 {
     return ink >= INK_FORWARD && ink <= INK_OVERLAPPED;
+}
+
+static inline bool ink_is_traffic(enum ink ink)
+{
+    return (ink >= INK_COLLECTIVE && ink <= INK_MISC) || ink == INK_CALL_WAIT;
+}
+
+/* What the host does, or fails to do, while no work runs. */
+static inline bool ink_is_host(enum ink ink)
+{
+    return ink >= INK_DATA && ink <= INK_PYTHON;
+}
+
+static inline bool strip_shows_pipeline(const struct rank *rank)
+{
+    return rank->busy_from >= BUSY_INFERRED;
 }
 
 static inline bool strip_shows_kernels(const struct rank *rank)

@@ -235,7 +235,13 @@ void timeline_paint(struct timeline *timeline, const struct scene *scene, struct
     fitted.viewport.columns = plot.width;
     canvas_fill(canvas, scene->area, ' ', scene->theme->styles[THEME_TEXT]);
     axis_paint(&fitted, plot, canvas);
-    row_source_legend(timeline)->mixed = bands_paint(timeline, &fitted, plot, canvas);
+    struct legend *legend = row_source_legend(timeline);
+    /* A printed chart comes in pages, which share one legend. */
+    if (!scene->rows->sealed) {
+        *legend = (struct legend){0};
+    }
+    bands_paint(timeline, &fitted, plot, canvas);
+    legend_finish(legend, scene->rows->job);
     paint_guides(&fitted, plot, canvas);
     paint_margins(&fitted, plot, canvas);
 }
@@ -243,9 +249,9 @@ void timeline_paint(struct timeline *timeline, const struct scene *scene, struct
 int timeline_legend(struct timeline *timeline, const struct theme *theme, struct canvas *canvas,
                     int x, int y, int columns)
 {
-    const struct legend *legend = row_source_legend(timeline);
+    struct legend legend = *row_source_legend(timeline);
     int used = 0;
-    if (legend->mixed && !theme->ascii && columns > 2) {
+    if (legend.mixed && !theme->ascii && columns > 2) {
         const struct style style = theme->mixed.at[0];
         canvas_fill(canvas, (struct rect){x, y, 2, 1},
                     theme_is_textured(theme, style) ? theme->glyphs[GLYPH_BLOCK] : ' ', style);
@@ -253,6 +259,7 @@ int timeline_legend(struct timeline *timeline, const struct theme *theme, struct
                                " mixed (zoom in)  ");
     }
     size_t next = 0;
-    return used + legend_paint(legend, &next, theme, canvas,
+    legend_fit(&legend, columns - used);
+    return used + legend_paint(&legend, &next, theme, canvas,
                                (struct rect){x + used, y, columns - used, 1});
 }

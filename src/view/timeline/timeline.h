@@ -15,7 +15,7 @@ struct rect timeline_plot(const struct rows *rows, struct rect area);
 /* Paints all of the scene's area. */
 void timeline_paint(struct timeline *timeline, const struct scene *scene, struct canvas *canvas);
 
-/* Paints, on one line, a key to the kinds of time that the job has. Returns the columns used. */
+/* Paints, on one line, a key to the kinds of time in the last frame. Returns the columns used. */
 int timeline_legend(struct timeline *timeline, const struct theme *theme, struct canvas *canvas,
                     int x, int y, int columns);
 

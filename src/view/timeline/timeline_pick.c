@@ -44,16 +44,26 @@ static struct pick pick_entry(const struct row_source *source, size_t entry)
     if (row_source_item(source, entry) != NULL) {
         return pick_item(source, at->id);
     }
+    const struct call *call = row_source_call(source, entry);
+    if (call != NULL && at->start_ns < at->end_ns) {
+        return (struct pick){
+            PICK_STRETCH, entry, strip_ink_of_call(call->kind),
+            row_source_job_time(source, (struct interval){call->start_ns, call->end_ns})};
+    }
     const struct interval time = {at->start_ns, at->end_ns};
     return (struct pick){source->lanes != NULL ? PICK_SPAN : PICK_STRETCH, entry,
                          source->inks[at->group], row_source_job_time(source, time)};
 }
 
-/* A wait in a rank row is part of a bubble, not a thing of its own. */
+/* In a rank row a wait is part of a gap, not a thing of its own. So is whatever the host does in a
+ * pipeline's bubble, and anywhere its many short turns between operators and Python. */
 static bool is_pickable(const struct row_source *source, size_t entry)
 {
     const struct span_entry *at = &source->index->entries.at[entry];
-    return source->lanes != NULL || at->group != INK_WAIT || at->start_ns == at->end_ns;
+    const bool in_gap =
+        at->group == INK_WAIT ||
+        (ink_is_host(at->group) && (at->group >= INK_LAUNCH || strip_shows_pipeline(source->rank)));
+    return source->lanes != NULL || !in_gap || at->start_ns == at->end_ns;
 }
 
 /* The nearest pickable entry at or after `entry`, or before it; NO_ENTRY if there is none. */
@@ -152,7 +162,15 @@ struct pick timeline_neighbour(struct timeline *timeline, const struct row *row,
         const int64_t after_ns = quantity_max(time.end_ns, quantity_add(time.start_ns, 1));
         entry = first_starting(source.index, past_item ? after_ns : time.start_ns);
     }
-    return pick_entry(&source, pickable_from(&source, entry, direction));
+    entry = pickable_from(&source, entry, direction);
+    /* A call's wait and its transfer are one stop. */
+    const struct call *left = from.kind == PICK_STRETCH && from.index < source.index->entries.count
+                                  ? row_source_call(&source, from.index)
+                                  : NULL;
+    while (left != NULL && row_source_call(&source, entry) == left) {
+        entry = pickable_from(&source, entry + (direction >= 0), direction);
+    }
+    return pick_entry(&source, entry);
 }
 
 struct hit timeline_hit(const struct scene *scene, int x, int y)
