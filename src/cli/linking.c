@@ -62,7 +62,8 @@ enum status linking_run(const struct settings *settings, struct link_tasks *task
     if (!to_standard_output) {
         meter_start(&meter, "linking");
     }
-    bool all_done = link_run(tasks, load_threads(&settings->request), &meter.progress);
+    bool all_done =
+        link_run(tasks, settings->rules, load_threads(&settings->request), &meter.progress);
     meter_stop(&meter);
     for (size_t i = 0; i < tasks->count; i++) {
         problems_merge(problems, &tasks->at[i].problems);

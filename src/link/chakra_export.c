@@ -107,6 +107,9 @@ struct node_order {
     uint32_t thread_dep; /* the same */
     int32_t peer;        /* or UNKNOWN */
     name_id group;       /* among the nodes' names */
+    enum sense sense;    /* these three by the rules, from its name */
+    enum operation operation;
+    bool runs_beside; /* its thread, which goes on, as with gloo's work */
 };
 
 /* A node by the thread or stream that it ran on. */
@@ -120,10 +123,32 @@ struct placings {
     VECTOR_FIELDS(struct placed);
 };
 
-/* Whether a node of this name is gloo's work, which runs beside the thread that posted it. */
-static bool runs_beside(const char *name)
+/* Names repeat, so the first node with one answers for the rest. */
+static void apply_rules(const struct nodes *nodes, const struct rules *rules,
+                        struct node_order *orders)
 {
-    return text_starts_with(name, "gloo:");
+    struct regex_match *match = regex_match_new();
+    struct map firsts = {0};
+    for (size_t i = 0; i < nodes->list.count; i++) {
+        const struct table_node *node = &nodes->list.at[i];
+        const size_t first = map_get(&firsts, map_key(node->on_device, node->name));
+        if (first != MAP_ABSENT) {
+            orders[i].sense = orders[first].sense;
+            orders[i].operation = orders[first].operation;
+            orders[i].runs_beside = orders[first].runs_beside;
+            continue;
+        }
+        const char *too_costly = NULL;
+        const struct meaning meaning =
+            rules_match(rules, node->on_device ? SCOPE_DEVICE : SCOPE_LABEL, nodes_name(nodes, i),
+                        names_length(&nodes->names, node->name), match, &too_costly);
+        orders[i].sense = meaning.sense;
+        orders[i].operation = meaning.operation;
+        orders[i].runs_beside = (meaning.traits & TRAIT_OPEN_ENDED) != 0;
+        map_put(&firsts, map_key(node->on_device, node->name), i);
+    }
+    map_free(&firsts);
+    regex_match_free(match);
 }
 
 /* One for each node, which the caller frees; NULL with the cause if they cannot be read back. */
@@ -190,12 +215,12 @@ static void chain_threads(const struct nodes *nodes, const struct node_order *or
         const bool timed = orders[i].time.start_ns <= orders[i].time.end_ns;
         depend(dependencies, i, map_get(&last, (uint64_t)node->tid));
         depend(dependencies, i, orders[i].thread_dep);
-        if (!runs_beside(nodes_name(nodes, i))) {
+        if (!orders[i].runs_beside) {
             map_put(&last, (uint64_t)node->tid, i);
             if (timed) {
                 VECTOR_PUSH(&chained, (struct placed){node->tid, orders[i].time.start_ns, i});
             }
-        } else if (timed && !text_starts_with(nodes_name(nodes, i), "gloo:send")) {
+        } else if (timed && orders[i].operation != OPERATION_SEND) {
             VECTOR_PUSH(&awaited, i);
         }
     }
@@ -348,18 +373,9 @@ static void write_header(struct exporter *exporter)
     chakra_write_message(exporter->stream, &header.base);
 }
 
-static bool is_communication(const struct nodes *nodes, size_t index)
+/* Sets the kind of communication if the operation tells it. A SendRecv kernel's does not. */
+static bool take_kind(struct communication *found, enum operation operation)
 {
-    const char *name = nodes_name(nodes, index);
-    return nodes->list.at[index].on_device
-               ? strstr(name, "cclKernel") != NULL || strstr(name, "cclDevKernel") != NULL
-               : runs_beside(name);
-}
-
-/* Sets the kind of communication if `name` tells it. A SendRecv kernel's does not. */
-static bool take_kind(struct communication *found, const char *name)
-{
-    const enum operation operation = operation_in_name(name);
     const bool sends = operation == OPERATION_SEND;
     const bool receives = operation == OPERATION_RECEIVE;
     found->collective = chakra_type(operation);
@@ -369,27 +385,23 @@ static bool take_kind(struct communication *found, const char *name)
     return sends != receives || found->collective != UNKNOWN;
 }
 
-static bool speaks_of_communication(const char *name)
-{
-    return text_starts_with(name, "nccl:") || text_starts_with(name, "c10d::");
-}
-
 static struct communication find_communication(const struct exporter *exporter, uint32_t index)
 {
     const struct nodes *nodes = exporter->nodes;
     struct communication found = {.peer = UNKNOWN};
-    bool told = take_kind(&found, nodes_name(nodes, index));
+    bool told = take_kind(&found, exporter->orders[index].operation);
     uint32_t at = index;
     for (int level = 0; level <= MOST_ANCESTORS && at != NO_INDEX; level++) {
         const char *name = nodes_name(nodes, at);
         const struct node_order *node = &exporter->orders[at];
-        told = told || (speaks_of_communication(name) && take_kind(&found, name));
+        told = told || ((node->sense == SENSE_BACKEND || node->sense == SENSE_POSTING) &&
+                        take_kind(&found, node->operation));
         found.peer = found.peer != UNKNOWN ? found.peer : node->peer;
         found.group = found.group != NAME_EMPTY ? found.group : node->group;
         /* PyTorch makes a posting operator the parent of much that merely follows it. */
         at = text_starts_with(name, "c10d::") ? NO_INDEX : node->parent;
     }
-    if (!told && operation_in_name(nodes_name(nodes, index)) == OPERATION_SEND_RECEIVE) {
+    if (!told && exporter->orders[index].operation == OPERATION_SEND_RECEIVE) {
         found.collective = chakra_type(OPERATION_ALL_TO_ALL);
         found.batched = true;
     }
@@ -494,7 +506,8 @@ static void write_node(struct exporter *exporter, uint32_t index, const struct n
     message.inputs = &inputs;
     message.outputs = &outputs;
     add_attributes(parts, node);
-    if (is_communication(exporter->nodes, index)) {
+    const struct node_order *order = &exporter->orders[index];
+    if (order->runs_beside || (node_is_on_device(node) && order->sense == SENSE_CALL)) {
         add_communication(exporter, index, node, &message);
     }
     message.attributes = parts->pointers;
@@ -534,7 +547,8 @@ static bool write_nodes(struct exporter *exporter)
     return true;
 }
 
-bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task)
+bool chakra_export(struct nodes *linked, const struct rules *rules, FILE *stream,
+                   struct link_task *task)
 {
     if (!linked->has_times) {
         return error_set(&task->error,
@@ -546,6 +560,7 @@ bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task)
     if (exporter.orders == NULL) {
         return false;
     }
+    apply_rules(linked, rules, exporter.orders);
     exporter.dependencies = find_dependencies(linked, exporter.orders);
     exporter.written = memory_alloc(linked->list.count, sizeof *exporter.written);
     exporter.rank = rank_new(NULL);
@@ -564,8 +579,10 @@ bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task)
     return written;
 }
 #else
-bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task)
+bool chakra_export(struct nodes *linked, const struct rules *rules, FILE *stream,
+                   struct link_task *task)
 {
+    (void)rules;
     (void)stream;
     return error_set(&task->error, "%s: cannot be written as Chakra: " CHAKRA_UNSUPPORTED,
                      linked->file);

@@ -7,6 +7,7 @@
 
 /* Sets the task's counts of nodes and collectives, or its error. Write errors stay in the stream.
  */
-bool chakra_export(struct nodes *linked, FILE *stream, struct link_task *task);
+bool chakra_export(struct nodes *linked, const struct rules *rules, FILE *stream,
+                   struct link_task *task);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "model/problems.h"
 #include "model/rank.h"
+#include "recognise/rank/rules.h"
 
 #define LINK_NO_PARTNER SIZE_MAX
 
@@ -67,8 +68,9 @@ bool link_plan(struct link_tasks *tasks, enum link_target target, const char *co
                struct error *error);
 
 /* Runs the tasks on up to `threads` threads; true if all were done. No output replaces an input of
- * any task. `progress` may be NULL. */
-bool link_run(struct link_tasks *tasks, size_t threads, struct progress *progress);
+ * any task. The rules say which nodes communicate, for Chakra. `progress` may be NULL. */
+bool link_run(struct link_tasks *tasks, const struct rules *rules, size_t threads,
+              struct progress *progress);
 
 void link_tasks_free(struct link_tasks *tasks);
 

@@ -8,24 +8,28 @@
 
 struct runner {
     struct link_tasks *tasks;
+    const struct rules *rules;
     VECTOR(const char *) inputs;
     size_t threads_each;
     struct progress *progress;
 };
 
 /* Shows the join's linked trace to a table, as if it had been written and read again. */
-static bool export_join(struct link_task *task, struct join *join, int32_t rank, FILE *stream)
+static bool export_join(const struct runner *runner, struct link_task *task, struct join *join,
+                        int32_t rank, FILE *stream)
 {
     struct nodes linked;
     bool done = nodes_begin(&linked, task->trace, &task->problems, &task->error);
     const struct json_visitor visitor = nodes_visitor(&linked);
     done = done && linked_trace_visit(join, rank, &visitor, &task->error) &&
-           nodes_finish(&linked, &task->error) && chakra_export(&linked, stream, task);
+           nodes_finish(&linked, &task->error) &&
+           chakra_export(&linked, runner->rules, stream, task);
     nodes_free(&linked);
     return done;
 }
 
-static bool write_join(struct link_task *task, struct join *join, FILE *stream)
+static bool write_join(const struct runner *runner, struct link_task *task, struct join *join,
+                       FILE *stream)
 {
     if (join->nodes.has_times) {
         return error_set(&task->error, "%s: is linked already", task->trace);
@@ -48,7 +52,7 @@ static bool write_join(struct link_task *task, struct join *join, FILE *stream)
                       task->kineto, own_rank, task->rank);
     }
     const int32_t rank = task->rank != UNKNOWN ? task->rank : own_rank;
-    return task->target == LINK_TO_CHAKRA ? export_join(task, join, rank, stream)
+    return task->target == LINK_TO_CHAKRA ? export_join(runner, task, join, rank, stream)
                                           : linked_trace_write(join, rank, stream, &task->error);
 }
 
@@ -58,14 +62,14 @@ static bool write_task(const struct runner *runner, struct link_task *task, FILE
     if (task->kineto == NULL) {
         struct nodes linked;
         done = nodes_load(&linked, task->trace, runner->progress, &task->problems, &task->error) &&
-               chakra_export(&linked, stream, task);
+               chakra_export(&linked, runner->rules, stream, task);
         nodes_free(&linked);
     } else {
         struct join join;
         const struct link_inputs inputs = {task->trace, task->kineto, runner->threads_each,
                                            runner->progress};
         done = join_files(&join, &inputs, &task->problems, &task->error) &&
-               write_join(task, &join, stream);
+               write_join(runner, task, &join, stream);
         join_free(&join);
     }
     return done;
@@ -89,9 +93,10 @@ static void run_task(void *context, size_t index, size_t worker)
     }
 }
 
-bool link_run(struct link_tasks *tasks, size_t threads, struct progress *progress)
+bool link_run(struct link_tasks *tasks, const struct rules *rules, size_t threads,
+              struct progress *progress)
 {
-    struct runner runner = {.tasks = tasks, .progress = progress};
+    struct runner runner = {.tasks = tasks, .rules = rules, .progress = progress};
     runner.threads_each = tasks->count > 0 && threads > tasks->count ? threads / tasks->count : 1;
     for (size_t i = 0; i < tasks->count; i++) {
         VECTOR_PUSH(&runner.inputs, tasks->at[i].trace);

@@ -46,6 +46,14 @@ class Export(ChakraCase):
             self.assertEqual(found, [(COLLECTIVE, 0, 1024, None, 700), (SEND, None, 1024, 1, 90),
                                      (COLLECTIVE, 6, 1024, None, 60)])
 
+    def test_kernels_are_classed_by_the_rules_that_reports_use(self):
+        text = self.link().read_text().replace('"bias"', '"deep_ep::intranode::dispatch"')
+        self.write("config/rankline/config.json", {"rules": ["send=^relu$"]})
+        nodes = self.export(self.write("renamed.json", text))
+        types = {n["name"]: (n["type"], n.get("comm_type")) for n in nodes}
+        self.assertEqual([types[name] for name in ("deep_ep::intranode::dispatch", "relu", "gemm")],
+                         [(COLLECTIVE, 6), (SEND, None), (COMPUTE, None)])
+
     def test_dependencies_follow_threads_launches_and_streams(self):
         nodes = self.export(self.link())
         self.assert_acyclic(nodes)

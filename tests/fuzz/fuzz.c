@@ -108,7 +108,7 @@ static void fuzz_link(const struct fuzzer *fuzzer)
     if (kineto != NULL) {
         link_add_task(&tasks, LINK_TO_JSON, fuzzer->paths[0], kineto, "/dev/null", UNKNOWN);
     }
-    link_run(&tasks, 1, NULL);
+    link_run(&tasks, fuzzer->rules, 1, NULL);
     link_tasks_free(&tasks);
 }
 
