@@ -4,6 +4,8 @@ import base64
 import os
 import re
 import resource
+import shlex
+import shutil
 import signal
 import subprocess
 import unittest
@@ -68,6 +70,26 @@ class Endings(harness.Case):
         terminal = self.opened()
         copied = re.search(rb"\x1b\]52;c;([^\a]*)\a", terminal.cost("y"))
         self.assertIn(b"microbatch 0", base64.b64decode(copied[1], validate=True))
+
+    def test_a_copied_command_opens_the_same_view_from_a_shell(self):
+        folder = self.scratch / "it's a run"
+        shutil.copytree(harness.SAMPLES / "straggler", folder)
+        terminal = Pty(self, folder, "--align", "none", "--theme", "light", "--at", "rank 3")
+        terminal.until_text("/col")
+        terminal.settle()
+        terminal.cost(">k..")
+        copied = re.search(rb"\]52;c;([^\a]*)\a", terminal.cost("y"))
+        selection, where, verdict, command = base64.b64decode(copied[1]).decode().split("\n")
+        self.assertTrue(where.endswith("it's a run, step 3, rank 2"), where)
+        self.assertIn("Whole run: ", verdict)
+        words = shlex.split(command)
+        self.assertEqual(words[:4], ["rankline", str(folder.resolve()), "--align=none", "--at"])
+        again = Pty(self, *words[1:])
+        again.until_text("/col")
+        again.settle()
+        copied_again = re.search(rb"\]52;c;([^\a]*)\a", again.cost("y"))
+        self.assertEqual(base64.b64decode(copied_again[1]).decode().split("\n")[:2],
+                         [selection, where])
 
     def test_the_mouse_works_past_column_223_and_can_be_let_go(self):
         terminal = self.opened(size=(300, 40), TERM="screen-256color")

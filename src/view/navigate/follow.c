@@ -185,23 +185,24 @@ static void go_into(struct open_ranks *open_ranks)
     }
 }
 
-/* To the span around the selection, and from the outermost of a step to the rank's own row. The
- * cursor stays, to mark where it began. */
+/* To the span around the selection, from a kernel to its launch, and from the outermost of a step
+ * to the rank's own row. The cursor stays, to mark where it began. */
 static void go_out(struct navigator *navigator)
 {
     const struct selection selection = navigator->position.selection;
+    const struct span *span = selection_span(&selection);
     size_t lane = 0;
     size_t entry = 0;
     if (selection.lane == ROW_NO_LANE) {
         context_remark(navigator->context, "nothing lies around this");
-    } else if (selection_span(&selection) != NULL &&
+    } else if (span != NULL &&
                lanes_parent(selection_lanes(&selection), selection.lane, selection.pick.index,
                             &lane, &entry) &&
                lanes_span(selection_lanes(&selection), lane, entry)->span_class != CLASS_STEP) {
         const int64_t cursor_ns = navigator->position.cursor_ns;
         navigator_jump(navigator, selection.rank_index, lane, entry);
         position_put_cursor(&navigator->position, cursor_ns);
-    } else {
+    } else if (span == NULL || !runs_on_device(span) || !jump_to_launch(navigator)) {
         navigator_remember(navigator);
         navigator_to_rank(navigator, selection.rank_index, ROW_NO_LANE);
     }
@@ -289,8 +290,10 @@ redo_set follow_target(struct search *search, const struct row_target *target)
     if (ranked) {
         navigator_to_rank(navigator, rank_index, ROW_NO_LANE);
     }
-    if (timed) {
-        (ranked ? position_frame : position_fit)(&navigator->position, target->time);
+    if (ranked && timed) {
+        navigator_select(navigator, target->time);
+    } else if (timed) {
+        position_fit(&navigator->position, target->time);
         position_follow_steps(&navigator->position);
         navigator_to_time(navigator, middle_of(target->time));
     }

@@ -314,15 +314,17 @@ static void take_up(struct navigator *navigator, struct shown_job *shown)
     navigator->shown = shown;
 }
 
-/* Selects the first thing in the row that begins in view. */
+/* Selects the first item of a pipeline that begins in view, and else the longest thing there. */
 static void select_first(struct navigator *navigator, struct interval time)
 {
     const struct arrangement *arrangement = &navigator->arrangement;
     const struct pick before = {.kind = PICK_NOTHING,
                                 .time = {time.start_ns - 1, time.start_ns - 1}};
-    const struct pick first =
-        timeline_neighbour(navigator->shown->timeline,
-                           &arrangement->rows.list.at[arrangement->selected_row], before, 1);
+    const struct row *row = arrangement_selected(arrangement);
+    struct timeline *timeline = navigator->shown->timeline;
+    const struct pick first = job_has_pipeline(navigator->shown->job)
+                                  ? timeline_neighbour(timeline, row, before, 1)
+                                  : timeline_pick(timeline, row, time);
     if (first.kind != PICK_NOTHING && first.time.start_ns < time.end_ns) {
         position_choose(&navigator->position, first);
     } else {

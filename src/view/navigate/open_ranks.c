@@ -40,14 +40,13 @@ static const struct span *find_by_name(const struct detail *detail, struct span_
 {
     const struct span *best = NULL;
     int64_t best_ns = 0;
-    name_id name = NAME_EMPTY;
-    const bool known = names_find(&detail->names, target->name, strlen(target->name), &name);
-    for (size_t i = 0; known && i < detail->tracks.count; i++) {
+    for (size_t i = 0; i < detail->tracks.count; i++) {
         const struct spans *spans = &detail->tracks.at[i].spans;
         for (size_t j = 0; j < spans->count && spans->at[j].start_ns < target->stored.end_ns; j++) {
             const int64_t shared_ns =
                 interval_length(interval_clip(span_interval(&spans->at[j]), target->stored));
-            if (spans->at[j].name == name && shared_ns > best_ns) {
+            if (shared_ns > best_ns &&
+                strstr(names_text(&detail->names, spans->at[j].name), target->name) != NULL) {
                 best = &spans->at[j];
                 best_ns = shared_ns;
                 target->track = i;
@@ -73,8 +72,9 @@ static const struct span *find_span(const struct detail *detail, struct span_tar
 static bool locate(const struct lanes *lanes, struct span_target target, bool all_frames,
                    size_t *lane, size_t *entry)
 {
-    if (target.kind == TARGET_INSIDE) {
-        return lanes_longest_within(lanes, target.stored, all_frames, lane, entry);
+    if (target.kind == TARGET_INSIDE &&
+        lanes_longest_within(lanes, target.stored, all_frames, lane, entry)) {
+        return true;
     }
     const struct span *span = find_span(lanes->detail, &target);
     return span != NULL && lanes_locate(lanes, target.track, span, lane, entry) &&

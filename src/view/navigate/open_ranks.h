@@ -8,8 +8,8 @@
 enum target_kind {
     TARGET_INDEX,  /* by `track`, `index` and `mark` */
     TARGET_RECORD, /* by its time and `record` */
-    TARGET_NAME,   /* the span called `name` that has most of the time */
-    TARGET_INSIDE, /* the longest span within the time */
+    TARGET_NAME,   /* of the spans with `name` in theirs, the one with most of the time */
+    TARGET_INSIDE, /* the longest span within the time, or else the one that begins with it */
 };
 
 /* A span to go to, told in terms that hold whether or not its detail is in memory. */

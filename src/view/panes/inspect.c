@@ -194,13 +194,14 @@ static struct tallies tally_names(const struct detail *detail, struct interval t
                 continue;
             }
             covered_ns = span->end_ns;
-            if (map_get(&by_name, span->name) == MAP_ABSENT) {
-                map_put(&by_name, span->name, tallies.count);
+            size_t at = map_get(&by_name, span->name);
+            if (at >= tallies.count) {
+                at = tallies.count;
+                map_put(&by_name, span->name, at);
                 VECTOR_PUSH(&tallies, (struct tally){.span = span});
             }
-            struct tally *tally = &tallies.at[map_get(&by_name, span->name)];
-            tally->time_ns += inside_ns;
-            tally->count++;
+            tallies.at[at].time_ns += inside_ns;
+            tallies.at[at].count++;
         }
     }
     map_free(&by_name);

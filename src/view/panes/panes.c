@@ -12,6 +12,7 @@ enum {
     /* A table of ranks and a paragraph each need about half of this. */
     FEWEST_COLUMNS_SIDE_BY_SIDE = 156,
     FEWEST_LINES_OF_LOWER_PANE = 6,
+    FEWEST_LINES_OF_CUT_PANE = 9,
     PLACE_COLUMNS = 8, /* at the end of the tabs */
     TIMELINE_LINES_BESIDE_LARGE_PANE = 5,
     TIMELINE_PERCENT_BESIDE_PANE = 62,
@@ -90,7 +91,11 @@ void panes_place(struct panes *panes, int top)
     const struct rect room = {body.x, top + 1, body.width, body.y + body.height - top - 1};
     struct pane *figures = &panes->list[panes->chosen[SIDE_FIGURES]];
     struct pane *words = &panes->list[panes->chosen[SIDE_WORDS]];
-    const int upper = (int)quantity_min((int64_t)figures->own_lines + 1, room.height);
+    /* The table of ranks repeats what the rows show, so it gives way to the findings. */
+    const bool gives_way =
+        figures->kind == &stats_pane && room.height >= 2 * FEWEST_LINES_OF_CUT_PANE;
+    const int upper = (int)quantity_min((int64_t)figures->own_lines + 1,
+                                        gives_way ? room.height / 2 : room.height);
     const int lower = room.height - upper - 1;
     const bool shared = panes->size == PANE_SIZE_SHARED && has_room(panes);
     const bool wide = room.width >= FEWEST_COLUMNS_SIDE_BY_SIDE;
