@@ -71,6 +71,7 @@ analysis_function ops_answer;
 analysis_function kernels_answer;
 analysis_function comms_answer;
 analysis_function why_answer;
+analysis_function hang_answer;
 
 /* Compares two ranks of one run, given by their numbers. */
 bool diff_ranks_answer(const struct job *job, int32_t before, int32_t after,

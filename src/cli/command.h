@@ -43,6 +43,7 @@ struct command {
     X(kernels)      \
     X(comms)        \
     X(why)          \
+    X(hang)         \
     X(whatif)       \
     X(diff)         \
     X(simulate)     \

@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-/* A message lists no more runs of missing stages than fit on its line. */
+/* A message lists no more runs of numbers than fit on its line. */
 #define MOST_LISTED_RUNS 8
 
 struct job *job_new(const char *title)
@@ -161,29 +161,35 @@ bool job_has_pipeline(const struct job *job)
     return job->busy_from >= BUSY_INFERRED;
 }
 
+void job_describe_numbers(struct buffer *text, const int32_t *numbers, size_t count)
+{
+    size_t first = 0;
+    for (size_t runs = 0; first < count && runs < MOST_LISTED_RUNS; runs++) {
+        size_t last = first;
+        while (last + 1 < count && numbers[last + 1] - 1 <= numbers[last]) {
+            last++;
+        }
+        buffer_format(text, "%s%d", first > 0 ? ", " : "", numbers[first]);
+        if (numbers[last] > numbers[first]) {
+            buffer_format(text, "-%d", numbers[last]);
+        }
+        first = last + 1;
+    }
+    if (first < count) {
+        buffer_add_text(text, " and more");
+    }
+}
+
 void job_describe_missing_stages(struct buffer *text, const struct job *job)
 {
-    const int32_t *stages = job->missing_stages.at;
     const size_t count = job->missing_stages.count;
     if (count == 0 || job->pp_size == UNKNOWN) {
         buffer_add_text(text, "some stages of the pipeline are missing");
         return;
     }
     buffer_format(text, "stage%s ", text_plural(count));
-    size_t first = 0;
-    for (size_t runs = 0; first < count && runs < MOST_LISTED_RUNS; runs++) {
-        size_t last = first;
-        while (last + 1 < count && stages[last + 1] == stages[last] + 1) {
-            last++;
-        }
-        buffer_format(text, "%s%d", first > 0 ? ", " : "", stages[first]);
-        if (last > first) {
-            buffer_format(text, "-%d", stages[last]);
-        }
-        first = last + 1;
-    }
-    buffer_format(text, "%s of %d %s missing", first < count ? " and more" : "", job->pp_size,
-                  count == 1 ? "is" : "are");
+    job_describe_numbers(text, job->missing_stages.at, count);
+    buffer_format(text, " of %d %s missing", job->pp_size, count == 1 ? "is" : "are");
 }
 
 const char *job_caveat(const struct job *job)

@@ -116,6 +116,9 @@ size_t job_find_rank(const struct job *job, int32_t number);
 /* Whether busy time is pipeline work, so that the rest is "bubble" and not "idle". */
 bool job_has_pipeline(const struct job *job);
 
+/* Appends "0-2, 5" for numbers of ranks or stages, which are sorted and may repeat. */
+void job_describe_numbers(struct buffer *text, const int32_t *numbers, size_t count);
+
 /* Appends "stages 0-2, 5 of 8 are missing", for a job that is not complete. */
 void job_describe_missing_stages(struct buffer *text, const struct job *job);
 

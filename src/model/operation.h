@@ -37,6 +37,14 @@ enum call_kind operation_call_kind(enum operation operation);
 /* CLASS_P2P, CLASS_WAIT or CLASS_COLLECTIVE. */
 enum span_class operation_class(enum operation operation);
 
+/* Whether no member of such a collective can finish before all have started. */
+static inline bool operation_needs_all(enum operation operation)
+{
+    return operation == OPERATION_ALL_REDUCE || operation == OPERATION_ALL_GATHER ||
+           operation == OPERATION_REDUCE_SCATTER || operation == OPERATION_ALL_TO_ALL ||
+           operation == OPERATION_BARRIER;
+}
+
 /* Whether a call is a send, a receive or a batch of them. */
 static inline bool call_kind_is_transfer(enum call_kind kind)
 {

@@ -105,7 +105,7 @@ class Gpu(harness.Case):
 
 class Host(harness.Case):
     def test_recorded_runs_skewed(self):
-        skews_ms = (0, 40, -5000, 0)
+        skews_ms = (0, 40, -5000, 86_400_000)
         for name in ("gpipe", "1f1b-unlabelled", "zbv", "pp2-dp2"):
             for path in recorded(name).iterdir():
                 content = json.loads(gzip.decompress(path.read_bytes()))

@@ -96,6 +96,7 @@ class Recorded(harness.Case):
                             for item in self.report("items", path)["items"]]
                            for path in (self.scratch / "run", recorded("interleaved")))
         self.assertEqual(found, labelled)
+        self.assertNotIn("starts before its input", str(report["notes"]))
 
     def test_production_jobs(self):
         for name, stages, replicas in (("ST", 4, 2), ("SE", 2, 32)):

@@ -222,6 +222,23 @@ static int64_t longest_warm_up(const struct rank *rank)
     return longest;
 }
 
+/* Where all forwards come first, only autograd's numbers show interleaving: the backwards begin
+ * with the last of some equal runs of forwards, and take it from its start. */
+static bool undoes_by_chunk(const struct rank *rank)
+{
+    const struct work_item *items = rank->items.at;
+    size_t first = 0;
+    while (first < rank->items.count && !work_runs_backward(items[first].work.kind)) {
+        first++;
+    }
+    if (first + 1 >= rank->items.count || items[first].undoes <= 0) {
+        return false;
+    }
+    const int64_t forwards = (int64_t)first + work_runs_forward(items[first].work.kind);
+    const int64_t run = forwards - items[first].undoes;
+    return run > 1 && forwards % run == 0 && items[first + 1].undoes == items[first].undoes + 1;
+}
+
 /* With one stage to a rank, a schedule runs either all its forwards before the first backward, or
  * no more than the pipeline has stages; with several, every rank runs more. That outweighs uneven
  * sends, which lost kernels cause too. */
@@ -238,7 +255,9 @@ static bool seems_interleaved(const struct job *job)
         if (warm_up > most_stages) {
             return true;
         }
-        suspected |= job->ranks.at[i]->numbering == NUMBERING_INTERLEAVED;
+        const enum numbering numbering = job->ranks.at[i]->numbering;
+        suspected |= numbering == NUMBERING_INTERLEAVED ||
+                     (numbering == NUMBERING_BY_ORDER && undoes_by_chunk(job->ranks.at[i]));
         ruled_out |= warm_up != UNKNOWN && warm_up <= job->pp_size;
     }
     return suspected && !ruled_out;

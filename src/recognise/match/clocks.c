@@ -31,9 +31,10 @@ enum { MOST_STAGES_APART = 64 };
 struct clock_pair {
     size_t a;
     size_t b;
-    bool guessed;     /* it rests on collectives whose members were guessed */
-    bool from_hosts;  /* some sample was timed by a host, which learns of an end late */
-    int64_t least_ns; /* INT64_MIN and INT64_MAX where nothing bounds it */
+    bool guessed;       /* it rests on collectives whose members were guessed */
+    bool has_transfers; /* matched ones are among what bounds it */
+    bool from_hosts;    /* some sample was timed by a host, which learns of an end late */
+    int64_t least_ns;   /* INT64_MIN and INT64_MAX where nothing bounds it */
     int64_t most_ns;
     VECTOR(int64_t) samples; /* from calls that end together, in the order found */
 };
@@ -216,6 +217,7 @@ static void gather_transfer(struct clock_pairs *pairs, const struct matches *mat
     const struct call *send = matches_call(matches, ends[0]);
     const struct call *receive = matches_call(matches, ends[1]);
     struct clock_pair *pair = pair_of(pairs, (size_t)ends[0].rank, (size_t)ends[1].rank, false);
+    pair->has_transfers = true;
     /* A host may stamp the start of a send only after the data has left. */
     const int64_t sent_ns =
         send->on_device ? send->start_ns : quantity_min(send->posted_ns, send->start_ns);
@@ -235,7 +237,7 @@ static void gather_collective(struct clock_pairs *pairs, const struct matches *m
     const struct call *first = matches_call(matches, members[0]);
     const bool guessed = match->basis == BASIS_GUESSED_GROUP;
     const bool timed = matches->job->ranks.at[head]->timing != TIMING_NONE;
-    const bool barrier = matches_is_barrier(matches, match);
+    const bool barrier = operation_needs_all(first->operation);
     struct call_ref earliest = members[0];
     struct call_ref latest = members[0];
     for (size_t i = 1; i < match->count && (barrier || !timed); i++) {
@@ -392,7 +394,9 @@ static bool estimate_pair(struct solver *solver, struct clock_pair *pair, struct
 static bool is_credible(struct solver *solver, const struct estimate *estimate)
 {
     const struct clock_pair *pair = estimate->pair;
-    const bool proven = pair->samples.count > 0 && !breaks(pair, estimate->offset_ns);
+    const bool bounded = pair->least_ns != INT64_MIN && pair->most_ns != INT64_MAX;
+    const bool proven = (pair->samples.count > 0 || (pair->has_transfers && bounded)) &&
+                        !breaks(pair, estimate->offset_ns);
     const bool credible =
         proven || is_own(solver->job, pair) || distance(estimate->offset_ns, 0) <= MOST_UNPROVEN_NS;
     solver->contradicted |= !credible;

@@ -84,15 +84,6 @@ bool matches_is_amid_work(const struct job *job, const struct rank *rank, const 
            call->end_ns < VECTOR_LAST(&step->busy).end_ns;
 }
 
-bool matches_is_barrier(const struct matches *matches, const struct match *match)
-{
-    const enum operation operation =
-        matches_call(matches, matches->members.at[match->first])->operation;
-    return operation == OPERATION_ALL_REDUCE || operation == OPERATION_ALL_GATHER ||
-           operation == OPERATION_REDUCE_SCATTER || operation == OPERATION_ALL_TO_ALL ||
-           operation == OPERATION_BARRIER;
-}
-
 static struct interval corrected(const struct matches *matches, struct call_ref ref)
 {
     const struct call *call = matches_call(matches, ref);

@@ -59,9 +59,6 @@ bool matches_is_exchange(const struct rank *rank, const struct call *call);
 /* Whether a call ends before a pipeline's work of its step does. */
 bool matches_is_amid_work(const struct job *job, const struct rank *rank, const struct call *call);
 
-/* Whether no member of this collective can finish before all have started. */
-bool matches_is_barrier(const struct matches *matches, const struct match *match);
-
 /* Whether two ranks were recorded over the same steps. */
 bool matches_same_steps(const struct rank *a, const struct rank *b);
 

@@ -334,8 +334,12 @@ static void add_bare_calls(struct finder *finder, bool sends)
         return;
     }
     list_needs(finder, sends);
-    /* One call for each transfer: order pairs them, however early a receive was posted. */
+    /* One call for each transfer: order pairs them, however early a receive was posted. One that
+     * stays open ends when its item asks for it, which is surer where two neighbours send. */
     if (!batched && finder->bare.count == finder->needs.count) {
+        if (!sends && bare_at(finder, 0)->open_ended) {
+            VECTOR_SORT(&finder->bare, compare_finishes);
+        }
         for (size_t i = 0; i < finder->needs.count; i++) {
             add_bare_end(finder, &finder->needs.at[i], finder->bare.at[i], sends, false);
         }
