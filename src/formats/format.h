@@ -76,6 +76,8 @@ struct format {
     X(nsys_report)     \
     X(xplane)          \
     X(xla_json)        \
+    X(flight_recorder) \
+    X(titan_log)       \
     X(linked)          \
     X(execution_trace) \
     X(event_times)     \
@@ -84,6 +86,7 @@ struct format {
     X(chrome)          \
     X(schedule_csv)    \
     X(time_marks)      \
+    X(watchdog_log)    \
     X(chakra)          \
     X(perfetto)
 

@@ -1,38 +1,25 @@
 #include "formats/logs/mark_log.h"
 
-#include "base/memory.h"
 #include "base/quantity.h"
-#include "base/text.h"
+#include "formats/logs/log_lines.h"
 
 #include <string.h>
 #include <time.h>
 
-#define READ_BYTES 65536
 #define MOST_FIELD_BYTES 1024
 #define MOST_PREFIX_BYTES 200
 #define ZONE_STEP_NS (NS_PER_S * 15 * 60)
 /* How far a text that shows no sign of being AReaL's is searched for a first mark. */
 #define MOST_SEARCHED_BYTES (INT64_C(8) << 20)
 
-struct slice {
-    const char *at;
-    const char *end;
-};
-
 struct log_reader {
     struct mark_log *log;
     struct problems *problems;
     const char *file;
-    struct buffer plain; /* the current line without its colour codes */
-    int64_t offset;      /* of the current line */
+    int64_t offset; /* of the current line */
     bool saw_clock;
-    bool wants_clock;
+    int64_t search_bytes; /* how far a first find is looked for; 0 to read all */
 };
-
-static size_t length_of(struct slice slice)
-{
-    return (size_t)(slice.end - slice.at);
-}
 
 static bool is_digit(char byte)
 {
@@ -46,16 +33,6 @@ static void skip_blanks(struct slice *text)
     }
 }
 
-/* Steps past the next `words`. */
-static bool skip_past(struct slice *text, const char *words)
-{
-    const char *found = memmem(text->at, length_of(*text), words, strlen(words));
-    if (found != NULL) {
-        text->at = found + strlen(words);
-    }
-    return found != NULL;
-}
-
 /* Reads what stands between two `fence`s, the first of which comes next. */
 static bool take_fenced(struct slice *text, char fence, struct slice *inside)
 {
@@ -63,7 +40,7 @@ static bool take_fenced(struct slice *text, char fence, struct slice *inside)
     if (text->at == text->end || *text->at != fence) {
         return false;
     }
-    const size_t left = length_of(*text) - 1;
+    const size_t left = slice_length(*text) - 1;
     const char *close =
         memchr(text->at + 1, fence, (size_t)quantity_min((int64_t)left, MOST_FIELD_BYTES));
     if (close == NULL) {
@@ -95,7 +72,7 @@ static bool take_real(struct slice *text, double *value)
 {
     const struct slice number = take_number(text);
     int64_t thousandths = 0;
-    if (!quantity_parse_decimal(number.at, length_of(number), 3, &thousandths)) {
+    if (!quantity_parse_decimal(number.at, slice_length(number), 3, &thousandths)) {
         return false;
     }
     *value = (double)thousandths / 1000;
@@ -174,7 +151,7 @@ static int64_t find_step(struct slice text)
     struct slice digits;
     int64_t step = UNKNOWN;
     if (take_fenced(&text, '&', &digits) &&
-        quantity_parse_integer(digits.at, length_of(digits), &step) && step >= 0) {
+        quantity_parse_integer(digits.at, slice_length(digits), &step) && step >= 0) {
         return step;
     }
     return UNKNOWN;
@@ -194,16 +171,16 @@ static void read_marks(struct log_reader *reader, struct slice line)
         }
         struct time_mark mark = {.offset = reader->offset};
         if (!take_fenced(&text, '$', &digits) ||
-            !quantity_parse_decimal(digits.at, length_of(digits), 0, &mark.time_ns) ||
+            !quantity_parse_decimal(digits.at, slice_length(digits), 0, &mark.time_ns) ||
             mark.time_ns < 0 || mark.time_ns > TIME_LIMIT_NS) {
             problems_add(reader->problems, PROBLEM_BAD_RECORD, reader->file, reader->offset, 1,
                          "the mark %.*s has no time in nanoseconds between two $",
-                         (int)length_of(name), name.at);
+                         (int)slice_length(name), name.at);
             continue;
         }
         struct mark_log *log = reader->log;
-        mark.name = names_intern(&log->names, name.at, length_of(name));
-        mark.identifier = names_intern(&log->names, identifier.at, length_of(identifier));
+        mark.name = names_intern(&log->names, name.at, slice_length(name));
+        mark.identifier = names_intern(&log->names, identifier.at, slice_length(identifier));
         mark.step = find_step(text);
         VECTOR_PUSH(&log->marks, mark);
         learn_zone(log, line, mark.time_ns);
@@ -214,81 +191,34 @@ static void read_marks(struct log_reader *reader, struct slice line)
 static void read_sample(struct log_reader *reader, struct slice line)
 {
     struct slice text = line;
-    if (!skip_past(&text, "Worker Index")) {
+    if (!slice_skip_past(&text, "Worker Index")) {
         return;
     }
     const struct slice worker = take_number(&text);
-    if (length_of(worker) == 0 || !skip_past(&text, "GPU")) {
+    if (slice_length(worker) == 0 || !slice_skip_past(&text, "GPU")) {
         return;
     }
     const struct slice gpu = take_number(&text);
-    if (!skip_past(&text, "Compute Utilization")) {
+    if (!slice_skip_past(&text, "Compute Utilization")) {
         return;
     }
     struct gpu_sample sample = {.used_mb = -1};
     int64_t number = 0;
-    if (!quantity_parse_integer(gpu.at, length_of(gpu), &number) || number > INT32_MAX ||
-        !take_real(&text, &sample.utilisation_percent) || !skip_past(&text, "%") ||
+    if (!quantity_parse_integer(gpu.at, slice_length(gpu), &number) || number > INT32_MAX ||
+        !take_real(&text, &sample.utilisation_percent) || !slice_skip_past(&text, "%") ||
         !find_clock(line, &sample.clock_ns)) {
         problems_add(reader->problems, PROBLEM_BAD_RECORD, reader->file, reader->offset, 1,
                      "a GPU sample lacks its figure, or the date and time that begin its line");
         return;
     }
     double used_mb = 0;
-    if (skip_past(&text, "Used Memory") && take_real(&text, &used_mb) && skip_past(&text, "MB")) {
+    if (slice_skip_past(&text, "Used Memory") && take_real(&text, &used_mb) &&
+        slice_skip_past(&text, "MB")) {
         sample.used_mb = used_mb;
     }
     sample.gpu = (int32_t)number;
-    sample.worker = names_intern(&reader->log->names, worker.at, length_of(worker));
+    sample.worker = names_intern(&reader->log->names, worker.at, slice_length(worker));
     VECTOR_PUSH(&reader->log->samples, sample);
-}
-
-static struct slice without_colours(struct slice line, struct buffer *plain)
-{
-    if (memchr(line.at, '\033', length_of(line)) == NULL) {
-        return line;
-    }
-    buffer_cut(plain, 0);
-    for (const char *at = line.at; at < line.end;) {
-        if (at[0] != '\033' || at + 1 == line.end || at[1] != '[') {
-            buffer_add_char(plain, *at++);
-            continue;
-        }
-        for (at += 2; at < line.end && (is_digit(*at) || *at == ';' || *at == ':');) {
-            at++;
-        }
-        at += at < line.end;
-    }
-    return (struct slice){buffer_text(plain), buffer_text(plain) + plain->length};
-}
-
-static void read_line(struct log_reader *reader, struct slice raw)
-{
-    const struct slice line = without_colours(raw, &reader->plain);
-    read_marks(reader, line);
-    read_sample(reader, line);
-    int64_t clock_ns = 0;
-    if (reader->wants_clock && !reader->saw_clock && find_clock(line, &clock_ns)) {
-        reader->saw_clock = true;
-    }
-    reader->offset += (int64_t)length_of(raw) + 1;
-}
-
-/* Reads the whole lines of `text`, whose first `known` bytes end none, and returns their length. */
-static size_t read_lines(struct log_reader *reader, struct slice text, size_t known)
-{
-    const char *start = text.at;
-    const char *next = text.at + known;
-    const char ending = memchr(next, '\n', (size_t)(text.end - next)) != NULL ? '\n' : '\r';
-    while ((next = memchr(next, ending, (size_t)(text.end - next))) != NULL) {
-        for (const char *back; (back = memchr(start, '\r', (size_t)(next - start))) != NULL;) {
-            read_line(reader, (struct slice){start, back});
-            start = back + 1;
-        }
-        read_line(reader, (struct slice){start, next});
-        start = ++next;
-    }
-    return (size_t)(start - text.at);
 }
 
 static bool found_any(const struct mark_log *log)
@@ -296,72 +226,44 @@ static bool found_any(const struct mark_log *log)
     return log->marks.count > 0 || log->samples.count > 0;
 }
 
-/* Reads to the end, or if `search_bytes` is not negative, that far or to the first find. */
-static bool read_source(struct log_reader *reader, struct source *source, int64_t search_bytes,
-                        struct error *error)
+static bool read_line(void *context, struct slice line, int64_t offset)
 {
-    VECTOR(char) held = {0};
-    bool readable = true;
-    for (size_t added = READ_BYTES; added == READ_BYTES;) {
-        VECTOR_RESERVE(&held, held.count + READ_BYTES);
-        readable = source_read(source, held.at + held.count, READ_BYTES, &added, error);
-        if (!readable) {
-            break;
-        }
-        const struct slice text = {held.at, held.at + held.count + added};
-        const size_t used = read_lines(reader, text, held.count);
-        held.count += added - used;
-        if (used > 0) {
-            memmove(held.at, held.at + used, held.count);
-        }
-        if (held.count > MARK_LOG_MOST_LINE_BYTES) {
-            problems_add(reader->problems, PROBLEM_OVER_LIMIT, reader->file, reader->offset, 1,
-                         "a line is over %s long, so a mark in it may be missed",
-                         quantity_size(MARK_LOG_MOST_LINE_BYTES).text);
-        }
-        if (held.count > MARK_LOG_MOST_LINE_BYTES || added < READ_BYTES) {
-            read_line(reader, (struct slice){held.at, held.at + held.count});
-            reader->offset--; /* no line end was read */
-            held.count = 0;
-        }
-        if (search_bytes >= 0 && (found_any(reader->log) || reader->offset > search_bytes)) {
-            break;
-        }
+    struct log_reader *reader = context;
+    reader->offset = offset;
+    read_marks(reader, line);
+    read_sample(reader, line);
+    if (reader->search_bytes == 0) {
+        return true;
     }
-    VECTOR_FREE(&held);
-    return readable;
+    int64_t clock_ns = 0;
+    reader->saw_clock = reader->saw_clock || find_clock(line, &clock_ns);
+    return !found_any(reader->log) && offset < reader->search_bytes;
 }
 
 bool mark_log_read(struct mark_log *log, struct source *source, struct problems *problems,
                    struct error *error)
 {
     struct log_reader reader = {.log = log, .problems = problems, .file = source_name(source)};
-    const bool readable = read_source(&reader, source, -1, error);
-    if (readable && source_damage(source) != NULL) {
-        problems_add(problems, PROBLEM_TRUNCATED_FILE, reader.file, reader.offset, 1, "%s",
-                     source_damage(source));
-    }
-    buffer_free(&reader.plain);
-    return readable;
+    return log_lines_read(source, read_line, &reader, problems, error);
 }
 
-static bool ends_with_any(const char *path, const char *const *endings, size_t count)
+/* Takes the source, which may be NULL. */
+static bool search(struct log_reader *reader, struct source *source, int64_t search_bytes)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (text_ends_with(path, endings[i])) {
-            return true;
-        }
+    struct error ignored;
+    reader->search_bytes = search_bytes;
+    if (source != NULL) {
+        log_lines_read(source, read_line, reader, reader->problems, &ignored);
+        source_close(source);
     }
-    return false;
+    return found_any(reader->log);
 }
 
 /* A job can log for hours before its first mark, so a long log is searched past the head.
  * A pipe cannot be read twice; it is taken on trust, and reading it tells. */
 static bool search_further(const struct file_head *head, struct log_reader *reader)
 {
-    static const char *const logs[] = {".log", ".out", ".err", ".txt", ".log.gz", "-"};
-    if (head->length < SOURCE_PEEK_BYTES || memchr(head->bytes, 0, head->length) != NULL ||
-        (!reader->saw_clock && !ends_with_any(head->path, logs, COUNT_OF(logs)))) {
+    if (!log_goes_on(head, reader->saw_clock)) {
         return false;
     }
     if (head->locator == NULL || strcmp(head->path, "-") == 0) {
@@ -371,28 +273,23 @@ static bool search_further(const struct file_head *head, struct log_reader *read
                        strstr(head->bytes, "realhf") != NULL ||
                        strstr(head->bytes, "model_worker") != NULL;
     struct error ignored;
-    struct source *source = source_open_locator(head->locator, NULL, &ignored);
-    if (source != NULL) {
-        read_source(reader, source, areal ? INT64_MAX : MOST_SEARCHED_BYTES, &ignored);
-        source_close(source);
-    }
-    return found_any(reader->log);
+    return search(reader, source_open_locator(head->locator, NULL, &ignored),
+                  areal ? INT64_MAX : MOST_SEARCHED_BYTES);
 }
 
 bool mark_log_sniff(const struct file_head *head)
 {
-    /* Documents and programs quote marks without being logs. */
-    static const char *const quoting[] = {".md", ".rst", ".html", ".py", ".ipynb", "README"};
-    if (ends_with_any(head->path, quoting, COUNT_OF(quoting))) {
+    if (log_is_quoted(head)) {
         return false;
     }
     struct mark_log log = {0};
     struct problems problems = {0};
-    struct log_reader reader = {.log = &log, .problems = &problems, .wants_clock = true};
-    const struct slice text = {head->bytes, head->bytes + head->length};
-    read_line(&reader, (struct slice){text.at + read_lines(&reader, text, 0), text.end});
-    const bool found = found_any(&log) || search_further(head, &reader);
-    buffer_free(&reader.plain);
+    struct log_reader reader = {.log = &log, .problems = &problems};
+    struct error ignored;
+    const bool found =
+        search(&reader, source_open_memory(head->path, head->bytes, head->length, &ignored),
+               INT64_MAX) ||
+        search_further(head, &reader);
     problems_free(&problems);
     mark_log_free(&log);
     return found;

@@ -4,9 +4,6 @@
 
 #include "formats/format.h"
 
-/* A longer line is read in pieces. */
-#define MARK_LOG_MOST_LINE_BYTES (16 << 20)
-
 struct time_mark {
     int64_t time_ns;
     int64_t step; /* or UNKNOWN */

@@ -354,6 +354,9 @@ static void summarise(struct recognition *recognition)
 void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads,
                     struct problems *problems)
 {
+    if (rank->calls_from != CALLS_TRACED) {
+        return; /* a list of calls is its own summary */
+    }
     struct rank *aside = rank->has_summary ? exported_set_aside(rank) : NULL;
     struct recognition recognition = {.catalog = catalog_build(rank, rules, threads, problems)};
     struct catalog *catalog = &recognition.catalog;

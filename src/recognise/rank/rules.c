@@ -107,6 +107,11 @@ static const struct {
     {"^B" MB "?$", WORK(IN_LABELS, BACKWARD, TRAIT_TERSE)},
     {"^W" MB "?$", WORK(IN_LABELS, WEIGHT_GRAD, TRAIT_TERSE)},
 
+    /* torchtitan's structured log */
+    {"^training step$", MEANS(IN_LABELS, STEP, 0)},
+    {"^optim$", MEANS(IN_LABELS, OPTIMIZER, 0)},
+    {"^fetching_batch$", MEANS(IN_LABELS | IN_PARTS, DATA_LOADING, 0)},
+
     /* Ray's workers, and Monarch's streams */
     {"^(?:worker_idle$|waiting for )", MEANS(IN_LABELS, WAIT, 0)},
 
