@@ -45,6 +45,7 @@ struct command {
     X(why)          \
     X(hang)         \
     X(whatif)       \
+    X(plan)         \
     X(diff)         \
     X(simulate)     \
     X(link)         \

@@ -37,6 +37,8 @@ enum option_values {
     X(BOTTOM_UP, "bottom-up", 0, NULL, ANY, COMMAND, "put callers under what they call") \
     X(DEVICE, "device", 0, NULL, ANY, COMMAND, "weigh by time on the GPU, not on the host") \
     X(FOLDED, "folded", 0, NULL, ANY, COMMAND, "print folded stacks, for flame-graph tools") \
+    X(MAX_MEMORY, "max-memory", 0, "SIZE|FACTOR", ANY, COMMAND, \
+      "the most that a rank may hold: 80G, or 1.2x of today's peak") \
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
     X(AT, "at", 0, "PLACE;...", ANY, COMMAND, "where the viewer opens: 'step 5;rank 3'") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
@@ -55,6 +57,9 @@ enum option_values {
     X(BALANCE, "balance", 0, NULL, ANY, CHANGING, "give every stage the same work") \
     X(SCALE, "scale", 0, "WHO=FACTOR", ANY, CHANGING, \
       "scale the work of one rank or stage: rank:2=0.8, stage:3=0.5") \
+    X(LAYERS, "layers", 0, "N,...", ANY, CHANGING, "move layers: how many each stage gets") \
+    X(LAYERS_NOW, "layers-now", 0, "N,...", ANY, CHANGING, \
+      "how many each stage has, where the trace does not tell") \
     X(SCHEDULE, "schedule", 0, "NAME", SCHEDULE, CHANGING, "run the work in another order") \
     X(PIPELINE, "pipeline", 'p', "RANKS", ANY, SIZING, "ranks in the pipeline (4)") \
     X(MICROBATCHES, "microbatches", 'm', "N", ANY, SIZING, "microbatches in a step") \

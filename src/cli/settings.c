@@ -1,6 +1,7 @@
 #include "cli/settings.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "recognise/layout/layout.h"
 #include "recognise/rank/rules.h"
@@ -102,12 +103,34 @@ static bool read_reading(struct settings *settings, enum option option, const ch
     }
 }
 
+/* No rank fits in so few bytes, so a smaller number without a unit is a factor. */
+#define MOST_MEMORY_FACTOR 1000
+
+static bool read_most_memory(struct settings *settings, const char *text, struct error *error)
+{
+    char *number = memory_copy_bytes(text, strlen(text) - text_ends_with(text, "x"));
+    double factor = 0;
+    const bool is_factor = value_positive(number, &factor, error) && factor < MOST_MEMORY_FACTOR;
+    free(number);
+    settings->most_memory_factor = is_factor ? factor : 0;
+    settings->most_bytes = 0;
+    return is_factor ||
+           (quantity_parse_size(text, &settings->most_bytes) && settings->most_bytes > 0) ||
+           error_set(error, "\"%s\" is not a size or a factor, such as 80G or 1.2x", text);
+}
+
 static bool read_simulating(struct settings *settings, enum option option, const char *text,
                             struct error *error)
 {
     switch (option) {
     case OPTION_SCALE:
         return changes_add_scale(&settings->changes, text, error);
+    case OPTION_LAYERS:
+        return split_parse(text, &settings->changes.layers, error);
+    case OPTION_LAYERS_NOW:
+        return split_parse(text, &settings->changes.layers_now, error);
+    case OPTION_MAX_MEMORY:
+        return read_most_memory(settings, text, error);
     case OPTION_SCHEDULE:
         return settings_find_schedule(text, &settings->changes.schedule, error);
     case OPTION_PIPELINE:
@@ -323,8 +346,8 @@ void settings_note_ignored(const struct settings *settings, option_set options, 
 
 option_set settings_changing_options(void)
 {
-    return options_in_groups(TAKES_GROUP(CHANGING)) | TAKES(MICROBATCHES) | TAKES(CHUNKS) |
-           TAKES(LATENCY);
+    return (options_in_groups(TAKES_GROUP(CHANGING)) & ~TAKES(LAYERS_NOW)) | TAKES(MICROBATCHES) |
+           TAKES(CHUNKS) | TAKES(LATENCY);
 }
 
 const struct changes *settings_changes(const struct settings *settings)

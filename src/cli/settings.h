@@ -36,6 +36,8 @@ struct settings {
     int64_t width;
     int32_t rank;
     double most_bubble;
+    uint64_t most_bytes; /* --max-memory gives one of these two */
+    double most_memory_factor;
     bool in_use; /* by a thread that would not stop, so the process must end without freeing them */
 
     /* What `request` and `question` are made from. */

@@ -19,6 +19,7 @@ const struct schedule schedule_dualpipe_v = {
     .name = "dualpipe-v",
     .title = "DualPipeV",
     .description = "DualPipe folded into a V, with one copy of the model",
+    .torch_name = "DualPipeV",
     .usual_chunks = 2,
     .broken_rule = broken_rule,
     .order = order_rank,

@@ -14,6 +14,7 @@ const struct schedule schedule_gpipe = {
     .name = "gpipe",
     .title = "GPipe",
     .description = "every forward, then every backward",
+    .torch_name = "GPipe",
     .usual_chunks = 1,
     .order = order_rank,
 };

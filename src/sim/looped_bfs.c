@@ -21,6 +21,7 @@ const struct schedule schedule_looped_bfs = {
     .name = "looped-bfs",
     .title = "looped BFS",
     .description = "GPipe with several stages on each rank, finished one at a time",
+    .torch_name = "LoopedBFS",
     .usual_chunks = 2,
     .any_chunks = true,
     .order = order_rank,

@@ -15,6 +15,8 @@ const struct schedule schedule_1f1b = {
     .name = "1f1b",
     .title = "1F1B",
     .description = "one forward, one backward: GPipe's bubble with less memory",
+    .torch_name = "1F1B",
+    .in_megatron = true,
     .usual_chunks = 1,
     .order = order_rank,
 };

@@ -308,6 +308,18 @@ int32_t pipeline_count_stages(const struct task_graph *graph)
     return stages;
 }
 
+bool pipeline_b_is_input_grad(const struct task *tasks, size_t count)
+{
+    bool has_weight_grad = false;
+    for (size_t i = 0; i < count; i++) {
+        if (tasks[i].work.kind == WORK_INPUT_GRAD) {
+            return false;
+        }
+        has_weight_grad |= tasks[i].work.kind == WORK_WEIGHT_GRAD;
+    }
+    return has_weight_grad;
+}
+
 bool pipeline_complete(struct task_graph *graph, const struct costs *costs, struct error *error)
 {
     const int32_t stages = pipeline_count_stages(graph);

@@ -29,6 +29,9 @@ static inline int32_t pipeline_stages_of(const struct work *work)
 
 int32_t pipeline_count_stages(const struct task_graph *graph);
 
+/* Some frameworks say B for the input gradient, and then W follows every B. */
+bool pipeline_b_is_input_grad(const struct task *tasks, size_t count);
+
 /* Adds the edges between tasks that all have a kind, stage and microbatch, without latency, and
  * counts the inputs that nobody makes and the work that is done twice. `replicas` numbers each
  * worker's pipeline, from 0; one that lacks a stage altogether borrows the first that has it. */

@@ -24,6 +24,8 @@ struct schedule {
     const char *name;  /* as typed, and in JSON: "1f1b" */
     const char *title; /* for people: "1F1B" */
     const char *description;
+    const char *torch_name; /* in torch.distributed.pipelining, or NULL */
+    bool in_megatron;
     int32_t usual_chunks;
     bool any_chunks; /* otherwise only the usual number */
     /* Every rank holds two copies' stages, so the model has as many stages as there are ranks. */

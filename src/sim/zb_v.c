@@ -53,6 +53,7 @@ const struct schedule schedule_zb_v = {
     .name = "zb-v",
     .title = "ZB-V",
     .description = "two stages on each rank, in a V, with weight gradients put off",
+    .torch_name = "ZBVZeroBubble",
     .usual_chunks = 2,
     .order = order_rank,
 };

@@ -140,6 +140,17 @@ class Bench:
         for what, value, target in terminal.measure(self.rankline, self.inputs.kineto(1, 2000)[0]):
             judge(what, value, "at most", target)
 
+    def plan(self) -> None:
+        """A plan for 64 stages, 128 layers and 256 microbatches"""
+        def costs(layer_us: int) -> str:
+            return ",".join(f"{layers * layer_us}us" for layers in (3, *[2] * 62, 5))
+        run = self.inputs.folder("plan", lambda folder: subprocess.run(
+            [self.rankline, "simulate", "1f1b", "-p64", "-m256", "--forward", costs(1000),
+             "--backward", costs(2000), "-o", folder / "run.json"], check=True))[0]
+        ours, = self.race({"rankline": [self.rankline, "plan", run,
+                                        "--layers-now", ",".join("2" * 64)]})
+        judge("seconds", ours.seconds, "at most", 5)
+
     def engine(self) -> None:
         """A simulation of a million tasks"""
         self.race({"the whole command, with its report": [
@@ -151,7 +162,7 @@ class Bench:
 
 
 PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database, Bench.frames,
-         Bench.terminal, Bench.engine)
+         Bench.terminal, Bench.plan, Bench.engine)
 
 
 def main() -> None:

@@ -56,12 +56,20 @@ bool changes_add_scale(struct changes *changes, const char *text, struct error *
 void changes_free(struct changes *changes)
 {
     VECTOR_FREE(&changes->scales);
+    VECTOR_FREE(&changes->layers);
+    VECTOR_FREE(&changes->layers_now);
+}
+
+bool changes_reorder(const struct changes *changes)
+{
+    return changes->schedule != NULL || changes->microbatches > 0 || changes->chunks > 0 ||
+           changes->layers.count > 0;
 }
 
 bool changes_only_scale_ranks(const struct changes *changes)
 {
     bool only = !changes->balance && !changes->even_microbatches && !changes->has_latency &&
-                changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0;
+                !changes_reorder(changes);
     for (size_t i = 0; i < changes->scales.count; i++) {
         only = only && changes->scales.at[i].target == SCALE_RANK;
     }
@@ -106,7 +114,13 @@ void changes_describe(const struct changes *changes, struct buffer *out)
         buffer_format(next_clause(out, start), "%s %d taking %.3g times as long",
                       target_names[scale->target], scale->number, scale->factor);
     }
-    if (changes->schedule != NULL) {
+    if (changes->layers.count > 0) {
+        buffer_add_text(next_clause(out, start), "layers ");
+        split_describe(&changes->layers, out);
+    }
+    if (changes->orders != NULL) {
+        buffer_add_text(next_clause(out, start), "an order made for them");
+    } else if (changes->schedule != NULL) {
         buffer_format(next_clause(out, start), "the %s schedule", changes->schedule->title);
     }
     if (changes->chunks > 0) {

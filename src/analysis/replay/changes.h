@@ -2,8 +2,7 @@
 #ifndef RANKLINE_ANALYSIS_REPLAY_CHANGES_H
 #define RANKLINE_ANALYSIS_REPLAY_CHANGES_H
 
-#include "base/buffer.h"
-#include "model/job.h"
+#include "analysis/replay/split.h"
 #include "sim/schedule.h"
 
 enum scale_target { SCALE_RANK, SCALE_STAGE };
@@ -22,6 +21,9 @@ struct changes {
     int32_t microbatches;            /* 0 keeps them */
     int32_t chunks;                  /* stages on each rank; 0 leaves it to the schedule */
     const struct schedule *schedule; /* NULL keeps the measured order */
+    const struct works *orders; /* not owned; one for each pipeline rank, in the schedule's place */
+    struct split layers;        /* empty keeps them; it is needed with `orders` */
+    struct split layers_now;    /* no change, but what the user knows of today's; may be empty */
     bool has_latency;
     int64_t latency_ns;
 };
@@ -30,6 +32,9 @@ struct changes {
 bool changes_add_scale(struct changes *changes, const char *text, struct error *error);
 
 void changes_free(struct changes *changes);
+
+/* Whether they need a graph of their own, and not only other times for the measured one. */
+bool changes_reorder(const struct changes *changes);
 
 bool changes_only_scale_ranks(const struct changes *changes);
 

@@ -209,7 +209,7 @@ static int64_t run(struct model *model, struct engine *engine, const struct chan
 }
 
 static void record(const struct model *model, const int64_t *start_ns,
-                   struct prediction *prediction, struct answer *answer)
+                   struct replay_result *prediction, struct answer *answer)
 {
     static const struct column columns[] = {
         {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
@@ -247,7 +247,7 @@ static void record(const struct model *model, const int64_t *start_ns,
 }
 
 bool collectives_predict(const struct job *job, const struct scope *scope,
-                         const struct changes *changes, struct prediction *prediction,
+                         const struct changes *changes, struct replay_result *prediction,
                          struct answer *answer, struct error *error)
 {
     struct model model = {.job = job, .scope = scope, .measured = INTERVAL_NOTHING};

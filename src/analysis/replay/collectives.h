@@ -3,15 +3,13 @@
 #ifndef RANKLINE_ANALYSIS_REPLAY_COLLECTIVES_H
 #define RANKLINE_ANALYSIS_REPLAY_COLLECTIVES_H
 
-#include "analysis/analysis.h"
-#include "analysis/replay/changes.h"
 #include "analysis/replay/prediction.h"
 
 /* Replays the chosen steps as one, with ranks scaled; other changes are not looked at. It adds the
  * table `ranks` to the answer, and fills a zeroed prediction, whose job the caller frees either
  * way. False, with the cause, if no collective was matched. */
 bool collectives_predict(const struct job *job, const struct scope *scope,
-                         const struct changes *changes, struct prediction *prediction,
+                         const struct changes *changes, struct replay_result *prediction,
                          struct answer *answer, struct error *error);
 
 #endif

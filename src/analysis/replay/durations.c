@@ -189,19 +189,23 @@ double *durations_rank_totals(const struct durations *durations, size_t rank_cou
     return totals_ns;
 }
 
-double durations_backward_ns(const struct durations *durations)
+double durations_backward_ns(const double by_kind_ns[WORK_KIND_COUNT])
 {
-    const double *even_ns = durations->even_ns;
     /* Some frameworks say B for the input gradient, and then W follows every B. */
-    const enum work_kind first = even_ns[WORK_INPUT_GRAD] > 0 ? WORK_INPUT_GRAD : WORK_BACKWARD;
-    return even_ns[first] + even_ns[WORK_WEIGHT_GRAD];
+    const enum work_kind first = by_kind_ns[WORK_INPUT_GRAD] > 0 ? WORK_INPUT_GRAD : WORK_BACKWARD;
+    return by_kind_ns[first] + by_kind_ns[WORK_WEIGHT_GRAD];
 }
 
-double durations_forward_share(const struct durations *durations)
+struct proportions durations_proportions(const struct durations *durations)
 {
-    const double forward_ns = durations->even_ns[WORK_FORWARD];
-    const double backward_ns = durations_backward_ns(durations);
-    return forward_ns > 0 && backward_ns > 0 ? forward_ns / (forward_ns + backward_ns) : 1.0 / 3;
+    const double *even_ns = durations->even_ns;
+    const double backward_ns = durations_backward_ns(even_ns);
+    const double both_ns = even_ns[WORK_FORWARD] + backward_ns;
+    return (struct proportions){
+        even_ns[WORK_FORWARD] > 0 && backward_ns > 0 ? even_ns[WORK_FORWARD] / both_ns : 1.0 / 3,
+        even_ns[WORK_WEIGHT_GRAD] > 0 ? even_ns[WORK_WEIGHT_GRAD] / backward_ns : 0.5,
+        even_ns[WORK_OVERLAPPED] > 0 && both_ns > 0 ? even_ns[WORK_OVERLAPPED] / both_ns : 1,
+    };
 }
 
 void durations_apply(const struct durations *durations, enum duration_level level,

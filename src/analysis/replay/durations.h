@@ -47,11 +47,17 @@ const struct rank_stage *durations_of_rank_stage(const struct durations *duratio
 double *durations_rank_totals(const struct durations *durations, size_t rank_count,
                               enum duration_level level);
 
-/* A forward's usual share of a forward and a whole backward; a third if that was not measured. */
-double durations_forward_share(const struct durations *durations);
+/* A whole backward's time, run as one or in halves, from times by kind; 0 if there is none. */
+double durations_backward_ns(const double by_kind_ns[WORK_KIND_COUNT]);
 
-/* A whole backward's usual time, whether it is run as one or in halves; 0 if there is none. */
-double durations_backward_ns(const struct durations *durations);
+/* How a job's kinds of work usually compare. What was not measured gets the textbook's figure. */
+struct proportions {
+    double forward;     /* its share of a forward and a whole backward; a third */
+    double weight_grad; /* its share of a whole backward; half */
+    double overlapped;  /* a pair's time over that of its halves apart; 1 */
+};
+
+struct proportions durations_proportions(const struct durations *durations);
 
 /* Gives every task of a replayed step its time at one level. */
 void durations_apply(const struct durations *durations, enum duration_level level,

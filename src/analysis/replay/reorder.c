@@ -20,10 +20,12 @@ struct price_list {
     struct map chunks; /* the index of each of its stages, which forwards reach in rising order */
     int32_t first_microbatch;
     size_t microbatches;
+    double usual_ns;      /* of one microbatch on all its stages, if layers move */
     struct price *prices; /* by chunk, then microbatch */
 };
 
-static void find_numbers(struct price_list *list, const struct task *tasks, size_t count)
+static void find_numbers(const struct reorder *reorder, struct price_list *list,
+                         const struct task *tasks, size_t count)
 {
     int32_t last_microbatch = 0;
     list->first_microbatch = INT32_MAX;
@@ -31,7 +33,12 @@ static void find_numbers(struct price_list *list, const struct task *tasks, size
         const struct work_parts parts = pipeline_parts(&tasks[i].work);
         for (size_t j = 0; j < parts.count; j++) {
             const struct work *part = &parts.at[j];
-            map_number(&list->chunks, (uint32_t)part->stage);
+            const size_t chunks = list->chunks.count;
+            if (map_number(&list->chunks, (uint32_t)part->stage) == chunks &&
+                reorder->before != NULL) {
+                const double *usual = reorder->before[part->stage].of;
+                list->usual_ns += usual[COST_FORWARD] + usual[COST_BACKWARD];
+            }
             list->first_microbatch =
                 (int32_t)quantity_min(list->first_microbatch, part->microbatch);
             last_microbatch = (int32_t)quantity_max(last_microbatch, part->microbatch);
@@ -56,7 +63,7 @@ static void add_price(struct price_list *list, const struct work *part, double t
 static bool list_prices(const struct reorder *reorder, const struct task *tasks, size_t count,
                         struct price_list *list)
 {
-    find_numbers(list, tasks, count);
+    find_numbers(reorder, list, tasks, count);
     if ((uint64_t)list->microbatches * list->chunks.count > 2 * count) {
         return false;
     }
@@ -68,14 +75,15 @@ static bool list_prices(const struct reorder *reorder, const struct task *tasks,
         if (parts.count == 1) {
             add_price(list, &parts.at[0], time_ns);
         } else {
-            const double apart_ns = time_ns / reorder->overlap_factor;
-            add_price(list, &parts.at[0], apart_ns * reorder->forward_share);
-            add_price(list, &parts.at[1], apart_ns * (1 - reorder->forward_share));
+            const double apart_ns = time_ns / reorder->proportions.overlapped;
+            add_price(list, &parts.at[0], apart_ns * reorder->proportions.forward);
+            add_price(list, &parts.at[1], apart_ns * (1 - reorder->proportions.forward));
         }
     }
     for (size_t i = 0; i < price_count; i++) {
         if (!list->prices[i].has_halves) {
-            list->prices[i].weight_grad_ns = list->prices[i].backward_ns * reorder->weight_share;
+            list->prices[i].weight_grad_ns =
+                list->prices[i].backward_ns * reorder->proportions.weight_grad;
         }
     }
     return true;
@@ -119,10 +127,52 @@ static double time_of(const struct reorder *reorder, const struct price_list *li
     default: {
         /* The halves of a pair lie on a rank's two chunks. */
         const size_t other = by_chunk ? 1 - chunk : 0;
-        return reorder->overlap_factor *
+        return reorder->proportions.overlapped *
                (price->forward_ns + price_of(list, other, work->backward_microbatch)->backward_ns);
     }
     }
+}
+
+/* With layers moved, work takes its new stage's usual time, longer or shorter by as much as the
+ * rank's work on that microbatch was. So slow ranks and long microbatches stay what they were. */
+static double time_with_layers(const struct reorder *reorder, const struct price_list *list,
+                               const struct work *work)
+{
+    double measured_ns = 0;
+    for (size_t chunk = 0; chunk < list->chunks.count; chunk++) {
+        const struct price *price = price_of(list, chunk, work->microbatch);
+        measured_ns += price->forward_ns + price->backward_ns;
+    }
+    return split_work_ns(reorder->after, work, &reorder->proportions) *
+           (list->usual_ns > 0 ? measured_ns / list->usual_ns : 1);
+}
+
+/* Appends the rank's new order of work. */
+static bool find_order(const struct reorder *reorder, const struct rank *rank,
+                       const struct task *tasks, size_t count, const struct price_list *list,
+                       struct works *order, struct error *error)
+{
+    if (reorder->schedule == NULL) {
+        for (size_t i = 0; i < count; i++) {
+            VECTOR_PUSH(order, tasks[i].work);
+        }
+        return true;
+    }
+    struct schedule_size size = reorder->size;
+    const int32_t pp_rank = rank->place.pp_rank;
+    if (pp_rank < 0 || pp_rank >= size.ranks) {
+        return error_set(error, "rank %d has no known place in the pipeline", rank->place.rank);
+    }
+    if (reorder->orders != NULL) {
+        VECTOR_APPEND(order, reorder->orders[pp_rank].at, reorder->orders[pp_rank].count);
+        return true;
+    }
+    size.microbatches = size.microbatches > 0 ? size.microbatches : (int32_t)list->microbatches;
+    if (!schedule_settle_size(reorder->schedule, &size, error)) {
+        return false;
+    }
+    reorder->schedule->order(size, pp_rank, order);
+    return true;
 }
 
 static bool add_rank(const struct reorder *reorder, const struct rank *rank,
@@ -131,24 +181,19 @@ static bool add_rank(const struct reorder *reorder, const struct rank *rank,
 {
     struct price_list list = {0};
     struct works order = {0};
-    struct schedule_size size = reorder->size;
-    bool sound =
-        list_prices(reorder, tasks, count, &list) ||
-        error_set(error, "rank %d leaves gaps in its microbatches' numbers", rank->place.rank);
-    if (sound && (rank->place.pp_rank < 0 || rank->place.pp_rank >= size.ranks)) {
-        sound = error_set(error, "rank %d has no known place in the pipeline", rank->place.rank);
-    }
-    size.microbatches = size.microbatches > 0 ? size.microbatches : (int32_t)list.microbatches;
-    sound = sound && schedule_settle_size(reorder->schedule, &size, error);
-    const bool by_chunk = reorder->keeps_chunks && list.chunks.count == (size_t)size.chunks;
-    if (sound) {
-        reorder->schedule->order(size, rank->place.pp_rank, &order);
-    }
-    if (sound && !by_chunk) {
+    const bool sound =
+        (list_prices(reorder, tasks, count, &list) ||
+         error_set(error, "rank %d leaves gaps in its microbatches' numbers", rank->place.rank)) &&
+        find_order(reorder, rank, tasks, count, &list, &order, error);
+    const bool by_chunk =
+        reorder->keeps_chunks && list.chunks.count == (size_t)reorder->size.chunks;
+    if (sound && !by_chunk && reorder->after == NULL) {
         divide_anew(reorder, &list);
     }
     for (size_t i = 0; i < order.count; i++) {
-        const int64_t duration_ns = duration_round(time_of(reorder, &list, &order.at[i], by_chunk));
+        const int64_t duration_ns = duration_round(
+            reorder->after != NULL ? time_with_layers(reorder, &list, &order.at[i])
+                                   : time_of(reorder, &list, &order.at[i], by_chunk));
         VECTOR_PUSH(&graph->tasks, (struct task){.worker = tasks->worker,
                                                  .duration_ns = duration_ns,
                                                  .work = order.at[i]});
@@ -174,19 +219,26 @@ bool reorder_step(const struct reorder *reorder, const struct replay *replay,
             return false;
         }
     }
-    const int32_t stages = schedule_stages(reorder->schedule, reorder->size);
+    const int32_t stages = reorder->schedule != NULL
+                               ? schedule_stages(reorder->schedule, reorder->size)
+                               : replay->stages;
     return pipeline_link(graph, stages, replay->pipelines) == 0 ||
            error_set(error, "the stages of step %" PRId64 " do not run the same microbatches",
                      replay->step);
 }
 
 static void note_assumptions(const struct reorder *reorder, const struct durations *durations,
-                             const struct schedule_match *match, struct problems *notes)
+                             const struct schedule_match *match, bool moves_layers,
+                             struct problems *notes)
 {
     const struct schedule_size size = reorder->size;
     struct works order = {0};
     bool has[WORK_KIND_COUNT] = {false};
-    reorder->schedule->order(size, 0, &order);
+    if (reorder->orders != NULL) {
+        has[WORK_WEIGHT_GRAD] = true;
+    } else {
+        reorder->schedule->order(size, 0, &order);
+    }
     for (size_t i = 0; i < order.count; i++) {
         has[order.at[i].kind] = true;
     }
@@ -195,7 +247,7 @@ static void note_assumptions(const struct reorder *reorder, const struct duratio
         problems_note(notes, "assumed: microbatches keep their size, so the batch changes with "
                              "their number; they take the measured ones' times in turn");
     }
-    if (reorder->schedule != match->schedule || size.chunks != match->chunks) {
+    if (!moves_layers && (reorder->schedule != match->schedule || size.chunks != match->chunks)) {
         problems_note(notes,
                       "assumed: every rank keeps the work it has, %s %d stage%s, and has "
                       "the memory for the new order",
@@ -211,40 +263,49 @@ static void note_assumptions(const struct reorder *reorder, const struct duratio
     }
 }
 
-static void take_shares(struct reorder *reorder, const struct durations *durations)
-{
-    const double backward_ns = durations_backward_ns(durations);
-    const double weight_grad_ns = durations->even_ns[WORK_WEIGHT_GRAD];
-    const double forward_ns = durations->even_ns[WORK_FORWARD];
-    const double overlapped_ns = durations->even_ns[WORK_OVERLAPPED];
-    reorder->forward_share = durations_forward_share(durations);
-    reorder->weight_share = weight_grad_ns > 0 ? weight_grad_ns / backward_ns : 0.5;
-    reorder->overlap_factor = overlapped_ns > 0 ? overlapped_ns / (forward_ns + backward_ns) : 1;
-}
-
 bool reorder_plan(struct reorder *reorder, const struct replay *replay,
                   const struct durations *durations, const struct schedule_match *match,
                   const struct changes *changes, struct problems *notes, struct error *error)
 {
     const struct job *job = replay->job;
+    const int32_t stages = (int32_t)changes->layers.count;
+    *reorder = (struct reorder){.orders = changes->orders,
+                                .proportions = durations_proportions(durations)};
+    if (stages > 0 && match->schedule != NULL && match->schedule->two_way) {
+        return error_set(error,
+                         "layers cannot be moved in %s, whose ranks hold two copies of the model",
+                         match->schedule->title);
+    }
+    /* A trace may lack the first stage's input gradients, so a known order is written out anew. */
+    if (stages == replay->stages && match->schedule == NULL && changes->schedule == NULL &&
+        changes->microbatches == 0 && changes->chunks == 0) {
+        return true;
+    }
     const struct schedule *schedule = changes->schedule ? changes->schedule : match->schedule;
     if (schedule == NULL) {
         return error_set(error, "its order of work is no known schedule, so name one with "
                                 "--schedule to change its size");
     }
-    if (job->pp_size < 1 || match->microbatches < 1 || durations_backward_ns(durations) == 0) {
+    if (job->pp_size < 1 || match->microbatches < 1 ||
+        durations_backward_ns(durations->even_ns) == 0) {
         return error_set(error, "another order takes a pipeline of known size that runs backwards");
     }
     const bool one_way = !schedule->two_way && !(match->schedule && match->schedule->two_way);
     const bool keeps = one_way && schedule->any_chunks && match->chunks > 1;
-    const int32_t chunks = keeps ? match->chunks : 0;
-    *reorder = (struct reorder){
-        .schedule = schedule,
-        .size = {job->pp_size, changes->microbatches ? changes->microbatches : match->microbatches,
-                 changes->chunks ? changes->chunks : chunks},
-    };
+    const int32_t chunks = stages > 0 && schedule->any_chunks
+                               ? (stages + job->pp_size - 1) / job->pp_size
+                           : keeps ? match->chunks
+                                   : 0;
+    reorder->schedule = schedule;
+    reorder->size = (struct schedule_size){
+        job->pp_size, changes->microbatches ? changes->microbatches : match->microbatches,
+        changes->chunks ? changes->chunks : chunks};
     if (!schedule_settle_size(schedule, &reorder->size, error)) {
         return false;
+    }
+    if (stages > 0 && stages != schedule_stages(schedule, reorder->size)) {
+        return error_set(error, "--layers has %d stages, but %s on %d ranks has %d", stages,
+                         schedule->title, job->pp_size, schedule_stages(schedule, reorder->size));
     }
     const double tasks = 3.0 * reorder->size.microbatches * reorder->size.chunks *
                          (double)job->ranks.count * (double)replay->step_count;
@@ -255,8 +316,7 @@ bool reorder_plan(struct reorder *reorder, const struct replay *replay,
                          quantity_count(GRAPH_MOST_TASKS).text);
     }
     reorder->keeps_chunks = one_way && reorder->size.chunks == match->chunks;
-    take_shares(reorder, durations);
-    note_assumptions(reorder, durations, match, notes);
+    note_assumptions(reorder, durations, match, stages > 0, notes);
     reorder->size.microbatches = changes->microbatches;
     return true;
 }

@@ -1,4 +1,4 @@
-/* A replayed step's work, put in the order of another schedule or number of microbatches. */
+/* A replayed step's work, put in the order of another schedule, size or split. */
 #ifndef RANKLINE_ANALYSIS_REPLAY_REORDER_H
 #define RANKLINE_ANALYSIS_REPLAY_REORDER_H
 
@@ -8,12 +8,14 @@
 #include "analysis/replay/schedule_match.h"
 
 struct reorder {
-    const struct schedule *schedule;
-    struct schedule_size size; /* without microbatches if each step keeps its own */
-    bool keeps_chunks;         /* else a rank's work is divided anew among its stages */
-    double forward_share;      /* of an overlapped pair */
-    double weight_share;       /* of a backward that was not measured in halves */
-    double overlap_factor;     /* an overlapped pair's time over that of its halves apart */
+    const struct schedule *schedule; /* NULL keeps the measured order */
+    const struct works *orders; /* by pipeline rank; if not NULL, they replace the schedule's */
+    struct schedule_size size;  /* without microbatches if each step keeps its own */
+    bool keeps_chunks;          /* else a rank's work is divided anew among its stages */
+    struct proportions proportions;
+    /* The caller sets these if layers move: what each stage usually costs, before and after. */
+    const struct stage_cost *before;
+    const struct stage_cost *after;
 };
 
 /* Settles the schedule and its size, and notes what is assumed. False, with the cause, if the

@@ -41,7 +41,7 @@ struct rescale rescale_open(const struct job *job, const struct changes *changes
 /* An overlapped pair's halves may lie on different stages; each counts by its usual length. */
 static double forward_share(const struct durations *durations, const struct work *work)
 {
-    return work->kind == WORK_OVERLAPPED ? durations_forward_share(durations) : 1;
+    return work->kind == WORK_OVERLAPPED ? durations_proportions(durations).forward : 1;
 }
 
 static double factor_of(const struct rescale *rescale, const struct task_graph *graph,

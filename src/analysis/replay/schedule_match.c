@@ -2,6 +2,7 @@
 
 #include "analysis/replay/durations.h"
 #include "analysis/replay/replay.h"
+#include "sim/pipeline.h"
 
 #include <math.h>
 
@@ -40,12 +41,7 @@ static bool follows(const struct schedule *schedule, struct schedule_size size,
     if (!schedule_settle_size(schedule, &size, &error)) {
         return false;
     }
-    size_t counts[WORK_KIND_COUNT] = {0};
-    for (size_t i = 0; i < graph->tasks.count; i++) {
-        counts[graph->tasks.at[i].work.kind]++;
-    }
-    /* Some frameworks say B for the input gradient, and then W follows every B. */
-    const bool b_is_input_grad = counts[WORK_WEIGHT_GRAD] > 0 && counts[WORK_INPUT_GRAD] == 0;
+    const bool b_is_input_grad = pipeline_b_is_input_grad(graph->tasks.at, graph->tasks.count);
     struct works order = {0};
     bool same = true;
     size_t next = 0;

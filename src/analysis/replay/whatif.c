@@ -3,172 +3,20 @@
 #include "analysis/measure/stats_tables.h"
 #include "analysis/replay/collectives.h"
 #include "analysis/replay/ladder.h"
-#include "analysis/replay/reorder.h"
-#include "analysis/replay/rescale.h"
 #include "base/quantity.h"
-#include "sim/pipeline.h"
 
 #include <math.h>
 
 /* An unchanged replay that misses the measurement by more than this earns a warning. */
 #define TRUSTED_MISS 0.05
 
-struct whatif {
-    const struct job *job;
-    const struct changes *changes;
-    struct replay replay;
-    struct measure measure;
-    struct durations durations;
-    struct schedule_match match;
-    struct reorder reorder; /* without a schedule if the order stays */
-
-    /* Two figures for the whole job stand for everything between the items. Were each item to keep
-     * its own measured delay, the unchanged replay would match by construction, and tell nothing.
-     */
-    int64_t latency_ns; /* from an input's end to the start of work that was waiting for it */
-    int64_t pause_ns;   /* between two items of a rank that had nothing to wait for */
-
-    struct prediction *prediction;
-    int64_t end_ns;   /* of its last window so far */
-    int64_t shift_ns; /* how much later than the measured one the next predicted step starts */
-};
-
-struct times {
-    VECTOR_FIELDS(int64_t);
-};
-
-/* Frees the times. */
-static int64_t take_typical(struct times *times)
-{
-    const int64_t median_ns = times->count > 0 ? quantity_median(times->at, times->count) : 0;
-    VECTOR_FREE(times);
-    return quantity_max(median_ns, 0);
-}
-
-static bool measure_delays(struct whatif *whatif, struct error *error)
-{
-    struct replay *replay = &whatif->replay;
-    struct times latencies = {0};
-    struct times pauses = {0};
-    while (replay_next(replay)) {
-        const struct task *tasks = replay->graph.tasks.at;
-        struct delay *delays = replay_delays(replay);
-        for (size_t i = 0; i < replay->graph.tasks.count; i++) {
-            if (delays[i].after != TASK_NONE) {
-                const bool crosses = tasks[delays[i].after].worker != tasks[i].worker;
-                VECTOR_PUSH(crosses ? &latencies : &pauses, delays[i].delay_ns);
-            }
-        }
-        free(delays);
-    }
-    whatif->latency_ns = take_typical(&latencies);
-    whatif->pause_ns = take_typical(&pauses);
-    return replay_finish(replay, NULL, error);
-}
-
-static int64_t time_between(const struct measure *measure, int64_t step)
-{
-    /* Only the last step's is needed: the others' follow from where the next one starts. */
-    const struct step_measure *last = &VECTOR_LAST(&measure->steps);
-    return last->number == step ? quantity_max(last->between_ns, 0) : 0;
-}
-
-static bool record_step(struct whatif *whatif, struct task_graph *graph, struct engine *engine,
-                        struct error *error)
-{
-    const struct replay *replay = &whatif->replay;
-    const struct changes *changes = whatif->changes;
-    pipeline_set_latency(graph, changes->has_latency ? changes->latency_ns : whatif->latency_ns);
-    const int64_t window_ns = engine_run(engine, graph, whatif->pause_ns);
-    /* Steps that were measured to overlap may not do so here, or a rank's items would too. */
-    const int64_t start_ns =
-        quantity_max(quantity_add(replay->window.start_ns, whatif->shift_ns), whatif->end_ns);
-    whatif->end_ns = quantity_add(start_ns, window_ns);
-    if (whatif->end_ns > TIME_LIMIT_NS) {
-        return error_set(error, "the prediction would run for more than a century");
-    }
-    const struct interval extent = {
-        start_ns, quantity_add(whatif->end_ns, time_between(&whatif->measure, replay->step))};
-    for (size_t i = 0; i < graph->tasks.count; i++) {
-        const struct task *task = &graph->tasks.at[i];
-        const int64_t begins_ns = start_ns + engine->start_ns[i];
-        prediction_add_work(whatif->prediction->job->ranks.at[task->worker], &task->work,
-                            replay->step,
-                            (struct interval){begins_ns, begins_ns + task->duration_ns}, extent);
-    }
-    whatif->shift_ns = whatif->end_ns - replay->window.end_ns;
-    whatif->prediction->predicted_ns += window_ns;
-    return true;
-}
-
-static bool predict_step(struct whatif *whatif, const struct rescale *rescale, struct error *error)
-{
-    struct replay *replay = &whatif->replay;
-    pipeline_set_latency(&replay->graph, whatif->latency_ns);
-    const int64_t replayed_ns = engine_run(&replay->engine, &replay->graph, whatif->pause_ns);
-    whatif->prediction->replayed_ns = quantity_add(whatif->prediction->replayed_ns, replayed_ns);
-    whatif->prediction->measured_ns =
-        quantity_add(whatif->prediction->measured_ns, interval_length(replay->window));
-    whatif->prediction->steps++;
-    rescale_step(rescale, replay);
-    if (whatif->reorder.schedule == NULL) {
-        return record_step(whatif, &replay->graph, &replay->engine, error);
-    }
-    struct task_graph graph = {0};
-    struct engine engine = {0};
-    const bool done = reorder_step(&whatif->reorder, replay, &graph, error) &&
-                      engine_plan(&engine, &graph, error) &&
-                      record_step(whatif, &graph, &engine, error);
-    engine_free(&engine);
-    graph_free(&graph);
-    return done;
-}
-
-static void note_assumptions(const struct whatif *whatif, bool has_peers, struct problems *notes)
-{
-    const struct changes *changes = whatif->changes;
-    problems_note(notes,
-                  "assumed: as is typical of the run, a transfer takes %s%s and a rank pauses %s "
-                  "between items; the time between windows stays",
-                  quantity_time(whatif->latency_ns).text,
-                  changes->has_latency ? " before the change" : "",
-                  quantity_time(whatif->pause_ns).text);
-    if (changes->balance) {
-        problems_note(notes, "assumed: work can be divided among the stages exactly, and its total "
-                             "stays; ranks and microbatches differ as they did");
-    }
-    if (changes->scales.count > 0) {
-        problems_note(notes, "assumed: all the work that is scaled changes alike%s",
-                      has_peers ? ", and tensor-parallel peers wait for the slowest" : "");
-    }
-}
-
-static bool predict(struct whatif *whatif, struct problems *notes, struct error *error)
-{
-    const struct changes *changes = whatif->changes;
-    struct rescale rescale = rescale_open(whatif->job, changes, &whatif->durations);
-    note_assumptions(whatif, rescale.has_peers, notes);
-    bool done = (changes->schedule == NULL && changes->microbatches == 0 && changes->chunks == 0) ||
-                reorder_plan(&whatif->reorder, &whatif->replay, &whatif->durations, &whatif->match,
-                             changes, notes, error);
-    whatif->prediction->job = prediction_new(whatif->job);
-    while (done && replay_next(&whatif->replay)) {
-        done = predict_step(whatif, &rescale, error);
-    }
-    rescale_close(&rescale);
-    job_finish(whatif->prediction->job);
-    return done ? replay_finish(&whatif->replay, notes, error)
-                : error_set(error, "%s: %s", whatif->job->title, error->message);
-}
-
 static void add_difference(struct buffer *line, double ratio, const char *less, const char *more)
 {
     buffer_format(line, "%s %s", quantity_share(fabs(ratio - 1)).text, ratio <= 1 ? less : more);
 }
 
-/* The change is stated against the measured time, since that is what a user would see change. */
-static void add_prediction(struct buffer *line, const struct prediction *prediction,
-                           const struct changes *changes, const char *what)
+void whatif_describe(struct buffer *line, const struct replay_result *prediction,
+                     const struct changes *changes, const char *what)
 {
     const double ratio =
         (double)prediction->predicted_ns / fmax((double)prediction->measured_ns, 1);
@@ -182,8 +30,8 @@ static void add_prediction(struct buffer *line, const struct prediction *predict
     }
 }
 
-static void add_summary(struct answer *answer, const struct job *job,
-                        const struct prediction *prediction, const struct changes *changes)
+void whatif_add_summary(struct answer *answer, const struct job *job,
+                        const struct replay_result *prediction)
 {
     const int64_t steps = prediction->steps;
     const double ratio = (double)prediction->replayed_ns / (double)prediction->measured_ns;
@@ -200,72 +48,107 @@ static void add_summary(struct answer *answer, const struct job *job,
                fabs(ratio - 1) > TRUSTED_MISS
                    ? " The replay misses something in this run, so treat the prediction as rough."
                    : "");
-    buffer_cut(&text, 0);
-    changes_describe(changes, &text);
     answer_put(answer, "measured_ns", COLUMN_TIME, cell_integer(prediction->measured_ns / steps));
     answer_put(answer, "replayed_ns", COLUMN_TIME, cell_integer(prediction->replayed_ns / steps));
     answer_put(answer, "predicted_ns", COLUMN_TIME, cell_integer(prediction->predicted_ns / steps));
-    answer_put(answer, "change", COLUMN_TEXT, cell_text(text.bytes));
     answer_put(answer, "steps", COLUMN_COUNT, cell_integer(steps));
     buffer_free(&text);
 }
 
-static void report(const struct whatif *whatif, struct answer *answer)
+static void add_summary(struct answer *answer, const struct job *job,
+                        const struct replay_result *prediction, const struct changes *changes)
 {
-    const struct prediction *prediction = whatif->prediction;
+    struct buffer text = {0};
+    whatif_add_summary(answer, job, prediction);
+    changes_describe(changes, &text);
+    answer_put(answer, "change", COLUMN_TEXT, cell_text(text.bytes));
+    buffer_free(&text);
+}
+
+static void add_memory(struct answer *answer, const struct predictor *predictor,
+                       const struct changes *changes, struct memory_peak peak)
+{
+    const struct layer_costs *layers = &predictor->layers;
+    const double today = predictor->peak.memory;
+    struct buffer text = {0};
+    buffer_add_text(&text, "The fullest rank goes from ");
+    split_describe_memory(layers, today, &text);
+    buffer_add_text(&text, " to ");
+    split_describe_memory(layers, peak.memory, &text);
+    if (layers->capacity_bytes != UNKNOWN && peak.memory > (double)layers->capacity_bytes) {
+        buffer_format(&text, ", which is more than its device's %s",
+                      quantity_size((uint64_t)layers->capacity_bytes).text);
+    } else if (peak.memory > today * (1 + SHARE_UNSEEN)) {
+        buffer_format(&text, ": its memory grows by %s, so check that it fits",
+                      quantity_share(peak.memory / today - 1).text);
+    }
+    answer_say(answer, "%s.", text.bytes);
+    buffer_cut(&text, 0);
+    split_describe(&changes->layers, &text);
+    answer_put(answer, "layers", COLUMN_TEXT, cell_text(text.bytes));
+    answer_put(answer, "peak_in_flight", COLUMN_COUNT, cell_integer(peak.in_flight));
+    answer_put(answer, "peak_bytes", COLUMN_BYTES,
+               layers->in_bytes ? cell_integer(duration_round(peak.memory)) : cell_null());
+    answer_put(answer, "memory_ratio", COLUMN_REAL, cell_real(peak.memory / today));
+    split_report(layers, answer);
+    buffer_free(&text);
+}
+
+static void report(const struct predictor *predictor, const struct changes *changes,
+                   const struct replay_result *prediction, struct answer *answer)
+{
     const struct scope everything = SCOPE_EVERYTHING;
     struct measure measure = measure_job(prediction->job, &everything);
     const struct schedule *schedule =
-        whatif->reorder.schedule != NULL ? whatif->reorder.schedule : whatif->match.schedule;
+        changes->schedule != NULL ? changes->schedule : predictor->match.schedule;
     struct buffer line = {0};
-    add_prediction(&line, prediction, whatif->changes, "a step's window");
-    if (whatif->changes->microbatches > 0) {
-        const double each_ns = (double)prediction->predicted_ns / whatif->changes->microbatches;
+    whatif_describe(&line, prediction, changes, "a step's window");
+    if (changes->microbatches > 0) {
+        const double each_ns = (double)prediction->predicted_ns / changes->microbatches;
         buffer_add_text(&line, " (");
         add_difference(&line,
-                       each_ns * whatif->match.microbatches / (double)prediction->measured_ns,
+                       each_ns * predictor->match.microbatches / (double)prediction->measured_ns,
                        "less", "more");
         buffer_add_text(&line, " for each microbatch)");
     }
     answer_say(answer, "%s, and the bubble goes from %s%s to %s.", line.bytes,
-               quantity_share(whatif->measure.bubble).text, job_caveat(whatif->job),
+               quantity_share(predictor->measure.bubble).text, job_caveat(predictor->job),
                quantity_share(measure.bubble).text);
-    add_summary(answer, whatif->job, prediction, whatif->changes);
+    add_summary(answer, predictor->job, prediction, changes);
     answer_put(answer, "schedule", COLUMN_TEXT, cell_text(schedule ? schedule->name : NULL));
-    answer_put(answer, "measured_bubble", COLUMN_SHARE, cell_real(whatif->measure.bubble));
+    answer_put(answer, "measured_bubble", COLUMN_SHARE, cell_real(predictor->measure.bubble));
     answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure.bubble));
-    answer_put(answer, "latency_ns", COLUMN_TIME, cell_integer(whatif->latency_ns));
-    answer_put(answer, "pause_ns", COLUMN_TIME, cell_integer(whatif->pause_ns));
+    answer_put(answer, "latency_ns", COLUMN_TIME, cell_integer(predictor->latency_ns));
+    answer_put(answer, "pause_ns", COLUMN_TIME, cell_integer(predictor->pause_ns));
     stats_add_tables(answer, prediction->job, &measure);
+    if (changes->layers.count > 0) {
+        add_memory(answer, predictor, changes, prediction->peak);
+    }
     buffer_free(&line);
     measure_free(&measure);
 }
 
 static bool answer_for_pipeline(const struct job *job, const struct question *question,
-                                const struct changes *changes, struct prediction *prediction,
+                                const struct changes *changes, struct replay_result *prediction,
                                 struct answer *answer, struct error *error)
 {
-    struct whatif whatif = {.job = job, .changes = changes, .prediction = prediction};
-    bool done = replay_open(&whatif.replay, job, &question->scope, question->progress, error) &&
-                changes_check(changes, job, whatif.replay.stages, error) &&
-                measure_delays(&whatif, error);
+    struct predictor predictor;
+    prediction->job = prediction_new(job);
+    const bool done =
+        predictor_open(&predictor, job, question, error) &&
+        changes_check(changes, job, predictor.replay.stages, error) &&
+        (changes->layers.count == 0 ||
+         predictor_find_layers(&predictor, &changes->layers_now, &answer->problems, error)) &&
+        predictor_run(&predictor, changes, prediction, &answer->problems, error);
     if (done) {
-        whatif.measure = measure_job(job, &whatif.replay.scope);
-        whatif.durations = durations_of_job(job, &whatif.replay.scope);
-        whatif.match = schedule_match_job(job, &whatif.replay.scope);
-        done = predict(&whatif, &answer->problems, error);
+        report(&predictor, changes, prediction, answer);
     }
-    if (done) {
-        report(&whatif, answer);
-    }
-    durations_free(&whatif.durations);
-    measure_free(&whatif.measure);
-    replay_close(&whatif.replay);
+    predictor_close(&predictor);
     return done;
 }
 
 static bool answer_for_collectives(const struct job *job, const struct question *question,
-                                   const struct changes *changes, struct prediction *prediction,
+                                   const struct changes *changes, struct replay_result *prediction,
                                    struct answer *answer, struct error *error)
 {
     if (changes == NULL || !changes_only_scale_ranks(changes)) {
@@ -280,7 +163,7 @@ static bool answer_for_collectives(const struct job *job, const struct question 
         return false;
     }
     struct buffer line = {0};
-    add_prediction(&line, prediction, changes, "an iteration");
+    whatif_describe(&line, prediction, changes, "an iteration");
     answer_say(answer, "%s.", line.bytes);
     add_summary(answer, job, prediction, changes);
     buffer_free(&line);
@@ -291,7 +174,7 @@ static bool answer_for_collectives(const struct job *job, const struct question 
 static void suggest_schedule(const struct job *job, const struct ladder *ladder,
                              const struct schedule_match *match, struct changes *changes)
 {
-    const bool trains = durations_backward_ns(&ladder->durations) > 0;
+    const bool trains = durations_backward_ns(ladder->durations.even_ns) > 0;
     const bool splits = ladder->durations.even_ns[WORK_WEIGHT_GRAD] > 0;
     if (trains && !splits && job->pp_size > 1) {
         changes->schedule = match->chunks == 1 ? &schedule_zb_h1 : &schedule_zb_v;
@@ -322,7 +205,7 @@ static struct changes suggest_changes(const struct job *job, const struct ladder
 }
 
 static bool answer_with_suggestion(const struct job *job, const struct question *question,
-                                   struct prediction *prediction, struct answer *answer,
+                                   struct replay_result *prediction, struct answer *answer,
                                    struct error *error)
 {
     struct ladder ladder;
@@ -341,7 +224,7 @@ bool whatif_answer(const struct job *job, const struct question *question,
                    const struct changes *changes, struct answer *answer, struct job **predicted,
                    struct error *error)
 {
-    struct prediction prediction = {0};
+    struct replay_result prediction = {0};
     const bool done =
         !replay_applies(job)
             ? answer_for_collectives(job, question, changes, &prediction, answer, error)

@@ -2,8 +2,7 @@
 #ifndef RANKLINE_ANALYSIS_REPLAY_WHATIF_H
 #define RANKLINE_ANALYSIS_REPLAY_WHATIF_H
 
-#include "analysis/analysis.h"
-#include "analysis/replay/changes.h"
+#include "analysis/replay/prediction.h"
 
 /* Fills `answer` as an analysis does. With NULL for `changes` it makes the one that best meets the
  * cause that `why` finds, and says which. Unless `predicted` is NULL it gets, on success, a job for
@@ -13,5 +12,14 @@
 bool whatif_answer(const struct job *job, const struct question *question,
                    const struct changes *changes, struct answer *answer, struct job **predicted,
                    struct error *error);
+
+/* Appends "With stages balanced, `what` is predicted to take 3.4 s, 22.0% less". The change is
+ * against the measured time, since that is what a user would see change. */
+void whatif_describe(struct buffer *line, const struct replay_result *prediction,
+                     const struct changes *changes, const char *what);
+
+/* Puts the prediction's times in the summary, and says how well the unchanged replay matches. */
+void whatif_add_summary(struct answer *answer, const struct job *job,
+                        const struct replay_result *prediction);
 
 #endif

@@ -39,7 +39,8 @@ const struct command command_whatif = {
     .name = "whatif",
     .operands = "PATH...",
     .summary = "the run replayed with a change",
-    .description = "Replays the measured run with stages balanced, a rank or stage scaled, another "
+    .description = "Replays the measured run with stages balanced, a rank or stage scaled, layers "
+                   "moved, another "
                    "schedule, other --microbatches or another --latency, and predicts the step "
                    "time. Without a change it tries the one that suits the cause of the bubble. A "
                    "job without a pipeline can have ranks scaled.",
