@@ -27,8 +27,8 @@ TEST(an_unusual_step_and_the_view_show_among_any_number)
             VECTOR_PUSH(&steps.steps,
                         (struct step_measure){.number = i,
                                               .window = {1000 * i, 1000 * i + 100},
-                                              .window_ns = 100,
-                                              .between_ns = i == count / 2 ? 900 : 10});
+                                              .iteration_ns = i == count / 2 ? 1000 : 110,
+                                              .unusual = i == count / 2});
         }
         const struct rect area = {0, 0, 80, 1};
         struct canvas canvas = {0};
@@ -116,12 +116,33 @@ TEST(the_slow_rank_alone_is_hot_and_can_be_reached_in_any_room)
     }
 }
 
+TEST(without_a_pipeline_the_rank_that_does_not_wait_is_hot)
+{
+    struct measure measure = {.exposed_wait_ns = 400};
+    struct job *job = drawing_job(40);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        job->ranks.at[i]->place.pp_rank = 0;
+        VECTOR_PUSH(&measure.ranks, (struct rank_measure){.window_ns = 1000,
+                                                          .busy_ns = 500,
+                                                          .exposed_wait_ns = i == 17 ? 0 : 400});
+    }
+    job->pp_size = 1;
+    job->busy_from = BUSY_KERNELS;
+    struct rank_map map = {0};
+    rank_map_build(&map, job, &measure, false, 80, 4);
+    check_map(&map, 17, (struct rect){0, 0, 80, 4});
+    rank_map_free(&map);
+    measure_free(&measure);
+    job_free(job);
+}
+
 int main(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_unusual_step_and_the_view_show_among_any_number),
         cmocka_unit_test(the_slow_rank_alone_is_hot_and_can_be_reached_in_any_room),
+        cmocka_unit_test(without_a_pipeline_the_rank_that_does_not_wait_is_hot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

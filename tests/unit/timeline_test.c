@@ -298,7 +298,7 @@ TEST(a_crowded_cell_shows_the_class_with_most_time_and_how_busy_it_is)
     drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 1000);
     drawing_paint(&drawing);
     assert_int_equal(drawing_cell(&drawing, 7, 0).style.foreground,
-                     colour_of(&drawing, INK_BACKWARD, 0));
+                     colour_of(&drawing, INK_BACKWARD, 1));
     assert_true(idle_share(&drawing, 7) == 0.5);
     drawing_close(&drawing);
 }
@@ -322,7 +322,7 @@ TEST(highlights_show_however_small_their_item)
     for (int column = 0; column < 20; column++) {
         const struct style expected = column == 2    ? drawing.theme.styles[THEME_PICKED]
                                       : column == 5  ? drawing.theme.styles[THEME_MATCH]
-                                      : column == 12 ? drawing.theme.inks[INK_FORWARD].at[0]
+                                      : column == 12 ? drawing.theme.inks[INK_FORWARD].at[1]
                                                      : drawing.theme.faded.at[0];
         assert_true(style_equal(drawing_cell(&drawing, column, 0).style, expected));
     }

@@ -126,7 +126,7 @@ static struct style style_of(const struct picture *picture, const struct row_sou
 {
     const struct work_item *item = row_source_item(source, content.entry);
     return with_colour(picture->theme, content.ink, item != NULL && item->work.chunk > 0,
-                       row_paint_shade(source, picture->theme, content));
+                       row_paint_shade(source, picture->theme, content, picture->viewport.cell_ns));
 }
 
 static void write_label(const struct picture *picture, const struct row_source *source,

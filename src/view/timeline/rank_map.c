@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define CAPTION_LINES 1
-#define CAPTION_COLUMNS 60
+#define CAPTION_COLUMNS 66
 #define MOST_NAME_COLUMNS 16
 #define INDENT_COLUMNS 2
 
@@ -74,6 +74,13 @@ static struct mapped_rank *list_members(const struct job *job, bool by_host)
     return members;
 }
 
+/* Where ranks wait for one another at collectives, the slow one may be no busier: it may be loading
+ * data. But it is the one that does not wait. */
+static int64_t own_time(const struct rank_map *map, const struct rank_measure *rank)
+{
+    return map->by_waiting ? rank->window_ns - rank->exposed_wait_ns : rank->busy_ns;
+}
+
 static void find_excess(struct rank_map *map, const struct measure *measure)
 {
     const size_t count = map->job->ranks.count;
@@ -82,12 +89,13 @@ static void find_excess(struct rank_map *map, const struct measure *measure)
     for (size_t first = 0, end = 0; first < count && measure->ranks.count == count; first = end) {
         end = group_end(members, count, first, false);
         for (size_t i = first; i < end; i++) {
-            times_ns[i] = measure->ranks.at[members[i].rank_index].busy_ns;
+            times_ns[i] = own_time(map, &measure->ranks.at[members[i].rank_index]);
         }
         const int64_t median_ns = quantity_median(times_ns + first, end - first);
         for (size_t i = first; i < end && median_ns > 0; i++) {
             const size_t rank = members[i].rank_index;
-            map->excess[rank] = (double)measure->ranks.at[rank].busy_ns / (double)median_ns - 1;
+            map->excess[rank] =
+                (double)own_time(map, &measure->ranks.at[rank]) / (double)median_ns - 1;
             map->slowest = map->excess[rank] > map->excess[map->slowest] ? rank : map->slowest;
         }
     }
@@ -177,6 +185,7 @@ void rank_map_build(struct rank_map *map, const struct job *job, const struct me
     map->by_host = by_host || job->pp_size == 1 || job->pp_size == UNKNOWN;
     map->square_of = memory_alloc(count, sizeof *map->square_of);
     map->excess = memory_alloc(count, sizeof *map->excess);
+    map->by_waiting = !job_has_pipeline(job) && measure->exposed_wait_ns > 0;
     find_excess(map, measure);
     struct mapped_rank *members = list_members(job, map->by_host);
     const int names = name_columns(map);
@@ -231,7 +240,8 @@ static void paint_caption(const struct rank_map *map, size_t selected, const str
 {
     const int end = area.x + area.width;
     int x = area.x + INDENT_COLUMNS;
-    x += canvas_text(canvas, x, area.y, end - x, theme->styles[THEME_DIM], "busy against peers:");
+    x += canvas_text(canvas, x, area.y, end - x, theme->styles[THEME_DIM],
+                     map->by_waiting ? "own time against peers:" : "busy against peers:");
     const size_t shown[] = {map->slowest, selected};
     for (size_t i = 0; i < (selected < map->job->ranks.count && selected != map->slowest ? 2U : 1U);
          i++) {

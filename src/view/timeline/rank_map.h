@@ -17,7 +17,8 @@ struct rank_square {
 struct rank_map {
     const struct job *job;
     bool by_host;
-    int width; /* what it needs of the room that it was given */
+    bool by_waiting; /* without a pipeline, all time counts but that spent waiting for others */
+    int width;       /* what it needs of the room that it was given */
     int height;
     VECTOR(struct rank_square) squares; /* in reading order */
     size_t *square_of;                  /* for each rank */

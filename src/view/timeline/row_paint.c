@@ -48,22 +48,34 @@ enum finish row_paint_finest(const struct row_cell *cells, int count)
     return 2 * crowded > used ? FINISH_PLAIN : FINISH_FINE;
 }
 
+/* Whether something that long can hold a label, and a blank after it. */
+static bool has_room(int64_t length_ns, int columns, int64_t cell_ns)
+{
+    return (double)length_ns >= (columns + 1 - LABEL_SLACK_CELLS) * (double)cell_ns;
+}
+
 static bool is_later(const struct row_source *source, struct content content)
 {
     const struct work_item *item = row_source_item(source, content.entry);
     return item != NULL && item->work.chunk > 0;
 }
 
+/* Whether work takes one shade, whatever its microbatch: it has none, or is too narrow for a
+ * number, and a ramp would only blur its kind and chunk. */
+static bool is_plain_work(const struct row_source *source, struct content content, int64_t cell_ns)
+{
+    const struct work_item *item = row_source_item(source, content.entry);
+    if (source->lanes != NULL || !ink_is_work(content.ink)) {
+        return false;
+    }
+    return item == NULL ||
+           (item->work.microbatch == UNKNOWN && !strip_shows_pipeline(source->rank)) ||
+           !has_room(item->end_ns - item->start_ns, 1, cell_ns);
+}
+
 static struct style pick_shade(const struct shades *shades, const struct row_source *source,
                                struct content content)
 {
-    /* Phases have no microbatch, and are often low bars, which the darkest shade would lose. */
-    if (source->lanes == NULL && !strip_shows_pipeline(source->rank) && ink_is_work(content.ink)) {
-        const struct work_item *item = row_source_item(source, content.entry);
-        if (item == NULL || item->work.microbatch == UNKNOWN) {
-            return shades->at[1 % shades->count];
-        }
-    }
     const bool shaded = content.entry != NO_ENTRY && shades->count > 1;
     /* The first of the named shades is a rank's own, which its lanes must stand out from. */
     const size_t first = content.ink == INK_NAMED && source->lanes != NULL && shades->count > 2;
@@ -73,10 +85,13 @@ static struct style pick_shade(const struct shades *shades, const struct row_sou
 }
 
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
-                             struct content content)
+                             struct content content, int64_t cell_ns)
 {
-    return pick_shade(&(is_later(source, content) ? theme->later : theme->inks)[content.ink],
-                      source, content);
+    const bool later = is_later(source, content);
+    const struct shades *shades = &(later ? theme->later : theme->inks)[content.ink];
+    /* The first shade of all is the dullest, and too near those of later chunks. */
+    return is_plain_work(source, content, cell_ns) ? shades->at[!later % shades->count]
+                                                   : pick_shade(shades, source, content);
 }
 
 /* The role that a highlight replaces a shade with, or THEME_ROLE_COUNT. */
@@ -99,9 +114,7 @@ static struct look look_of(const struct painter *painter, struct content content
     const bool quiet = row_cells_is_quiet(painter->source, content.ink);
     content.flags &= painter->flag_mask;
     const bool later = is_later(painter->source, content);
-    if (painter->finish >= FINISH_PLAIN) {
-        content.entry = NO_ENTRY;
-    }
+    const bool plain = painter->finish >= FINISH_PLAIN;
     const enum theme_role role = highlight_role(painter, content);
     const bool faded = (content.flags & (CONTENT_FADED | CONTENT_LIT)) == CONTENT_FADED && !quiet;
     if (painter->on_page && content.ink == INK_IDLE && role == THEME_ROLE_COUNT) {
@@ -111,7 +124,8 @@ static struct look look_of(const struct painter *painter, struct content content
     if (role != THEME_ROLE_COUNT) {
         look.style = theme->styles[role];
     } else if (faded) {
-        look.style = pick_shade(&theme->faded, painter->source, content);
+        look.style =
+            plain ? theme->faded.at[0] : pick_shade(&theme->faded, painter->source, content);
     } else {
         look.style = pick_shade(&(later ? theme->later : theme->inks)[content.ink], painter->source,
                                 content);
@@ -414,7 +428,15 @@ static void part_from_previous(const struct painter *painter, struct columns run
         return;
     }
     const struct look before = look_of(painter, cell[-1].main);
+    if (row_source_item(painter->source, cell->main.entry) != NULL &&
+        is_plain_work(painter->source, cell->main, painter->cell_ns)) {
+        return;
+    }
     if (before.fill == look.fill && before.style.background == look.style.background) {
+        const int16_t page = painter->theme->styles[THEME_TEXT].background;
+        if (!look.textured && page != COLOUR_DEFAULT) {
+            look.style.foreground = page;
+        }
         fill_column(painter, run.first, painter->theme->glyphs[GLYPH_TICK], look.style);
     }
 }

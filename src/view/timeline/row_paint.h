@@ -34,7 +34,7 @@ void row_paint(const struct band *band, const struct theme *theme, bool lit, str
 
 /* The shade of some content, without highlights. */
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
-                             struct content content);
+                             struct content content, int64_t cell_ns);
 
 /* A counter's lane, as bars from zero or its lowest value. */
 void row_paint_counter(const struct row_source *source, const struct viewport *viewport,

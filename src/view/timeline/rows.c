@@ -317,6 +317,9 @@ void rows_build(struct rows *rows, const struct rows_request *request)
             add_lane_rows(rows, request, row.rank_index);
         }
     }
+    /* Where the rows fill their room, the blank line below the last is better spent on a legend. */
+    rows->lines -= rows->lines == request->lines && height > 2 && !rows->any_open &&
+                   VECTOR_LAST(&rows->list).kind == ROW_RANK;
     VECTOR_FREE(&candidates);
 }
 
@@ -427,8 +430,7 @@ size_t rows_scroll(const struct rows *rows, size_t first_row, size_t row, int li
     if (row >= rows->list.count || row < rows->fixed) {
         return first_row < rows->list.count ? first_row : rows->list.count - 1;
     }
-    const struct row *wanted = &rows->list.at[row];
-    const size_t earliest = first_row_from(rows, wanted->top + wanted->height - lines);
+    const size_t earliest = first_row_from(rows, top_of(rows, row + 1) - lines);
     first_row = first_row > earliest ? first_row : earliest;
     return first_row < row ? first_row : row;
 }

@@ -30,11 +30,6 @@ static struct bars place_bars(const struct measure *steps, struct rect area)
                          (size_t)count};
 }
 
-static int64_t time_of(const struct step_measure *step)
-{
-    return step->window_ns + quantity_max(0, step->between_ns);
-}
-
 static size_t first_of_bar(const struct measure *steps, struct bars bars, size_t bar)
 {
     return bars.count > 0 ? bar * steps->steps.count / bars.count : 0;
@@ -44,7 +39,8 @@ static size_t longest_of(const struct measure *steps, size_t first, size_t end)
 {
     size_t longest = first;
     for (size_t i = first; i < end; i++) {
-        longest = time_of(&steps->steps.at[i]) > time_of(&steps->steps.at[longest]) ? i : longest;
+        longest =
+            steps->steps.at[i].iteration_ns > steps->steps.at[longest].iteration_ns ? i : longest;
     }
     return longest;
 }
@@ -53,7 +49,7 @@ static int64_t median_time(const struct measure *steps)
 {
     int64_t *times_ns = memory_alloc(steps->steps.count, sizeof *times_ns);
     for (size_t i = 0; i < steps->steps.count; i++) {
-        times_ns[i] = time_of(&steps->steps.at[i]);
+        times_ns[i] = steps->steps.at[i].iteration_ns;
     }
     const int64_t median_ns = quantity_median(times_ns, steps->steps.count);
     free(times_ns);
@@ -91,9 +87,9 @@ void step_times_paint(const struct measure *steps, struct interval seen, const s
     const struct step_measure *all = steps->steps.at;
     const struct step_measure *longest = &all[longest_of(steps, 0, steps->steps.count)];
     const int64_t median_ns = median_time(steps);
-    const int64_t top_ns = time_of(longest) / TALLEST_IN_MEDIANS > median_ns
+    const int64_t top_ns = longest->iteration_ns / TALLEST_IN_MEDIANS > median_ns
                                ? TALLEST_IN_MEDIANS * median_ns
-                               : time_of(longest);
+                               : longest->iteration_ns;
     for (size_t bar = 0; bar < bars.count; bar++) {
         const size_t first = first_of_bar(steps, bars, bar);
         const size_t end = first_of_bar(steps, bars, bar + 1);
@@ -101,22 +97,22 @@ void step_times_paint(const struct measure *steps, struct interval seen, const s
         for (size_t i = first; i < end; i++) {
             in_view |= is_seen(&all[i], seen);
         }
-        const int64_t time_ns = time_of(&all[longest_of(steps, first, end)]);
+        const struct step_measure *step = &all[longest_of(steps, first, end)];
         const struct rect place = {bars.x + (int)bar * bars.pitch, area.y,
                                    bars.pitch - (bars.pitch > 1), area.height};
-        canvas_bar(canvas, place, (double)time_ns / (double)quantity_max(top_ns, 1),
-                   bar_style(theme, time_ns / 2 > median_ns, in_view));
+        canvas_bar(canvas, place, (double)step->iteration_ns / (double)quantity_max(top_ns, 1),
+                   bar_style(theme, step->unusual, in_view));
     }
     const int y = area.y + area.height - 1;
     const int end = area.x + area.width;
     int x = bars.x + (int)bars.count * bars.pitch + 1;
     canvas_text(canvas, area.x, y, bars.x - area.x, theme->styles[THEME_DIM], "  steps");
     if (end - x >= CAPTION_COLUMNS - 1) {
-        x += canvas_format(canvas, x, y, end - x, theme->styles[THEME_DIM], "median %s, ",
+        x += canvas_format(canvas, x, y, end - x, theme->styles[THEME_DIM], "median %s; ",
                            quantity_time(median_ns).text);
-        canvas_format(canvas, x, y, end - x,
-                      theme->styles[time_of(longest) / 2 > median_ns ? THEME_WARNING : THEME_DIM],
-                      "step %" PRId64 " %s", longest->number, quantity_time(time_of(longest)).text);
+        canvas_format(
+            canvas, x, y, end - x, theme->styles[longest->unusual ? THEME_WARNING : THEME_DIM],
+            "step %" PRId64 ": %s", longest->number, quantity_time(longest->iteration_ns).text);
     }
 }
 
