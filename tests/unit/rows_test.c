@@ -52,6 +52,10 @@ TEST(rows_sort_and_filter)
     fixture.views[4].hidden = true;
     assert_ranks(&fixture, "50231");
     assert_int_equal(rows_find_rank(&fixture.rows, 4), SIZE_MAX);
+    fixture.views[3].suspect = true;
+    assert_ranks(&fixture, "35021");
+    fixture.request.folded = true;
+    assert_ranks(&fixture, "32");
     close_fixture(&fixture);
 }
 

@@ -127,8 +127,9 @@ static struct look look_of(const struct painter *painter, struct content content
         look.style =
             plain ? theme->faded.at[0] : pick_shade(&theme->faded, painter->source, content);
     } else {
-        look.style = pick_shade(&(later ? theme->later : theme->inks)[content.ink], painter->source,
-                                content);
+        content.entry = plain && !later ? NO_ENTRY : content.entry;
+        look.style =
+            row_paint_shade(painter->source, theme, content, plain ? INT64_MAX : painter->cell_ns);
     }
     look.textured = theme_is_textured(theme, look.style);
     look.fill = theme_fill(theme, content.ink, look.style, later);

@@ -27,6 +27,7 @@ struct candidate {
     double own_bubble;
     double bubble; /* the sum over `measured` members, until all are in */
     size_t measured;
+    bool suspect;
     int claim; /* to stand for its stage, apart from being busy */
 };
 
@@ -60,7 +61,8 @@ static struct candidate make_candidate(const struct rows_request *request, size_
                               .own_bubble = bubble,
                               .bubble = known ? bubble : 0,
                               .measured = known,
-                              .claim = 2 * view->stands_for_stage + view->open};
+                              .claim = 4 * view->stands_for_stage + 2 * view->open + view->suspect,
+                              .suspect = view->suspect};
 }
 
 static void fold_into(struct candidate *stage, struct candidate member)
@@ -127,6 +129,12 @@ static int compare_by_bubble(const void *left, const void *right)
     return COMPARE(isnan(b) ? -1 : b, isnan(a) ? -1 : a);
 }
 
+static int compare_suspects(const void *left, const void *right)
+{
+    return COMPARE(((const struct candidate *)right)->suspect,
+                   ((const struct candidate *)left)->suspect);
+}
+
 static const struct {
     const char *name;
     int (*compare)(const void *, const void *);
@@ -153,6 +161,7 @@ static struct row make_rank_row(const struct rows_request *request,
     return (struct row){.kind = ROW_RANK,
                         .rank_index = candidate->rank_index,
                         .members = candidate->members,
+                        .suspect = candidate->suspect,
                         .bubble = candidate->bubble,
                         .open = view_of(request, candidate->rank_index)->open,
                         .pinned = is_pinned(request, candidate->rank_index, ROW_NO_LANE),
@@ -305,6 +314,7 @@ void rows_build(struct rows *rows, const struct rows_request *request)
     rows->sealed = request->sealed;
     struct candidates candidates = gather(request);
     VECTOR_SORT(&candidates, orders[request->order].compare);
+    VECTOR_SORT(&candidates, compare_suspects);
     const int height = rank_row_height(request, &candidates);
     add_pinned_rows(rows, request, &candidates, height);
     for (size_t i = 0; i < candidates.count; i++) {

@@ -22,6 +22,7 @@ enum row_order {
 struct rank_view {
     bool hidden;
     bool open;
+    bool suspect;              /* of a hang: it comes first, and is marked */
     bool stands_for_stage;     /* when folded, as else an open rank or the busiest does */
     const struct lanes *lanes; /* of an open rank; NULL while there are none to show */
     const char *message;       /* shown in their place: "reading...", or why they cannot be */
@@ -65,6 +66,7 @@ struct row {
     size_t lane;
     bool continues; /* the row above is a lane of the same track */
     bool pinned;
+    bool suspect;
     bool away; /* a lane that is not below its rank's row */
     const char *message;
     int top; /* in lines from the first row */

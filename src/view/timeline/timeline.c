@@ -41,8 +41,10 @@ static void paint_name(const struct scene *scene, size_t index, struct rect line
                        struct canvas *canvas)
 {
     const struct row *row = &scene->rows->list.at[index];
-    const struct style style =
-        name_style(scene, index, row->kind == ROW_RANK ? THEME_TEXT : THEME_DIM);
+    const struct style style = name_style(scene, index,
+                                          row->suspect            ? THEME_WARNING
+                                          : row->kind == ROW_RANK ? THEME_TEXT
+                                                                  : THEME_DIM);
     const uint32_t *glyphs = scene->theme->glyphs;
     canvas_fill(canvas, line, ' ', style);
     if (!scene->rows->sealed) {
@@ -50,9 +52,9 @@ static void paint_name(const struct scene *scene, size_t index, struct rect line
             canvas_put(canvas, line.x, line.y, glyphs[row->open ? GLYPH_OPENED : GLYPH_POINTER],
                        style);
         }
-        if (row->pinned) {
-            canvas_put(canvas, line.x + 1, line.y, glyphs[GLYPH_PIN],
-                       name_style(scene, index, THEME_ACCENT));
+        if (row->suspect || row->pinned) {
+            canvas_put(canvas, line.x + 1, line.y, glyphs[row->suspect ? GLYPH_MARK : GLYPH_PIN],
+                       name_style(scene, index, row->suspect ? THEME_WARNING : THEME_ACCENT));
         }
         line.x += POINTER_COLUMNS;
         line.width -= POINTER_COLUMNS;
