@@ -66,6 +66,25 @@ struct process_group {
 
 #define NO_MEMBER_LIST 0
 
+/* What shows a model's layers: the kernels or operators that repeat, or the frames of modules. */
+enum layer_source { LAYERS_UNTOLD, LAYERS_KERNELS, LAYERS_OPERATORS, LAYERS_FRAMES };
+
+#define LAYER_NAMES 3
+
+/* What one of a rank's layers is made of, to know it again on a rank where it does not repeat. */
+struct layer {
+    enum layer_source from;
+    int32_t length;             /* in kernels or operators */
+    name_id names[LAYER_NAMES]; /* its longest of those, or its module's class; then empty ones */
+};
+
+/* The part of an item that repeats; zeroed if none does. Read it through model/layers.h. */
+struct item_layers {
+    int64_t time_ns;
+    int32_t count;
+    int32_t length; /* of each, in kernels or operators */
+};
+
 struct work_item {
     struct work work;
     int64_t start_ns;
@@ -76,6 +95,7 @@ struct work_item {
     /* Of a backward without a number in the trace: which of its step's forwards it undoes, from 0,
      * where autograd's sequence numbers say. Else UNKNOWN. An overlapped pair is one of each. */
     int32_t undoes;
+    struct item_layers layers;
 };
 
 /* One direction and peer of a transfer. Several tensors for one known peer are one move. */
@@ -188,6 +208,7 @@ struct rank {
     struct intervals backward;
     struct intervals device[DEVICE_CLASS_COUNT]; /* whole kernels; matching does not cut these */
     struct account account;
+    struct layer layer;
 
     /* Set by the pass over the job. */
     int64_t clock_offset_ns; /* added to its times */

@@ -108,6 +108,12 @@ void rank_absorb(struct rank *rank, struct rank *later)
     rank->busy_from = busy_source_weaker(rank->busy_from, later->busy_from);
     rank->numbering = later->numbering > rank->numbering ? later->numbering : rank->numbering;
     rank->timing = later->timing > rank->timing ? later->timing : rank->timing;
+    if (rank->layer.from == LAYERS_UNTOLD) {
+        rank->layer = later->layer;
+        for (size_t i = 0; i < LAYER_NAMES; i++) {
+            rank->layer.names[i] = names_carry(&rank->names, &later->names, later->layer.names[i]);
+        }
+    }
     rank->span_count += later->span_count;
     rank->extent = interval_cover(rank->extent, later->extent);
     detail_free(rank->detail);

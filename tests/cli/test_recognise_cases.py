@@ -93,6 +93,13 @@ class Recorded(harness.Case):
                              "F0 F1 F2 F3 F4 F5 B5 B4 B3 B2 B1 B0".split())
         self.assert_bubbles(self.report("stats", folder), (38.9, 48.1, 44.0, 47.2))
 
+    def test_the_step_of_a_hang_is_shown_whole(self):
+        report = self.report("items", harness.recorded("gpipe-hang"), "--step", 3)
+        self.assertEqual([(row["rank"], row["kind"], row["microbatch"]) for row in report["items"]],
+                         [(rank, "F", batch) for rank, count in enumerate((6, 5, 3, 3))
+                          for batch in range(count)])
+        self.assertNotIn("more forwards", str(report["notes"]))
+
     def test_forwards_alone_in_steps_that_overlap(self):
         report = self.report("stats", harness.recorded("forward-only"))
         self.assertAlmostEqual(report["summary"]["window_ns"] / MS / 2228.7, 1, delta=0.005)

@@ -155,6 +155,18 @@ class Written(harness.Case):
         row, = self.ask("kernels", gpu)["ranks"]
         self.assertEqual((row["collective_ns"], row["p2p_ns"]), (200_000, 0))
 
+    def test_a_step_that_stops_anywhere_is_shown_with_its_numbers(self):
+        for count in range(1, len(WARM_UP_AND_DRAIN)):
+            gpu = Gpu()
+            truth = self.train(gpu, False)
+            for name in WARM_UP_AND_DRAIN[:count]:
+                gpu.communicate(4000)
+                layer = ("aten::linear", MAIN) if name[0] == "F" else (AUTOGRAD, ENGINE)
+                truth.append((name, *self.layer(gpu, *layer)))
+            gpu.communicate(4000, "nccl:recv 1<-0", None)
+            gpu.compute(1000, None)
+            self.assertEqual(self.items(gpu), truth)
+
     def test_layers_that_take_turns_are_an_overlapped_pair(self):
         def layer(name, weight_grads):
             times = [gpu.compute(500, kernel) for kernel in ("norm", "flash", "gemm")

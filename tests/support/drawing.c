@@ -26,7 +26,7 @@ struct work_item *drawing_add_item(struct rank *rank, enum work_kind kind, int32
     const struct work work = {kind, rank->place.pp_rank, 0, microbatch, UNKNOWN, UNKNOWN};
     const struct interval time = {start_ns, end_ns};
     VECTOR_PUSH(&rank->items, (struct work_item){work, start_ns, end_ns, end_ns - start_ns, 0,
-                                                 NAME_EMPTY, UNKNOWN});
+                                                 NAME_EMPTY, .undoes = UNKNOWN});
     struct rank_step *step = rank_ensure_step(rank, 0);
     intervals_add(&step->busy, time);
     step->extent = rank->extent = interval_cover(rank->extent, time);

@@ -152,6 +152,30 @@ TEST(a_bare_name_is_a_call_only_while_one_is_posted)
     rank_free(rank);
 }
 
+TEST(calls_at_which_the_device_stops_are_unfinished)
+{
+    static const char *const lost[] = {"nccl:all_reduce", "nccl:recv 1<-0", "aten::mm",
+                                       "nccl:send 1->2"};
+    struct rank *rank = empty_rank();
+    launch(rank, "gemm", 0);
+    for (size_t i = 0; i < COUNT_OF(lost); i++) {
+        const int64_t at_ms = 10 + 10 * (int64_t)i;
+        add(rank, MAIN, ROLE_ANNOTATION, lost[i], at_ms, at_ms + 5);
+        add(rank, MAIN, ROLE_LAUNCH, "cudaLaunchKernel", at_ms + 1, at_ms + 2)->correlation =
+            (uint32_t)at_ms;
+    }
+    add(rank, MAIN, ROLE_LAUNCH, "cudaDeviceSynchronize", 100, 9000);
+    recognise(rank);
+
+    assert_int_equal(rank->calls.count, 2);
+    assert_true(expect_call(rank, 0, "all_reduce", CALL_COLLECTIVE)->unfinished);
+    const struct call *call = expect_call(rank, 1, "recv", CALL_RECEIVE);
+    assert_true(call->unfinished);
+    assert_int_equal(call->start_ns, 1005 * NS_PER_MS);
+    assert_int_equal(call->end_ns, 9000 * NS_PER_MS);
+    rank_free(rank);
+}
+
 TEST(the_annotation_says_what_a_shared_kernel_does)
 {
     struct rank *rank = empty_rank();
@@ -273,6 +297,7 @@ int main(void)
         cmocka_unit_test(a_batch_has_a_direction_only_if_all_its_calls_agree),
         cmocka_unit_test(a_batch_keeps_a_move_for_each_peer_and_direction),
         cmocka_unit_test(a_bare_name_is_a_call_only_while_one_is_posted),
+        cmocka_unit_test(calls_at_which_the_device_stops_are_unfinished),
         cmocka_unit_test(the_annotation_says_what_a_shared_kernel_does),
         cmocka_unit_test(collectives_on_a_worker_thread_find_their_operators_in_order),
         cmocka_unit_test(any_heap_of_spans_gives_a_consistent_summary),

@@ -1,8 +1,11 @@
 #include "recognise/rank/call_list.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "recognise/rank/call_groups.h"
+#include "recognise/rank/activity.h"
+
+#include <string.h>
 
 #define NO_INDEX SIZE_MAX
 
@@ -25,6 +28,15 @@ struct call_facts {
     size_t move_count;                  /* may be more than fit */
 };
 
+/* Finds the process group that a call's arguments name, among its rank's. */
+struct call_groups {
+    struct map answers; /* by the two names that a call gives */
+    struct map by_name;
+    struct map by_members; /* by a hash of them; the first group that has them */
+    size_t indexed;
+    int64_t filled_in; /* members that abridged lists left out, which is capped */
+};
+
 struct finder {
     struct catalog *catalog;
     const struct named_spans *spans;
@@ -33,6 +45,125 @@ struct finder {
     struct call_groups groups;
     struct call_list list;
 };
+
+/* How many members all of a rank's abridged lists may stand for. Past that a group has only its
+ * name, as a few bytes of text could otherwise take megabytes. */
+enum { MOST_MEMBERS = 1 << 22 };
+
+/* Kineto abridges a long list to "[0, 1, 2, ..., 511]". */
+static bool fill_abridged(struct call_groups *groups, struct process_group *group, int64_t last)
+{
+    const size_t count = group->members.count;
+    if (count < 2) {
+        return false;
+    }
+    const int64_t first = group->members.at[0];
+    const int64_t stride = group->members.at[1] - first;
+    if (stride <= 0 || (last - first) % stride != 0 ||
+        (last - first) / stride > MOST_MEMBERS - groups->filled_in ||
+        group->members.at[count - 1] != first + stride * (int64_t)(count - 1)) {
+        return false;
+    }
+    for (int64_t member = first + stride * (int64_t)count; member < last; member += stride) {
+        VECTOR_PUSH(&group->members, (int32_t)member);
+        groups->filled_in++;
+    }
+    return true;
+}
+
+/* Leaves no members if the text does not give them all. */
+static void parse_members(struct call_groups *groups, struct process_group *group, const char *text)
+{
+    bool abridged = false;
+    for (const char *at = text; *at != '\0';) {
+        size_t digits = strspn(at, "0123456789");
+        if (digits == 0) {
+            abridged |= *at++ == '.';
+            continue;
+        }
+        int64_t member = 0;
+        if (!quantity_parse_integer(at, digits, &member) || member > INT32_MAX ||
+            (abridged && !fill_abridged(groups, group, member))) {
+            VECTOR_FREE(&group->members);
+            return;
+        }
+        VECTOR_PUSH(&group->members, (int32_t)member);
+        abridged = false;
+        at += digits;
+    }
+    if (abridged) {
+        VECTOR_FREE(&group->members);
+    }
+}
+
+static uint64_t hash_members(const struct process_group *group)
+{
+    uint64_t hash = group->members.count;
+    for (size_t i = 0; i < group->members.count; i++) {
+        hash = hash_mix(hash, (uint32_t)group->members.at[i]);
+    }
+    return hash;
+}
+
+static void index_new_groups(struct call_groups *groups, const struct rank *rank)
+{
+    for (; groups->indexed < rank->groups.count; groups->indexed++) {
+        const struct process_group *group = &rank->groups.at[groups->indexed];
+        if (group->name != NAME_EMPTY) {
+            map_put(&groups->by_name, group->name, groups->indexed);
+        }
+        uint64_t hash = hash_members(group);
+        if (group->members.count > 0 && map_get(&groups->by_members, hash) == MAP_ABSENT) {
+            map_put(&groups->by_members, hash, groups->indexed);
+        }
+    }
+}
+
+/* Takes `wanted` over. MAP_ABSENT if it has neither name nor members. */
+static size_t find_or_add(struct call_groups *groups, struct rank *rank,
+                          struct process_group wanted)
+{
+    index_new_groups(groups, rank);
+    size_t index = map_get(&groups->by_name, wanted.name);
+    if (index == MAP_ABSENT && wanted.members.count > 0) {
+        index = map_get(&groups->by_members, hash_members(&wanted));
+        /* Two groups may have the same members, and then only their names part them. */
+        if (index != MAP_ABSENT && wanted.name != NAME_EMPTY &&
+            rank->groups.at[index].name != NAME_EMPTY) {
+            index = MAP_ABSENT;
+        }
+    }
+    if (index == MAP_ABSENT && (wanted.name != NAME_EMPTY || wanted.members.count > 0)) {
+        VECTOR_PUSH(&rank->groups, wanted);
+        return rank->groups.count - 1;
+    }
+    if (index != MAP_ABSENT && rank->groups.at[index].members.count == 0) {
+        VECTOR_APPEND(&rank->groups.at[index].members, wanted.members.at, wanted.members.count);
+    }
+    VECTOR_FREE(&wanted.members);
+    return index;
+}
+
+/* The index in the rank's groups of the one with this name or, without a name, these members, as in
+ * "[0, 1]". Both are names of the rank's detail. A new group is added; UNKNOWN if neither tells. */
+static int32_t find_group(struct call_groups *groups, struct rank *rank, name_id name,
+                          name_id members)
+{
+    if (name == NAME_EMPTY && members == NAME_EMPTY) {
+        return UNKNOWN;
+    }
+    /* One past the index, so that "none" can be remembered too. */
+    size_t answer = map_get(&groups->answers, map_key(name, members));
+    if (answer == MAP_ABSENT) {
+        const struct names *names = &rank->detail->names;
+        struct process_group wanted = {.name = names_carry(&rank->names, names, name)};
+        parse_members(groups, &wanted, names_text(names, members));
+        size_t index = find_or_add(groups, rank, wanted);
+        answer = index == MAP_ABSENT ? 0 : index + 1;
+        map_put(&groups->answers, map_key(name, members), answer);
+    }
+    return (int32_t)answer - 1;
+}
 
 static enum sense sense_at(const struct finder *finder, size_t index)
 {
@@ -183,7 +314,7 @@ static struct found_call *add_call(struct finder *finder, const struct call_fact
         .name = keeps_spelling ? names_carry(&rank->names, names, facts->operation)
                                : names_intern_text(&rank->names, operation_name(known->operation)),
         .marker = names_carry(&rank->names, names, facts->marker),
-        .group = call_groups_find(&finder->groups, rank, facts->group_name, facts->group),
+        .group = find_group(&finder->groups, rank, facts->group_name, facts->group),
         .peer = UNKNOWN,
         .carries = WORK_UNKNOWN,
         .open_ended = span->detached,
@@ -324,6 +455,41 @@ static void add_kernel_call(struct finder *finder, size_t index)
     add_call(finder, &known, kernel->span, kernel->track, kernel->host_ns)->call.on_device = true;
 }
 
+/* A kernel is recorded when it ends. So where the device's work stops at calls that were launched,
+ * and have no kernel, those were still running when the recording ended. */
+static void add_unfinished_calls(struct finder *finder)
+{
+    const struct catalog *catalog = finder->catalog;
+    const struct activity *computed = NULL;
+    for (size_t i = catalog->launches.count > 0 ? catalog->kernels.count : 0;
+         i-- > 0 && computed == NULL;) {
+        computed =
+            activity_is_linked_compute(&catalog->kernels.at[i]) ? &catalog->kernels.at[i] : NULL;
+    }
+    for (size_t i = 0; i < catalog->launches.count && computed != NULL; i++) {
+        const struct launch *launch = &catalog->launches.at[i];
+        struct activity lost = {NULL, launch->start_ns, launch->track, launch->correlation};
+        if (lost.host_ns < computed->host_ns) {
+            continue;
+        }
+        const size_t last = find_last_before(finder, &lost);
+        const size_t around = find_running(finder, last, lost.track, lost.host_ns);
+        if (around == NO_INDEX || sense_at(finder, around) != SENSE_BACKEND) {
+            return;
+        }
+        if (!finder->wrappers[around].has_call) {
+            lost.span = finder->spans->at[around].span;
+            const struct call_facts known = facts_of_kernel(finder, &lost, last, around);
+            struct call *call =
+                &add_call(finder, &known, lost.span, lost.track, lost.host_ns)->call;
+            call->start_ns = quantity_max(lost.host_ns, computed->span->end_ns);
+            call->end_ns = catalog->rank->extent.end_ns;
+            call->transfer_ns = call->end_ns - call->start_ns;
+            call->on_device = call->unfinished = true;
+        }
+    }
+}
+
 /* The operators that posted a collective and have nothing inside to show for it, in order. */
 struct queues {
     struct named_spans waiting[OPERATION_COUNT]; /* `meaning` holds the index of the span */
@@ -441,11 +607,14 @@ struct call_list call_list_find(struct catalog *catalog)
             add_kernel_call(&finder, i);
         }
     }
+    add_unfinished_calls(&finder);
     add_host_calls(&finder);
     VECTOR_SORT(&finder.list, compare_posting);
     free(finder.wrappers);
     free(finder.operations);
-    call_groups_free(&finder.groups);
+    map_free(&finder.groups.answers);
+    map_free(&finder.groups.by_name);
+    map_free(&finder.groups.by_members);
     return finder.list;
 }
 

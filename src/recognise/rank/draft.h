@@ -13,9 +13,10 @@ struct draft {
     const struct span *label; /* NULL if inferred */
     unsigned traits;          /* of its label: see rules.h */
     bool kind_from_facts;     /* and not from a name */
-    bool in_graph;  /* one of many in a single launch, which is its `host`; `time` is final */
-    size_t step;    /* index in the rank's steps */
-    int32_t undoes; /* as in a work item */
+    bool in_graph; /* one of many in a single launch, which is its `host`; `time` is final */
+    size_t step;   /* index in the rank's steps */
+    struct item_layers layers;
+    int32_t undoes; /* these two as in a work item */
 };
 
 /* By the start of their host time. */

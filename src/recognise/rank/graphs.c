@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "recognise/rank/activity.h"
 #include "recognise/rank/exchanges.h"
-#include "recognise/rank/repeats.h"
+#include "recognise/rank/layer_search.h"
 
 #include <math.h>
 
@@ -352,9 +352,9 @@ static bool tell_by_models(struct graph *graph, struct range forward, struct ran
 static size_t find_turn(const struct graph *graph, struct range segment)
 {
     const struct span *const *kernels = graph->kernels.at + segment.first;
-    const struct repeat backward = repeats_find(kernels, segment.end - segment.first);
+    const struct repeat backward = layer_search_repeat(kernels, segment.end - segment.first);
     const size_t turn = backward.end - backward.count * backward.period;
-    const struct repeat forward = repeats_find(kernels, turn);
+    const struct repeat forward = layer_search_repeat(kernels, turn);
     const struct profile between =
         profile_of(graph, segment.first + forward.first + forward.count * forward.period,
                    segment.first + turn);

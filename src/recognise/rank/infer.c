@@ -57,8 +57,9 @@ struct inference {
     struct catalog *catalog;
     struct activities work; /* those that may belong to an item */
     VECTOR(struct boundary) boundaries;
-    VECTOR(int64_t) lengths; /* for medians */
-    int64_t *name_ns;        /* by name, for one step at a time */
+    VECTOR(int64_t) lengths;      /* for medians */
+    int64_t *name_ns;             /* by name, for one step at a time */
+    struct segment whole_forward; /* a usual one; empty if there is none */
     bool engine_has_own_threads;
 };
 
@@ -261,10 +262,10 @@ static bool is_forward_with(const struct inference *inference, const struct segm
     return !segment->backward && i < segment->end;
 }
 
-/* The median by length of the forwards before any backward, or NULL. The first may hold the step's
+/* Takes the median by length of the forwards before any backward. The first may hold the step's
  * preparations, and another two stages' work. */
-static const struct segment *find_whole_forward(struct inference *inference,
-                                                const struct segments *segments, int64_t least_ns)
+static void find_whole_forward(struct inference *inference, const struct segments *segments,
+                               int64_t least_ns)
 {
     inference->lengths.count = 0;
     for (size_t i = 0; i < segments->count && !segments->at[i].backward; i++) {
@@ -272,15 +273,14 @@ static const struct segment *find_whole_forward(struct inference *inference,
             VECTOR_PUSH(&inference->lengths, segments->at[i].work_ns);
         }
     }
-    if (inference->lengths.count == 0) {
-        return NULL;
+    if (inference->lengths.count > 0) {
+        const int64_t median_ns = quantity_median(inference->lengths.at, inference->lengths.count);
+        size_t index = 0;
+        while (segments->at[index].work_ns != median_ns) {
+            index++;
+        }
+        inference->whole_forward = segments->at[index];
     }
-    const int64_t median_ns = quantity_median(inference->lengths.at, inference->lengths.count);
-    const struct segment *whole = segments->at;
-    while (whole->work_ns != median_ns) {
-        whole++;
-    }
-    return whole;
 }
 
 static bool is_most_of(double part, double whole)
@@ -307,14 +307,14 @@ static bool take_turns(const struct segment *segments, size_t count, const struc
 
 /* Whether, outside their backward, they run most of what a whole forward does, and for long enough
  * to be one. Weight gradients computed outside autograd run little of it. */
-static bool hold_forward(struct inference *inference, const struct segment *segments, size_t count,
-                         const struct segment *whole)
+static bool hold_forward(struct inference *inference, const struct segment *segments, size_t count)
 {
+    const struct segment *whole = &inference->whole_forward;
     int64_t forward_ns = 0;
     for (size_t i = 0; i < count; i++) {
         forward_ns = quantity_add(forward_ns, segments[i].backward ? 0 : segments[i].work_ns);
     }
-    if (forward_ns < whole->work_ns / SHORT_DIVISOR) {
+    if (whole->end == 0 || forward_ns < whole->work_ns / SHORT_DIVISOR) {
         return false;
     }
     size_t shared = 0;
@@ -328,14 +328,8 @@ static bool hold_forward(struct inference *inference, const struct segment *segm
 
 /* Megatron's combined 1F1B runs the layers of one forward and one backward in turn, which is one
  * overlapped pair. From then on, a backward that is interrupted by less is a backward still. */
-static void join_overlapped(struct inference *inference, struct segments *segments,
-                            int64_t least_ns)
+static void join_overlapped(struct inference *inference, struct segments *segments)
 {
-    const struct segment *found = find_whole_forward(inference, segments, least_ns);
-    if (found == NULL) {
-        return;
-    }
-    const struct segment whole = *found;
     struct segment *at = segments->at;
     bool has_pairs = false;
     size_t kept = 0;
@@ -346,9 +340,8 @@ static void join_overlapped(struct inference *inference, struct segments *segmen
             joined.after = at[end].after;
             joined.work_ns = quantity_add(joined.work_ns, at[end].work_ns);
         }
-        joined.backward = take_turns(&at[first], end - first, &whole);
-        joined.overlapped =
-            joined.backward && hold_forward(inference, &at[first], end - first, &whole);
+        joined.backward = take_turns(&at[first], end - first, &inference->whole_forward);
+        joined.overlapped = joined.backward && hold_forward(inference, &at[first], end - first);
         has_pairs |= joined.overlapped;
         if (joined.backward && has_pairs) {
             at[kept++] = joined;
@@ -431,8 +424,9 @@ static void begin_with_input(const struct inference *inference, struct draft *dr
 static void add_step(struct inference *inference, struct segment *segments, size_t count,
                      struct drafts *drafts)
 {
-    /* What follows the last backward belongs to the optimizer. */
-    while (inference->catalog->autograd.count > 0 && count > 0 && !segments[count - 1].backward) {
+    /* What follows the last backward belongs to the optimizer, unless the step was cut short. */
+    while (inference->catalog->autograd.count > 0 && count > 0 && !segments[count - 1].backward &&
+           !hold_forward(inference, &segments[count - 1], 1)) {
         count--;
     }
     if (count > 0) {
@@ -449,11 +443,13 @@ static void add_step(struct inference *inference, struct segment *segments, size
     }
 }
 
-static void note_surplus(struct catalog *catalog, const struct drafts *drafts)
+/* The last of several steps may have been cut short, so only the first `count` drafts are judged.
+ */
+static void note_surplus(struct catalog *catalog, const struct drafts *drafts, size_t count)
 {
     size_t forwards = 0;
     size_t backwards = 0;
-    for (size_t i = 0; i < drafts->count; i++) {
+    for (size_t i = 0; i < count && i < drafts->count; i++) {
         forwards += work_runs_forward(drafts->at[i].work.kind);
         backwards += work_runs_backward(drafts->at[i].work.kind);
     }
@@ -506,19 +502,22 @@ struct drafts infer_items(struct catalog *catalog, const struct activities *acti
     struct inference inference = begin_inference(catalog, activities, calls);
     struct segments segments = find_segments(&inference);
     const int64_t least_ns = find_usual_length(&inference, &segments) / NEGLIGIBLE_DIVISOR;
-    join_overlapped(&inference, &segments, least_ns);
+    find_whole_forward(&inference, &segments, least_ns);
+    join_overlapped(&inference, &segments);
     settle_negligible(&segments, least_ns);
+    size_t before_last_step = 0;
     for (size_t first = 0, end = 0; first < segments.count; first = end) {
         while (end < segments.count && segments.at[end].step == segments.at[first].step) {
             end++;
         }
+        before_last_step = drafts.count;
         add_step(&inference, &segments.at[first], end - first, &drafts);
     }
     if (drafts.count < LEAST_ITEMS ||
         drafts.count > calls->transfer_count * MOST_ITEMS_PER_TRANSFER) {
         drafts.count = 0;
     }
-    note_surplus(catalog, &drafts);
+    note_surplus(catalog, &drafts, before_last_step > 0 ? before_last_step : drafts.count);
     VECTOR_FREE(&segments);
     end_inference(&inference);
     return drafts;

@@ -232,6 +232,23 @@ static struct intervals find_sends(const struct call_list *calls)
     return sends;
 }
 
+/* A step that was cut short, by a hang or the end of the recording, goes as the one before did. */
+static bool follow_step(struct step_drafts step, struct step_drafts before)
+{
+    bool follows = step.count < before.count;
+    for (size_t i = 0; i < step.count && follows; i++) {
+        const struct work *work = &step.at[i]->work;
+        follows =
+            work->kind == before.at[i]->work.kind && work->stage == before.at[i]->work.stage &&
+            work->chunk == before.at[i]->work.chunk && before.at[i]->work.microbatch != UNKNOWN;
+    }
+    for (size_t i = 0; i < step.count && follows; i++) {
+        work_complete(&step.at[i]->work, &before.at[i]->work);
+        step.at[i]->undoes = before.at[i]->undoes;
+    }
+    return follows;
+}
+
 static void number_step(struct catalog *catalog, struct step_drafts step,
                         const struct intervals *sends)
 {
@@ -282,11 +299,16 @@ static void number_steps(struct catalog *catalog, struct drafts *drafts,
     VECTOR_SORT(&order, compare_steps);
     VECTOR_SORT(&catalog->backward_nodes, named_compare);
     struct intervals sends = find_sends(calls);
+    struct step_drafts before = {NULL, 0};
     for (size_t first = 0, end = 0; first < order.count; first = end) {
         while (end < order.count && order.at[end]->step == order.at[first]->step) {
             end++;
         }
-        number_step(catalog, (struct step_drafts){&order.at[first], end - first}, &sends);
+        const struct step_drafts step = {&order.at[first], end - first};
+        if (end < order.count || !follow_step(step, before)) {
+            number_step(catalog, step, &sends);
+        }
+        before = step;
     }
     VECTOR_FREE(&sends);
     VECTOR_FREE(&order);

@@ -10,6 +10,7 @@
 #include "recognise/rank/item_time.h"
 #include "recognise/rank/labels.h"
 #include "recognise/rank/launches.h"
+#include "recognise/rank/layer_search.h"
 #include "recognise/rank/microbatches.h"
 #include "recognise/rank/phases.h"
 #include "recognise/rank/step_totals.h"
@@ -211,8 +212,9 @@ static void add_items(struct rank *rank, const struct drafts *drafts)
         }
         struct rank_step *step = &rank->steps.at[draft->step];
         int64_t busy_ns = interval_length(time) - intervals_total(&rank->waits, time);
-        VECTOR_PUSH(&rank->items, (struct work_item){draft->work, time.start_ns, time.end_ns,
-                                                     busy_ns, step->number, name, draft->undoes});
+        VECTOR_PUSH(&rank->items,
+                    (struct work_item){draft->work, time.start_ns, time.end_ns, busy_ns,
+                                       step->number, name, draft->undoes, draft->layers});
         if (rests_on_items(rank) && rank->kind != RANK_WORKER) {
             intervals_add(&step->busy, time);
         }
@@ -232,7 +234,7 @@ static void add_device_phases(struct rank *rank, struct step_map *steps)
             if (work.kind != WORK_NONE) {
                 VECTOR_PUSH(&rank->items, (struct work_item){work, span->start_ns, span->end_ns,
                                                              span->end_ns - span->start_ns, step,
-                                                             NAME_EMPTY, UNKNOWN});
+                                                             NAME_EMPTY, .undoes = UNKNOWN});
             }
         }
     }
@@ -334,6 +336,9 @@ static void summarise(struct recognition *recognition)
     }
     if (drafts->count == 0) {
         add_device_phases(rank, &steps);
+    }
+    if (rests_on_items(rank)) {
+        layer_search_drafts(catalog, work_of(recognition), drafts);
     }
     add_items(rank, drafts);
     step_totals_count(catalog, &steps);
