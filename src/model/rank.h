@@ -158,6 +158,7 @@ struct name_total {
     int64_t min_ns;
     int64_t max_ns;
     bool is_kernel; /* so its name may be shortened */
+    bool computes;  /* a kernel that does; known only in a step's own totals */
     bool is_step;   /* a step marker */
 };
 

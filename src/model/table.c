@@ -71,6 +71,19 @@ void table_add_row(struct table *table, const struct cell *cells, const struct r
     VECTOR_PUSH(&table->targets, kept);
 }
 
+void table_add_note(struct table *table, const char *text)
+{
+    while (table->notes.count < table_row_count(table)) {
+        VECTOR_PUSH(&table->notes, NULL);
+    }
+    VECTOR_LAST(&table->notes) = keep_text(table, text);
+}
+
+const char *table_note(const struct table *table, size_t row)
+{
+    return row < table->notes.count ? table->notes.at[row] : NULL;
+}
+
 size_t table_row_count(const struct table *table)
 {
     return table->targets.count;
@@ -102,6 +115,7 @@ void table_free(struct table *table)
     VECTOR_FREE(&table->columns);
     VECTOR_FREE(&table->cells);
     VECTOR_FREE(&table->targets);
+    VECTOR_FREE(&table->notes);
     arena_free(&table->arena);
     *table = (struct table){0};
 }

@@ -15,6 +15,7 @@ enum column_type {
     COLUMN_FLAG,
     COLUMN_SHARE, /* a fraction; this and those below are reals */
     COLUMN_REAL,
+    COLUMN_BAR,  /* a fraction, which people see as a bar */
     COLUMN_HEAT, /* a ratio around 1, shaded where colour allows */
 };
 
@@ -25,7 +26,8 @@ enum column_type {
 /* JSON and CSV hold every column; people see fewer. */
 enum column_shown {
     SHOWN_ALWAYS,
-    SHOWN_IF_USED, /* unless every cell is null, zero or empty */
+    SHOWN_IF_USED,  /* unless every cell is null, zero or empty */
+    SHOWN_IF_KNOWN, /* unless every cell is null */
     SHOWN_NEVER,
 };
 
@@ -63,6 +65,7 @@ struct table {
     VECTOR(struct column) columns;
     VECTOR(struct cell) cells; /* row by row */
     VECTOR(struct row_target) targets;
+    VECTOR(const char *) notes; /* by row; may be fewer */
     struct arena arena;
 };
 
@@ -88,6 +91,12 @@ void table_add_column(struct table *table, struct column column);
 
 /* Appends one cell for each column. `target` may be NULL. */
 void table_add_row(struct table *table, const struct cell *cells, const struct row_target *target);
+
+/* Gives the last row sentences, which people see wrapped below it. */
+void table_add_note(struct table *table, const char *text);
+
+/* NULL if the row has none. */
+const char *table_note(const struct table *table, size_t row);
 
 size_t table_row_count(const struct table *table);
 const struct cell *table_cell(const struct table *table, size_t row, size_t column);

@@ -1,13 +1,18 @@
 #include "report/grid.h"
 
+#include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 /* Text is never cut shorter than this to make room. */
 enum { NARROWEST_TEXT_COLUMNS = 16 };
+
+/* A whole bar. */
+enum { BAR_COLUMNS = 20 };
 
 static struct quantity_text format_number(enum column_type type, const struct cell *cell)
 {
@@ -63,8 +68,10 @@ static bool is_used(const struct column *column, const struct cell *cell)
 static bool is_shown(const struct table *table, size_t index)
 {
     const struct column *column = &table->columns.at[index];
-    for (size_t row = 0; column->shown == SHOWN_IF_USED && row < table_row_count(table); row++) {
-        if (is_used(column, table_cell(table, row, index))) {
+    const bool depends = column->shown == SHOWN_IF_USED || column->shown == SHOWN_IF_KNOWN;
+    for (size_t row = 0; depends && row < table_row_count(table); row++) {
+        const struct cell *cell = table_cell(table, row, index);
+        if (column->shown == SHOWN_IF_KNOWN ? cell->known : is_used(column, cell)) {
             return true;
         }
     }
@@ -73,6 +80,9 @@ static bool is_shown(const struct table *table, size_t index)
 
 static size_t natural_width(const struct table *table, size_t index, bool ascii)
 {
+    if (table->columns.at[index].type == COLUMN_BAR) {
+        return BAR_COLUMNS;
+    }
     size_t width = text_width(table->columns.at[index].title, ascii);
     for (size_t row = 0; row < table_row_count(table); row++) {
         struct quantity_text scratch;
@@ -129,6 +139,12 @@ struct grid grid_fit(const struct table *table, size_t most_columns, bool ascii)
     }
     place_columns(&grid);
     if (most_columns > 0) {
+        /* A last column without a title only illustrates the others. */
+        while (grid.width > most_columns && grid.columns.count > 1 &&
+               table->columns.at[VECTOR_LAST(&grid.columns).index].title[0] == '\0') {
+            grid.columns.count--;
+            place_columns(&grid);
+        }
         narrow_text(&grid, most_columns);
     }
     if (most_columns > 0 && grid.width > most_columns &&
@@ -157,9 +173,27 @@ static void add_field(struct buffer *out, const struct grid *grid, const struct 
     buffer_repeat(out, " ", column->width - used);
 }
 
+static void add_bar(struct buffer *out, double share, size_t width, bool ascii)
+{
+    static const char *const eighths[] = {" ",      "\u258f", "\u258e", "\u258d", "\u258c",
+                                          "\u258b", "\u258a", "\u2589", "\u2588"};
+    const size_t whole = COUNT_OF(eighths) - 1;
+    size_t left = (size_t)lround(fmin(fmax(share, 0), 1) * (double)(width * whole));
+    for (size_t i = 0; i < width; i++) {
+        const size_t here = left < whole ? left : whole;
+        buffer_add_text(out, !ascii ? eighths[here] : here >= whole / 2 ? "#" : " ");
+        left -= here;
+    }
+}
+
 void grid_add_cell(struct buffer *out, const struct grid *grid, size_t row, size_t shown_column)
 {
     const struct grid_column *column = &grid->columns.at[shown_column];
+    const struct cell *cell = table_cell(grid->table, row, column->index);
+    if (grid->table->columns.at[column->index].type == COLUMN_BAR && cell->known) {
+        add_bar(out, cell->real, column->width, grid->ascii);
+        return;
+    }
     struct quantity_text scratch;
     add_field(out, grid, column, format_cell(grid->table, row, column->index, &scratch));
 }

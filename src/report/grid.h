@@ -6,6 +6,7 @@
 #include "model/table.h"
 
 #define GRID_GAP_COLUMNS 2
+#define GRID_NOTE_INDENT_COLUMNS 4
 
 struct grid_column {
     size_t index; /* in the table */

@@ -23,13 +23,15 @@ static void put_line(FILE *stream, struct buffer *line, bool bold)
 }
 
 static void put_sentence(FILE *stream, const char *text, const struct report_style *style,
-                         bool bold)
+                         size_t indent, bool bold)
 {
+    const size_t columns = style->columns > 2 * indent ? style->columns - indent : style->columns;
     struct buffer safe = {0};
     struct buffer line = {0};
     text_add_safe(&safe, text, style->ascii);
     for (const char *at = buffer_text(&safe); *at != '\0';) {
-        const char *const next = text_next_line(at, style->columns > 0 ? style->columns : SIZE_MAX);
+        const char *const next = text_next_line(at, columns > 0 ? columns : SIZE_MAX);
+        buffer_repeat(&line, " ", style->columns > 0 ? style->columns - columns : indent);
         buffer_add(&line, at, (size_t)(next - at));
         put_line(stream, &line, bold && style->colour);
         at = next;
@@ -105,7 +107,7 @@ static struct block fit_block(const struct grid *grid, size_t first, size_t most
 static void put_table(FILE *stream, const struct table *table, const struct report_style *style)
 {
     if (table->title != NULL) {
-        put_sentence(stream, table->title, style, false);
+        put_sentence(stream, table->title, style, 0, false);
     }
     struct grid grid = grid_fit(table, style->columns, style->ascii);
     struct block block = {.end = 1};
@@ -115,6 +117,10 @@ static void put_table(FILE *stream, const struct table *table, const struct repo
         put_heading(stream, &block, style->colour);
         for (size_t row = 0; row < table_row_count(table); row++) {
             put_row(stream, &block, row, style->colour);
+            if (block.end == grid.columns.count && table_note(table, row) != NULL) {
+                put_sentence(stream, table_note(table, row), style, GRID_NOTE_INDENT_COLUMNS,
+                             false);
+            }
         }
     } while (block.end < grid.columns.count);
     grid_free(&grid);
@@ -123,7 +129,7 @@ static void put_table(FILE *stream, const struct table *table, const struct repo
 void report_text(FILE *stream, const struct answer *answer, const struct report_style *style)
 {
     for (size_t i = 0; i < answer->lines.count; i++) {
-        put_sentence(stream, answer->lines.at[i], style, i == 0);
+        put_sentence(stream, answer->lines.at[i], style, 0, i == 0);
     }
     bool first = answer->lines.count == 0;
     for (size_t i = 0; i < answer->tables.count; i++) {

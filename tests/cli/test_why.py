@@ -91,8 +91,9 @@ class Why(harness.Case):
         report = self.why(run)
         self.assertEqual(report["summary"]["window_ns"], 33 * MS)
         self.assertIn("1 step left out; step 0 cannot be replayed", " ".join(report["notes"]))
-        done = self.rankline("why", run, "--step", 0, status=1)
-        self.assertIn("lack their input", done.stderr)
+        report = self.why(run, "--step", 0)
+        self.assertIn("lack their input", " ".join(report["notes"]))
+        self.assertIn("rank 0 is the busiest", report["summary"]["message"])
 
     def test_a_replica_may_be_loaded_in_part(self):
         report = self.why(write_run(self), "--ranks", "0,3,4,7")
@@ -104,16 +105,26 @@ class Why(harness.Case):
             self.assertRegex(done.stderr, "stages 1-2 of 4 are missing")
             self.assertEqual(done.stdout, "")
 
-    def test_work_without_numbers_is_refused_not_guessed(self):
-        for path in recorded("interleaved").iterdir():
+    def without_labels(self, run):
+        for path in recorded(run).iterdir():
             trace = json.loads(gzip.decompress(path.read_bytes()))
             trace["traceEvents"] = [event for event in trace["traceEvents"]
                                     if not event.get("name", "").startswith("PP:")]
             self.write(f"bare/{path.stem}", trace)
-        for command in ("why", "whatif"):
-            done = self.rankline(command, self.scratch / "bare", status=1)
-            self.assertRegex(done.stderr, "has no (stage|microbatch) numbers")
-        self.assertIsNone(self.report("stats", self.scratch / "bare")["summary"]["schedule"])
+        return self.scratch / "bare"
+
+    def test_an_interleaved_run_needs_no_labels(self):
+        report = self.why(self.without_labels("interleaved"))
+        self.assert_blames(report, "schedule", None, None)
+        self.assertIn("interleaved 1F1B and 8 microbatches", report["summary"]["message"])
+
+    def test_work_without_numbers_gives_what_is_known_and_no_guess(self):
+        bare = self.without_labels("dualpipev")
+        report = self.why(bare)
+        self.assertRegex(" ".join(report["notes"]), "not parted into causes")
+        self.assertIn("is the busiest", report["summary"]["message"])
+        self.assertEqual({row["rank"] for row in report["account"]}, {0, 1, 2, 3})
+        self.assertIsNone(self.report("stats", bare)["summary"]["schedule"])
 
     def test_work_without_length_keeps_its_place_in_the_order(self):
         for costs in (("--weight-grad", "2ms"), ("--weight-grad", "0"), ("--forward", "0")):

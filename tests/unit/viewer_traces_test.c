@@ -32,7 +32,11 @@ TEST(a_pane_shows_what_the_report_says_of_the_step_in_view)
         struct buffer row = {0};
         assert_true(analyses[i](viewer_state(viewing.viewer)->navigator.shown->job, &question,
                                 &answer, &error));
-        struct grid grid = grid_fit(answer.tables.at[0], 238, true);
+        size_t shown = 0;
+        while (answer.tables.at[shown]->audience == TABLE_FOR_PROGRAMS) {
+            shown++;
+        }
+        struct grid grid = grid_fit(answer.tables.at[shown], 238, true);
         for (size_t column = 0; column < grid.columns.count; column++) {
             buffer_repeat(&row, " ", grid.columns.at[column].left - row.length);
             grid_add_cell(&row, &grid, 0, column);

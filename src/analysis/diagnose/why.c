@@ -1,228 +1,432 @@
-/* What causes a pipeline's bubble, in sentences. */
-#include "analysis/diagnose/why.h"
-
+/* Where a job's time goes and what costs most: the order of the searches, and the report. */
+#include "analysis/diagnose/findings.h"
+#include "analysis/diagnose/why_tables.h"
 #include "analysis/replay/replay.h"
 #include "analysis/replay/schedule_match.h"
-#include "base/buffer.h"
-#include "base/quantity.h"
+#include "base/memory.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-struct story {
+/* A pipeline's steps with their ladder, or any job's without. */
+struct study {
+    struct diagnosis diagnosis;
+    struct ladder ladder;
+    bool is_replayed;
+    struct error obstacle; /* why a pipeline is not */
+};
+
+struct why {
     const struct job *job;
-    const struct ladder *ladder;
-    struct measure measure;
-    struct schedule_match match;
-    struct buffer line;
+    bool has_stages;
+    struct study all;    /* the totals are of every chosen step */
+    struct study later;  /* without an unusual first one */
+    struct study *found; /* the one that has the findings */
     struct answer *answer;
 };
 
-static int32_t rank_number(const struct story *story, int32_t rank_index)
+static void open_study(struct study *study, const struct why *why, struct question question,
+                       struct problems *notes)
 {
-    return story->job->ranks.at[rank_index]->place.rank;
-}
-
-static void add_ratio(struct buffer *line, double ratio)
-{
-    if (isfinite(ratio)) {
-        buffer_format(line, "%.*f times as long as", ratio < 1.25 ? 2 : 1, ratio);
-    } else {
-        buffer_add_text(line, "far longer than");
-    }
-}
-
-static void add_cost(struct story *story, enum cause cause)
-{
-    const struct ladder *ladder = story->ladder;
-    buffer_format(&story->line, ", which costs %s of each step (%s of %s)%s.",
-                  quantity_share(ladder_share(ladder, cause)).text,
-                  quantity_time(ladder->cause_ns[cause] / ladder->steps).text,
-                  quantity_time(ladder->window_ns / ladder->steps).text, job_caveat(story->job));
-}
-
-static void add_last_arrival(struct story *story, const struct culprit *culprit)
-{
-    if (culprit->arrives_last) {
-        buffer_format(&story->line,
-                      " Of its tensor-parallel peers, rank %d arrives last at their collectives.",
-                      rank_number(story, culprit->rank_index));
-    }
-}
-
-/* Names the runner-up if it is at least half as far above the average. */
-static void add_second_heaviest(struct story *story, const struct culprit *culprit)
-{
-    const struct durations *durations = &story->ladder->durations;
-    const struct stage_durations *second = NULL;
-    double heaviest = 1;
-    for (size_t i = 0; i < durations->stages.count; i++) {
-        const struct stage_durations *stage = &durations->stages.at[i];
-        if (stage->stage == culprit->stage) {
-            heaviest = stage->weight;
-        } else if (second == NULL || stage->weight > second->weight) {
-            second = stage;
-        }
-    }
-    if (second != NULL && second->weight > 1 && second->weight - 1 >= (heaviest - 1) / 2) {
-        buffer_format(&story->line, " Stage %d is heavy too.", second->stage);
-    }
-}
-
-static void tell_imbalance(struct story *story, const struct culprit *culprit)
-{
-    struct buffer *line = &story->line;
-    buffer_format(line, "Stage %d", culprit->stage);
-    if (culprit->rank_index != UNKNOWN) {
-        buffer_format(line, ", on rank %d,", rank_number(story, culprit->rank_index));
-    } else if (culprit->pp_rank != UNKNOWN && culprit->pp_rank != culprit->stage) {
-        buffer_format(line, ", on pipeline rank %d,", culprit->pp_rank);
-    }
-    buffer_add_text(line, " takes ");
-    add_ratio(line, culprit->ratio);
-    buffer_add_text(line, " the others");
-    add_cost(story, CAUSE_STAGE_IMBALANCE);
-    add_second_heaviest(story, culprit);
-    add_last_arrival(story, culprit);
-    if (culprit->rank_index != UNKNOWN && story->job->nature == JOB_MEASURED) {
-        buffer_add_text(line, " With one replica, a slow rank cannot be told from a heavy stage.");
-    }
-}
-
-static void tell_slow_rank(struct story *story, const struct culprit *culprit)
-{
-    struct buffer *line = &story->line;
-    if (culprit->rank_index == UNKNOWN) {
-        buffer_add_text(line, "Ranks differ in how their time divides among the kinds of work");
-        add_cost(story, CAUSE_SLOW_RANK);
+    *study = (struct study){0};
+    const struct scope chosen = question.scope;
+    question.scope.window = WINDOW_WORK;
+    study->diagnosis = diagnosis_make(why->job, &question.scope);
+    if (!why->has_stages) {
         return;
     }
-    const struct rank *rank = story->job->ranks.at[culprit->rank_index];
-    buffer_format(line, "Rank %d", rank->place.rank);
-    if (rank->host != NAME_EMPTY) {
-        buffer_format(line, ", on %s,", names_text(&rank->names, rank->host));
+    if (measure_steps_overlap(&study->diagnosis.measure)) {
+        error_format(&study->obstacle, "its steps overlap, so none can be replayed alone");
+        return;
     }
-    buffer_add_text(line, " takes ");
-    add_ratio(line, culprit->ratio);
-    buffer_format(line, " is typical of stage %d", culprit->pp_rank);
-    add_cost(story, CAUSE_SLOW_RANK);
-    add_last_arrival(story, culprit);
-}
-
-static void tell_unevenness(struct story *story, const struct culprit *culprit)
-{
-    const struct item_ref outlier = story->ladder->outlier;
-    buffer_format(&story->line, "Microbatches are uneven, by %s on average",
-                  quantity_share(story->ladder->spread).text);
-    add_cost(story, CAUSE_UNEVEN_MICROBATCHES);
-    if (outlier.rank != UNKNOWN) {
-        const struct work_item *item = &story->job->ranks.at[outlier.rank]->items.at[outlier.item];
-        buffer_format(&story->line, " At worst, %s on rank %d in step %" PRId64 " takes ",
-                      work_label(&item->work).text, rank_number(story, outlier.rank), item->step);
-        add_ratio(&story->line, culprit->ratio);
-        buffer_add_text(&story->line, " usual.");
+    question.scope = chosen;
+    study->is_replayed = ladder_climb(&study->ladder, why->job, &question, notes, &study->obstacle);
+    if (study->is_replayed && scope_has_range(&chosen)) {
+        diagnosis_free(&study->diagnosis);
+        study->diagnosis = diagnosis_make(why->job, &study->ladder.scope);
     }
 }
 
-static void tell_communication(struct story *story, const struct culprit *culprit)
+static void close_study(struct study *study)
 {
-    buffer_add_text(&story->line, "Work that is ready waits for transfers and launches");
-    add_cost(story, CAUSE_COMMUNICATION);
-    if (culprit->rank_index != UNKNOWN) {
-        buffer_format(&story->line, " Rank %d has %s of the delay on the critical path.",
-                      rank_number(story, culprit->rank_index), quantity_share(culprit->ratio).text);
+    ladder_free(&study->ladder);
+    diagnosis_free(&study->diagnosis);
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+    return COMPARE(((const struct finding *)b)->time_ns, ((const struct finding *)a)->time_ns);
+}
+
+static void search(struct study *study, bool has_stages)
+{
+    struct diagnosis *diagnosis = &study->diagnosis;
+    if (diagnosis->ranks == 0) {
+        return;
     }
+    if (!has_stages) {
+        findings_of_late_ranks(diagnosis);
+    }
+    findings_of_unusual_steps(diagnosis);
+    findings_of_communication(diagnosis, has_stages);
+    if (study->is_replayed) {
+        findings_of_pipeline(diagnosis, &study->ladder);
+    } else {
+        findings_of_parts(diagnosis);
+        (has_stages ? findings_of_busiest : findings_of_jitter)(diagnosis);
+    }
+    VECTOR_SORT(&diagnosis->findings, compare_findings);
 }
 
-static void tell_schedule(struct story *story, const struct culprit *culprit)
+static bool is_schedule(const struct finding *finding)
 {
-    (void)culprit;
-    buffer_format(&story->line, "The schedule is the cause: nothing else costs %.0f%% of a step%s.",
-                  100 * CAUSE_LEAST_SHARE, job_caveat(story->job));
+    return finding->cause == cause_name(CAUSE_SCHEDULE);
 }
 
-static void say_bubble(struct story *story)
+/* Appends a finding's first sentence. */
+static void add_claim(struct buffer *text, const struct diagnosis *diagnosis,
+                      const struct finding *finding)
 {
-    const struct schedule_match *match = &story->match;
-    struct buffer *line = &story->line;
-    buffer_cut(line, 0);
-    if (!isnan(match->bubble)) {
+    const bool each = finding->step == UNKNOWN && diagnosis->measure.steps.count > 1;
+    const double steps = each ? (double)diagnosis->measure.steps.count : 1;
+    buffer_format(
+        text, "%s%s costs %s of %s (%s of %s)%s.", buffer_text(&finding->claim),
+        is_schedule(finding) ? "" : ", which", diagnosis_share(diagnosis, finding->time_ns).text,
+        each ? "each step" : "the time",
+        quantity_time(duration_round(finding->time_ns / steps)).text,
+        quantity_time(duration_round(diagnosis->time_ns / steps)).text, job_caveat(diagnosis->job));
+}
+
+static void say_verdict(const struct why *why)
+{
+    const struct diagnosis *diagnosis = &why->found->diagnosis;
+    struct buffer line = {0};
+    if (diagnosis->findings.count > 0) {
+        add_claim(&line, diagnosis, &diagnosis->findings.at[0]);
+    } else {
+        buffer_format(&line, "Nothing was found that costs %.0f%% of the time",
+                      100 * CAUSE_LEAST_SHARE);
+        if (diagnosis_matters(diagnosis, diagnosis->mean_ns[PART_UNKNOWN])) {
+            buffer_format(&line, ", but the trace does not say what %s goes to",
+                          diagnosis_share(diagnosis, diagnosis->mean_ns[PART_UNKNOWN]).text);
+        } else if (!why->has_stages && diagnosis->time_ns > 0) {
+            buffer_format(&line, "; compute takes %s",
+                          diagnosis_share(diagnosis, diagnosis->mean_ns[PART_COMPUTE]).text);
+        }
+        buffer_format(&line, "%s.", job_caveat(why->job));
+    }
+    answer_say(why->answer, "%s", line.bytes);
+    buffer_free(&line);
+}
+
+static void add_busiest(struct buffer *line, const struct diagnosis *diagnosis)
+{
+    const size_t busiest = measure_busiest_rank(&diagnosis->measure);
+    buffer_format(line, "rank %d is the busiest, at %s of the window",
+                  diagnosis->job->ranks.at[busiest]->place.rank,
+                  quantity_share(1 - diagnosis->measure.ranks.at[busiest].bubble).text);
+}
+
+static void add_pipeline(struct buffer *line, const struct why *why)
+{
+    const struct diagnosis *diagnosis = &why->found->diagnosis;
+    const struct measure *measure = &why->all.diagnosis.measure;
+    const bool typical =
+        measure->typical_steps < measure->steps.count && !isnan(measure->typical_bubble);
+    buffer_format(line, "The bubble is %s of %s window",
+                  quantity_share(typical ? measure->typical_bubble : measure->bubble).text,
+                  typical ? "a typical" : "the");
+    if (!why->found->is_replayed) {
+        buffer_add_text(line, ", and ");
+        add_busiest(line, diagnosis);
+        buffer_add_text(line, ".");
+        problems_note(&why->answer->problems, "the bubble is not parted into causes: %s",
+                      why->found->obstacle.message);
+        return;
+    }
+    const struct schedule_match match = schedule_match_job(why->job, &why->found->ladder.scope);
+    bool has_finding = false;
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        has_finding |= is_schedule(&diagnosis->findings.at[i]);
+    }
+    if (has_finding && !isnan(match.bubble)) {
+        buffer_format(line, ", with %s%s%d microbatch%s",
+                      match.schedule != NULL ? match.schedule->title : "",
+                      match.schedule != NULL ? " and " : "", match.microbatches,
+                      match.microbatches == 1 ? "" : "es");
+    } else if (!isnan(match.bubble)) {
         buffer_format(line, "; the schedule alone (%s%s%d microbatch%s) gives %s",
-                      match->schedule != NULL ? match->schedule->title : "",
-                      match->schedule != NULL ? ", " : "", match->microbatches,
-                      match->microbatches == 1 ? "" : "es", quantity_share(match->bubble).text);
+                      match.schedule != NULL ? match.schedule->title : "",
+                      match.schedule != NULL ? ", " : "", match.microbatches,
+                      match.microbatches == 1 ? "" : "es", quantity_share(match.bubble).text);
     }
-    answer_say(story->answer, "The bubble is %s%s.", quantity_share(story->measure.bubble).text,
-               buffer_text(line));
+    buffer_add_text(line, ".");
 }
 
-static void tell(struct story *story, enum cause cause)
+/* Says what was seen in place of a pipeline, and what the trace cannot tell. */
+static void add_no_pipeline(struct buffer *line, const struct job *job)
 {
-    static void (*const tellers[CAUSE_COUNT])(struct story *, const struct culprit *) = {
-        [CAUSE_SCHEDULE] = tell_schedule,           [CAUSE_STAGE_IMBALANCE] = tell_imbalance,
-        [CAUSE_SLOW_RANK] = tell_slow_rank,         [CAUSE_UNEVEN_MICROBATCHES] = tell_unevenness,
-        [CAUSE_COMMUNICATION] = tell_communication,
-    };
-    buffer_cut(&story->line, 0);
-    tellers[cause](story, &story->ladder->culprits[cause]);
-    answer_say(story->answer, "%s", story->line.bytes);
-}
-
-/* The main cause, any other that is worth naming, and the schedule's part. */
-static void tell_causes(struct story *story)
-{
-    const struct ladder *ladder = story->ladder;
-    tell(story, ladder->cause);
-    for (enum cause cause = CAUSE_SCHEDULE + 1; cause < CAUSE_COUNT; cause++) {
-        if (cause != ladder->cause && ladder_share(ladder, cause) >= CAUSE_LEAST_SHARE) {
-            tell(story, cause);
+    bool has_transfers = false;
+    bool is_understood = false;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        is_understood |= rank->account.basis != ACCOUNT_OF_BUSY_TIME || rank->calls.count > 0 ||
+                         rank->items.count > 0 || rank->optimizer.count > 0 || rank->has_summary;
+        for (size_t j = 0; j < rank->steps.count; j++) {
+            is_understood |= rank->steps.at[j].sites.count > 0;
+        }
+        for (size_t j = 0; j < rank->calls.count && !has_transfers; j++) {
+            has_transfers = call_kind_is_transfer(rank->calls.at[j].kind);
         }
     }
-    say_bubble(story);
-    if (ladder->slowdown >= 1 + CAUSE_LEAST_SHARE) {
-        answer_say(story->answer, "A step takes %.2f times as long as it would with all work even.",
-                   ladder->slowdown);
+    if (job->ranks.at[0]->kind == RANK_WORKER) {
+        buffer_add_text(line, "The tasks name no pipeline stages.");
+    } else if (!is_understood) {
+        buffer_add_text(line,
+                        "The names in this trace were not understood, so no pipeline was "
+                        "recognised and any span counts as compute; --rule says what they mean.");
+    } else if (has_transfers) {
+        buffer_add_text(
+            line, "The trace has sends and receives, but no pipeline was recognised; if it is one, "
+                  "label its forwards and backwards, or name the labels with --rule.");
+    } else {
+        buffer_add_text(
+            line,
+            "The trace has no sends or receives between stages, so no pipeline was recognised.");
     }
 }
 
-static void explain(const struct job *job, const struct ladder *ladder, struct answer *answer)
+static void say_missing_ranks(const struct why *why)
 {
-    struct story story = {job, ladder, measure_job(job, &ladder->scope),
-                          schedule_match_job(job, &ladder->scope), .answer = answer};
-    const struct verdict verdict = {
-        .cause = cause_name(ladder->cause),
-        .culprit = ladder->culprits[ladder->cause],
-        .slowdown = ladder->slowdown,
-        .window_ns = ladder->window_ns,
-        .worst_step = ladder->worst_step,
-    };
-    tell_causes(&story);
-    why_say_worst_step(answer, ladder->worst_step, interval_length(ladder->worst_window),
-                       ladder->window_ns, ladder->steps);
-    why_say_outside(answer, &story.measure);
-    why_put_summary(answer, job, &story.measure, &verdict);
-    struct table *table = why_add_causes(answer);
-    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
-        why_add_cause(table, cause_name(cause), cause_meaning(cause), ladder->cause_ns[cause],
-                      ladder->window_ns, ladder->steps, ladder->culprits[cause].rank_index);
+    enum { MOST_RANGES = 4 };
+    const struct job *job = why->job;
+    struct buffer list = {0};
+    size_t ranges = 0;
+    int64_t missing = 0;
+    int64_t next = 0;
+    for (size_t i = 0; i <= job->ranks.count && next < job->world_size; i++) {
+        const int64_t loaded = i < job->ranks.count
+                                   ? quantity_min(job->ranks.at[i]->place.rank, job->world_size)
+                                   : job->world_size;
+        missing += quantity_max(loaded - next, 0);
+        if (loaded > next && ranges++ < MOST_RANGES) {
+            buffer_format(&list, "%s%" PRId64, ranges > 1 ? ", " : "", next);
+            if (loaded - 1 > next) {
+                buffer_format(&list, "-%" PRId64, loaded - 1);
+            }
+        }
+        next = quantity_max(next, loaded + 1);
     }
-    why_add_heat(answer, job, &ladder->durations);
-    why_add_account(answer, job, &ladder->scope);
-    buffer_free(&story.line);
-    measure_free(&story.measure);
+    if (missing > 0) {
+        answer_say(
+            why->answer, "Rank%s %s%s of %d %s missing, so a cause that lies there cannot be seen.",
+            text_plural((size_t)missing), list.bytes, ranges > MOST_RANGES ? " and more" : "",
+            job->world_size, missing > 1 ? "are" : "is");
+    }
+    buffer_free(&list);
+}
+
+static void say_limits(const struct why *why)
+{
+    const struct measure *measure = &why->all.diagnosis.measure;
+    if (why->found != &why->all) {
+        answer_say(
+            why->answer,
+            "Step %" PRId64
+            " takes %s and is left out, as start-up or a recording begun late; --step %" PRId64
+            " explains it.",
+            measure->steps.at[0].number, quantity_time(measure->steps.at[0].iteration_ns).text,
+            measure->steps.at[0].number);
+    }
+    say_missing_ranks(why);
+    const struct rank *rank = why->job->ranks.at[0];
+    if (rank->has_summary && rank->account.basis == ACCOUNT_OF_BUSY_TIME &&
+        why->job->nature == JOB_MEASURED) {
+        problems_note(
+            &why->answer->problems,
+            "the export holds no kernels or operators, so its busy time counts as compute");
+    } else if (rank->timing == TIMING_LAUNCHES) {
+        problems_note(
+            &why->answer->problems,
+            "the trace has no GPU activity, so compute is only the host's launching of it");
+    }
+}
+
+static struct cell rank_cell(const struct job *job, int32_t rank_index)
+{
+    return cell_if_known(rank_index != UNKNOWN ? job->ranks.at[rank_index]->place.rank : UNKNOWN);
+}
+
+static void add_message(struct buffer *text, const struct diagnosis *diagnosis,
+                        const struct finding *finding)
+{
+    add_claim(text, diagnosis, finding);
+    buffer_format(text, "%s %s", buffer_text(&finding->evidence), finding->advice);
+}
+
+static void add_findings(const struct why *why)
+{
+    static const struct column columns[] = {
+        {"cause", "finding", COLUMN_TEXT, SHOWN_ALWAYS},
+        {"rank", "rank", COLUMN_NUMBER, SHOWN_IF_KNOWN},
+        {"stage", "stage", COLUMN_NUMBER, SHOWN_IF_KNOWN},
+        {"step", "step", COLUMN_NUMBER, SHOWN_IF_KNOWN},
+        {"name", "name", COLUMN_TEXT, SHOWN_NEVER},
+        {"time_ns", "time", COLUMN_TIME, SHOWN_NEVER},
+        {"share", "cost", COLUMN_SHARE, SHOWN_ALWAYS},
+        {"message", "message", COLUMN_TEXT, SHOWN_NEVER},
+    };
+    const struct diagnosis *diagnosis = &why->found->diagnosis;
+    struct table *table =
+        answer_add_table(why->answer, "findings", NULL, columns, COUNT_OF(columns));
+    const bool stages_are_ranks = !measure_is_interleaved(why->job);
+    struct buffer message = {0};
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        const struct finding *finding = &diagnosis->findings.at[i];
+        buffer_cut(&message, 0);
+        add_claim(&message, diagnosis, finding);
+        /* The first one's claim is the verdict, which people have just read. */
+        const size_t read = i == 0 ? message.length + 1 : 0;
+        buffer_cut(&message, 0);
+        add_message(&message, diagnosis, finding);
+        const struct cell cells[COUNT_OF(columns)] = {
+            cell_text(finding->cause),
+            rank_cell(why->job, finding->culprit.rank_index),
+            cell_if_known(stages_are_ranks && finding->culprit.stage == UNKNOWN
+                              ? finding->culprit.pp_rank
+                              : finding->culprit.stage),
+            cell_if_known(finding->step),
+            cell_text(finding->name),
+            cell_integer(duration_round(finding->time_ns)),
+            cell_real(finding->time_ns / diagnosis->time_ns),
+            cell_text(message.bytes),
+        };
+        table_add_row(table, cells,
+                      &(struct row_target){finding->place_rank, finding->place, finding->name});
+        table_add_note(table, message.bytes + read);
+    }
+    buffer_free(&message);
+}
+
+static void put_summary(const struct why *why, const char *context)
+{
+    const struct diagnosis *diagnosis = &why->found->diagnosis;
+    const struct measure *measure = &why->all.diagnosis.measure;
+    const struct ladder *ladder = why->all.is_replayed ? &why->all.ladder : NULL;
+    const struct finding none = {.culprit = CULPRIT_NONE};
+    const struct finding *first =
+        diagnosis->findings.count > 0 ? &diagnosis->findings.at[0] : &none;
+    const struct step_measure *worst = &measure->steps.at[0];
+    for (size_t i = 1; i < measure->steps.count; i++) {
+        worst = measure->steps.at[i].window_ns > worst->window_ns ? &measure->steps.at[i] : worst;
+    }
+    struct answer *answer = why->answer;
+    struct buffer message = {0};
+    if (first != &none) {
+        add_message(&message, diagnosis, first);
+    } else {
+        buffer_add_text(&message, answer->lines.at[0]);
+    }
+    buffer_format(&message, " %s", context);
+    answer_put(answer, "cause", COLUMN_TEXT, cell_text(first->cause));
+    answer_put(answer, "rank", COLUMN_NUMBER, rank_cell(why->job, first->culprit.rank_index));
+    answer_put(answer, "pp_rank", COLUMN_NUMBER, cell_if_known(first->culprit.pp_rank));
+    answer_put(answer, "stage", COLUMN_NUMBER, cell_if_known(first->culprit.stage));
+    answer_put(answer, "slowdown", COLUMN_REAL, cell_real(ladder != NULL ? ladder->slowdown : NAN));
+    answer_put(answer, "message", COLUMN_TEXT, cell_text(message.bytes));
+    answer_put(answer, "worst_step", COLUMN_NUMBER, cell_integer(worst->number));
+    answer_put(answer, "busy_from", COLUMN_TEXT, cell_text(busy_source_name(why->job->busy_from)));
+    answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure->bubble));
+    answer_put(answer, "window_ns", COLUMN_TIME,
+               cell_integer(ladder != NULL ? ladder->window_ns : measure->window_ns));
+    answer_put(answer, "between_ns", COLUMN_TIME, cell_if_known(measure->between_ns));
+    answer_put(answer, "exposed_collective_ns", COLUMN_TIME, cell_integer(measure->exposed_ns));
+    answer_put(answer, "name", COLUMN_TEXT, cell_text(first->name));
+    buffer_free(&message);
+}
+
+static void report(struct why *why, struct question question)
+{
+    const struct measure *measure = &why->all.diagnosis.measure;
+    why->found = &why->all;
+    if (measure->steps.count > 1 && measure->steps.at[0].unusual &&
+        measure->steps.at[0].number == why->job->steps.at[0]) {
+        question.scope.first_step = measure->steps.at[1].number;
+        open_study(&why->later, why, question, NULL);
+        why->found = &why->later;
+    }
+    search(why->found, why->has_stages);
+    say_verdict(why);
+    struct buffer context = {0};
+    if (why->has_stages) {
+        add_pipeline(&context, why);
+    } else {
+        add_no_pipeline(&context, why->job);
+    }
+    answer_say(why->answer, "%s", context.bytes);
+    say_limits(why);
+    put_summary(why, context.bytes);
+    buffer_free(&context);
+    why_tables_add_totals(why->answer, &why->all.diagnosis,
+                          why->all.is_replayed ? &why->all.ladder : NULL);
+    why_tables_add_parts(why->answer, &why->found->diagnosis);
+    add_findings(why);
+    if (why->found->is_replayed) {
+        why_tables_add_heat(why->answer, why->job, &why->found->ladder.durations);
+    }
+    if (why->found != &why->all) {
+        close_study(&why->later);
+    }
+}
+
+/* A missing stage makes every window too short, so no cost can be trusted. That is a failure, as
+ * it is to --max-bubble, but the message holds what the loaded ranks show. */
+static bool refuse_incomplete(const struct diagnosis *diagnosis, struct error *error)
+{
+    struct buffer text = {0};
+    job_describe_missing_stages(&text, diagnosis->job);
+    buffer_add_text(&text, ", and finding causes takes a rank of every stage. Of those loaded, ");
+    add_busiest(&text, diagnosis);
+    const char *separator = "; their time goes to ";
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        if (diagnosis_matters(diagnosis, diagnosis->mean_ns[part])) {
+            buffer_format(&text, "%s%s %s", separator, part_name(part),
+                          diagnosis_share(diagnosis, diagnosis->mean_ns[part]).text);
+            separator = ", ";
+        }
+    }
+    error_format(error, "%s: %s", diagnosis->job->title, text.bytes);
+    buffer_free(&text);
+    return false;
 }
 
 bool why_answer(const struct job *job, const struct question *question, struct answer *answer,
                 struct error *error)
 {
-    if (!replay_applies(job)) {
-        return why_without_pipeline(job, question, answer, error);
+    if (!measure_check_scope(job, &question->scope, error)) {
+        return false;
     }
-    struct ladder ladder;
-    const bool climbed = ladder_climb(&ladder, job, question, &answer->problems, error);
-    if (climbed) {
-        explain(job, &ladder, answer);
+    if (job->busy_from == BUSY_NONE) {
+        return error_set(error, "%s: nothing here has a duration, so there is no time to explain",
+                         job->title);
     }
-    ladder_free(&ladder);
-    return climbed;
+    struct why why = {job, replay_applies(job), .answer = answer};
+    open_study(&why.all, &why, *question, &answer->problems);
+    bool answered = false;
+    if (progress_cancelled(question->progress)) {
+        error_format(error, "cancelled");
+    } else if (why.all.diagnosis.measure.window_ns == 0) {
+        error_format(error, "%s: no work falls in the chosen part", job->title);
+    } else if (!job->complete) {
+        refuse_incomplete(&why.all.diagnosis, error);
+    } else {
+        if (!why.all.is_replayed && question->scope.window != WINDOW_WORK) {
+            problems_note(&answer->problems, "causes are shares of each step's window of work");
+        }
+        report(&why, *question);
+        answered = true;
+    }
+    close_study(&why.all);
+    return answered;
 }

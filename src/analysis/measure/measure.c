@@ -121,12 +121,16 @@ static void add_window(struct rank_measure *sum, const struct rank_measure *part
     sum->exposed_wait_ns = quantity_add(sum->exposed_wait_ns, part->exposed_wait_ns);
 }
 
-/* A rank that only has spans may do little but communicate, so its calls are work too. */
+/* A rank that only has spans may do little but communicate, so its calls are work too. A plain
+ * process may also have spans that say it waits. */
 static struct interval busy_extent(const struct job *job, const struct rank *rank,
                                    const struct rank_step *step)
 {
     struct interval extent = intervals_extent(&step->busy, INTERVAL_EVERYTHING);
-    if (rank->busy_from == BUSY_SPANS && rank->kind != RANK_WORKER) {
+    if (rank->busy_from == BUSY_SPANS && rank->kind == RANK_PROCESS &&
+        rank->account.basis == ACCOUNT_OF_BUSY_TIME) {
+        extent = interval_cover(extent, step->extent);
+    } else if (rank->busy_from == BUSY_SPANS && rank->kind != RANK_WORKER) {
         size_t i = 0;
         BISECT(i, rank->calls.count, rank->calls.at[i].posted_ns < step->extent.start_ns);
         for (; i < rank->calls.count && rank->calls.at[i].posted_ns < step->extent.end_ns; i++) {
@@ -527,6 +531,34 @@ int64_t measure_mean_iteration(const struct measure *measure)
     window_ns.sum -= (double)measure->overlap_ns;
     return measure_steps_overlap(measure) ? mean_ns(&to_next_ns)
                                           : quantity_add(mean_ns(&window_ns), mean_ns(&beyond_ns));
+}
+
+size_t measure_busiest_rank(const struct measure *measure)
+{
+    size_t busiest = 0;
+    for (size_t i = 1; i < measure->ranks.count; i++) {
+        const double least = measure->ranks.at[busiest].bubble;
+        busiest = measure->ranks.at[i].bubble < least || isnan(least) ? i : busiest;
+    }
+    return busiest;
+}
+
+bool measure_is_interleaved(const struct job *job)
+{
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        for (size_t j = 0; j < rank->items.count; j++) {
+            if (known_to_differ(rank->items.at[j].work.stage, rank->place.pp_rank)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+const char *measure_stage_word(const struct job *job)
+{
+    return measure_is_interleaved(job) ? "pipeline rank" : "stage";
 }
 
 bool measure_check_scope(const struct job *job, const struct scope *scope, struct error *error)

@@ -60,6 +60,13 @@ int64_t measure_mean_iteration(const struct measure *measure);
 /* Whether steps run at once, as an inference server's do, so that none can be judged alone. */
 bool measure_steps_overlap(const struct measure *measure);
 
+/* The index of the rank with the least bubble; 0 if none has a window. */
+size_t measure_busiest_rank(const struct measure *measure);
+
+/* Whether a rank holds several stages. Its place is then no "stage", but a "pipeline rank". */
+bool measure_is_interleaved(const struct job *job);
+const char *measure_stage_word(const struct job *job);
+
 /* A step's first to last busy instant over all ranks, or INTERVAL_NOTHING. */
 struct interval measure_step_window(const struct job *job, int64_t number);
 

@@ -10,6 +10,11 @@ static const char *bubble_title(const struct job *job)
     return job_has_pipeline(job) ? "bubble" : "idle";
 }
 
+static const char *stage_title(const struct job *job)
+{
+    return measure_is_interleaved(job) ? "pp" : "stage";
+}
+
 static struct cell time_cell(const struct rank *rank, int64_t time_ns)
 {
     return rank->busy_from != BUSY_NONE ? cell_integer(time_ns) : cell_null();
@@ -23,7 +28,7 @@ static void add_ranks(struct answer *answer, const struct job *job, const struct
     const struct column columns[] = {
         {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
         {"label", "process", COLUMN_TEXT, without_pipeline},
-        {"pp_rank", "stage", COLUMN_NUMBER, SHOWN_IF_USED},
+        {"pp_rank", stage_title(job), COLUMN_NUMBER, SHOWN_IF_USED},
         {"dp_rank", "dp", COLUMN_NUMBER, pipeline ? SHOWN_IF_USED : SHOWN_NEVER},
         {"tp_rank", "tp", COLUMN_NUMBER, SHOWN_IF_USED},
         {"cp_rank", "cp", COLUMN_NUMBER, SHOWN_IF_USED},
@@ -96,8 +101,8 @@ static int compare_members(const void *left, const void *right)
 
 static void add_stages(struct answer *answer, const struct job *job, const struct measure *measure)
 {
-    static const struct column columns[] = {
-        {"pp_rank", "stage", COLUMN_NUMBER, SHOWN_ALWAYS},
+    const struct column columns[] = {
+        {"pp_rank", stage_title(job), COLUMN_NUMBER, SHOWN_ALWAYS},
         {"ranks", "ranks", COLUMN_COUNT, SHOWN_ALWAYS},
         {"bubble", "bubble", COLUMN_SHARE, SHOWN_ALWAYS},
         {"min_bubble", "least", COLUMN_SHARE, SHOWN_ALWAYS},

@@ -1,11 +1,14 @@
 #include "analysis/replay/ladder.h"
 
+#include "analysis/measure/evidence.h"
 #include "analysis/replay/arrivals.h"
 #include "analysis/replay/replay.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 
 #include <math.h>
+#include <string.h>
 
 static const struct {
     const char *name;
@@ -33,6 +36,7 @@ struct climb {
     double own_ns;
     double job_mean_ns;
     double busy_ns;
+    double even_work_ns; /* of the mean rank, on the lowest rung */
     double deviation_ns;
     double greatest_excess_ns;
     int64_t *delays_ns; /* on the critical path, by the rank that was held up */
@@ -65,6 +69,9 @@ static void follow_delays(struct climb *climb)
     for (uint32_t task = replay_last_task(replay); task != TASK_NONE; task = delays[task].after) {
         int64_t *total_ns = &climb->delays_ns[replay->graph.tasks.at[task].worker];
         *total_ns = quantity_add(*total_ns, quantity_max(delays[task].delay_ns, 0));
+        VECTOR_PUSH(&climb->ladder->path,
+                    (struct path_item){replay->items.at[task], delays[task].delay_ns,
+                                       delays[task].after == TASK_NONE});
     }
     free(delays);
 }
@@ -73,6 +80,17 @@ static int64_t replay_at(struct climb *climb, enum duration_level level)
 {
     durations_apply(&climb->ladder->durations, level, &climb->replay.graph);
     return engine_run(&climb->replay.engine, &climb->replay.graph, 0);
+}
+
+static double mean_work(const struct task_graph *graph)
+{
+    double work_ns = 0;
+    double workers = 0;
+    for (size_t i = 0; i < graph->tasks.count; i++) {
+        work_ns += (double)graph->tasks.at[i].duration_ns;
+        workers += i == 0 || graph->tasks.at[i].worker != graph->tasks.at[i - 1].worker;
+    }
+    return work_ns / fmax(workers, 1);
 }
 
 static void climb_step(struct climb *climb)
@@ -87,6 +105,7 @@ static void climb_step(struct climb *climb)
     rungs_ns[CAUSE_SLOW_RANK] = replay_at(climb, DURATION_RANK);
     rungs_ns[CAUSE_STAGE_IMBALANCE] = replay_at(climb, DURATION_STAGE);
     rungs_ns[CAUSE_SCHEDULE] = replay_at(climb, DURATION_EVEN);
+    climb->even_work_ns += mean_work(&replay->graph);
     climb->job_mean_ns += (double)replay_at(climb, DURATION_JOB);
     climb->own_ns += (double)rungs_ns[CAUSE_UNEVEN_MICROBATCHES];
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
@@ -95,10 +114,6 @@ static void climb_step(struct climb *climb)
     }
     ladder->steps++;
     ladder->window_ns = quantity_add(ladder->window_ns, interval_length(replay->window));
-    if (interval_length(replay->window) > interval_length(ladder->worst_window)) {
-        ladder->worst_step = replay->step;
-        ladder->worst_window = replay->window;
-    }
 }
 
 static struct culprit blame_rank(const struct job *job, size_t rank_index)
@@ -216,26 +231,116 @@ static struct culprit find_delayed_rank(const struct job *job, const int64_t *de
     return culprit;
 }
 
+/* The times of some ranks' items, by step and by microbatch. */
+struct item_times {
+    struct map steps; /* these two number the rounds */
+    struct map microbatches;
+    struct rounds by_step;
+    struct rounds by_microbatch;
+    struct rounds of_other_stages; /* by microbatch too */
+};
+
+static uint64_t microbatch_key(const struct work_item *item)
+{
+    return hash_mix(hash_mix(0, (uint64_t)item->step), (uint32_t)item->work.microbatch);
+}
+
+static void add_item_times(struct item_times *times, const struct rank *rank, size_t row,
+                           bool is_replica)
+{
+    for (size_t i = 0; i < rank->items.count; i++) {
+        const struct work_item *item = &rank->items.at[i];
+        const size_t round = map_get(&times->microbatches, microbatch_key(item));
+        if (round == MAP_ABSENT) {
+            continue;
+        }
+        rounds_of(is_replica ? &times->by_microbatch : &times->of_other_stages, row)[round] +=
+            (double)item->busy_ns;
+        rounds_of(&times->by_step, row)[map_get(&times->steps, (uint64_t)item->step)] +=
+            is_replica ? (double)item->busy_ns : 0;
+    }
+}
+
+/* A long microbatch is long on every stage. So a rank is slow if it is so against the other stages
+ * of its own pipeline, microbatch after microbatch, or else against its replicas step after step.
+ */
+static bool is_shown_slow(const struct replay *replay, size_t suspect)
+{
+    const struct job *job = replay->job;
+    const struct rank *rank = job->ranks.at[suspect];
+    struct item_times times = {0};
+    for (size_t i = 0; i < rank->items.count; i++) {
+        if (scope_has_step(&replay->scope, rank->items.at[i].step)) {
+            map_number(&times.steps, (uint64_t)rank->items.at[i].step);
+            map_number(&times.microbatches, microbatch_key(&rank->items.at[i]));
+        }
+    }
+    struct map rows = {0}; /* by pipeline; the suspect's is the first */
+    map_number(&rows, replay->pipelines[suspect]);
+    const bool skips_peers = has_replicas(job, rank);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct place *place = &job->ranks.at[i]->place;
+        if (place->pp_rank == rank->place.pp_rank &&
+            !(skips_peers && rank_are_peers(rank, job->ranks.at[i]))) {
+            map_number(&rows, replay->pipelines[i]);
+        }
+    }
+    times.by_step = rounds_make(rows.count, times.steps.count);
+    times.by_microbatch = rounds_make(rows.count, times.microbatches.count);
+    times.of_other_stages = rounds_make(rows.count, times.microbatches.count);
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const size_t row = map_get(&rows, replay->pipelines[i]);
+        if (row != MAP_ABSENT) {
+            add_item_times(&times, job->ranks.at[i], row,
+                           job->ranks.at[i]->place.pp_rank == rank->place.pp_rank);
+        }
+    }
+    for (size_t i = 0; i < rows.count * times.microbatches.count; i++) {
+        times.by_microbatch.times[i] /= fmax(times.of_other_stages.times[i], 1);
+    }
+    const bool is_slow =
+        evidence_is_slow(&times.by_microbatch, 0) || evidence_is_slow(&times.by_step, 0);
+    free(times.by_step.times);
+    free(times.by_microbatch.times);
+    free(times.of_other_stages.times);
+    map_free(&times.steps);
+    map_free(&times.microbatches);
+    map_free(&rows);
+    return is_slow;
+}
+
 static void conclude(const struct climb *climb)
 {
     struct ladder *ladder = climb->ladder;
     const struct job *job = climb->replay.job;
-    enum cause largest = CAUSE_SCHEDULE + 1;
-    for (enum cause cause = largest; cause < CAUSE_COUNT; cause++) {
-        largest = ladder->cause_ns[cause] > ladder->cause_ns[largest] ? cause : largest;
-    }
-    ladder->cause = ladder_share(ladder, largest) >= CAUSE_LEAST_SHARE ? largest : CAUSE_SCHEDULE;
     ladder->slowdown = climb->job_mean_ns > 0 ? climb->own_ns / climb->job_mean_ns : NAN;
     ladder->spread = climb->busy_ns > 0 ? climb->deviation_ns / climb->busy_ns : 0;
     ladder->culprits[CAUSE_STAGE_IMBALANCE] = find_heavy_stage(job, ladder);
-    ladder->culprits[CAUSE_SLOW_RANK] = find_slow_rank(job, ladder);
     ladder->culprits[CAUSE_COMMUNICATION] = find_delayed_rank(job, climb->delays_ns);
+    int64_t *cost_ns = memcpy(ladder->cost_ns, ladder->cause_ns, sizeof ladder->cost_ns);
+    cost_ns[CAUSE_SCHEDULE] =
+        duration_round(fmax((double)cost_ns[CAUSE_SCHEDULE] - climb->even_work_ns, 0));
+    const struct culprit slow = find_slow_rank(job, ladder);
+    if (slow.rank_index != UNKNOWN && is_shown_slow(&climb->replay, (size_t)slow.rank_index)) {
+        ladder->culprits[CAUSE_SLOW_RANK] = slow;
+    } else {
+        cost_ns[CAUSE_UNEVEN_MICROBATCHES] =
+            quantity_add(cost_ns[CAUSE_UNEVEN_MICROBATCHES], cost_ns[CAUSE_SLOW_RANK]);
+        cost_ns[CAUSE_SLOW_RANK] = 0;
+    }
+    enum cause largest = CAUSE_SCHEDULE + 1;
+    for (enum cause cause = largest; cause < CAUSE_COUNT; cause++) {
+        largest = cost_ns[cause] > cost_ns[largest] ? cause : largest;
+    }
+    ladder->cause = (double)cost_ns[largest] >= CAUSE_LEAST_SHARE * (double)ladder->window_ns
+                        ? largest
+                        : CAUSE_SCHEDULE;
 }
 
 bool ladder_climb(struct ladder *ladder, const struct job *job, const struct question *question,
                   struct problems *notes, struct error *error)
 {
-    *ladder = (struct ladder){.worst_window = INTERVAL_NOTHING, .outlier = ITEM_NONE};
+    *ladder = (struct ladder){.outlier = ITEM_NONE};
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         ladder->culprits[cause] = CULPRIT_NONE;
     }
@@ -261,4 +366,5 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
 void ladder_free(struct ladder *ladder)
 {
     durations_free(&ladder->durations);
+    VECTOR_FREE(&ladder->path);
 }

@@ -39,6 +39,13 @@ struct culprit {
 
 #define CULPRIT_NONE ((struct culprit){UNKNOWN, UNKNOWN, UNKNOWN, 1, false})
 
+/* An item on the critical path of its step. */
+struct path_item {
+    struct item_ref item;
+    int64_t delay_ns; /* from the end of the one before it on the path */
+    bool is_first;
+};
+
 /* Times are sums over the steps that were replayed. */
 struct ladder {
     struct scope scope; /* the whole steps that were chosen */
@@ -46,11 +53,13 @@ struct ladder {
     int64_t steps;
     int64_t window_ns;
     int64_t cause_ns[CAUSE_COUNT]; /* they add up to the window */
-    enum cause cause;              /* the largest but the schedule, if worth naming */
+    /* The same without the work itself. Unless a rank is shown to be slow, what its rung holds
+     * counts as uneven microbatches. */
+    int64_t cost_ns[CAUSE_COUNT];
+    enum cause cause; /* the largest but the schedule, if worth naming */
     struct culprit culprits[CAUSE_COUNT];
     double slowdown; /* the replay with own times over that with the job's mean for each kind */
-    int64_t worst_step;
-    struct interval worst_window;
+    VECTOR(struct path_item) path;
     double spread;           /* how far items lie from their rank's mean, as a share of it */
     struct item_ref outlier; /* the item that exceeds that mean by most */
 };
@@ -60,10 +69,5 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
                   struct problems *notes, struct error *error);
 
 void ladder_free(struct ladder *ladder);
-
-static inline double ladder_share(const struct ladder *ladder, enum cause cause)
-{
-    return (double)ladder->cause_ns[cause] / (double)ladder->window_ns;
-}
 
 #endif

@@ -8,10 +8,11 @@ static enum status run(struct settings *settings)
 const struct command command_why = {
     .name = "why",
     .operands = "PATH...",
-    .summary = "what causes the bubble",
+    .summary = "where the time goes, and what costs most",
     .description =
-        "Replays the run to tell how much of the bubble is the schedule's, and what causes the "
-        "rest: a heavy stage, a slow rank, uneven microbatches or communication.",
+        "Accounts for every part of a step, and ranks what costs most: a data loader, a starved "
+        "GPU, communication, a slow rank, a heavy stage, the schedule. Each finding has its root "
+        "in the code, its evidence and what to try.",
     .example = "why traces/",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

@@ -163,6 +163,7 @@ static void count_kernel(struct counter *counter, const struct activity *kernel)
     size_t index = steps_index(counter->map, span, kernel->host_ns);
     struct name_total *total = count_name(counter, span, index, span->end_ns - span->start_ns);
     total->is_kernel |= span->role == ROLE_KERNEL;
+    total->computes |= span->span_class == CLASS_COMPUTE;
     struct rank_step *step = &counter->rank->steps.at[index];
     step->extent = interval_cover(step->extent, span_interval(span));
 }
