@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <string.h>
 
 #define NONE SIZE_MAX
@@ -160,6 +161,7 @@ static void find_launches(struct parting *parting)
                                                             .world_size = UNKNOWN,
                                                             .resumed = NONE});
         }
+        assert(parting->launches.at != NULL);
         struct launch *launch = &parting->launches.at[index];
         map_put(&members, map_key((uint32_t)index, segment->identity), i);
         launch->extent = interval_cover(launch->extent, process->extent);

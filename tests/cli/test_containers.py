@@ -49,7 +49,8 @@ def zipped(members, method=zipfile.ZIP_DEFLATED, stored=io.BytesIO):
 class Containers(harness.Case):
     def needs(self, library):
         """The build's config.h lies beside the program."""
-        if f"#define HAVE_{library} 1" not in (Path(harness.RANKLINE).parent / "config.h").read_text():
+        config = Path(harness.RANKLINE).with_name("config.h")
+        if config.exists() and f"#define HAVE_{library} 1" not in config.read_text():
             self.skipTest(f"built without {library}")
 
     def zstd(self, content, *options):
@@ -70,9 +71,9 @@ class Containers(harness.Case):
 
 class Zstd(Containers):
     def test_frames_and_mixed_folders(self):
-        skipped_frame = b"\x50\x2a\x4d\x18\x01\0\0\0x"
+        skipped = b"\x50\x2a\x4d\x18\x01\0\0\0x"
         forms = [(".zst", self.zstd), ("", bytes), (".gz", gzip.compress),
-                 (".zst", lambda text: skipped_frame + self.zstd(text[:999]) + self.zstd(text[999:]))]
+                 (".zst", lambda text: skipped + self.zstd(text[:999]) + self.zstd(text[999:]))]
         for (name, text), (ending, pack) in zip(TRACES.items(), forms):
             self.write(name + ending, pack(text))
         self.assert_whole(self.scratch)
@@ -181,7 +182,7 @@ class Archives(Containers):
     def test_bombs_end(self):
         bomb = zipped({"rank0.json": TRACES["rank0_trace.json"][:9000] + b" " * (400 << 20)},
                       zipfile.ZIP_BZIP2)
-        self.assertIn("2,000 times", str(self.report("stats", self.write("a.zip", bomb))["problems"]))
+        self.assertIn("2,000 times", self.rankline("stats", self.write("a.zip", bomb)).stderr)
         nested = self.write("b.zip", zipped({"inner.zip": zipped(TRACES)}))
         self.assertIn("unpack", self.failure(nested))
 
@@ -233,8 +234,8 @@ class Nsys(Containers):
         self.assertIn("'--include-json', 'true'", self.log.read_text())
         os.utime(self.path, (1, 1))
         self.assertEqual(self.exports_after(self.path), 2)
-        self.assertEqual([path.stat().st_mode & 0o77 for path in (self.cache, *self.cache.iterdir())],
-                         [0, 0])
+        kept = [self.cache, *self.cache.iterdir()]
+        self.assertEqual([path.stat().st_mode & 0o77 for path in kept], [0, 0])
 
     def test_an_old_nsys_is_asked_for_less(self):
         self.env["MOCK_MODE"] = "old"

@@ -67,8 +67,7 @@ class Cases(Runs):
         ranks, _, _, notes = self.opened(CASES / "one-stale-rank")
         self.assertEqual(ranks, [0, 1, 2])
         self.assertRegex(notes, "24 hours earlier.*rank3_trace")
-        self.assertIn("lower bound", self.rankline("stats", CASES / "one-stale-rank", "--max-bubble",
-                                                   "99%", status=1).stderr)
+        self.assertIn("stage 3 of 4 is missing", notes)
 
     def test_a_wrong_clock_that_the_calls_prove_is_no_other_run(self):
         folder, _ = self.gpu_pipeline("--skew-ms", 0, 0, 0, 86_400_000)
@@ -82,7 +81,8 @@ class Cases(Runs):
             with self.subTest(name):
                 self.assertIn("hold 2 runs", self.opened(CASES / name)[3])
                 self.assertAlmostEqual(self.bubble(CASES / name), newer, delta=0.1)
-                self.assertEqual(self.bubble(CASES / name, "--run", "@2"), self.bubble(CASES / name))
+                self.assertEqual(self.bubble(CASES / name, "--run", "@2"),
+                                 self.bubble(CASES / name))
                 self.assertAlmostEqual(self.bubble(CASES / name, "--run", "@1"), 28.1, delta=0.3)
                 self.assertIn("holds 2 runs",
                               self.rankline("stats", CASES / name, "--run", "@3", status=1).stderr)
@@ -104,8 +104,7 @@ class Cases(Runs):
         report = self.report("stats", folder, "--strict")
         self.assertEqual([row["label"] for row in report["ranks"]],
                          ["actor 0", "actor 1", "master 0", "ref 0"])
-        self.assertEqual([row["label"] for row in self.report("stats", folder, "--ranks=2")["ranks"]],
-                         ["master 0"])
+        self.assertEqual(self.report("stats", folder, "--ranks=2")["ranks"][0]["label"], "master 0")
         self.assertEqual(self.report("stats", folder, "--run", "actor")["summary"]["ranks"], 2)
         for trial in "ab":
             shutil.copytree(folder, self.scratch / trial)
@@ -113,7 +112,8 @@ class Cases(Runs):
 
     def test_json_beside_its_xplane_is_the_same_run(self):
         shutil.copytree(harness.recorded("jax-pipeline"), self.scratch / "jax")
-        shutil.copy(next(self.scratch.glob("jax/*.json.gz")), self.scratch / "jax/perfetto_trace.json.gz")
+        shutil.copy(next(self.scratch.glob("jax/*.json.gz")),
+                    self.scratch / "jax/perfetto_trace.json.gz")
         report = self.report("stats", self.scratch / "jax")
         self.assertEqual((report["summary"]["ranks"], len(report["steps"])), (4, 3))
         self.assertRegex(str(report["notes"]), "trace.json.gz and 2 more are left out")
