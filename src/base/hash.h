@@ -2,6 +2,7 @@
 #ifndef RANKLINE_BASE_HASH_H
 #define RANKLINE_BASE_HASH_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Adds `value` to a hash that begins as 0. Order matters. Different sequences collide about as
@@ -12,6 +13,14 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
     mixed = (mixed ^ mixed >> 32) * UINT64_C(0xd6e8feb86659fd93);
     mixed = (mixed ^ mixed >> 32) * UINT64_C(0xd6e8feb86659fd93);
     return mixed ^ mixed >> 32;
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        hash = hash_mix(hash, ((const unsigned char *)bytes)[i]);
+    }
+    return hash;
 }
 
 #endif

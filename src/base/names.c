@@ -111,3 +111,12 @@ void names_free(struct names *names)
     arena_free(&names->arena);
     *names = (struct names){0};
 }
+
+struct names names_copy(const struct names *names)
+{
+    struct names copy = {0};
+    for (name_id id = 1; id < names_count(names); id++) {
+        names_carry(&copy, names, id);
+    }
+    return copy;
+}

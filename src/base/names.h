@@ -41,6 +41,9 @@ bool names_find(const struct names *names, const char *bytes, size_t length, nam
 /* The id in `to` of a name in `from`. */
 name_id names_carry(struct names *to, const struct names *from, name_id id);
 
+/* Another table with the same ids. */
+struct names names_copy(const struct names *names);
+
 void names_free(struct names *names);
 
 /* One more than the highest id. */

@@ -88,3 +88,8 @@ void vector_sort(void *at, size_t count, size_t size, int (*compare)(const void 
     }
     VECTOR_FREE(&sorter.spare);
 }
+
+void *vector_copy(const void *at, size_t bytes)
+{
+    return bytes > 0 ? memcpy(memory_resize(NULL, bytes, 1), at, bytes) : NULL;
+}

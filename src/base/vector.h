@@ -30,6 +30,11 @@
     (VECTOR_RESERVE(vector, (vector)->count + (added)), \
      vector_append((vector)->at, &(vector)->count, (elements), (added), sizeof *(vector)->at))
 
+/* Gives a vector that was copied by assignment elements of its own. */
+#define VECTOR_UNSHARE(vector)                    \
+    ((void)((vector)->capacity = (vector)->count, \
+            (vector)->at = vector_copy((vector)->at, (vector)->count * sizeof *(vector)->at)))
+
 #define VECTOR_LAST(vector) ((vector)->at[(vector)->count - 1])
 
 #define VECTOR_SORT(vector, compare) \
@@ -64,6 +69,7 @@ int vector_compare_int64(const void *a, const void *b);
 
 void *vector_grow(void *at, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
+void *vector_copy(const void *at, size_t bytes);
 void vector_append(void *at, size_t *count, const void *elements, size_t added, size_t size);
 
 /* A stable sort that costs one pass on sorted input and little on a few sorted runs. */

@@ -66,6 +66,7 @@ struct format {
     bool many_ranks;  /* a file may hold any ranks, whatever its name says */
     bool whole_run;   /* each file is a run of its own */
     bool is_log;      /* it may be rotated, begin with other text, or hold nothing to read */
+    bool is_dump;     /* written at a failure, with its rank only at the end of its name */
     bool annotatable; /* FORMAT_ANNOTATIONS files add to it */
     bool annotated;   /* it was made from such a pair of files */
 };

@@ -95,10 +95,7 @@ static bool choose_cached_path(struct conversion *conversion, const struct stat 
     if (mkdir(path->bytes, 0700) != 0 && errno != EEXIST) {
         return false;
     }
-    uint64_t which = 0;
-    for (const char *at = conversion->report; *at != '\0'; at++) {
-        which = hash_mix(which, (unsigned char)*at);
-    }
+    const uint64_t which = hash_bytes(0, conversion->report, strlen(conversion->report));
     buffer_format(path, "/nsys-%016" PRIx64 "-", which);
     conversion->prefix_length = path->length;
     const uint64_t modified =

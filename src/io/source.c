@@ -95,8 +95,8 @@ static bool fetch_at(const struct source *source, uint64_t offset, char *bytes, 
         return true;
     }
     for (*length = 0; *length < wanted;) {
-        ssize_t got =
-            pread(source->descriptor, bytes + *length, wanted - *length, (off_t)(offset + *length));
+        ssize_t got = pread(source->descriptor, bytes + *length, wanted - *length,
+                            (off_t)(source->locator.start + offset + *length));
         if (got == 0) {
             break;
         }
@@ -292,6 +292,9 @@ static bool open_descriptor(struct source *source, const struct locator *locator
     source->sized = S_ISREG(status.st_mode) && status.st_size > 0 &&
                     (locator->copy != NULL || lseek(source->descriptor, 0, SEEK_CUR) == 0);
     source->size = (uint64_t)status.st_size;
+    if (locator->end > 0) {
+        source->size = locator->end - locator->start;
+    }
     source->locator = source->sized ? locator_copy(locator) : source->locator;
 #ifdef HAVE_LIBARCHIVE
     if (locator->archive_length > 0) {
@@ -486,7 +489,7 @@ bool source_make_seekable(struct source *source, struct error *error)
     }
     source->descriptor = copy;
     source->size = size;
-    source->position = 0;
+    source->position = source->locator.start = 0;
     source->sized = source->is_copy = true;
     return true;
 }

@@ -30,6 +30,9 @@ struct locator {
      * that path, and where its header is in the plain archive. Otherwise 0. */
     size_t archive_length;
     uint64_t member_offset;
+    /* Unless `end` is 0, only these bytes of a plain file count, and offsets are from `start`. */
+    uint64_t start;
+    uint64_t end;
 };
 
 struct locator locator_copy(const struct locator *locator);

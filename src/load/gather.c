@@ -3,6 +3,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "load/reading.h"
+#include "load/summary_cache.h"
 #include "sim/simulate.h"
 
 #include <string.h>
@@ -15,16 +16,10 @@
 /* Smaller files are not worth asking the system about memory for. */
 #define SMALL_FILE_BYTES ((uint64_t)16 << 20)
 
-struct outcome {
-    struct recording recording;
-    enum read_result result;
-    char *failure;
-};
-
 struct gatherer {
     struct trace_files *files;
     struct reading reading;
-    struct outcome *outcomes;
+    struct file_outcome *outcomes;
     _Atomic uint64_t kept_bytes;
 };
 
@@ -33,7 +28,7 @@ static void finish_rank(void *context, struct rank *rank)
     struct gatherer *gatherer = context;
     const struct load_request *request = gatherer->reading.request;
     member_lists_share(gatherer->reading.member_lists, rank);
-    if (request->keep_details) {
+    if (request->keep_details && rank->detail != NULL) {
         uint64_t bytes = detail_bytes(rank->detail);
         if (atomic_fetch_add(&gatherer->kept_bytes, bytes) + bytes <= request->memory_bytes) {
             return;
@@ -44,13 +39,30 @@ static void finish_rank(void *context, struct rank *rank)
     rank->detail = NULL;
 }
 
+static void read_file(struct trace_file *file, const struct reading *reading,
+                      struct file_outcome *outcome)
+{
+    struct error error;
+    outcome->result = reading_read(file, reading, &outcome->recording, &error);
+    if (outcome->result >= READ_FAILED) {
+        outcome->failure = memory_copy_text(error.message);
+        recording_free(&outcome->recording);
+        outcome->recording = (struct recording){0};
+    }
+    struct problems *problems = &outcome->recording.problems;
+    for (size_t i = 0; i < problems->list.count; i++) {
+        problems->list.at[i].offset +=
+            problems->list.at[i].offset >= 0 ? (int64_t)file->locator.start : 0;
+    }
+}
+
 static void gather_file(void *context, size_t index, size_t worker)
 {
     (void)worker;
     struct gatherer *gatherer = context;
     const struct reading *reading = &gatherer->reading;
     struct trace_file *file = &gatherer->files->at[index];
-    struct outcome *outcome = &gatherer->outcomes[index];
+    struct file_outcome *outcome = &gatherer->outcomes[index];
     if (progress_cancelled(reading->progress)) {
         return;
     }
@@ -58,12 +70,17 @@ static void gather_file(void *context, size_t index, size_t worker)
     if (reading->request->keep_details) {
         trace_file_refresh(file);
     }
-    struct error error;
-    outcome->result = reading_read(file, reading, &outcome->recording, &error);
-    if (outcome->result >= READ_FAILED) {
-        outcome->failure = memory_copy_text(error.message);
-        recording_free(&outcome->recording);
-        outcome->recording = (struct recording){0};
+    struct summary_cache *cache = reading->request->summaries;
+    if (cache != NULL && summary_cache_get(cache, file, outcome)) {
+        for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
+            finish_rank(gatherer, outcome->recording.ranks.at[i]);
+        }
+        progress_add_bytes(reading->progress, file->bytes);
+    } else {
+        read_file(file, reading, outcome);
+        if (cache != NULL && !progress_cancelled(reading->progress)) {
+            summary_cache_put(cache, file, outcome);
+        }
     }
     if (reading->progress != NULL) {
         atomic_fetch_add(&reading->progress->files_done, 1);
@@ -103,7 +120,7 @@ static void start_progress(struct progress *progress, const struct trace_files *
 }
 
 static bool collect(struct gathered *gathered, const struct trace_files *files, size_t index,
-                    struct outcome *outcome, struct error *error)
+                    struct file_outcome *outcome, struct error *error)
 {
     const struct trace_file *file = &files->at[index];
     struct recording *recording = &outcome->recording;
@@ -129,7 +146,13 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
         return true;
     }
     struct recording *rest = &gathered->rest;
-    problems_merge(&rest->problems, &recording->problems);
+    for (size_t i = 0; i < recording->problems.list.count; i++) {
+        const struct problem *problem = &recording->problems.list.at[i];
+        if (!file->growing || problem->kind != PROBLEM_UNPAIRED_EVENT) {
+            problems_add_copy(&rest->problems, problem);
+        }
+    }
+    problems_merge(&rest->problems, &(struct problems){.notes = recording->problems.notes});
     rest->simulated = rest->simulated || recording->simulated;
     rest->predicted = rest->predicted || recording->predicted;
     rest->synthetic = rest->synthetic || recording->synthetic;
@@ -185,8 +208,7 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
     bool usable = progress_cancelled(progress) ? error_set(error, "cancelled")
                                                : collect_all(&gatherer, gathered, error);
     for (size_t i = 0; i < files->count; i++) {
-        recording_free(&gatherer.outcomes[i].recording);
-        free(gatherer.outcomes[i].failure);
+        file_outcome_free(&gatherer.outcomes[i]);
     }
     free(gatherer.outcomes);
     return usable;

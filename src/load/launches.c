@@ -17,6 +17,10 @@
  * same process ids. After this long a pause, a new launch is the likelier. */
 #define LONGEST_PROFILER_PAUSE_NS (3600 * NS_PER_S)
 
+/* In a hung job a rank may have stopped a whole timeout before the others, and those run to hours.
+ */
+#define LONGEST_TIMEOUT_NS (NS_PER_S * 3600 * 4)
+
 /* What a launch may log before its first step, and the launches told apart in a log: both only
  * bound the work. */
 #define MOST_SPANS_BEFORE_STEPS 64
@@ -99,7 +103,7 @@ static enum sequel find_sequel(const struct trace_files *files, const struct seg
     if (b->steps.at[0].number > last || (is_log && b->steps.at[0].number == last)) {
         return new_process ? RESUMED : SAME_PROCESS;
     }
-    return new_process || a_file->worker != b_file->worker ||
+    return new_process || is_log || a_file->worker != b_file->worker ||
                    b->extent.start_ns - a->extent.end_ns > LONGEST_PROFILER_PAUSE_NS
                ? RESTARTED
                : SAME_PROCESS;
@@ -118,6 +122,9 @@ static size_t find_launch(const struct parting *parting, const struct map *membe
     const struct segment *segment = segment_at(parting, process->first);
     const int64_t start_ns = process->extent.start_ns;
     const size_t count = parting->launches.count;
+    const int64_t apart_ns = parting->files->at[segment->file].format->is_dump
+                                 ? LONGEST_TIMEOUT_NS
+                                 : MOST_CLOCK_OFFSET_NS;
     for (size_t i = count; i-- > 0 && count - i <= MOST_LAUNCHES_AT_ONCE;) {
         const struct launch *launch = &parting->launches.at[i];
         const int64_t end_ns = launch->extent.end_ns;
@@ -126,7 +133,7 @@ static size_t find_launch(const struct parting *parting, const struct map *membe
         if (start_ns > process->extent.end_ns ||
             (map_get(members, map_key((uint32_t)i, segment->identity)) == MAP_ABSENT &&
              (start_ns <= end_ns || !sizes_differ(launch->world_size, segment->rank->world_size)) &&
-             (!time_is_date(end_ns) || start_ns - end_ns <= MOST_CLOCK_OFFSET_NS))) {
+             (!time_is_date(end_ns) || start_ns - end_ns <= apart_ns))) {
             return i;
         }
     }
@@ -291,8 +298,7 @@ static void keep_run(const struct parting *parting, size_t chosen, const struct 
         if (problem->file == NULL ||
             !names_find(&names, problem->file, strlen(problem->file), &file) ||
             map_get(&kept, file) != MAP_ABSENT) {
-            problems_add(&job->problems, problem->kind, problem->file, problem->offset,
-                         problem->count, "%s", problem->message);
+            problems_add_copy(&job->problems, problem);
         }
     }
     problems_merge(&job->problems, &(struct problems){.notes = problems->notes});
@@ -407,14 +413,9 @@ static void move_spans(struct detail *to, struct spans *moved, const struct deta
 /* Moves all from `from_ns` on to a new rank of the recording. */
 static void part_rank(struct recording *recording, struct rank *rank, int64_t from_ns)
 {
-    struct rank *later = recording_add_rank(recording, rank_file(rank, 0));
-    later->place = rank->place;
-    later->world_size = rank->world_size;
-    later->kind = rank->kind;
-    later->timing = rank->timing;
-    later->time_base = rank->time_base;
-    later->host = names_carry(&later->names, &rank->names, rank->host);
-    later->label = names_carry(&later->names, &rank->names, rank->label);
+    struct rank *later = rank_copy(rank);
+    later->detail = detail_new();
+    VECTOR_PUSH(&recording->ranks, later);
     const struct detail *from = rank->detail;
     struct detail *to = later->detail;
     for (size_t i = 0; i < from->tracks.count; i++) {

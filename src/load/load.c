@@ -228,9 +228,7 @@ static struct job *load_launch(struct launch_choice *launch, size_t run_index,
                             .run = &discovery->runs.at[run_index],
                             .launch = launch,
                             .progress = progress};
-    if (loader.request.memory_bytes == 0) {
-        loader.request.memory_bytes = machine_available_bytes() / 4;
-    }
+    loader.request.memory_bytes = load_memory_bytes(&loader.request);
     struct job *job = new_job(discovery, loader.run);
     loader.member_lists = job->member_lists;
     bool loaded = gather_wanted(&loader, step_folders, error) &&

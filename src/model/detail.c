@@ -122,3 +122,17 @@ size_t detail_bytes(const struct detail *detail)
     }
     return bytes;
 }
+
+struct detail *detail_copy(const struct detail *detail)
+{
+    struct detail *copy = detail_new();
+    copy->names = names_copy(&detail->names);
+    VECTOR_APPEND(&copy->facts, detail->facts.at, detail->facts.count);
+    VECTOR_APPEND(&copy->tracks, detail->tracks.at, detail->tracks.count);
+    for (size_t i = 0; i < copy->tracks.count; i++) {
+        VECTOR_UNSHARE(&copy->tracks.at[i].spans);
+        VECTOR_UNSHARE(&copy->tracks.at[i].marks);
+        VECTOR_UNSHARE(&copy->tracks.at[i].samples);
+    }
+    return copy;
+}

@@ -122,6 +122,7 @@ struct detail {
 };
 
 struct detail *detail_new(void);
+struct detail *detail_copy(const struct detail *detail);
 void detail_free(struct detail *detail);
 
 /* Appends an empty track and returns its index. */

@@ -55,12 +55,16 @@ void problems_note(struct problems *problems, const char *format, ...)
     buffer_free(&note);
 }
 
+void problems_add_copy(struct problems *problems, const struct problem *problem)
+{
+    problems_add(problems, problem->kind, problem->file, problem->offset, problem->count, "%s",
+                 problem->message);
+}
+
 void problems_merge(struct problems *into, const struct problems *from)
 {
     for (size_t i = 0; i < from->list.count; i++) {
-        const struct problem *problem = &from->list.at[i];
-        problems_add(into, problem->kind, problem->file, problem->offset, problem->count, "%s",
-                     problem->message);
+        problems_add_copy(into, &from->list.at[i]);
     }
     for (name_id note = 1; note < names_count(&from->notes); note++) {
         names_carry(&into->notes, &from->notes, note);

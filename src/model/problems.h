@@ -62,6 +62,8 @@ void problems_add(struct problems *problems, enum problem_kind kind, const char 
 void problems_note(struct problems *problems, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+void problems_add_copy(struct problems *problems, const struct problem *problem);
+
 /* Adds copies of all problems and notes in `from`. */
 void problems_merge(struct problems *into, const struct problems *from);
 

@@ -272,4 +272,9 @@ struct rank_step *rank_ensure_step(struct rank *rank, int64_t number);
  * The members of both ranks' groups must be the job's already. */
 void rank_absorb(struct rank *rank, struct rank *later);
 
+/* A copy, without the detail, of a rank that the pass over the job has not seen. It owns its
+ * groups. What comes before `groups` is copied as it is, and the summary as rank_absorb would add
+ * it. */
+struct rank *rank_copy(const struct rank *rank);
+
 #endif

@@ -2,7 +2,8 @@
 #include "base/memory.h"
 #include "model/rank.h"
 
-#include <assert.h>
+#include <stddef.h>
+#include <string.h>
 
 static void absorb_set(struct intervals *set, const struct intervals *added)
 {
@@ -37,11 +38,10 @@ static void absorb_steps(struct rank *rank, const struct rank *later)
 static int32_t absorb_group(struct rank *rank, const struct rank *later, size_t index)
 {
     struct process_group group = later->groups.at[index];
-    assert(group.member_list != NO_MEMBER_LIST || group.members.at == NULL);
     group.name = names_carry(&rank->names, &later->names, group.name);
     for (size_t i = 0; i < rank->groups.count; i++) {
         const struct process_group *known = &rank->groups.at[i];
-        if (known->name == group.name && known->member_list == group.member_list) {
+        if (known->name == group.name && known->members.at == group.members.at) {
             return (int32_t)i;
         }
     }
@@ -88,7 +88,7 @@ void rank_sort_items(struct rank *rank)
     VECTOR_SORT(&rank->items, compare_items);
 }
 
-void rank_absorb(struct rank *rank, struct rank *later)
+static void add_summary(struct rank *rank, const struct rank *later)
 {
     for (size_t i = 0; i < later->items.count; i++) {
         struct work_item item = later->items.at[i];
@@ -103,7 +103,7 @@ void rank_absorb(struct rank *rank, struct rank *later)
         VECTOR_PUSH(&rank->files, names_intern_text(&rank->names, rank_file(later, i)));
     }
     for (size_t i = 0; i < RANK_SET_COUNT; i++) {
-        absorb_set(rank_set(rank, i), rank_set(later, i));
+        absorb_set(rank_set(rank, i), rank_set((struct rank *)later, i));
     }
     rank->busy_from = busy_source_weaker(rank->busy_from, later->busy_from);
     rank->numbering = later->numbering > rank->numbering ? later->numbering : rank->numbering;
@@ -116,7 +116,27 @@ void rank_absorb(struct rank *rank, struct rank *later)
     }
     rank->span_count += later->span_count;
     rank->extent = interval_cover(rank->extent, later->extent);
+}
+
+void rank_absorb(struct rank *rank, struct rank *later)
+{
+    add_summary(rank, later);
     detail_free(rank->detail);
     rank->detail = NULL;
     rank_free(later);
+}
+
+struct rank *rank_copy(const struct rank *rank)
+{
+    struct rank *copy = memory_alloc(1, sizeof *copy);
+    memcpy(copy, rank, offsetof(struct rank, groups));
+    memset(&copy->files, 0, sizeof copy->files);
+    copy->names = names_copy(&rank->names);
+    copy->extent = INTERVAL_NOTHING;
+    add_summary(copy, rank);
+    for (size_t i = 0; i < copy->groups.count; i++) {
+        copy->groups.at[i].member_list = NO_MEMBER_LIST;
+        VECTOR_UNSHARE(&copy->groups.at[i].members);
+    }
+    return copy;
 }

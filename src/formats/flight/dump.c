@@ -684,6 +684,7 @@ const struct format format_flight_recorder = {
     .name = "flight-recorder",
     .description = "a dump of PyTorch's flight recorder",
     .use = FORMAT_TIMED,
+    .is_dump = true,
     .sniff = sniff_dump,
     .read = read_dump,
     .fetch = fetch_entries,

@@ -52,36 +52,42 @@ struct number_range run_folders_for(const struct run *run, struct number_range s
     return (struct number_range){quantity_min(steps.first, highest), next};
 }
 
+void run_settle(struct run *run, struct number_range steps)
+{
+    struct map folders = {0};
+    const int32_t lone = forget_lone_folder(&run->files);
+    const struct number_range allowed = run_folders_for(run, steps);
+    run->only_step_folder = lone != UNKNOWN ? lone : run->only_step_folder;
+    run->bytes = run->file_count = run->step_folders.count = 0;
+    for (size_t i = 0; i < run->files.count; i++) {
+        const struct trace_file *file = &run->files.at[i];
+        run->bytes += file->bytes;
+        run->file_count += i == 0 || strcmp(file[-1].locator.path, file->locator.path) != 0;
+        if (file->step != UNKNOWN && number_range_has(allowed, file->step) &&
+            map_get(&folders, (uint64_t)file->step) == MAP_ABSENT) {
+            map_put(&folders, (uint64_t)file->step, i);
+            VECTOR_PUSH(&run->step_folders, file->step);
+        }
+    }
+    VECTOR_SORT(&run->step_folders, vector_compare_int64);
+    map_free(&folders);
+}
+
 static struct run make_run(const struct finder *finder, const struct index_set *set)
 {
-    struct run run = {.file_count = set->count};
+    struct run run = {.format_name = "unknown", .only_step_folder = UNKNOWN};
+    for (size_t i = set->count; i-- > 0;) {
+        const struct format *format = finder->walk.files.at[set->at[i]].format;
+        run.format_name = format != NULL ? format->name : run.format_name;
+    }
     for (size_t i = 0; i < set->count; i++) {
-        const struct trace_file *file = &finder->walk.files.at[set->at[i]];
-        VECTOR_PUSH(&run.files, trace_file_copy(file));
-        if (run.format_name == NULL && file->format != NULL) {
-            run.format_name = file->format->name;
-        }
-        run.bytes += file->bytes;
+        VECTOR_PUSH(&run.files, trace_file_copy(&finder->walk.files.at[set->at[i]]));
     }
-    run.format_name = run.format_name != NULL ? run.format_name : "unknown";
-
-    run.only_step_folder = forget_lone_folder(&run.files);
-    struct number_range allowed = run_folders_for(&run, finder->discovery->request.steps);
-    struct map steps = {0};
-    for (size_t i = 0; i < run.files.count; i++) {
-        int32_t step = run.files.at[i].step;
-        if (step != UNKNOWN && number_range_has(allowed, step) &&
-            map_get(&steps, (uint64_t)step) == MAP_ABSENT) {
-            map_put(&steps, (uint64_t)step, i);
-            VECTOR_PUSH(&run.step_folders, step);
-        }
-    }
-    VECTOR_SORT(&run.step_folders, vector_compare_int64);
-    map_free(&steps);
+    run_settle(&run, finder->discovery->request.steps);
     return run;
 }
 
-static void run_free(struct run *run)
+void run_free(struct run *run)
 {
     free(run->name);
     VECTOR_FREE(&run->step_folders);
@@ -368,6 +374,9 @@ static const char *why_minor(const struct run *run)
     if (file->format->whole_run) {
         return "has no measured times";
     }
+    if (file->format->is_log) {
+        return "is a log, which tells less than the files beside it";
+    }
     if (file->format->converts_to != NULL) {
         return "is another profiler's report";
     }
@@ -379,7 +388,7 @@ static const char *why_minor(const struct run *run)
 
 static bool is_beside(const struct trace_file *minor, const struct trace_file *trace)
 {
-    if (minor->folder != trace->folder || trace->format == NULL ||
+    if ((minor->folder != trace->folder && !minor->format->is_log) || trace->format == NULL ||
         trace->format->use != FORMAT_TIMED) {
         return false;
     }

@@ -15,6 +15,10 @@ struct run {
     struct trace_files files;
 };
 
+/* Works out the rest of a run from its files, of whose folders only those for `steps` count. */
+void run_settle(struct run *run, struct number_range steps);
+void run_free(struct run *run);
+
 /* Never changes once made, so any number of loads may use it at once. Jobs may outlive it. */
 struct discovery {
     struct load_request request;

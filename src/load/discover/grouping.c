@@ -330,6 +330,7 @@ enum fit {
     FIT_NAMELESS, /* no name gives a rank, or they are logs, whose lines give their own */
     FIT_COMPLETE, /* together they hold every rank from 0 to the last */
     FIT_ROLES,    /* each says what role it has in the job */
+    FIT_DUMPS,    /* the rank at fault is often the one that left none */
     FIT_ANY,
 };
 
@@ -338,7 +339,9 @@ static uint64_t join_key(struct grouping *grouping, const struct index_set *run,
 {
     const struct trace_file *file = member(grouping, run, 0);
     bool log = trace_file_is_log(file);
-    if (is_whole_run(file) || (fit == FIT_ROLES && (file->role == 0 || grouping->by_names)) ||
+    if (is_whole_run(file) ||
+        (fit == FIT_DUMPS && (file->format == NULL || !file->format->is_dump)) ||
+        (fit == FIT_ROLES && (file->role == 0 || grouping->by_names)) ||
         (fit == FIT_NAMELESS && !log && !file->exported && file->hint == HINT_NAMED) ||
         (fit == FIT_NAMELESS && file->hint == HINT_NUMBER && run->count > 1 && !log)) {
         return NO_KEY;
@@ -478,6 +481,7 @@ struct index_sets grouping_make_runs(struct trace_files *files, const struct ind
     }
     join_runs(&grouping, SAME_FOLDER, FIT_NAMELESS);
     join_runs(&grouping, SAME_FOLDER, request->pattern != NULL ? FIT_ANY : FIT_COMPLETE);
+    join_runs(&grouping, SAME_FOLDER, FIT_DUMPS);
     join_runs(&grouping, SIBLING_FOLDERS, FIT_COMPLETE);
     join_runs(&grouping, SIBLING_FOLDERS, FIT_ROLES);
     adopt_damaged_files(&grouping);

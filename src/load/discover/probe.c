@@ -6,6 +6,7 @@
 #include "link/link.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <string.h>
 
 /* How much of a trace is read to see whether it holds several ranks, if its header does not say. */
@@ -83,11 +84,7 @@ static uint64_t hash_role(const struct rank *rank)
         counted != rank->place.rank) {
         return 0;
     }
-    uint64_t hash = 0;
-    for (; label < number; label++) {
-        hash = hash_mix(hash, (unsigned char)*label);
-    }
-    return hash;
+    return hash_bytes(0, label, (size_t)(number - label));
 }
 
 /* Reads the beginning of a trace as if the file ended there. False if that is too little to
@@ -167,6 +164,26 @@ static void probe_heads(struct prober *prober, const struct index_set *set, size
     }
 }
 
+/* A dump's name is any prefix, which may hold a host's number, and then its rank. */
+static void take_last_number(struct trace_file *file, bool has_pattern)
+{
+    const char *name = path_base_name(file->locator.path);
+    size_t end = strlen(name);
+    while (end > 0 && !isdigit((unsigned char)name[end - 1])) {
+        end--;
+    }
+    size_t start = end;
+    while (start > 0 && isdigit((unsigned char)name[start - 1])) {
+        start--;
+    }
+    int64_t rank = 0;
+    if (!file->stream && !(has_pattern && file->hint == HINT_NAMED) &&
+        quantity_parse_integer(name + start, end - start, &rank) && rank < LAYOUT_MOST_RANKS) {
+        file->place.rank = (int32_t)rank;
+        file->hint = HINT_NAMED;
+    }
+}
+
 static void probe_similar(void *context, size_t index, size_t worker)
 {
     (void)worker;
@@ -182,7 +199,11 @@ static void probe_similar(void *context, size_t index, size_t worker)
         format = sniff_file(&prober->files->at[first_trace], prober->request->format);
     }
     for (size_t i = 0; i < set->count; i++) {
-        prober->files->at[set->at[i]].format = format;
+        struct trace_file *file = &prober->files->at[set->at[i]];
+        file->format = format;
+        if (format != NULL && format->is_dump) {
+            take_last_number(file, prober->request->pattern != NULL);
+        }
     }
     const struct trace_file *first = &prober->files->at[first_trace];
     if (format != NULL && format->head_tells && prober->files->count > 1 &&

@@ -8,6 +8,7 @@
 #include "recognise/recognise.h"
 
 struct costs;
+struct summary_cache;
 
 /* Whole numbers from `first` to `last`, both included. */
 struct number_range {
@@ -47,6 +48,7 @@ struct load_request {
     /* Details will be asked for, as by the viewer: keep them from the first reading as far as the
      * budget allows. Without it they are dropped at once, and read again if they are wanted. */
     bool keep_details;
+    struct summary_cache *summaries; /* of files that were read before; may be NULL */
     bool read_once; /* details will never be asked for, so a pipe need not be spooled */
 };
 
@@ -61,6 +63,11 @@ static inline bool load_wants_rank(const struct load_request *request, int32_t n
         }
     }
     return request->rank_range_count == 0;
+}
+
+static inline uint64_t load_memory_bytes(const struct load_request *request)
+{
+    return request->memory_bytes > 0 ? request->memory_bytes : machine_available_bytes() / 4;
 }
 
 static inline size_t load_threads(const struct load_request *request)

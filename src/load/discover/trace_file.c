@@ -1,5 +1,6 @@
 #include "load/discover/trace_file.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -42,6 +43,13 @@ void trace_files_free(struct trace_files *files)
         free(files->at[i].annotations);
     }
     VECTOR_FREE(files);
+}
+
+uint64_t trace_file_version(const struct trace_file *file)
+{
+    uint64_t hash = hash_mix(hash_mix(0, file->bytes), (uint64_t)file->modified_ns);
+    return hash_mix(hash_bytes(hash, file->locator.path, strlen(file->locator.path)),
+                    file->locator.start + file->locator.member_offset);
 }
 
 uint64_t trace_process_of(const struct rank *rank)
@@ -99,14 +107,15 @@ enum read_result trace_file_read(struct trace_file *file, const struct format *f
         read = format->read(source, options, recording, error);
     }
     source_close(source);
-    const bool plain_log = trace_file_is_log(file) && !file->named && !as_found;
+    const bool plain_log =
+        trace_file_is_log(file) && (!file->named || file->locator.end > 0) && !as_found;
     return read ? READ_DONE : (plain_log ? READ_PLAIN_LOG : READ_FAILED);
 }
 
 void trace_file_refresh(struct trace_file *file)
 {
     struct stat status;
-    if (!file->stream && file->locator.archive_length == 0 &&
+    if (!file->stream && file->locator.archive_length == 0 && file->locator.end == 0 &&
         stat(file->locator.path, &status) == 0) {
         file->bytes = (uint64_t)status.st_size;
         file->modified_ns = modified_ns(&status);
@@ -122,11 +131,15 @@ bool trace_file_check(const struct trace_file *file, struct error *error)
     }
     struct stat status;
     char *path = locator_disk_path(&file->locator);
-    const bool same =
-        (stat(path, &status) == 0 || error_from_errno(error, path)) &&
-        ((modified_ns(&status) == file->modified_ns &&
-          (file->locator.archive_length > 0 || (uint64_t)status.st_size == file->bytes)) ||
-         error_set(error, "%s: has changed since it was read; open the run again", path));
+    bool same = stat(path, &status) == 0 || error_from_errno(error, path);
+    if (same) {
+        const uint64_t bytes = (uint64_t)status.st_size;
+        same = (file->locator.end > 0
+                    ? bytes >= file->locator.end
+                    : modified_ns(&status) == file->modified_ns &&
+                          (file->locator.archive_length > 0 || bytes == file->bytes)) ||
+               error_set(error, "%s: has changed since it was read; open the run again", path);
+    }
     free(path);
     return same;
 }

@@ -50,6 +50,7 @@ struct trace_file {
     bool exported;
     char *annotations; /* the path of a FORMAT_ANNOTATIONS file that adds to it, or NULL */
 
+    bool growing;       /* a log that is being written, whose open spans may yet end */
     bool rank_is_local; /* each role or replica of its run counts its own ranks from 0 */
     int64_t shift_ns;   /* added to its times as it is read, to put it after the step before */
 };
@@ -74,6 +75,9 @@ static inline bool time_is_date(int64_t time_ns)
 {
     return time_ns > INT64_C(946684800) * NS_PER_S && time_ns < TIME_LIMIT_NS; /* the year 2000 */
 }
+
+/* A hash of where it is, its size and its time. */
+uint64_t trace_file_version(const struct trace_file *file);
 
 /* The id of the process that a rank's first thread is in, or 0. */
 uint64_t trace_process_of(const struct rank *rank);

@@ -269,8 +269,10 @@ static bool take_member(void *context, const struct member *member)
         is_wanted(walker, (struct pending){path.bytes, inside->root_bytes, false}, &status)) {
         struct trace_file file = trace_file_new(buffer_take(&path), &status);
         const struct locator shared = locator_copy(&(struct locator){.copy = archive->copy});
-        file.locator = (struct locator){file.locator.path, shared.copy, strlen(archive->path),
-                                        member->header_offset};
+        file.locator = (struct locator){.path = file.locator.path,
+                                        .copy = shared.copy,
+                                        .archive_length = strlen(archive->path),
+                                        .member_offset = member->header_offset};
         file.root_bytes = inside->root_bytes;
         file.modified_ns = inside->archive->modified_ns;
         VECTOR_PUSH(&walker->walk->files, file);
