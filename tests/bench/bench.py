@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence, Union
 
+import dumps
 import nsight
 import terminal
 from inputs import Inputs
@@ -125,6 +126,16 @@ class Bench:
         judge("time / the sqlite3 shell's", ours.seconds / shell.seconds, "at most", 2)
         judge("memory / that of one rank", ours.peak_bytes / one.peak_bytes, "at most", 2.5)
 
+    def hang(self) -> None:
+        """4,096 flight-recorder dumps of 2,000 entries"""
+        files = self.inputs.folder("dumps", lambda folder: dumps.write(folder, 4096, 2000))
+        ours, python = self.race({
+            "rankline": [self.rankline, "hang", files[0].parent],
+            "Python's unpickler": [sys.executable, "-c", dumps.UNPICKLE, files[0].parent]})
+        judge("time / the unpickler's", ours.seconds / python.seconds, "at most", 0.2)
+        judge("memory / size on disk",
+              ours.peak_bytes / sum(file.stat().st_size for file in files), "at most", 1)
+
     def frames(self) -> None:
         """Frames at 200x50, lanes open, every zoom"""
         huge = self.inputs.kineto(1, 2000)[0]
@@ -161,8 +172,8 @@ class Bench:
               statistics.median(float(seconds) for _, seconds in runs), "at most", 1)
 
 
-PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database, Bench.frames,
-         Bench.terminal, Bench.plan, Bench.engine)
+PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database, Bench.hang,
+         Bench.frames, Bench.terminal, Bench.plan, Bench.engine)
 
 
 def main() -> None:

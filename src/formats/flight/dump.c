@@ -15,7 +15,7 @@
 #include <string.h>
 
 #define MOST_DUMP_MIB 512
-#define READ_BYTES (1 << 20)
+#define READ_BYTES (1 << 17)
 #define PICKLE_FIRST_BYTE 0x80
 
 /* A job's summaries must take less room than its dumps, and a hang shows in the last few steps. So
@@ -98,13 +98,17 @@ static void read_fields(const struct pickle *pickle, struct pickle_value dict,
 {
     memset(fields, 0, KEY_COUNT * sizeof *fields);
     struct pickle_cursor cursor = pickle_enter(pickle, dict, PICKLE_DICT);
-    for (size_t i = 0; i < MOST_KEYS; i++) {
-        const struct pickle_value *key = pickle_next(&cursor);
-        const struct pickle_value *value = pickle_next(&cursor);
-        if (value == NULL) {
-            break;
+    /* A block holds whole pairs. */
+    for (size_t keys = 0; keys < MOST_KEYS && pickle_next(&cursor) != NULL;
+         cursor.at = cursor.end) {
+        const struct pickle_value *key = cursor.at - 1;
+        const size_t count = (size_t)quantity_min((cursor.end - key) / 2, MOST_KEYS);
+        for (const struct pickle_value *end = key + 2 * count; key < end; key += 2) {
+            if (key->id < KEY_COUNT && key->type == PICKLE_TEXT) {
+                fields[key->id] = key[1];
+            }
         }
-        fields[key->type == PICKLE_TEXT && key->id < KEY_COUNT ? key->id : KEY_NONE] = *value;
+        keys += count + 1;
     }
 }
 
@@ -170,13 +174,14 @@ static bool load_pickle(struct dump *dump, struct source *source, struct problem
     const char *file = source_name(source);
     VECTOR(uint8_t) bytes = {0};
     bool read = true;
-    for (size_t added = READ_BYTES; read && added == READ_BYTES; bytes.count += added) {
-        VECTOR_RESERVE(&bytes, bytes.count + READ_BYTES);
+    for (size_t added = READ_BYTES; read && added == READ_BYTES; bytes.count += read ? added : 0) {
+        VECTOR_RESERVE(&bytes, bytes.count + READ_BYTES + PICKLE_PADDING);
         read = source_read(source, (char *)bytes.at + bytes.count, READ_BYTES, &added, error) &&
                (bytes.count < (size_t)MOST_DUMP_MIB << 20 ||
                 error_set(error, "%s: a dump of over %d MiB, which is the limit", file,
                           MOST_DUMP_MIB));
     }
+    memset(bytes.at + bytes.count, 0, PICKLE_PADDING);
     /* The first dumps were a bare list of entries. Of one that is cut, whole entries are kept. */
     const size_t list_depth =
         read && memchr(bytes.at, ']', (size_t)quantity_min((int64_t)bytes.count, 3)) != NULL ? 1

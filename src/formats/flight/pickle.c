@@ -3,20 +3,23 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 
+#include <endian.h>
 #include <string.h>
 
 /* X(name, byte, bytes of its operand): the opcodes that are read. PyTorch writes protocol 2, and a
  * dump that Python has pickled again may have the rest. */
-#define OPCODES(X)                                                                                 \
-    X(PROTO, 0x80, 1)                                                                              \
-    X(FRAME, 0x95, 8)                                                                              \
-    X(STOP, '.', 0) X(MARK, '(', 0) X(NONE, 'N', 0) X(NEWTRUE, 0x88, 0) X(NEWFALSE, 0x89, 0)       \
-        X(BINFLOAT, 'G', 8) X(BININT1, 'K', 1) X(BININT2, 'M', 2) X(BININT, 'J', 4)                \
-            X(LONG1, 0x8a, 1) X(BINUNICODE, 'X', 4) X(SHORT_BINUNICODE, 0x8c, 1)                   \
-                X(EMPTY_DICT, '}', 0) X(SETITEM, 's', 0) X(SETITEMS, 'u', 0) X(EMPTY_LIST, ']', 0) \
-                    X(APPEND, 'a', 0) X(APPENDS, 'e', 0) X(EMPTY_TUPLE, ')', 0) X(TUPLE1, 0x85, 0) \
-                        X(TUPLE2, 0x86, 0) X(TUPLE3, 0x87, 0) X(TUPLE, 't', 0) X(BINPUT, 'q', 1)   \
-                            X(LONG_BINPUT, 'r', 4) X(MEMOIZE, 0x94, 0) X(BINGET, 'h', 1)           \
+#define OPCODES(X)                                                                               \
+    X(PROTO, 0x80, 1)                                                                            \
+    X(FRAME, 0x95, 8)                                                                            \
+    X(STOP, '.', 0)                                                                              \
+    X(MARK, '(', 0)                                                                              \
+    X(NONE, 'N', 0) X(NEWTRUE, 0x88, 0) X(NEWFALSE, 0x89, 0) X(BINFLOAT, 'G', 8)                 \
+        X(BININT1, 'K', 1) X(BININT2, 'M', 2) X(BININT, 'J', 4) X(LONG1, 0x8a, 1)                \
+            X(BINUNICODE, 'X', 4) X(SHORT_BINUNICODE, 0x8c, 1) X(EMPTY_DICT, '}', 0)             \
+                X(SETITEM, 's', 0) X(SETITEMS, 'u', 0) X(EMPTY_LIST, ']', 0) X(APPEND, 'a', 0)   \
+                    X(APPENDS, 'e', 0) X(EMPTY_TUPLE, ')', 0) X(TUPLE1, 0x85, 0)                 \
+                        X(TUPLE2, 0x86, 0) X(TUPLE3, 0x87, 0) X(TUPLE, 't', 0) X(BINPUT, 'q', 1) \
+                            X(LONG_BINPUT, 'r', 4) X(MEMOIZE, 0x94, 0) X(BINGET, 'h', 1)         \
                                 X(LONG_BINGET, 'j', 4)
 
 enum opcode {
@@ -168,13 +171,15 @@ static enum outcome memoise(struct machine *machine, uint64_t slot)
     return GOES_ON;
 }
 
+/* Reads on into the padding, and masks what is too much. */
 static inline uint64_t little_endian(const uint8_t *bytes, size_t count)
 {
+    static const uint64_t masks[] = {0,          0xff,         0xffff,         0xffffff,
+                                     0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                     UINT64_MAX};
     uint64_t number = 0;
-    while (count-- > 0) {
-        number = number << 8 | bytes[count];
-    }
-    return number;
+    memcpy(&number, bytes, sizeof number);
+    return le64toh(number) & masks[count];
 }
 
 /* An integer too large for 64 bits is None. */
@@ -190,64 +195,16 @@ static struct pickle_value read_long(const uint8_t *bytes, size_t count)
                                  .integer = (int64_t)(little_endian(bytes, count) | sign)};
 }
 
-/* Runs the opcode at `*cursor`, and steps over it. */
-static inline enum outcome run(struct machine *machine, const uint8_t **cursor, const uint8_t *end)
+static struct pickle_value read_text(struct pickle *pickle, const uint8_t *bytes, size_t count)
 {
-    const uint8_t opcode = **cursor;
-    const uint8_t *at = *cursor + 1;
-    if ((size_t)(end - at) < operand_bytes[opcode]) {
-        return CUT;
-    }
-    const uint64_t operand = little_endian(at, operand_bytes[opcode]);
-    *cursor = at += operand_bytes[opcode];
-    struct pickle_value value = {0};
+    return (struct pickle_value){PICKLE_TEXT,
+                                 .id = names_intern(&pickle->names, (const char *)bytes, count)};
+}
+
+/* Runs an opcode that pushes no new value. */
+static enum outcome rearrange(struct machine *machine, uint8_t opcode, uint64_t operand)
+{
     switch (opcode) {
-    case OP_BINGET:
-    case OP_LONG_BINGET:
-        if (operand >= machine->memo.count) {
-            return MALFORMED;
-        }
-        value = machine->memo.at[operand];
-        break;
-    case OP_BININT1:
-    case OP_BININT2:
-    case OP_BININT:
-        value = (struct pickle_value){PICKLE_INTEGER, .integer = (int32_t)operand};
-        break;
-    case OP_NEWTRUE:
-    case OP_NEWFALSE:
-        value = (struct pickle_value){PICKLE_FLAG, .integer = opcode == OP_NEWTRUE};
-        break;
-    case OP_BINFLOAT:
-        value = (struct pickle_value){PICKLE_REAL, .integer = (int64_t)__builtin_bswap64(operand)};
-        break;
-    case OP_LONG1:
-    case OP_BINUNICODE:
-    case OP_SHORT_BINUNICODE:
-        if ((size_t)(end - at) < operand) {
-            return CUT;
-        }
-        *cursor += operand;
-        value =
-            opcode == OP_LONG1
-                ? read_long(at, operand)
-                : (struct pickle_value){PICKLE_TEXT, .id = names_intern(&machine->pickle->names,
-                                                                        (const char *)at, operand)};
-        break;
-    case OP_EMPTY_DICT:
-    case OP_EMPTY_LIST:
-    case OP_EMPTY_TUPLE:
-        value = (struct pickle_value){opcode == OP_EMPTY_DICT ? PICKLE_DICT : PICKLE_LIST,
-                                      .id = add_block(machine->pickle)};
-        break;
-    case OP_NONE:
-        break;
-    case OP_MARK:
-        if (machine->depth == PICKLE_MOST_DEPTH) {
-            return OVER_LIMIT;
-        }
-        machine->marks[++machine->depth] = machine->stack.count;
-        return GOES_ON;
     case OP_APPENDS:
     case OP_SETITEMS:
     case OP_TUPLE:
@@ -269,8 +226,87 @@ static inline enum outcome run(struct machine *machine, const uint8_t **cursor, 
     default:
         return opcode == OP_STOP ? STOPPED : refused[opcode] != NULL ? NOT_PLAIN : MALFORMED;
     }
-    VECTOR_PUSH(&machine->stack, value);
-    return GOES_ON;
+}
+
+/* Runs the opcodes that begin before `pause`, and leaves `*cursor` at the first that it did not
+ * finish. The stack has room for a value from each. */
+static enum outcome run(struct machine *machine, const uint8_t **cursor, const uint8_t *pause,
+                        const uint8_t *end)
+{
+    struct pickle_value *top = machine->stack.at + machine->stack.count;
+    enum outcome outcome = GOES_ON;
+    const uint8_t *at = *cursor;
+    for (const uint8_t *next = at; outcome == GOES_ON && (at = next) < pause;) {
+        const uint8_t opcode = *at;
+        /* Half of a dump is keys and texts that it has had before. */
+        if (opcode == OP_BINGET && at[1] < machine->memo.count && at + 1 < end) {
+            *top++ = machine->memo.at[at[1]];
+            next += 2;
+            continue;
+        }
+        const uint64_t operand = little_endian(at + 1, operand_bytes[opcode]);
+        next += 1 + operand_bytes[opcode];
+        if (next > end) {
+            outcome = CUT;
+            break;
+        }
+        switch (opcode) {
+        case OP_BINGET:
+        case OP_LONG_BINGET:
+            if (operand >= machine->memo.count) {
+                outcome = MALFORMED;
+                break;
+            }
+            *top++ = machine->memo.at[operand];
+            break;
+        case OP_BININT1:
+        case OP_BININT2:
+        case OP_BININT:
+            *top++ = (struct pickle_value){PICKLE_INTEGER, .integer = (int32_t)operand};
+            break;
+        case OP_NONE:
+        case OP_NEWTRUE:
+        case OP_NEWFALSE:
+            *top++ = (struct pickle_value){opcode == OP_NONE ? PICKLE_NONE : PICKLE_FLAG,
+                                           .integer = opcode == OP_NEWTRUE};
+            break;
+        case OP_BINFLOAT:
+            *top++ =
+                (struct pickle_value){PICKLE_REAL, .integer = (int64_t)__builtin_bswap64(operand)};
+            break;
+        case OP_LONG1:
+        case OP_BINUNICODE:
+        case OP_SHORT_BINUNICODE:
+            if ((size_t)(end - next) < operand) {
+                outcome = CUT;
+                break;
+            }
+            *top++ = opcode == OP_LONG1 ? read_long(next, operand)
+                                        : read_text(machine->pickle, next, operand);
+            next += operand;
+            break;
+        case OP_EMPTY_DICT:
+        case OP_EMPTY_LIST:
+        case OP_EMPTY_TUPLE:
+            *top++ = (struct pickle_value){opcode == OP_EMPTY_DICT ? PICKLE_DICT : PICKLE_LIST,
+                                           .id = add_block(machine->pickle)};
+            break;
+        case OP_MARK:
+            if (machine->depth == PICKLE_MOST_DEPTH) {
+                outcome = OVER_LIMIT;
+                break;
+            }
+            machine->marks[++machine->depth] = (size_t)(top - machine->stack.at);
+            break;
+        default:
+            machine->stack.count = (size_t)(top - machine->stack.at);
+            outcome = rearrange(machine, opcode, operand);
+            top = machine->stack.at + machine->stack.count;
+        }
+    }
+    machine->stack.count = (size_t)(top - machine->stack.at);
+    *cursor = at;
+    return outcome;
 }
 
 /* Closes what is open, as the opcodes that are missing would have. */
@@ -294,21 +330,15 @@ bool pickle_read(struct pickle *pickle, const uint8_t *bytes, size_t length, siz
                  struct pickle_value *root, struct pickle_fault *fault, struct error *error)
 {
     /* No opcode adds more than one value, so the limit is looked at only this often. */
-    enum { BYTES_BETWEEN_CHECKS = 1 << 16 };
+    enum { BYTES_BETWEEN_CHECKS = 1 << 12, MOST_RESERVED = 1 << 20 };
     struct machine machine = {.pickle = pickle};
-    VECTOR_RESERVE(&machine.stack, 1);
-    VECTOR_RESERVE(&pickle->values,
-                   (size_t)quantity_min((int64_t)length / 2 + 1, PICKLE_MOST_VALUES));
+    VECTOR_RESERVE(&pickle->values, (size_t)quantity_min((int64_t)length + 1, MOST_RESERVED));
     const uint8_t *const end = bytes + length;
     const uint8_t *at = bytes;
-    const uint8_t *last = at;
     enum outcome outcome = GOES_ON;
     while (outcome == GOES_ON) {
-        for (const uint8_t *check = at + quantity_min(end - at, BYTES_BETWEEN_CHECKS);
-             at < check && outcome == GOES_ON;) {
-            last = at;
-            outcome = run(&machine, &at, end);
-        }
+        VECTOR_RESERVE(&machine.stack, machine.stack.count + BYTES_BETWEEN_CHECKS);
+        outcome = run(&machine, &at, at + quantity_min(end - at, BYTES_BETWEEN_CHECKS), end);
         if (outcome == GOES_ON &&
             pickle->values.count + machine.stack.count + machine.memo.count > PICKLE_MOST_VALUES) {
             outcome = OVER_LIMIT;
@@ -320,7 +350,7 @@ bool pickle_read(struct pickle *pickle, const uint8_t *bytes, size_t length, siz
         [MALFORMED] = "the pickle is malformed, so the rest cannot be read",
         [OVER_LIMIT] = "the pickle is over 64 levels deep or has over 32,000,000 values, so the "
                        "rest is not read"};
-    *fault = (struct pickle_fault){messages[outcome], (size_t)(last - bytes), outcome == CUT,
+    *fault = (struct pickle_fault){messages[outcome], (size_t)(at - bytes), outcome == CUT,
                                    outcome == OVER_LIMIT};
     unwind(&machine, whole_depth);
     *root = machine.stack.count > 0 ? machine.stack.at[0] : (struct pickle_value){0};
@@ -328,7 +358,7 @@ bool pickle_read(struct pickle *pickle, const uint8_t *bytes, size_t length, siz
     VECTOR_FREE(&machine.memo);
     return outcome != NOT_PLAIN ||
            error_set(error, "its pickle has the opcode %s at byte %zu, and only plain data is read",
-                     refused[*last], fault->offset);
+                     refused[*at], fault->offset);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by `depth` */

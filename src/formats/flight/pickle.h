@@ -10,6 +10,9 @@
 /* Values in all, and slots of the memo. */
 #define PICKLE_MOST_VALUES 32000000
 
+/* Bytes, of any value, that must follow those given to pickle_read. */
+#define PICKLE_PADDING 16
+
 enum pickle_type {
     PICKLE_NONE,
     PICKLE_FLAG,

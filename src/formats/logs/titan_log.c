@@ -13,7 +13,8 @@
 
 // clang-format off
 #define FIELDS(X) \
-    X(log_type_name) X(event_name) X(time_us) X(value) X(step) X(tid) X(global_rank) X(rank) X(host_name)
+    X(log_type) X(log_type_name) X(event_name) X(time_us) X(value) \
+    X(step) X(tid) X(global_rank) X(rank) X(host_name)
 // clang-format on
 
 struct fields {
@@ -81,8 +82,9 @@ static void add_span(struct reader *reader, const struct fields *fields, size_t 
                      struct span span)
 {
     struct track_builder *builder = &reader->builder;
-    const bool begins = cut_ending(&reader->name, "_start");
-    const bool ends = !begins && cut_ending(&reader->name, "_end");
+    const bool is_instant = json_is(fields->log_type, "instant");
+    const bool begins = !is_instant && cut_ending(&reader->name, "_start");
+    const bool ends = !is_instant && !begins && cut_ending(&reader->name, "_end");
     struct facts facts = FACTS_UNKNOWN;
     if (json_integer(fields->step, &facts.step) && facts.step >= 0) {
         span.facts = detail_add_facts(builder->detail, &facts);
