@@ -144,6 +144,7 @@ TEST(survives_on_recorded_runs)
         "tests/data/viewer/plain.json",
         "tests/data/viewer/gpu",
         "samples/synthetic-ucc",
+        "samples/hang",
         "samples/synthetic-rlhf",
         "samples/task-graph.json",
     };

@@ -171,6 +171,29 @@ TEST(a_trace_without_durations_has_waits_but_no_idle_time)
     viewing_close(&viewing);
 }
 
+TEST(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there)
+{
+    static const char *const paths[] = {"samples/hang", "tests/data/recorded/gpipe-hang"};
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++) {
+        struct viewing viewing;
+        assert_int_equal(viewing_find(open_wide(&viewing, paths[i]), "  hung").y, 0);
+        struct navigator *navigator = &viewer_state(viewing.viewer)->navigator;
+        const struct hang *hang = &navigator->shown->hang;
+        const size_t suspect = viewing_selection(&viewing)->rank_index;
+        assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank,
+                         hang->suspects.at[0].rank);
+        for (size_t rank = 0; rank < navigator->shown->job->ranks.count; rank++) {
+            navigator_to_hang(navigator, rank);
+            viewing_expect(&viewing,
+                           rank != suspect ? " waits for rank " : "is in no recorded call");
+            viewing_type(&viewing, "xxxx");
+            viewing_expect(&viewing, "the waits end here");
+            assert_int_equal(viewing_selection(&viewing)->rank_index, suspect);
+        }
+        viewing_close(&viewing);
+    }
+}
+
 TEST(a_plain_trace_opens_into_lanes_and_ops)
 {
     struct viewing viewing = VIEWING_DEFAULTS;
@@ -285,6 +308,7 @@ int main(void)
         cmocka_unit_test(goes_between_a_receive_its_send_and_their_launches),
         cmocka_unit_test(a_folded_row_gives_way_to_the_rank_that_is_asked_for),
         cmocka_unit_test(a_trace_without_durations_has_waits_but_no_idle_time),
+        cmocka_unit_test(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there),
         cmocka_unit_test(a_plain_trace_opens_into_lanes_and_ops),
         cmocka_unit_test(searches_in_time_order_and_goes_round),
         cmocka_unit_test(a_search_that_cannot_succeed_says_why),

@@ -36,6 +36,7 @@ struct shown_job *shown_new(struct job *job, const struct scope *scope)
         .timeline = timeline_new(job),
         .steps = measure_job(job, &by_work),
         .schedule = schedule_match_job(job, scope),
+        .hang = hang_find(job),
         .views = memory_alloc(job->ranks.count, sizeof *shown->views),
         .held = memory_alloc(job->ranks.count, sizeof *shown->held),
     };
@@ -86,6 +87,7 @@ void shown_drop(struct shown_job *shown)
         shown_release_lanes(shown, i);
     }
     measure_free(&shown->steps);
+    hang_free(&shown->hang);
     answer_free(&shown->whole_run);
     problems_free(&shown->late_problems);
     job_free(shown->job);
@@ -117,10 +119,15 @@ const struct step_measure *shown_step_near(const struct shown_job *shown, struct
     return best;
 }
 
+bool shown_is_of_hang(const struct shown_job *shown)
+{
+    return shown->job->ranks.at[0]->calls_from != CALLS_TRACED;
+}
+
 bool shown_is_plain(const struct shown_job *shown)
 {
     const struct job *job = shown->job;
-    return job->busy_from == BUSY_NONE ||
+    return (job->busy_from == BUSY_NONE && !shown_is_of_hang(shown)) ||
            (job->busy_from == BUSY_SPANS && job->ranks.at[0]->kind == RANK_PROCESS);
 }
 

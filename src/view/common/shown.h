@@ -3,6 +3,7 @@
 #ifndef RANKLINE_VIEW_COMMON_SHOWN_H
 #define RANKLINE_VIEW_COMMON_SHOWN_H
 
+#include "analysis/diagnose/hang.h"
 #include "analysis/replay/schedule_match.h"
 #include "view/timeline/timeline.h"
 
@@ -27,6 +28,7 @@ struct shown_job {
     struct measure steps;   /* of every chosen step that has busy time */
     struct interval bounds; /* all that there is to look at */
     struct schedule_match schedule;
+    struct hang hang;
     bool clocks_shifted;
     struct rank_view *views; /* these two have one entry for each rank */
     struct held_lanes *held;
@@ -52,6 +54,9 @@ size_t shown_find_step(const struct shown_job *shown, int64_t number);
 
 /* The step whose window holds most of `time`, or else lies nearest to it. NULL if there is none. */
 const struct step_measure *shown_step_near(const struct shown_job *shown, struct interval time);
+
+/* Whether its files are dumps or logs that can tell only of a hang, or that there is none. */
+bool shown_is_of_hang(const struct shown_job *shown);
 
 /* Whether it is any program's trace, or only a list of calls, where a rank's own row tells little.
  */

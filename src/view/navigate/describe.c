@@ -126,6 +126,31 @@ void describe_selection_name(struct buffer *out, const struct navigator *navigat
     }
 }
 
+void describe_hang(struct buffer *out, const struct selection *selection)
+{
+    const struct hang *hang = &selection->shown->hang;
+    const struct hang_rank *state = selection_hang(selection);
+    const int32_t number = selection_rank(selection)->place.rank;
+    const bool awaited_is_absent =
+        state->fault == HANG_NONE &&
+        job_find_rank(selection->shown->job, state->waits_for) == SIZE_MAX;
+    if (state->fault == HANG_NONE) {
+        buffer_format(out, "rank %d waits", number);
+        if (state->waits_for != UNKNOWN) {
+            buffer_format(out, " for rank %d", state->waits_for);
+        } else {
+            buffer_add_text(out, ", but the files do not tell for whom");
+        }
+    }
+    for (size_t i = 0; i < hang->suspects.count; i++) {
+        if (hang->suspects.at[i].rank == number) {
+            buffer_format(out, "rank %d %s", number, hang->suspects.at[i].reason);
+        } else if (awaited_is_absent && hang->suspects.at[i].rank == state->waits_for) {
+            buffer_format(out, ", which %s", hang->suspects.at[i].reason);
+        }
+    }
+}
+
 void describe_selection_time(struct buffer *out, const struct navigator *navigator)
 {
     const struct selection *selection = &navigator->position.selection;
@@ -150,5 +175,8 @@ void describe_selection_time(struct buffer *out, const struct navigator *navigat
     const struct bubble_cause *cause = navigator_cause(navigator);
     if (cause != NULL) {
         buffer_format(out, "; %s", cause->text);
+    } else if (selection_hang(selection) != NULL) {
+        buffer_add_text(out, "; ");
+        describe_hang(out, selection);
     }
 }

@@ -21,6 +21,10 @@ void describe_span_name(struct buffer *out, const struct detail *detail, const s
 void describe_selection_name(struct buffer *out, const struct navigator *navigator,
                              enum describe_length length);
 
+/* Appends whom the selected rank waits for in a hang, or what it did to cause it. selection_hang
+ * must have an answer. */
+void describe_hang(struct buffer *out, const struct selection *selection);
+
 /* Appends the rest: ": 201 ms from 2.03 s", and the cause of a bubble. */
 void describe_selection_time(struct buffer *out, const struct navigator *navigator);
 

@@ -1,5 +1,7 @@
 #include "view/navigate/follow.h"
 
+#include "view/navigate/describe.h"
+
 static bool holds_microbatch(const struct work *work, int32_t microbatch)
 {
     return microbatch != UNKNOWN &&
@@ -137,13 +139,31 @@ static void jump_to_cause(struct navigator *navigator)
     context_remark(navigator->context, "%s", cause.text);
 }
 
+static void follow_hang(struct navigator *navigator)
+{
+    const struct selection *selection = &navigator->position.selection;
+    const size_t awaited =
+        job_find_rank(navigator->shown->job, selection_hang(selection)->waits_for);
+    if (awaited != SIZE_MAX) {
+        navigator_remember(navigator);
+        navigator_to_hang(navigator, awaited);
+        return;
+    }
+    struct buffer text = {0};
+    describe_hang(&text, selection);
+    context_remark(navigator->context, "the waits end here: %s", buffer_text(&text));
+    buffer_free(&text);
+}
+
 /* From a wait to its cause, an item to its input, a call to its other end or its wait, and a kernel
  * to its launch. */
 static void follow_partner(struct open_ranks *open_ranks)
 {
     struct navigator *navigator = open_ranks->navigator;
     const struct selection *selection = &navigator->position.selection;
-    if (selection->pick.kind == PICK_ITEM) {
+    if (selection_hang(selection) != NULL) {
+        follow_hang(navigator);
+    } else if (selection->pick.kind == PICK_ITEM) {
         if (!jump_to_item(navigator,
                           flow_follow(navigator->shown->job, selection_item_ref(selection), UNKNOWN,
                                       FLOW_BACK))) {

@@ -239,6 +239,23 @@ void navigator_to_time(struct navigator *navigator, int64_t time_ns)
     navigator_follow_cursor(navigator);
 }
 
+void navigator_to_hang(struct navigator *navigator, size_t rank_index)
+{
+    const struct job *job = navigator->shown->job;
+    const struct rank *rank = job->ranks.at[rank_index];
+    const struct call *call = navigator->shown->hang.ranks[rank_index].call;
+    call = call == NULL && rank->calls.count > 0 ? &VECTOR_LAST(&rank->calls) : call;
+    navigator_to_rank(navigator, rank_index, ROW_NO_LANE);
+    if (call != NULL) {
+        const struct interval time =
+            job_interval(job, rank, (struct interval){call->start_ns, call->end_ns});
+        navigator_to_time(navigator, middle_of(time));
+        position_choose(&navigator->position,
+                        timeline_pick(navigator->shown->timeline,
+                                      arrangement_selected(&navigator->arrangement), time));
+    }
+}
+
 void navigator_to_step(struct navigator *navigator, size_t index)
 {
     struct position *position = &navigator->position;
@@ -332,6 +349,22 @@ static void select_first(struct navigator *navigator, struct interval time)
     }
 }
 
+/* Where no suspect left a file, a rank that waits for one. */
+static size_t find_suspect(const struct shown_job *shown)
+{
+    size_t found = 0;
+    for (size_t i = shown->job->ranks.count; i-- > 0;) {
+        const struct hang_rank *rank = &shown->hang.ranks[i];
+        const bool waits_for_absent =
+            rank->waits_for != UNKNOWN && job_find_rank(shown->job, rank->waits_for) == SIZE_MAX;
+        if (rank->fault != HANG_NONE ||
+            (waits_for_absent && shown->hang.ranks[found].fault == HANG_NONE)) {
+            found = i;
+        }
+    }
+    return found;
+}
+
 void navigator_start(struct navigator *navigator, struct shown_job *shown)
 {
     struct arrangement *arrangement = &navigator->arrangement;
@@ -354,17 +387,22 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
     struct interval time = by_steps ? steps->extent : shown->bounds;
     if (by_steps && !scope_has_range(&shown->scope) && shown->scope.first_step == INT64_MIN) {
 
-        const struct step_measure *step = steps->steps.at;
+        const struct step_measure *step =
+            hang_is_found(&shown->hang) ? &VECTOR_LAST(&steps->steps) : steps->steps.at;
         while (step->unusual && step < &VECTOR_LAST(&steps->steps)) {
             step++;
         }
         time = step->window;
+        time.end_ns = hang_is_found(&shown->hang) ? shown->bounds.end_ns : time.end_ns;
         position->steps.first = position->steps.last = step->number;
     }
     position_fit(position, time);
     navigator_follow_scope(navigator);
     navigator_take_row(navigator, 0);
     select_first(navigator, time);
+    if (hang_is_found(&shown->hang)) {
+        navigator_to_hang(navigator, find_suspect(shown));
+    }
 }
 
 /* The window of a step, or of the nearest that there is; the bounds if there is none. */

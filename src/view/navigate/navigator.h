@@ -79,6 +79,9 @@ void navigator_select(struct navigator *navigator, struct interval time);
 /* Puts the cursor at a time, pans to it if need be, and selects what is there. */
 void navigator_to_time(struct navigator *navigator, int64_t time_ns);
 
+/* Goes to the call that a rank hangs in, or else to its last. */
+void navigator_to_hang(struct navigator *navigator, size_t rank_index);
+
 /* Fits a step, by its index in the job's measured steps. */
 void navigator_to_step(struct navigator *navigator, size_t index);
 

@@ -71,11 +71,28 @@ bool selection_is_bubble(const struct selection *selection)
     return step != NULL && interval_length(interval_clip(step->window, pick->time)) > 0;
 }
 
+const struct hang_rank *selection_hang(const struct selection *selection)
+{
+    const struct shown_job *shown = selection->shown;
+    const struct rank *rank = selection_rank(selection);
+    const struct hang_rank *state = &shown->hang.ranks[selection->rank_index];
+    if (!hang_is_found(&shown->hang) || (state->call == NULL && state->fault == HANG_NONE)) {
+        return NULL;
+    }
+    const struct call *call =
+        state->call == NULL && rank->calls.count > 0 ? &VECTOR_LAST(&rank->calls) : state->call;
+    return call == NULL || selection->pick.kind == PICK_NOTHING ||
+                   selection->pick.time.end_ns >
+                       job_time(shown->job, rank, call->start_ns) - (call->start_ns == call->end_ns)
+               ? state
+               : NULL;
+}
+
 bool selection_has_cause(const struct selection *selection)
 {
     const struct pick *pick = &selection->pick;
     const struct span *span = selection_span(selection);
-    if (selection_rank(selection)->timing == TIMING_NONE) {
+    if (selection_rank(selection)->timing == TIMING_NONE || selection_hang(selection) != NULL) {
         return false;
     }
     if (span != NULL) {

@@ -37,6 +37,10 @@ bool selection_has_cause(const struct selection *selection);
 /* Looks for it, at the cost of flow_bubble_cause. It reads only the job, so any thread may. */
 struct bubble_cause selection_find_cause(const struct job *job, const struct selection *selection);
 
+/* How its rank stands in the job's hang, if there is one and this reaches the call that the rank
+ * hangs in, or its last; else NULL. */
+const struct hang_rank *selection_hang(const struct selection *selection);
+
 bool selection_equal(const struct selection *a, const struct selection *b);
 
 #endif

@@ -236,10 +236,18 @@ static void write_why_head(const struct pane *pane)
     page_add_sentences(pane->page, shows_whole, SIZE_MAX);
 }
 
+/* Dumps and watchdog logs hold no work to account for. */
+static bool why_or_hang(const struct job *job, const struct question *question,
+                        struct answer *answer, struct error *error)
+{
+    return (job->ranks.at[0]->calls_from == CALLS_TRACED ? why_answer : hang_answer)(job, question,
+                                                                                     answer, error);
+}
+
 const struct pane_kind stats_pane = {"Stats",          SIDE_FIGURES, REDO_NOTHING, make_answer,
                                      write_stats_head, stats_answer, false};
-const struct pane_kind why_pane = {"Why",          SIDE_WORDS, REDO_WHOLE_RUN, make_why,
-                                   write_why_head, why_answer, false};
+const struct pane_kind why_pane = {"Why",          SIDE_WORDS,  REDO_WHOLE_RUN, make_why,
+                                   write_why_head, why_or_hang, false};
 const struct pane_kind ops_pane = {"Ops",      SIDE_FIGURES, REDO_BY_RANK, make_answer,
                                    write_head, ops_answer,   false};
 const struct pane_kind gpu_pane = {"GPU",      SIDE_FIGURES,   REDO_NOTHING, make_answer,

@@ -234,6 +234,10 @@ static void make(struct pane *pane, struct page *page)
     if (selection_has_cause(selection)) {
         put_cause(&sheet);
     }
+    if (selection_hang(selection) != NULL) {
+        describe_hang(&sheet.text, selection);
+        put_field(&sheet, "hang");
+    }
     put_time(&sheet);
     put_place(&sheet);
     if (item != NULL) {

@@ -55,6 +55,10 @@ void panes_start(struct panes *panes)
     const enum pane_id plain = shown->job->busy_from == BUSY_NONE ? PANE_COMMS : PANE_OPS;
     panes->current = panes->chosen[SIDE_FIGURES] = shown_is_plain(shown) ? plain : PANE_STATS;
     panes->chosen[SIDE_WORDS] = shown_is_plain(shown) ? PANE_DETAILS : PANE_WHY;
+    if (shown_is_of_hang(shown) || hang_is_found(&shown->hang)) {
+        panes->chosen[SIDE_FIGURES] = PANE_COMMS;
+        panes->current = panes->chosen[SIDE_WORDS] = PANE_WHY;
+    }
 }
 
 enum action panes_action(enum pane_id id)

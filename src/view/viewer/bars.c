@@ -91,6 +91,7 @@ static void add_labels(struct phrases *phrases, const struct navigator *navigato
         {job->nature == JOB_PREDICTED, "predicted"},
         {job->nature == JOB_SIMULATED, "simulated"},
         {job->synthetic, "synthetic"},
+        {hang_is_found(&navigator->shown->hang), "hung"},
         {job->busy_from == BUSY_INFERRED, "inferred"},
         {!job->complete, "lower bound"},
         {navigator->shown->clocks_shifted, "clocks shifted"},
@@ -252,12 +253,15 @@ static void add_next_key(struct hints *hints, const struct viewer_state *state)
     const struct navigator *navigator = &state->navigator;
     const struct selection *selection = &navigator->position.selection;
     const struct panes *panes = &state->panes;
+    const struct hang_rank *hang = selection_hang(selection);
     const bool has_verdict =
         navigator->shown->whole_run.lines.count > 0 && !shown_is_plain(navigator->shown);
     if (search_is_at_match(&state->search)) {
         add_pair(hints, ACTION_NEXT_MATCH, ACTION_PREVIOUS_MATCH, "next");
     } else if (navigator->microbatch != UNKNOWN) {
         add_pair(hints, ACTION_FOLLOW_BACK, ACTION_FOLLOW_ON, "follow");
+    } else if (hang != NULL && job_find_rank(navigator->shown->job, hang->waits_for) != SIZE_MAX) {
+        add_hint(hints, ACTION_PARTNER, "for whom");
     } else if (has_verdict && panes->current == PANE_WHY && navigator->history.count == 0) {
         add_hint(hints, ACTION_FOCUS, "findings");
     } else if (has_verdict && !state->touched) {
@@ -388,8 +392,9 @@ static void describe_position(struct message *message, const struct viewer_state
     describe_selection_time(&message->rest, navigator);
     message->names_span = selection->pick.kind == PICK_SPAN;
     /* A bubble that the cursor only passes over must not make the line grow and shrink. */
-    message->wraps =
-        selection->chosen && (selection_is_bubble(selection) || selection_has_cause(selection));
+    message->wraps = state->touched && selection->chosen &&
+                     (selection_is_bubble(selection) || selection_has_cause(selection) ||
+                      selection_hang(selection) != NULL);
 }
 
 static struct message compose(const struct viewer_state *state)
