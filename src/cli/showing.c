@@ -72,6 +72,7 @@ enum status showing_run_viewer(struct settings *settings, struct job *job)
     struct viewer_options options = VIEWER_OPTIONS_DEFAULTS;
     options.question = settings->question;
     options.changes = job == NULL ? settings_changes(settings) : NULL;
+    options.given = &settings->changes;
     options.config = &settings->config;
     options.theme = settings->theme;
     options.depth = console_allows_colour(settings, true) ? COLOURS_256 : COLOURS_NONE;

@@ -49,6 +49,36 @@ TEST(a_second_pane_comes_beside_or_below_the_first_where_it_fits)
     viewing_close(&viewing);
 }
 
+TEST(three_keys_lead_from_the_first_screen_to_the_frame_that_saves_a_checkpoint)
+{
+    struct viewing viewing;
+    viewing_expect(open_sized(&viewing, WITH_STACKS, 80, 24), "save_checkpoint");
+    viewing_expect_status(&viewing, "2 why");
+    viewing_type(&viewing, "2");
+    viewing_expect_status(&viewing, "Tab findings");
+    viewing_type(&viewing, "{Tab}");
+    viewing_expect(&viewing, ">checkpoint");
+    viewing_expect(&viewing, "Try saving");
+    viewing_expect_status(&viewing, "Enter go there");
+    viewing_type(&viewing, "{Enter}");
+    viewing_expect_status(&viewing, "save_checkpoint: 600 ms");
+    assert_int_equal(selected_rank(&viewing), 0);
+    viewing_expect_screen(&viewing, "checkpoint");
+    viewing_close(&viewing);
+}
+
+TEST(a_finding_is_selected_and_copied_with_its_note)
+{
+    struct viewing viewing;
+    viewing_type(open_sized(&viewing, WITH_STACKS, 80, 24), "2{Tab}jy");
+    viewing_expect(&viewing, ">host");
+    char *copied = viewer_take_requests(viewing.viewer).copy;
+    assert_true(strncmp(copied, "host\t", 5) == 0 &&
+                strstr(copied, "Python") < strchr(copied, '\n'));
+    free(copied);
+    viewing_close(&viewing);
+}
+
 TEST(goes_into_the_longest_child_and_out_again)
 {
     struct viewing viewing;
@@ -256,6 +286,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_without_a_pipeline_opens_on_every_rank_and_the_verdict),
         cmocka_unit_test(a_second_pane_comes_beside_or_below_the_first_where_it_fits),
+        cmocka_unit_test(
+            three_keys_lead_from_the_first_screen_to_the_frame_that_saves_a_checkpoint),
+        cmocka_unit_test(a_finding_is_selected_and_copied_with_its_note),
         cmocka_unit_test(goes_into_the_longest_child_and_out_again),
         cmocka_unit_test(x_goes_from_a_wait_in_a_collective_to_the_rank_that_came_late),
         cmocka_unit_test(frames_are_the_users_own_until_all_are_asked_for),

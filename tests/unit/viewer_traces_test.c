@@ -183,6 +183,7 @@ TEST(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there)
         assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank,
                          hang->suspects.at[0].rank);
         for (size_t rank = 0; rank < navigator->shown->job->ranks.count; rank++) {
+            viewing_type(&viewing, "{Esc}");
             navigator_to_hang(navigator, rank);
             viewing_expect(&viewing,
                            rank != suspect ? " waits for rank " : "is in no recorded call");

@@ -11,7 +11,8 @@ struct changes;
 /* Start from VIEWER_OPTIONS_DEFAULTS. What it points to must outlive the viewer. */
 struct viewer_options {
     struct question question;      /* steps and range to keep to, window, operation counts */
-    const struct changes *changes; /* what a prediction changes; NULL for the most promising */
+    const struct changes *changes; /* what a prediction changes; NULL for the best plan */
+    const struct changes *given;   /* what the user has said of today's layers; may be NULL */
     const struct config *config;   /* its keys and mouse setting; may be NULL */
     const char *theme;             /* as theme_load takes it, after the configuration's say */
     /* For a copy to reopen its view: the shell command that opened the viewer, and the places to go

@@ -1,6 +1,7 @@
 #include "view/panes/page.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "model/work.h"
 #include "report/report.h"
@@ -34,6 +35,8 @@ void page_free(struct page *page)
     for (size_t i = 0; i < page->tables.count; i++) {
         grid_free(&page->tables.at[i].grid);
         VECTOR_FREE(&page->tables.at[i].rows);
+        VECTOR_FREE(&page->tables.at[i].notes_before);
+        free_lines(&page->tables.at[i].notes);
     }
     VECTOR_FREE(&page->tables);
     free_lines(&page->head);
@@ -125,7 +128,8 @@ static bool is_quantity(const struct grid *grid, size_t shown_column)
 {
     const enum column_type type =
         grid->table->columns.at[grid->columns.at[shown_column].index].type;
-    return type != COLUMN_TEXT && type != COLUMN_NUMBER && type != COLUMN_FLAG;
+    return type != COLUMN_TEXT && type != COLUMN_NUMBER && type != COLUMN_FLAG &&
+           type != COLUMN_BAR;
 }
 
 static void sort_rows(struct page_table *laid, size_t shown_column)
@@ -150,6 +154,20 @@ static void sort_rows(struct page_table *laid, size_t shown_column)
     free(entries);
 }
 
+static void wrap_notes(const struct page *page, struct page_table *laid)
+{
+    const int indent = (int)quantity_min(GRID_NOTE_INDENT_COLUMNS, page->columns / 2);
+    for (size_t i = 0; laid->grid.table->notes.count > 0 && i <= laid->rows.count; i++) {
+        const char *note =
+            i < laid->rows.count ? table_note(laid->grid.table, laid->rows.at[i]) : NULL;
+        VECTOR_PUSH(&laid->notes_before, laid->notes.count);
+        if (note != NULL) {
+            wrap(page, &laid->notes, (struct page_line){.indent = indent, .role = THEME_TEXT},
+                 note);
+        }
+    }
+}
+
 void page_fit_tables(struct page *page, size_t sort, int32_t rank_index)
 {
     for (size_t i = 0; i < page->source->tables.count; i++) {
@@ -167,12 +185,20 @@ void page_fit_tables(struct page *page, size_t sort, int32_t rank_index)
             laid.grid = grid_fit(table, (size_t)page->columns, page->ascii);
             VECTOR_PUSH(&page->tables, laid);
         }
+        for (size_t at = page->tables.count;
+             laid.rows.count > 0 && table->notes.count > 0 && at-- > 1;) {
+            page->tables.at[at] = page->tables.at[at - 1];
+            page->tables.at[at - 1] = laid;
+        }
     }
     for (size_t i = 0;
          sort > 0 && page->tables.count > 0 && i < page->tables.at[0].grid.columns.count; i++) {
         if (is_quantity(&page->tables.at[0].grid, i) && --sort == 0) {
             sort_rows(&page->tables.at[0], i);
         }
+    }
+    for (size_t i = 0; i < page->tables.count; i++) {
+        wrap_notes(page, &page->tables.at[i]);
     }
 }
 
@@ -195,9 +221,23 @@ size_t page_line_count(const struct page *page)
 {
     size_t count = page->head.count + page->foot.count;
     for (size_t i = 0; i < page->tables.count; i++) {
-        count += lines_above(page, i) + 1 + page->tables.at[i].rows.count;
+        count += lines_above(page, i) + 1 + page->tables.at[i].rows.count +
+                 page->tables.at[i].notes.count;
     }
     return count;
+}
+
+static struct page_place locate_row(const struct page_table *table, size_t line)
+{
+    if (table->notes.count == 0) {
+        return (struct page_place){.part = PAGE_ROW, .table = table, .row = table->rows.at[line]};
+    }
+    size_t next = 0;
+    BISECT(next, table->rows.count, next + table->notes_before.at[next] <= line);
+    const bool is_row = next - 1 + table->notes_before.at[next - 1] == line;
+    return (struct page_place){is_row ? PAGE_ROW : PAGE_NOTE,
+                               is_row ? NULL : &table->notes.at[line - next], table,
+                               table->rows.at[next - 1]};
 }
 
 struct page_place page_locate(const struct page *page, size_t line)
@@ -209,7 +249,7 @@ struct page_place page_locate(const struct page *page, size_t line)
     for (size_t i = 0; i < page->tables.count; i++) {
         const struct page_table *table = &page->tables.at[i];
         const size_t heading = lines_above(page, i);
-        const size_t rows = table->rows.count;
+        const size_t rows = table->rows.count + table->notes.count;
         if (line <= heading) {
             const bool blank = (i > 0 || page->roomy) && line == 0;
             const enum page_part part = line == heading ? PAGE_HEADING : PAGE_TITLE;
@@ -217,8 +257,7 @@ struct page_place page_locate(const struct page *page, size_t line)
         }
         line -= heading + 1;
         if (line < rows) {
-            return (struct page_place){
-                .part = PAGE_ROW, .table = table, .row = table->rows.at[line]};
+            return locate_row(table, line);
         }
         line -= rows;
     }
@@ -242,6 +281,9 @@ static void add_row_text(struct buffer *out, const struct grid *grid, size_t row
             buffer_add_text(out, padded.bytes + strspn(padded.bytes, " "));
         }
     }
+    buffer_repeat(out, "\t", table_note(grid->table, row) != NULL);
+    text_add_safe(out, table_note(grid->table, row) != NULL ? table_note(grid->table, row) : "",
+                  false);
     buffer_free(&padded);
 }
 

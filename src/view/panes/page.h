@@ -24,7 +24,11 @@ struct page_lines {
 struct page_table {
     struct grid grid;
     VECTOR(size_t) rows; /* the table's that are shown, in order */
-    size_t sorted_by;    /* an index in the grid's columns, or SIZE_MAX */
+    /* If rows have notes: their wrapped lines, and for each row shown and then for the end, how
+     * many of those come before it. */
+    struct page_lines notes;
+    VECTOR(size_t) notes_before;
+    size_t sorted_by; /* an index in the grid's columns, or SIZE_MAX */
 };
 
 /* Owns everything in it but `source`. */
@@ -39,14 +43,14 @@ struct page {
     struct page_lines foot;
 };
 
-enum page_part { PAGE_NOTHING, PAGE_TEXT, PAGE_TITLE, PAGE_HEADING, PAGE_ROW };
+enum page_part { PAGE_NOTHING, PAGE_TEXT, PAGE_TITLE, PAGE_HEADING, PAGE_ROW, PAGE_NOTE };
 
 /* What one line is. */
 struct page_place {
     enum page_part part;
-    const struct page_line *text;   /* for PAGE_TEXT */
+    const struct page_line *text;   /* for PAGE_TEXT and PAGE_NOTE */
     const struct page_table *table; /* for the parts after it */
-    size_t row;                     /* in the table, for PAGE_ROW */
+    size_t row;                     /* in the table, for PAGE_ROW and PAGE_NOTE */
 };
 
 struct page *page_new(int columns, bool ascii);
@@ -67,9 +71,10 @@ void page_clear_head(struct page *page);
 /* Adds the source's sentences from `first` to before `end` to the head. */
 void page_add_sentences(struct page *page, size_t first, size_t end);
 
-/* Lays out the answer's tables, in a pass over their cells. The first is sorted, largest first, by
- * its `sort`-th column of quantities, counted from 1; 0 leaves it. Unless `rank_index` is UNKNOWN,
- * only the rows that lead to that rank, or to a name on any, are shown. */
+/* Lays out the source's tables, in a pass over their cells; one with notes, which has most to say,
+ * comes first. The first is sorted, largest first, by its `sort`-th column of quantities, counted
+ * from 1; 0 leaves it. Unless `rank_index` is UNKNOWN, only the rows that lead to that rank, or to
+ * a name on any, are shown. */
 void page_fit_tables(struct page *page, size_t sort, int32_t rank_index);
 
 /* How many columns the first table can be sorted by. */
@@ -78,8 +83,8 @@ size_t page_sort_choices(const struct page *page);
 size_t page_line_count(const struct page *page);
 struct page_place page_locate(const struct page *page, size_t line);
 
-/* Appends a line as plain text: a row with tabs between whole cells, or text as it was before it
- * was wrapped. */
+/* Appends a line as plain text: a row with tabs between whole cells and its note, or text as it was
+ * before it was wrapped. */
 void page_add_line_text(struct buffer *out, const struct page *page, size_t line);
 
 /* Blank columns on either side of a page. */

@@ -201,7 +201,9 @@ static void paint_row_cell(struct page_painter *painter, struct page_place place
     const struct grid *grid = &place.table->grid;
     const struct grid_column *column = &grid->columns.at[shown];
     const struct cell *cell = table_cell(grid->table, place.row, column->index);
-    struct style style = style_of(painter, THEME_TEXT);
+    const bool is_bar = grid->table->columns.at[column->index].type == COLUMN_BAR;
+    struct style style =
+        style_of(painter, is_bar || place.table->notes.count > 0 ? THEME_ACCENT : THEME_TEXT);
     if (grid->table->columns.at[column->index].type == COLUMN_HEAT && cell->known &&
         !painter->look.outdated) {
         style = theme_heat(painter->look.theme,
@@ -224,6 +226,16 @@ static void paint_row_cell(struct page_painter *painter, struct page_place place
     }
     canvas_text(painter->canvas, x, painter->y, painter->right - x, style,
                 buffer_text(&painter->text));
+}
+
+static bool has_own_bar(const struct grid *grid)
+{
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        if (grid->table->columns.at[grid->columns.at[i].index].type == COLUMN_BAR) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A column that does not fit is left out, since part of a number is a wrong number. */
@@ -253,7 +265,7 @@ static void paint_cells(struct page_painter *painter, struct page_place place)
     }
     const int bar_left = painter->left + (int)grid->width + GRID_GAP_COLUMNS;
     const int room = painter->right - bar_left;
-    if (place.part == PAGE_ROW && room >= NARROWEST_BAR) {
+    if (place.part == PAGE_ROW && room >= NARROWEST_BAR && !has_own_bar(grid)) {
         paint_bar(grid->table, place.row, painter->look.theme, painter->canvas,
                   (struct rect){bar_left, painter->y, room < WIDEST_BAR ? room : WIDEST_BAR, 1});
     }
@@ -286,7 +298,7 @@ void page_paint(const struct page *page, const struct page_scroll *scroll, struc
             canvas_fill(canvas, (struct rect){area.x, painter.y, area.width, 1}, ' ', style);
             canvas_put(canvas, area.x, painter.y, look.theme->glyphs[GLYPH_POINTER], style);
         }
-        if (place.part == PAGE_TEXT) {
+        if (place.text != NULL) {
             paint_text(&painter, place.text);
         } else if (place.part == PAGE_TITLE) {
             put_text(&painter, painter.left, THEME_DIM, place.table->grid.table->title);

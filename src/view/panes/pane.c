@@ -81,8 +81,14 @@ void pane_settle(struct pane *pane, bool focused)
     }
     pane->seek_row &= page_line_count(page) == 0;
     scroll->line = find_selectable(page, index_moved(scroll->line, 0, page_line_count(page)), 1);
-    if (scroll->line >= scroll->top + (size_t)lines) {
-        scroll->top = scroll->line + 1 - (size_t)lines;
+    /* A row's note comes into view with it. */
+    size_t last = scroll->line;
+    while (page_locate(page, last + 1).part == PAGE_NOTE &&
+           last + 2 < scroll->line + (size_t)lines) {
+        last++;
+    }
+    if (last >= scroll->top + (size_t)lines) {
+        scroll->top = last + 1 - (size_t)lines;
     } else if (scroll->line <= scroll->top) {
         scroll->top = scroll->line;
         scroll->top -= page_holds_heading(page, scroll, lines);

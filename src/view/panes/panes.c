@@ -298,7 +298,10 @@ static bool click_line(struct panes *panes, enum pane_id id, int line_in_view)
     if (line_in_view == 0 && page_holds_heading(pane->page, &pane->scroll, pane->area.height)) {
         return false;
     }
-    const size_t line = pane->scroll.top + (size_t)line_in_view;
+    size_t line = pane->scroll.top + (size_t)line_in_view;
+    while (page_locate(pane->page, line).part == PAGE_NOTE) {
+        line--;
+    }
     const bool again = pane == panes_focused(panes) && pane->scroll.line == line;
     panes->current = id;
     panes->focused = true;

@@ -362,7 +362,9 @@ static bool describe_activity(struct buffer *out, const struct viewer_state *sta
         buffer_format(out, "reading rank %d...",
                       state->navigator.shown->job->ranks.at[rank_index]->place.rank);
     } else if (background_busy(background, &state->prediction)) {
-        buffer_add_text(out, "replaying the run with a change...");
+        buffer_add_text(out, state->context.options.changes != NULL
+                                 ? "replaying the run with a change..."
+                                 : "looking for the best plan...");
     } else if (background_busy(background, &state->critical_path)) {
         buffer_add_text(out, "finding the critical path...");
     }

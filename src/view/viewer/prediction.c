@@ -1,11 +1,13 @@
 #include "view/viewer/prediction.h"
 
+#include "analysis/plan/plan.h"
 #include "analysis/replay/whatif.h"
 #include "base/memory.h"
 
 struct predicting {
     struct question question;
     const struct changes *changes;
+    struct plan_request plan;
     struct shown_job *predicted;
 };
 
@@ -16,8 +18,17 @@ static bool predict(void *work, const struct job *job, struct progress *progress
     struct answer answer = {0};
     struct job *predicted = NULL;
     predicting->question.progress = progress;
-    if (!whatif_answer(job, &predicting->question, predicting->changes, &answer, &predicted,
-                       error)) {
+    /* A plan needs a pipeline whose layers are known. Without one, the change that best meets the
+     * cause is the next best. */
+    const bool planned =
+        predicting->changes == NULL && plan_answer(job, &predicting->question, &predicting->plan,
+                                                   &answer, NULL, &predicted, error);
+    if (!planned) {
+        answer_free(&answer);
+        answer = (struct answer){0};
+    }
+    if (!planned && !whatif_answer(job, &predicting->question, predicting->changes, &answer,
+                                   &predicted, error)) {
         answer_free(&answer);
         return false;
     }
@@ -56,8 +67,10 @@ void prediction_toggle(struct prediction *prediction)
         prediction->on = !prediction->on;
     } else {
         struct predicting *predicting = memory_alloc(1, sizeof *predicting);
-        *predicting =
-            (struct predicting){context->options.question, context->options.changes, NULL};
+        *predicting = (struct predicting){context->options.question,
+                                          context->options.changes,
+                                          {.fixed = context->options.given},
+                                          NULL};
         predicting->question.scope = prediction->measured->scope;
         background_start(&context->background, prediction, &kind, prediction->measured, predicting);
     }
