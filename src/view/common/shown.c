@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 
+enum { OPEN_END_DIVISOR = 4 };
+
 static struct interval find_bounds(const struct job *job, const struct scope *scope)
 {
     const struct interval whole = {0, quantity_max(job->length_ns, 1)};
@@ -44,6 +46,13 @@ struct shown_job *shown_new(struct job *job, const struct scope *scope)
     shown->bounds = interval_cover(find_bounds(job, scope), shown->steps.extent);
     for (size_t i = 0; i < job->ranks.count; i++) {
         shown->clocks_shifted |= job->ranks.at[i]->clock_offset_ns != 0;
+        shown->views[i].suspect = shown->hang.ranks[i].fault != HANG_NONE;
+    }
+    /* A call that never ended needs room to be seen running on. */
+    if (hang_is_found(&shown->hang)) {
+        const int64_t count = quantity_max((int64_t)shown->steps.steps.count, 1);
+        shown->bounds.end_ns = quantity_add(shown->bounds.end_ns, interval_length(shown->bounds) /
+                                                                      count / OPEN_END_DIVISOR);
     }
     return shown;
 }
