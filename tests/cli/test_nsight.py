@@ -121,6 +121,31 @@ class SyntheticReports(Case):
         self.assertEqual(self.ops(report.path, "--from", "1ms", "--ranks", 2)["aten::mm"]["count"],
                          self.ops(kineto, "--from", "1ms", "--ranks", 2)["aten::mm"]["count"])
 
+    def test_sequence_numbers_in_names_pair_backwards_with_forwards(self):
+        for rank in range(2):
+            report = Report(self.scratch / f"run/{rank}.sqlite", RANK=rank, WORLD_SIZE=2)
+
+            def run(name, kernel, turn, tid=1):
+                at = 1000 * turn + 1
+                report.range(name, at, at + 50, tid=tid)
+                report.call("cudaLaunchKernel", at + 10, at + 20, tid=tid, correlation=at)
+                report.kernel(kernel, at + 100, at + 900, correlation=at)
+
+            for turn, batch in enumerate((0, 1, 2, 2, 0, 1)):
+                gives = (turn < 3) == (rank == 0)
+                at = 4 * turn + 8 * (turn >= 3)
+                run("ncclSend" if gives else "ncclRecv", SEND_RECV, at + 1)
+                if turn < 3:
+                    run(f"aten::mm, seq = {70 + batch}, op_id = {turn}", "gemm",
+                        at + 2 * (not gives))
+                else:
+                    run(f"MmBackward0, seq = {70 + batch}, op_id = {turn}", "gemm",
+                        at + 2 * (not gives), tid=2)
+            report.close()
+        items = self.report("items", self.scratch / "run")["items"]
+        self.assertEqual([f"{item['kind']}{item['microbatch']}" for item in items],
+                         "F0 F1 F2 B2 B0 B1".split() * 2)
+
     def test_ranks_come_from_the_environment_or_else_are_inferred(self):
         for index, (environment, rank) in enumerate([
                 ({"SLURM_PROCID": 5}, 5), ({"PMI_RANK": 3, "SLURM_PROCID": 0}, 3),

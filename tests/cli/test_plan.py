@@ -9,7 +9,6 @@ import harness
 from harness import MS, recorded
 
 US = 1000
-NOW = "--layers-now=4,4,4,4"
 
 # Real reruns of recorded/layers: the split, the schedule and the window in ms.
 RERUNS = [("4,4,4,4", "1f1b", 5924.5), ("4,5,6,1", "1f1b", 4746.8), ("5,5,5,1", "1f1b", 4584.4),
@@ -75,11 +74,19 @@ def layers_in_flight(order, split):
 
 class Layers(harness.Case):
     def test_real_reruns_confirm_the_predictions(self):
-        for split, schedule, window_ms in RERUNS:
-            summary = self.report("whatif", recorded("layers"), NOW, "--layers", split,
-                                  "--schedule", schedule)["summary"]
-            self.assertAlmostEqual(summary["predicted_ns"] / MS / window_ms, 1, delta=0.03,
-                                   msg=split)
+        for run, source in (("layers", "operators"), ("layers-stacks-memory", "frames")):
+            for split, schedule, window_ms in RERUNS:
+                report = self.report("whatif", recorded(run), "--layers", split, "--schedule",
+                                     schedule)
+                self.assertAlmostEqual(report["summary"]["predicted_ns"] / MS / window_ms, 1,
+                                       delta=0.03, msg=split)
+            self.assertEqual(report["summary"]["layers_from"], source)
+            self.assertEqual([row["layers"] for row in report["layers"]], [4, 4, 4, 4])
+
+    def test_layers_of_a_gpu_job_come_from_its_kernels(self):
+        run, _ = self.gpu_pipeline("--kernels", 12)
+        summary = self.report("plan", run)["summary"]
+        self.assertEqual((summary["layers"], summary["layers_from"]), ("4,4,4,4", "kernels"))
 
     def test_a_prediction_is_the_simulation_of_the_new_split(self):
         model = Model(self, [4, 4, 4, 4], 8, 700, 3300)
@@ -177,7 +184,7 @@ class Plans(harness.Case):
         self.assertGreater(wins, 4)
 
     def test_the_recorded_run_gets_the_plans_that_were_rerun(self):
-        report = self.report("plan", recorded("layers"), NOW)
+        report = self.report("plan", recorded("layers"))
         self.assertEqual(report["summary"]["layers"], "4,4,4,4")
         plans = {plan["schedule"]: plan for plan in reversed(report["plans"])}
         for schedule in ("1f1b", "zb-h1", "zb-v", "interleaved"):

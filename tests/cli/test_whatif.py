@@ -149,6 +149,19 @@ class WhatIf(harness.Case):
         self.assert_close(slow["replayed_ns"], slow["measured_ns"], 0.01)
         self.assert_close(slow["predicted_ns"], healthy["measured_ns"], 0.05)
 
+    def test_work_that_cannot_be_replayed_still_gets_what_is_known(self):
+        for rank in range(2):
+            work = [span(f"PP:{rank}{kind}0", 400 * turn, 400 * turn + 100 * (1 + 2 * rank))
+                    for turn, kind in enumerate("BF")]
+            self.write(f"backwards/rank{rank}.json",
+                       {"distributedInfo": {"rank": rank}, "traceEvents": work})
+        run = self.scratch / "backwards"
+        report = self.report("whatif", run, "--balance")
+        self.assertIsNone(report["summary"]["predicted_ns"])
+        self.assertEqual(report["account"], self.report("why", run)["account"])
+        self.assertRegex(self.rankline("whatif", run).stdout,
+                         "^Nothing can be predicted, as step 0")
+
     def test_an_interleaved_run_without_labels(self):
         summary = self.report("whatif", recorded("megatron-interleaved"), "--balance")["summary"]
         self.assertEqual(summary["schedule"], "interleaved")

@@ -10,7 +10,7 @@
 
 /* In tasks timed: about a tenth of a second. Counting work, not time, gives every machine the same
  * plan. Making an order costs several times as much as timing one. */
-enum { EFFORT = 6000000, EFFORT_OF_ORDERING = 3, RANKS_PER_EFFORT = 16 };
+enum { EFFORT = 4000000, EFFORT_OF_ORDERING = 3, RANKS_PER_EFFORT = 16 };
 
 struct searcher {
     const struct plan_setting *setting;

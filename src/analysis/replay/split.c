@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "model/layers.h"
 #include "sim/pipeline.h"
 
 #include <math.h>
@@ -51,11 +52,10 @@ struct measured_stage {
     int32_t layers;              /* as found in the trace, or UNKNOWN */
 };
 
+/* Each stage's layers are those of the first of its ranks that tells them. */
 static struct measured_stage *measure_stages(struct layer_costs *costs, const struct job *job,
                                              const struct durations *durations)
 {
-    (void)costs;
-    (void)job;
     struct measured_stage *stages = memory_alloc(durations->stages.count, sizeof *stages);
     for (size_t i = 0; i < durations->stages.count; i++) {
         const double *typical_ns = durations->stages.at[i].typical_ns;
@@ -63,6 +63,23 @@ static struct measured_stage *measure_stages(struct layer_costs *costs, const st
             (struct measured_stage){{{typical_ns[WORK_FORWARD], durations_backward_ns(typical_ns)}},
                                     {{NAN, NAN, NAN, NAN}},
                                     UNKNOWN};
+    }
+    const struct rank *example = layers_find_example(job);
+    for (size_t i = 0; i < durations->rank_stages.count && example != NULL; i++) {
+        const struct rank_stage *own = &durations->rank_stages.at[i];
+        struct measured_stage *stage = &stages[own->stage_index];
+        if (stage->layers != UNKNOWN) {
+            continue;
+        }
+        const struct stage_layers found =
+            layers_of_stage(example, job->ranks.at[own->rank_index], own->stage);
+        stage->layers = found.count;
+        if (found.count > 0) {
+            stage->in_layers.of[COST_FORWARD] = found.forward_share * stage->whole.of[COST_FORWARD];
+            stage->in_layers.of[COST_BACKWARD] =
+                found.backward_share * stage->whole.of[COST_BACKWARD];
+            costs->from = costs->from != NULL ? costs->from : layer_source_name(found.from);
+        }
     }
     return stages;
 }
@@ -108,10 +125,16 @@ static void part_cost(struct layer_costs *costs, const struct measured_stage *st
 }
 
 static bool take_split(struct layer_costs *costs, const struct job *job,
-                       const struct measured_stage *stages, size_t count, const struct split *given,
+                       struct measured_stage *stages, size_t count, const struct split *given,
                        struct error *error)
 {
     if (given->count > 0) {
+        /* Where the counts differ, what repeats in the trace is not what the user calls a layer. */
+        for (size_t i = 0; i < count && i < given->count; i++) {
+            if (stages[i].layers != given->at[i]) {
+                stages[i].in_layers = (struct stage_cost){{NAN, NAN, NAN, NAN}};
+            }
+        }
         costs->from = "--layers-now";
         VECTOR_APPEND(&costs->now, given->at, given->count);
         return given->count == count ||
