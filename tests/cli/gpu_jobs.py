@@ -4,6 +4,7 @@ tests/tools/make-gpu-pipeline writes one kind of job. These vary all that it kee
 categories, the numbering of ranks, the schedule, and what else communicates.
 """
 
+import contextlib
 import json
 import random
 from collections import defaultdict, namedtuple
@@ -50,6 +51,8 @@ class Job:
     header: bool = True
     skews_us: dict = field(default_factory=dict)
     slow: dict = field(default_factory=dict)  # how many times as long a rank computes
+    stalls: dict = field(default_factory=dict)  # after how many items a rank does no more
+    stall_us: int = 60_000_000  # how long the profiler then goes on
 
     @property
     def interleaves(self):
@@ -67,8 +70,13 @@ class Kernel:
     cost: int
     after: list
     meetings: list = field(default_factory=list)
+    group_size: int = 2
     start: int = None
     end: int = None
+
+
+class Stall(Exception):
+    pass
 
 
 def turns_of(job, size, at):
@@ -179,8 +187,8 @@ class Rank:
         args = {key: value for key, value in args.items() if key != "Rank"}
         label = NCCL2_NAMES.get(note, note.split()[0]) if self.job.backend == "nccl2" else \
             f"nccl:{note}"
-        kernel = self.inside(label, self.dialect.label,
-                             lambda: self.launch() or self.queue(name, cost, stream, blocks, **args))
+        kernel = self.inside(label, self.dialect.label, lambda: (
+            self.launch() or self.queue(name, cost, stream, blocks, **args)))
         if self.job.backend == "old" and note == "coalesced" and not self.in_graph:
             self.left_open.append(self.events[-1])
         return kernel
@@ -190,6 +198,7 @@ class Rank:
             args = self.arguments(name, axis)
             kernel = self.post(name, args, lambda: self.communicate(
                 name, KERNEL_WORDS.get(name, "SendRecv"), args, cost, 31))
+            kernel.group_size = len(self.groups[axis])
             self.meet(kernel, (axis, self.groups[axis][0]))
 
     def single(self, sends, axis, peer, cost, stream, blocks):
@@ -311,6 +320,9 @@ class Rank:
         return kernels
 
     def work(self, kind, stage, batch):
+        if len(self.items) == self.job.stalls.get(self.number):
+            raise Stall
+
         def run():
             kernels = [kernel for layer in self.layers(kind, stage, batch) for kernel in layer()]
             return kernels + (self.finish_forward(stage) if kind == "F" else [])
@@ -407,7 +419,7 @@ class Rank:
     def trace(self):
         for event in self.left_open:
             event["dur"] += self.random.randrange(400)
-        for kernel in self.kernels:
+        for kernel in (kernel for kernel in self.kernels if kernel.end is not None):
             self.events.append({**kernel.event, "ts": kernel.start,
                                 "dur": kernel.end - kernel.start})
         for event in self.events:
@@ -423,7 +435,7 @@ class Rank:
 
 
 def run_kernels(queues):
-    """A kernel that meets others ends only after all have started."""
+    """A kernel that meets others ends only after all have started. False on a deadlock."""
     while any(queues):
         before = sum(map(len, queues)), sum(k.start is None for q in queues for k in q[:8])
         for queue in queues:
@@ -431,11 +443,14 @@ def run_kernels(queues):
                 if all(other.end is not None for other in kernel.after):
                     kernel.start = max([kernel.earliest] + [o.end + 2 for o in kernel.after])
                 starts = [kernel.start] + [o.start for group in kernel.meetings for o in group]
-                if None not in starts:
+                if None not in starts and all(len(group) >= group[0].group_size
+                                              for group in kernel.meetings):
                     kernel.end = max(starts) + kernel.cost
                     queue.remove(kernel)
         after = sum(map(len, queues)), sum(k.start is None for q in queues for k in q[:8])
-        assert after != before, "the model deadlocked"
+        if after == before:
+            return False
+    return True
 
 
 def write(job, folder):
@@ -452,10 +467,14 @@ def write(job, folder):
         for rank in ranks:
             rank.step = step
             rank.now += 10
-            rank.queue_step()
-        run_kernels([[kernel for kernel in rank.kernels if kernel.end is None] for rank in ranks])
+            with contextlib.suppress(Stall):
+                rank.queue_step()
+        ended = run_kernels([[kernel for kernel in rank.kernels if kernel.end is None]
+                             for rank in ranks])
+        assert ended or job.stalls, "the model deadlocked"
         for rank, start in zip(ranks, starts):
-            rank.now = max([rank.now] + [kernel.end for kernel in rank.kernels]) + 10
+            rank.now = max([rank.now] + [kernel.end or 0 for kernel in rank.kernels]) + 10
+            rank.now += 0 if ended else job.stall_us
             if job.markers:
                 rank.events.append({"ph": "X", "cat": rank.dialect.label, "pid": 900, "tid": 1,
                                     "name": f"ProfilerStep#{step}", "ts": start,

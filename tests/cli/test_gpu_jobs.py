@@ -142,7 +142,7 @@ class Whole(Case):
             self.edit(rank, lambda event: "nccl" not in event["name"])
         report = self.report("stats", self.folder)
         self.assertEqual({row["clock_offset_ns"] for row in report["ranks"]}, {0})
-        self.assertIn("no clock is moved", str(report["notes"]))
+        self.assertIn("the files hold 2 runs", str(report["notes"]))
 
     def test_a_layout_in_the_wrong_order_is_doubted(self):
         self.make(Job("dp=2,pp=2", steps=1))

@@ -24,7 +24,7 @@ def choose_schedule(job, size, pick):
 
 def choose_job(pick):
     size = pick.choice((2, 3, 4, 4, 5))
-    other = pick.choice(("dp=1", "dp=1", "dp=2", "tp=2", "cp=2", "tp=2,dp=2")[:6 if size < 4 else 5])
+    other = pick.choice(["dp=1", "dp=1", "dp=2", "tp=2", "cp=2"] + ["tp=2,dp=2"] * (size < 4))
     job = Job(f"{other},pp={size}", steps=pick.choice((1, 2)), groups="header",
               backend=pick.choice(("old", "nccl", "nccl2")), dialect=pick.choice(("cuda", "rocm")),
               transfers=pick.choice(("batched", "single")))

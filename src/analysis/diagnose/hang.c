@@ -6,9 +6,12 @@
 
 #include <inttypes.h>
 
-/* Training repeats itself, so a rank's earlier calls foretell its next. This many calls before it
- * place one within a step, and keep the cost linear. */
-#define MOST_CONTEXT 32
+/* Training repeats itself, so a rank's earlier calls foretell its next. A flight recorder keeps
+ * 2,000, and looking no further back bounds the cost for traces. */
+#define MOST_HISTORY 2048
+
+/* Where under two steps are recorded, a shorter repeat than this may be that of a layer. */
+#define LEAST_REPEAT 16
 
 /* How many calls a rank may make after leaving one out, before it has to wait for somebody. */
 #define MOST_CALLS_SINCE_SKIP 16
@@ -93,25 +96,52 @@ static bool is_same_call(const struct call *a, const struct call *b)
            a->tensors == b->tensors;
 }
 
-/* What the rank did before, in place of the call at `index`, when the calls leading up to it were
- * most like these; or NULL if that was the same call, or there is no such time. */
-static const struct call *find_usual_call(const struct rank *rank, size_t index)
+/* What the rank did, in place of the call at `index`, when the calls leading up to it were the same
+ * for longest, and `*agreeing` for how many that was. If its calls do not repeat, it is that call.
+ */
+static const struct call *foretell(const struct rank *rank, size_t index, size_t *agreeing)
 {
-    const struct call *calls = rank->calls.at;
-    const struct call *usual = NULL;
+    const struct call *now = &rank->calls.at[index];
+    const size_t count = index < MOST_HISTORY ? index : MOST_HISTORY;
+    /* For each distance, how many calls before now equal those that far back: the Z algorithm. */
+    size_t repeats[MOST_HISTORY];
+    const struct call *usual = now;
     size_t longest = 0;
-    for (size_t at = index; at-- > 0 && longest < MOST_CONTEXT;) {
-        size_t length = 0;
-        while (length < at && length < MOST_CONTEXT &&
-               is_same_call(&calls[at - 1 - length], &calls[index - 1 - length])) {
+    for (size_t back = 1, from = 0, to = 0; back < count; back++) {
+        size_t length = back >= to ? 0 : repeats[back - from];
+        length = back + length > to && back < to ? to - back : length;
+        while (back + length < count && is_same_call(now - 1 - length, now - 1 - length - back)) {
             length++;
         }
-        if (length > longest || (length == longest && is_same_call(&calls[at], &calls[index]))) {
+        repeats[back] = length;
+        if (back + length > to) {
+            from = back;
+            to = back + length;
+        }
+        const bool counts = length >= back || (back + length == count && length >= LEAST_REPEAT);
+        if (counts && (length > longest || (length == longest && is_same_call(now - back, now)))) {
             longest = length;
-            usual = &calls[at];
+            usual = now - back;
         }
     }
-    return longest > 0 && !is_same_call(usual, &calls[index]) ? usual : NULL;
+    *agreeing = longest;
+    return usual;
+}
+
+/* The call that a rank's habit had it make where, at `index` or shortly before, it made another; or
+ * NULL. A habit counts only if it is older than any that the rank has kept since. */
+static const struct call *find_call_left_out(const struct rank *rank, size_t index)
+{
+    size_t longest_kept = 0;
+    for (size_t back = 0; back <= index && back <= MOST_CALLS_SINCE_SKIP; back++) {
+        size_t agreeing = 0;
+        const struct call *usual = foretell(rank, index - back, &agreeing);
+        if (agreeing > longest_kept && !is_same_call(usual, &rank->calls.at[index - back])) {
+            return usual;
+        }
+        longest_kept = agreeing > longest_kept ? agreeing : longest_kept;
+    }
+    return NULL;
 }
 
 /* Equal for the parts of one collective that agree. Those of some operations rightly differ. */
@@ -142,7 +172,7 @@ static void blame_difference(struct judge *judge, struct call_ref own, struct ca
 
 static bool is_unusual(const struct job *job, struct call_ref ref)
 {
-    return find_usual_call(job->ranks.at[ref.rank], (size_t)ref.call) != NULL;
+    return find_call_left_out(job->ranks.at[ref.rank], (size_t)ref.call) != NULL;
 }
 
 /* Blames those outside the majority; without one, those that broke their habit; else all. */
@@ -213,12 +243,14 @@ static void blame_silence(struct judge *judge, const struct wait *wait, int32_t 
     static const char *const absences[] = {"left no trace", "left no dump", "logged nothing"};
     const enum call_source source = judge->job->ranks.at[wait->rank]->calls_from;
     const size_t index = job_find_rank(judge->job, number);
+    const bool is_cut = index != SIZE_MAX && judge->waits.ranks[index].is_cut;
     buffer_format(&judge->text, "%s, while ",
                   index == SIZE_MAX        ? absences[source]
+                  : is_cut                 ? "left a dump that is cut short"
                   : source == CALLS_LOGGED ? "logged no timeout"
                                            : "is in no recorded call");
     describe_waiter(judge, wait);
-    const struct rank *rank = index != SIZE_MAX ? judge->job->ranks.at[index] : NULL;
+    const struct rank *rank = index != SIZE_MAX && !is_cut ? judge->job->ranks.at[index] : NULL;
     if (rank != NULL && rank->calls.count > 0) {
         buffer_add_text(&judge->text, "; its own last call was ");
         describe_call(&judge->text, rank, &VECTOR_LAST(&rank->calls), false);
@@ -226,42 +258,62 @@ static void blame_silence(struct judge *judge, const struct wait *wait, int32_t 
     suspect(judge, number, rank == NULL ? HANG_MISSING : HANG_STUCK);
 }
 
-/* Blames the ranks that are awaited and in no call. Where the absent ones outnumber the files,
- * those are only a part of the job; and most ranks' logs may end before their own timeouts do.
- * Returns how many were spared for that. */
+static int64_t began_ns(const struct judge *judge, const struct wait *wait)
+{
+    return job_time(judge->job, judge->job->ranks.at[wait->rank],
+                    judge->waits.ranks[wait->rank].call->posted_ns);
+}
+
+/* A rank that is awaited and in no call, and the wait for it that began first. */
+struct silent_rank {
+    int32_t number;
+    size_t index; /* or SIZE_MAX */
+    const struct wait *wait;
+};
+
+/* Blames the silent ranks. But where the absent ones outnumber the files, those are only a part of
+ * the job; and most ranks' logs may end before their own timeouts do. Returns how many it spared.
+ */
 static size_t find_silent(struct judge *judge)
 {
     const struct job *job = judge->job;
-    struct map silent = {0};
-    VECTOR(size_t) first_waits = {0};
-    struct rank_numbers numbers = {0};
+    VECTOR(struct silent_rank) silent = {0};
+    struct map by_number = {0};
     size_t absent = 0;
+    size_t cut = 0;
     for (size_t i = 0; i < judge->waits.list.count; i++) {
         const struct wait *wait = &judge->waits.list.at[i];
         for (size_t j = 0; j < wait->awaited.count && wait->finished_by == UNKNOWN; j++) {
             const size_t index = job_find_rank(job, wait->awaited.at[j]);
-            if ((index == SIZE_MAX || judge->waits.ranks[index].call == NULL) &&
-                map_number(&silent, (uint32_t)wait->awaited.at[j]) >= numbers.count) {
-                VECTOR_PUSH(&numbers, wait->awaited.at[j]);
-                VECTOR_PUSH(&first_waits, i);
+            if (index != SIZE_MAX && judge->waits.ranks[index].call != NULL) {
+                continue;
+            }
+            const size_t at = map_number(&by_number, (uint32_t)wait->awaited.at[j]);
+            if (at >= silent.count) {
+                VECTOR_PUSH(&silent, (struct silent_rank){wait->awaited.at[j], index, wait});
                 absent += index == SIZE_MAX;
+                cut += index != SIZE_MAX && judge->waits.ranks[index].is_cut;
+            } else if (began_ns(judge, wait) < began_ns(judge, silent.at[at].wait)) {
+                silent.at[at].wait = wait;
             }
         }
     }
-    const bool spares_all = numbers.count > 0 && job->ranks.at[0]->calls_from == CALLS_LOGGED &&
-                            2 * numbers.count > job->ranks.count + absent;
+    const bool spares_all = silent.count > 0 && job->ranks.at[0]->calls_from == CALLS_LOGGED &&
+                            2 * silent.count > job->ranks.count + absent;
+    /* A cut dump may be of a rank that only waits, so any other suspect is likelier. */
+    const bool spares_cut = judge->hang.suspects.count > 0 || silent.count > cut;
     size_t spared = 0;
-    for (size_t i = 0; i < numbers.count; i++) {
-        if (spares_all ||
-            (absent > job->ranks.count && job_find_rank(job, numbers.at[i]) == SIZE_MAX)) {
+    for (size_t i = 0; i < silent.count; i++) {
+        const size_t index = silent.at[i].index;
+        if (spares_all || (index == SIZE_MAX ? absent > job->ranks.count
+                                             : spares_cut && judge->waits.ranks[index].is_cut)) {
             spared++;
         } else {
-            blame_silence(judge, &judge->waits.list.at[first_waits.at[i]], numbers.at[i]);
+            blame_silence(judge, silent.at[i].wait, silent.at[i].number);
         }
     }
-    map_free(&silent);
-    VECTOR_FREE(&first_waits);
-    VECTOR_FREE(&numbers);
+    map_free(&by_number);
+    VECTOR_FREE(&silent);
     return spared;
 }
 
@@ -272,17 +324,14 @@ static void find_skip(struct judge *judge, const struct wait *wait, size_t index
     const struct call *wanted = judge->waits.ranks[wait->rank].call;
     const struct rank *rank = judge->job->ranks.at[index];
     const size_t head = (size_t)(judge->waits.ranks[index].call - rank->calls.at);
-    for (size_t at = head + 1; at-- > 0 && head - at <= MOST_CALLS_SINCE_SKIP;) {
-        const struct call *usual = find_usual_call(rank, at);
-        if (usual != NULL && waits_same_group(rank, usual, waiter, wanted)) {
-            buffer_add_text(&judge->text, "left out a call that its earlier steps made, or put it "
-                                          "off: it is in ");
-            describe_call(&judge->text, rank, &rank->calls.at[head], false);
-            buffer_add_text(&judge->text, ", while ");
-            describe_waiter(judge, wait);
-            suspect(judge, rank->place.rank, HANG_CYCLE);
-            return;
-        }
+    const struct call *usual = find_call_left_out(rank, head);
+    if (usual != NULL && waits_same_group(rank, usual, waiter, wanted)) {
+        buffer_add_text(&judge->text,
+                        "left out a call that its earlier steps made, or put it off: it is in ");
+        describe_call(&judge->text, rank, &rank->calls.at[head], false);
+        buffer_add_text(&judge->text, ", while ");
+        describe_waiter(judge, wait);
+        suspect(judge, rank->place.rank, HANG_CYCLE);
     }
 }
 

@@ -70,7 +70,7 @@ static bool is_numbered_collective(const struct rank *rank, const struct call *c
 }
 
 /* Notes how far a rank has come in each of its groups. */
-static void add_progress(struct finder *finder, const struct rank *rank)
+static void add_progress(struct finder *finder, const struct rank *rank, bool is_cut)
 {
     struct progress_in_group {
         int64_t made;
@@ -100,7 +100,7 @@ static void add_progress(struct finder *finder, const struct rank *rank)
             group->most_finished = own[i].finished;
             group->finisher = rank->place.rank;
         }
-        if (own[i].made > 0 && own[i].made < group->least_made) {
+        if (!is_cut && own[i].made > 0 && own[i].made < group->least_made) {
             group->least_made = own[i].made;
             group->laggard = rank->place.rank;
         }
@@ -138,7 +138,8 @@ static const struct call *find_timed_out(const struct rank *rank)
 
 static const struct call *find_oldest_unfinished(const struct rank *rank)
 {
-    for (size_t i = 0; i < rank->calls.count; i++) {
+    /* A profiler that was merely stopped leaves unfinished calls too. */
+    for (size_t i = 0; i < rank->calls.count && rank->calls_from != CALLS_TRACED; i++) {
         if (rank->calls.at[i].unfinished) {
             return &rank->calls.at[i];
         }
@@ -163,7 +164,8 @@ static bool stops_short(const struct job *job, const struct rank *rank, int64_t 
     return index > 0 && count_calls(rank, step) < count_calls(rank, job->steps.at[index - 1]);
 }
 
-/* A long last call is only a slow one, unless it lacks a partner or some rank's step is cut short.
+/* A long last call is only a slow one, unless it never ended, lacks a partner, or some rank's step
+ * is cut short.
  */
 static void add_timeouts(struct waits *waits)
 {
@@ -175,6 +177,7 @@ static void add_timeouts(struct waits *waits)
     for (size_t i = 0; i < job->ranks.count; i++) {
         calls[i] = find_timed_out(job->ranks.at[i]);
         any = calls[i] != NULL ? calls[i] : any;
+        hung |= calls[i] != NULL && calls[i]->unfinished;
         hung |= calls[i] != NULL && whole && job->ranks.count > 1 && !calls[i]->matched &&
                 (calls[i]->group != UNKNOWN || call_kind_is_transfer(calls[i]->kind));
     }
@@ -182,7 +185,7 @@ static void add_timeouts(struct waits *waits)
         hung = stops_short(job, job->ranks.at[i], any->step);
     }
     for (size_t i = 0; i < job->ranks.count && hung; i++) {
-        waits->ranks[i].call = waits->ranks[i].call != NULL ? waits->ranks[i].call : calls[i];
+        waits->ranks[i].call = calls[i];
     }
     free((void *)calls);
 }
@@ -392,10 +395,21 @@ struct waits waits_find(const struct job *job)
                   .earlier_rank = UNKNOWN},
         .source = job->ranks.count > 0 ? job->ranks.at[0]->calls_from : CALLS_TRACED};
     struct waits *waits = &finder.waits;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        waits->ranks[i] = (struct waiting_rank){find_oldest_unfinished(job->ranks.at[i]), NO_WAIT};
-        add_progress(&finder, job->ranks.at[i]);
+    struct names cut = {0};
+    for (size_t i = 0; i < job->problems.list.count && finder.source == CALLS_DUMPED; i++) {
+        if (job->problems.list.at[i].kind == PROBLEM_TRUNCATED_FILE) {
+            names_intern_text(&cut, job->problems.list.at[i].file);
+        }
     }
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        const char *file = rank_file(rank, 0);
+        name_id id = NAME_EMPTY;
+        const bool is_cut = names_find(&cut, file, strlen(file), &id) && id != NAME_EMPTY;
+        waits->ranks[i] = (struct waiting_rank){find_oldest_unfinished(rank), NO_WAIT, is_cut};
+        add_progress(&finder, rank, is_cut);
+    }
+    names_free(&cut);
     if (finder.source == CALLS_TRACED && job->nature == JOB_MEASURED) {
         add_timeouts(waits);
     }

@@ -52,7 +52,6 @@ struct finder {
     VECTOR(struct bare_call) bare;
     bool *receives; /* for each of its calls: an input was put down to it */
     struct names groups;
-    VECTOR(name_id) own_groups; /* the name in `groups` of each of its own */
 };
 
 static bool is_single(const struct call *call)
@@ -89,9 +88,10 @@ static void add_end(struct finder *finder, const struct call *call, size_t other
         end.to = (int32_t)(end.sends ? other : finder->index);
         end.call = (int32_t)(call - finder->rank->calls.at);
         end.in_layer = call->kind == CALL_COLLECTIVE;
-        end.group = (size_t)call->group < finder->own_groups.count
-                        ? finder->own_groups.at[call->group]
-                        : NAME_EMPTY;
+        if ((size_t)call->group < finder->rank->groups.count) {
+            end.group = names_carry(&finder->groups, &finder->rank->names,
+                                    finder->rank->groups.at[call->group].name);
+        }
         VECTOR_PUSH(&finder->ends, end);
     }
 }
@@ -356,11 +356,6 @@ static void add_bare_calls(struct finder *finder, bool sends)
 static void add_rank(struct finder *finder)
 {
     const struct rank *rank = finder->rank;
-    finder->own_groups.count = 0;
-    for (size_t i = 0; i < rank->groups.count; i++) {
-        VECTOR_PUSH(&finder->own_groups,
-                    names_carry(&finder->groups, &rank->names, rank->groups.at[i].name));
-    }
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         if (is_single(call) && !is_bare(call)) {
@@ -390,7 +385,6 @@ static struct transfer_ends find_ends(const struct pipelines *pipelines)
         add_rank(&finder);
     }
     names_free(&finder.groups);
-    VECTOR_FREE(&finder.own_groups);
     VECTOR_FREE(&finder.needs);
     VECTOR_FREE(&finder.bare);
     return finder.ends;
