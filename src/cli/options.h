@@ -40,6 +40,7 @@ enum option_values {
     X(MAX_MEMORY, "max-memory", 0, "SIZE|FACTOR", ANY, COMMAND, \
       "the most that a rank may hold: 80G, or 1.2x of today's peak") \
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
+    X(FOLLOW, "follow", 0, NULL, ANY, COMMAND, "keep the viewer up with a job that is running") \
     X(AT, "at", 0, "PLACE;...", ANY, COMMAND, "where the viewer opens: 'step 5;rank 3'") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
     X(LEVEL, "level", 0, "full|pipeline", LISTED, COMMAND, \

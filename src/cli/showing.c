@@ -57,7 +57,7 @@ static bool add_command(struct buffer *out, const struct command_line *arguments
         const struct option_entry *entry = option_entry(given->option);
         /* How it looks is the colleague's own choice, and --data-dir is among the operands. */
         if (entry->group != GROUP_SHOWING && given->option != OPTION_DATA_DIR &&
-            given->option != OPTION_AT) {
+            given->option != OPTION_AT && given->option != OPTION_FOLLOW) {
             buffer_format(out, " --%s%s", entry->name, entry->placeholder != NULL ? "=" : "");
             if (entry->placeholder != NULL) {
                 text_add_shell_word(out, given->value);
@@ -77,6 +77,7 @@ enum status showing_run_viewer(struct settings *settings, struct job *job)
     options.theme = settings->theme;
     options.depth = console_allows_colour(settings, true) ? COLOURS_256 : COLOURS_NONE;
     options.ascii = settings->ascii;
+    options.follows = settings_have(settings, TAKES(FOLLOW));
     options.memory_bytes = settings->request.memory_bytes;
 
     struct buffer command = {0};

@@ -185,6 +185,65 @@ TEST(two_step_folders_are_held_only_if_both_fit)
     scratch_remove(&scratch);
 }
 
+static void write_step_folder(struct scratch *scratch, int step)
+{
+    char name[64];
+    snprintf(name, sizeof name, "iteration_%d", step);
+    assert_int_equal(mkdir(scratch_path(scratch, name), 0700), 0);
+    for (int rank = 0; rank < 2; rank++) {
+        snprintf(name, sizeof name, "iteration_%d/rank%d_trace.json", step, rank);
+        write_trace(scratch_path(scratch, name), rank, step, "work", 30);
+    }
+}
+
+TEST(reloading_moves_on_from_the_newest_step_and_keeps_any_other_place)
+{
+    struct scratch scratch = scratch_new();
+    write_step_folder(&scratch, 10);
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing.columns = 120;
+    viewing_open(&viewing, scratch.folder);
+    viewing_type(&viewing, "j3{Ctrl-R}");
+    viewing_expect_status(&viewing, "nothing has changed");
+    write_step_folder(&scratch, 20);
+    viewing_type(&viewing, "{F5}");
+    viewing_expect(&viewing, "step 20  folder 2 of 2");
+    viewing_expect(&viewing, "> rank 1");
+    viewing_expect(&viewing, "[3 Ops]");
+
+    viewing_type(&viewing, "/work{Enter}nnnwww");
+    const struct navigator *navigator = &viewer_state(viewing.viewer)->navigator;
+    const struct position before = navigator->position;
+    write_step_folder(&scratch, 30);
+    viewing_type(&viewing, "{Ctrl-R}");
+    viewing_expect(&viewing, "step 20  folder 2 of 3");
+    assert_int_equal(navigator->position.viewport.left_ns, before.viewport.left_ns);
+    assert_int_equal(navigator->position.viewport.cell_ns, before.viewport.cell_ns);
+    assert_int_equal(navigator->position.selection.lane, before.selection.lane);
+    assert_int_equal(navigator->position.selection.pick.time.start_ns,
+                     before.selection.pick.time.start_ns);
+    viewing_type(&viewing, ">");
+    viewing_expect(&viewing, "step 30  folder 3 of 3");
+    viewing_close(&viewing);
+    scratch_remove(&scratch);
+}
+
+TEST(a_rank_that_comes_late_leaves_the_others_their_rows)
+{
+    struct scratch scratch = scratch_new();
+    write_trace(scratch_path(&scratch, "rank1_trace.json"), 1, 1, "work", 30);
+    write_trace(scratch_path(&scratch, "rank2_trace.json"), 2, 1, "work", 30);
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing_open(&viewing, scratch.folder);
+    viewing_type(&viewing, "j*{Enter}");
+    write_trace(scratch_path(&scratch, "rank0_trace.json"), 0, 1, "work", 30);
+    viewing_type(&viewing, "{Ctrl-R}");
+    assert_true(viewing_find(&viewing, "v*rank 2").y < viewing_find(&viewing, "  rank 0").y);
+    assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank, 2);
+    viewing_close(&viewing);
+    scratch_remove(&scratch);
+}
+
 TEST(lanes_are_given_up_to_stay_within_the_budget)
 {
     enum { RANKS = 6, SPANS = 4000, BUDGET_BYTES = 800000 };
@@ -251,6 +310,8 @@ int main(void)
         cmocka_unit_test(opens_the_last_step_folder_and_others_when_asked),
         cmocka_unit_test(a_step_may_be_chosen_by_the_number_of_its_folder),
         cmocka_unit_test(two_step_folders_are_held_only_if_both_fit),
+        cmocka_unit_test(reloading_moves_on_from_the_newest_step_and_keeps_any_other_place),
+        cmocka_unit_test(a_rank_that_comes_late_leaves_the_others_their_rows),
         cmocka_unit_test(lanes_are_given_up_to_stay_within_the_budget),
         cmocka_unit_test(a_file_that_has_changed_is_reported_and_not_believed),
     };

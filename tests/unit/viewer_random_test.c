@@ -123,6 +123,7 @@ static struct viewing varied(uint64_t seed)
     struct viewing viewing = VIEWING_DEFAULTS;
     viewing.options.ascii = seed % 2 == 0;
     viewing.options.depth = (enum colour_depth)(seed % 3);
+    viewing.options.follows = seed % 3 == 2;
     viewing.options.memory_bytes = seed % 4 == 1 ? 100000 : 0;
     viewing.options.question.scope.window = seed % 5 == 4 ? WINDOW_TRACE : WINDOW_WORK;
     return viewing;

@@ -1,4 +1,5 @@
 /* Hunting through recorded and synthetic traces: panes, lanes, search, partners and predictions. */
+#include "analysis/replay/changes.h"
 #include "support/unit.h"
 #include "support/viewing.h"
 #include "view/viewer/state.h"
@@ -99,6 +100,24 @@ TEST(switches_to_a_prediction_and_back)
     viewing_expect_absent(&viewing, "predicted");
     viewing_expect(&viewing, "of the 4.41 s window");
     viewing_close(&viewing);
+}
+
+TEST(without_a_change_the_prediction_is_the_best_plan_or_says_why_not)
+{
+    struct viewing viewing;
+    viewing_type(open_wide(&viewing, "samples/straggler"), "p2v");
+    viewing_expect(&viewing, "no plan was made");
+    viewing_close(&viewing);
+    struct changes given = {0};
+    VECTOR_APPEND(&given.layers_now, ((int32_t[]){4, 4, 4, 4}), 4);
+    viewing = VIEWING_DEFAULTS;
+    viewing.options.given = &given;
+    viewing_open(&viewing, "samples/straggler");
+    viewing_type(&viewing, "p");
+    viewing_expect(&viewing, "with layers ");
+    viewing_expect(&viewing, "  predicted");
+    viewing_close(&viewing);
+    changes_free(&given);
 }
 
 TEST(labels_what_is_not_simply_measured)
@@ -305,6 +324,7 @@ int main(void)
         cmocka_unit_test(the_steps_in_view_are_the_ones_measured),
         cmocka_unit_test(one_step_does_not_decide_the_cause),
         cmocka_unit_test(switches_to_a_prediction_and_back),
+        cmocka_unit_test(without_a_change_the_prediction_is_the_best_plan_or_says_why_not),
         cmocka_unit_test(labels_what_is_not_simply_measured),
         cmocka_unit_test(goes_between_a_receive_its_send_and_their_launches),
         cmocka_unit_test(a_folded_row_gives_way_to_the_rank_that_is_asked_for),

@@ -8,6 +8,8 @@ static enum status run(struct settings *settings)
     if (settings_have(settings, settings_changing_options() & ~TAKES(LATENCY))) {
         return command_whatif.run(settings);
     }
+    settings_note_ignored(settings, TAKES(FOLLOW) | TAKES(AT), "the viewer is not shown",
+                          &settings->notes);
     struct session session = {0};
     enum status status = session_open(&session, settings)
                              ? showing_print_both(settings, session.job, stats_answer)
@@ -27,6 +29,7 @@ const struct command command_view = {
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,
     .groups = LOADING_GROUPS | TAKES_GROUP(COUNTING) | TAKES_GROUP(CHANGING),
-    .options = TAKES(AT) | TAKES(MICROBATCHES) | TAKES(CHUNKS) | TAKES(MAX_BUBBLE) | TAKES(UNFOLD),
+    .options = TAKES(FOLLOW) | TAKES(AT) | TAKES(MICROBATCHES) | TAKES(CHUNKS) | TAKES(MAX_BUBBLE) |
+               TAKES(UNFOLD),
     .run = run,
 };

@@ -180,10 +180,11 @@ const struct progress *background_progress(const struct background *background, 
     return NULL;
 }
 
-int64_t background_newest_ms(const struct background *background)
+int64_t background_newest_ms(const struct background *background, const void *ignored)
 {
     for (size_t i = background->list.count; i-- > 0;) {
-        if (!progress_cancelled(&background->list.at[i]->progress)) {
+        if (background->list.at[i]->owner != ignored &&
+            !progress_cancelled(&background->list.at[i]->progress)) {
             return background->list.at[i]->queued_ms;
         }
     }

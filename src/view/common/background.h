@@ -10,7 +10,7 @@
  * on, and names here what the viewer must do again for the other parts. */
 enum redo {
     REDO_NOTHING = 0,
-    REDO_IGNORED = 1 << 0,   /* the action is another part's */
+    REDO_IGNORED = 1 << 0,   /* the action is another part's, or the task found nothing */
     REDO_FOCUS = 1 << 1,     /* something was found on the timeline, which takes the focus */
     REDO_FIGURES = 1 << 2,   /* other steps or another range are in view */
     REDO_RANKS = 1 << 3,     /* other ranks have rows */
@@ -71,8 +71,9 @@ static inline bool background_busy(const struct background *background, const vo
     return background_progress(background, owner) != NULL;
 }
 
-/* When the newest task with an awaited result was queued, or -1 if there is none. */
-int64_t background_newest_ms(const struct background *background);
+/* When the newest task with an awaited result was queued, or -1 if there is none. That of
+ * `ignored`, an owner or NULL, does not count. */
+int64_t background_newest_ms(const struct background *background, const void *ignored);
 
 /* A clock that only goes forward. */
 int64_t background_now_ms(void);

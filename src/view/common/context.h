@@ -21,6 +21,7 @@ struct viewer_options {
     const char *places;
     enum colour_depth depth;
     bool ascii;
+    bool follows;          /* keeps looking for new files and lines */
     uint64_t memory_bytes; /* for details and lanes; 0 for a quarter of what is available */
 };
 

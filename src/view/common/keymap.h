@@ -89,6 +89,7 @@
 #define GENERAL_ACTIONS(X)                                                                 \
     X(CANCEL, "cancel", "Esc", 0, "cancel; clear a highlight")                             \
     X(RUNS, "runs", "r", 0, "choose another run")                                          \
+    X(RELOAD, "reload", "Ctrl-R F5", 0, "take in new files")                               \
     X(THEME, "theme", "t", 0, "next theme")                                                \
     X(MOUSE, "mouse", "M", 0, "mouse on or off")                                           \
     X(REPAINT, "repaint", "Ctrl-L", 0, "repaint the screen")                               \

@@ -17,6 +17,35 @@ void arrangement_show(struct arrangement *arrangement, struct shown_job *shown)
     arrangement->stale = true;
 }
 
+void arrangement_carry(struct arrangement *arrangement, struct shown_job *to, bool keeps_open)
+{
+    const struct shown_job *from = arrangement->shown;
+    const bool filtered = arrangement->kept_ranks > 0;
+    VECTOR(struct row_id) pins = {0};
+    for (size_t i = 0; i < arrangement->pins.count; i++) {
+        const struct row_id pin = arrangement->pins.at[i];
+        const size_t index =
+            job_find_rank(to->job, from->job->ranks.at[pin.rank_index]->place.rank);
+        if (index != SIZE_MAX && (keeps_open || pin.lane == ROW_NO_LANE)) {
+            VECTOR_PUSH(&pins, (struct row_id){index, pin.lane});
+        }
+    }
+    arrangement->kept_ranks = 0;
+    for (size_t i = 0; i < to->job->ranks.count; i++) {
+        const size_t was = job_find_rank(from->job, to->job->ranks.at[i]->place.rank);
+        to->views[i].hidden = filtered && (was == SIZE_MAX || from->views[was].hidden);
+        to->views[i].open =
+            keeps_open && was != SIZE_MAX ? from->views[was].open : to->views[i].open;
+        arrangement->kept_ranks += filtered && !to->views[i].hidden;
+    }
+    arrangement_show(arrangement, to);
+    VECTOR_APPEND(&arrangement->pins, pins.at, pins.count);
+    VECTOR_FREE(&pins);
+    if (arrangement->kept_ranks == 0) {
+        arrangement_filter(arrangement, NULL);
+    }
+}
+
 void arrangement_set_room(struct arrangement *arrangement, struct rect room)
 {
     arrangement->stale |= memcmp(&arrangement->room, &room, sizeof room) != 0;

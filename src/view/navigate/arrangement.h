@@ -29,6 +29,10 @@ struct arrangement {
 /* Drops what borrows from the job shown so far, and takes up `shown`, which may be NULL. */
 void arrangement_show(struct arrangement *arrangement, struct shown_job *shown);
 
+/* The same for another job with much the same ranks, which keep their filter and their pinned rows,
+ * and stay open if `keeps_open`. */
+void arrangement_carry(struct arrangement *arrangement, struct shown_job *to, bool keeps_open);
+
 void arrangement_set_room(struct arrangement *arrangement, struct rect room);
 void arrangement_set_seen(struct arrangement *arrangement, struct interval seen);
 

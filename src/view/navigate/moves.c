@@ -201,11 +201,7 @@ static void toggle_frames(struct navigator *navigator)
     const bool all = navigator->arrangement.all_frames;
     if (lanes != NULL && !lane_is_in_layout(&lanes->list.at[lane], all)) {
         if (selection_span(&selection) != NULL && lanes_refold(lanes, all, &lane, &entry)) {
-            navigator_to_rank(navigator, selection.rank_index, lane);
-            position_choose(&navigator->position,
-                            timeline_pick_index(navigator->shown->timeline,
-                                                arrangement_selected(&navigator->arrangement),
-                                                entry));
+            navigator_take_entry(navigator, selection.rank_index, lane, entry);
         } else {
             navigator_to_rank(navigator, selection.rank_index, ROW_NO_LANE);
         }

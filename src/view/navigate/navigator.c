@@ -193,6 +193,17 @@ void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t la
     navigator_take_row(navigator, row);
 }
 
+void navigator_take_entry(struct navigator *navigator, size_t rank_index, size_t lane, size_t entry)
+{
+    struct position *position = &navigator->position;
+    navigator_to_rank(navigator, rank_index, lane);
+    const int64_t cursor_ns = position->cursor_ns;
+    position_choose(position,
+                    timeline_pick_index(navigator->shown->timeline,
+                                        arrangement_selected(&navigator->arrangement), entry));
+    position_put_cursor(position, cursor_ns);
+}
+
 void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane, size_t index)
 {
     navigator_remember(navigator);
@@ -320,7 +331,6 @@ void navigator_mark(struct navigator *navigator, struct interval range)
 
 static void take_up(struct navigator *navigator, struct shown_job *shown)
 {
-    arrangement_show(&navigator->arrangement, shown);
     VECTOR_FREE(&navigator->history);
     navigator->explanation = (struct explanation){0};
     navigator->marking = MARKING_NONE;
@@ -370,6 +380,7 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
     struct arrangement *arrangement = &navigator->arrangement;
     struct position *position = &navigator->position;
     *position = (struct position){.viewport.columns = 1, .steps = NUMBER_RANGE_ALL};
+    arrangement_show(arrangement, shown);
     take_up(navigator, shown);
     navigator->microbatch = UNKNOWN;
     arrangement->first_row = arrangement->selected_row = arrangement->kept_ranks = 0;
@@ -387,8 +398,8 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
     struct interval time = by_steps ? steps->extent : shown->bounds;
     if (by_steps && !scope_has_range(&shown->scope) && shown->scope.first_step == INT64_MIN) {
 
-        const struct step_measure *step =
-            hang_is_found(&shown->hang) ? &VECTOR_LAST(&steps->steps) : steps->steps.at;
+        const bool newest = navigator->context->options.follows || hang_is_found(&shown->hang);
+        const struct step_measure *step = newest ? &VECTOR_LAST(&steps->steps) : steps->steps.at;
         while (step->unusual && step < &VECTOR_LAST(&steps->steps)) {
             step++;
         }
@@ -442,11 +453,74 @@ static void carry_view(struct navigator *navigator, const struct shown_job *from
 void navigator_switch(struct navigator *navigator, struct shown_job *to)
 {
     const struct shown_job *from = navigator->shown;
-    for (size_t i = 0; i < from->job->ranks.count; i++) {
-        to->views[i].hidden = from->views[i].hidden;
-    }
+    arrangement_carry(&navigator->arrangement, to, false);
     take_up(navigator, to);
     carry_view(navigator, from, to);
     navigator_follow_scope(navigator);
     navigator_to_time(navigator, navigator->position.cursor_ns);
+}
+
+bool navigator_is_at_newest(const struct navigator *navigator)
+{
+    const struct shown_job *shown = navigator->shown;
+    if (shown == NULL || interval_length(navigator_marked(navigator)) > 0) {
+        return shown == NULL;
+    }
+    const struct interval newest =
+        shown->steps.steps.count > 0 ? VECTOR_LAST(&shown->steps.steps).window : shown->bounds;
+    const struct interval seen = viewport_time(&navigator->position.viewport);
+    return seen.start_ns <= newest.start_ns && seen.end_ns >= newest.end_ns;
+}
+
+static struct interval shifted(struct interval time, int64_t shift_ns)
+{
+    return time.start_ns > time.end_ns ? time
+                                       : (struct interval){quantity_add(time.start_ns, shift_ns),
+                                                           quantity_add(time.end_ns, shift_ns)};
+}
+
+/* As many steps as were in view, ending with the last. */
+static void fit_newest(struct position *position, size_t count)
+{
+    const struct shown_job *shown = position->selection.shown;
+    const struct step_measure *steps = shown->steps.steps.at;
+    const size_t end = shown->steps.steps.count;
+    position_fit(position, end > 0 ? interval_cover(steps[end > count ? end - count : 0].window,
+                                                    steps[end - 1].window)
+                                   : shown->bounds);
+}
+
+void navigator_grow(struct navigator *navigator, struct shown_job *to, bool moves_on)
+{
+    const struct shown_job *from = navigator->shown;
+    struct position *position = &navigator->position;
+    const struct selection selection = position->selection;
+    const struct marking marking = navigator->marking;
+    const int64_t shift_ns = quantity_add(from->job->origin_ns, -to->job->origin_ns);
+    const int column = viewport_column(&position->viewport, position->cursor_ns);
+    const size_t steps_seen = shown_find_step(from, quantity_add(position->steps.last, 1)) -
+                              shown_find_step(from, position->steps.first);
+    const size_t rank_index = job_find_rank(to->job, selection_rank(&selection)->place.rank);
+    arrangement_carry(&navigator->arrangement, to, true);
+    take_up(navigator, to);
+    position->selection.rank_index = rank_index != SIZE_MAX ? rank_index : 0;
+    if (moves_on) {
+        fit_newest(position, steps_seen > 0 ? steps_seen : 1);
+        position_put_cursor(position, middle_of(viewport_cell(&position->viewport, column)));
+    } else {
+        navigator->marking =
+            (struct marking){shifted(marking.anchor, shift_ns),
+                             interval_clip(shifted(marking.range, shift_ns), to->bounds)};
+        position->cursor_ns = quantity_add(position->cursor_ns, shift_ns);
+        position->fitted = shifted(position->fitted, shift_ns);
+        viewport_pan(
+            &position->viewport,
+            (int)quantity_max(-INT32_MAX,
+                              quantity_min(shift_ns / position->viewport.cell_ns, INT32_MAX)));
+        position_confine(position);
+    }
+    position_follow_steps(position);
+    navigator_follow_scope(navigator);
+    navigator_follow_cursor(navigator);
+    position->selection.chosen = selection.chosen && !moves_on && selection.lane == ROW_NO_LANE;
 }

@@ -42,6 +42,13 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown);
 /* Goes from a job to the same place in its prediction, or back. */
 void navigator_switch(struct navigator *navigator, struct shown_job *to);
 
+/* Whether the view is all of the job's last step, or of its end, and so should move on with it. */
+bool navigator_is_at_newest(const struct navigator *navigator);
+
+/* Takes up the same run after it has grown, at the same place or at its newest step. The job before
+ * must still be there. Ranks keep their rows, and a selected lane gives way to its rank's row. */
+void navigator_grow(struct navigator *navigator, struct shown_job *to, bool moves_on);
+
 /* Builds the rows if they are stale. Afterwards the selection is in a row on the screen. */
 void navigator_refresh(struct navigator *navigator);
 
@@ -66,6 +73,10 @@ void navigator_take_row(struct navigator *navigator, size_t row);
 
 /* Selects a rank's own row, or one of its lanes if they are held, and brings it on the screen. */
 void navigator_to_rank(struct navigator *navigator, size_t rank_index, size_t lane);
+
+/* Selects a position in a held lane, and leaves the view and the cursor where they are. */
+void navigator_take_entry(struct navigator *navigator, size_t rank_index, size_t lane,
+                          size_t entry);
 
 /* Jumps to a work item, or to a position in a held lane, and shows it. */
 void navigator_jump(struct navigator *navigator, size_t rank_index, size_t lane, size_t index);

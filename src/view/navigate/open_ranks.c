@@ -92,8 +92,11 @@ static void complete_jump(struct open_ranks *open_ranks)
     size_t entry = 0;
     open_ranks->jumping = false;
     if (lanes != NULL && locate(lanes, target, navigator->arrangement.all_frames, &lane, &entry)) {
-        (target.kind >= TARGET_NAME ? navigator_drill
-                                    : navigator_jump)(navigator, target.rank_index, lane, entry);
+        (target.in_place              ? navigator_take_entry
+         : target.kind >= TARGET_NAME ? navigator_drill
+                                      : navigator_jump)(navigator, target.rank_index, lane, entry);
+    } else if (target.in_place) {
+        return;
     } else if (target.kind != TARGET_INSIDE) {
         navigator_remember(navigator);
         navigator_to_rank(navigator, target.rank_index, ROW_NO_LANE);

@@ -22,6 +22,7 @@ struct span_target {
     bool mark;
     record_id record;
     const char *name;
+    bool in_place; /* it is selected without moving the view or the cursor */
 };
 
 struct open_ranks {

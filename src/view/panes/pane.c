@@ -72,6 +72,9 @@ void pane_settle(struct pane *pane, bool focused)
     const struct page *page = pane->page;
     struct page_scroll *scroll = &pane->scroll;
     const int lines = pane->area.height;
+    if (page_line_count(page) == 0) {
+        return;
+    }
     scroll->top = index_moved(scroll->top, 0, last_top(page, lines) + 1);
     if (!focused) {
         return;
@@ -79,7 +82,7 @@ void pane_settle(struct pane *pane, bool focused)
     if (pane->seek_row && scroll->line == 0 && page->tables.count > 0) {
         scroll->line = page->head.count;
     }
-    pane->seek_row &= page_line_count(page) == 0;
+    pane->seek_row = false;
     scroll->line = find_selectable(page, index_moved(scroll->line, 0, page_line_count(page)), 1);
     /* A row's note comes into view with it. */
     size_t last = scroll->line;

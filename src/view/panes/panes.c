@@ -27,18 +27,22 @@ static const struct {
 #undef X
 };
 
-void panes_reset(struct panes *panes, const struct navigator *navigator)
+void panes_reset(struct panes *panes, const struct navigator *navigator, bool keeps_place)
 {
     panes->navigator = navigator;
     panes->asked_verdict = false;
     panes->selection = (struct selection){0};
     panes_free(panes);
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
+        const struct pane old = keeps_place ? panes->list[id] : (struct pane){.seek_row = true};
         panes->list[id] = (struct pane){.kind = table[id].kind,
                                         .navigator = navigator,
                                         .page = page_new(0, true),
+                                        .own_lines = old.own_lines,
                                         .failed = true,
-                                        .seek_row = true};
+                                        .seek_row = old.seek_row,
+                                        .sort = old.sort,
+                                        .scroll = old.scroll};
     }
 }
 

@@ -43,8 +43,9 @@ struct panes {
     struct selection selection; /* that the pages are about */
 };
 
-/* Drops the pages, for another job or for none, and gives zeroed panes their navigator. */
-void panes_reset(struct panes *panes, const struct navigator *navigator);
+/* Drops the pages, for another job or for none, and gives zeroed panes their navigator. With
+ * `keeps_place` they stay sorted and scrolled as they are. */
+void panes_reset(struct panes *panes, const struct navigator *navigator, bool keeps_place);
 void panes_free(struct panes *panes);
 
 /* Chooses the pane that a job opens on. */

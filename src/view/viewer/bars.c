@@ -91,6 +91,7 @@ static void add_labels(struct phrases *phrases, const struct navigator *navigato
         {job->nature == JOB_PREDICTED, "predicted"},
         {job->nature == JOB_SIMULATED, "simulated"},
         {job->synthetic, "synthetic"},
+        {navigator->context->options.follows, "following"},
         {hang_is_found(&navigator->shown->hang), "hung"},
         {job->busy_from == BUSY_INFERRED, "inferred"},
         {!job->complete, "lower bound"},

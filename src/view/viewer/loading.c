@@ -9,16 +9,19 @@
 /* Of the memory budget, details get this many eighths; their lanes need the rest. */
 enum { DETAIL_EIGHTHS = 5, BAR_COLUMNS = 50 };
 
-/* Discovery uses only the first two. */
 struct job_reading {
-    const struct load_request *request;
-    struct discovery *found;
-    const struct discovery *discovery; /* NULL if the job came finished */
+    const struct discovery *discovery; /* NULL if the job came finished, or none is made yet */
     struct portion portion;
     struct number_range asked; /* steps, or the numbers of step folders */
     struct scope scope;
     struct job *job;
     struct shown_job *shown;
+
+    /* For a poll, which reads the same portion of a newer discovery. */
+    struct loading *loading; /* of which the task touches only the follower */
+    struct discovery *found;
+    bool reads;
+    bool moves_on;
 };
 
 bool loading_has_runs(const struct loading *loading)
@@ -28,7 +31,7 @@ bool loading_has_runs(const struct loading *loading)
 
 bool loading_is_busy(const struct loading *loading)
 {
-    return background_busy(&loading->context->background, loading);
+    return !loading->polling && background_busy(&loading->context->background, loading);
 }
 
 bool loading_awaits_choice(const struct loading *loading)
@@ -36,13 +39,12 @@ bool loading_awaits_choice(const struct loading *loading)
     return loading->job == NULL && !loading_is_busy(loading) && loading_has_runs(loading);
 }
 
-/* Ends the viewer, unless there is something else to look at or to choose. */
+/* Ends the viewer, unless there is something else to look at, to choose or to wait for. */
 static void report_failure(struct loading *loading, const struct error *failure)
 {
     if (loading->job == NULL && !loading_has_runs(loading)) {
         loading->failure = *failure;
-        loading->failed = true;
-        loading->context->requests.quit = true;
+        loading->failed = loading->context->requests.quit = !loading->context->options.follows;
         return;
     }
     context_warn(loading->context, "%s", failure->message);
@@ -85,11 +87,20 @@ static redo_set finish_reading(void *owner, void *work, const struct error *fail
         report_failure(loading, failure);
         return REDO_NOTHING;
     }
-    loading->same_run = loading->job != NULL && loading->shown.run == reading->portion.run;
+    loading->succession = loading->job != NULL && loading->shown.run == reading->portion.run
+                              ? SUCCESSION_OTHER_FOLDER
+                              : SUCCESSION_OTHER_RUN;
     loading->shown = reading->portion;
     shown_drop(loading->job);
     loading->job = shown_keep(reading->shown);
     return REDO_NOTHING;
+}
+
+static void drop_discovery(struct discovery *discovery)
+{
+    if (discovery != NULL) {
+        discovery_free(discovery);
+    }
 }
 
 static void release_reading(void *work)
@@ -97,8 +108,10 @@ static void release_reading(void *work)
     struct job_reading *reading = work;
     job_free(reading->job);
     shown_drop(reading->shown);
+    /* The follower tells of a change only once. */
     if (reading->found != NULL) {
-        discovery_free(reading->found);
+        drop_discovery(reading->loading->unused);
+        reading->loading->unused = reading->found;
     }
 }
 
@@ -126,6 +139,7 @@ static void start_reading(struct loading *loading, struct portion portion, struc
                                     .scope = loading->context->options.question.scope,
                                     .job = job};
     loading->wanted = portion;
+    loading->polling = false;
     make_room_for_job(loading);
     background_start(&loading->context->background, loading, &kind, NULL, reading);
 }
@@ -135,45 +149,119 @@ void loading_adopt(struct loading *loading, struct job *job)
     start_reading(loading, (struct portion){0, LOADING_ALL_FOLDERS}, job);
 }
 
-void loading_choose_run(struct loading *loading, size_t run)
+/* The last step folder, unless the options choose among them. */
+static size_t first_folder(const struct run *run, struct number_range asked,
+                           const struct scope *scope)
 {
-    const size_t folders = loading->discovery->runs.at[run].step_folders.count;
-    const struct scope *scope = &loading->context->options.question.scope;
-    const struct number_range asked = loading->request.steps;
     const bool narrowed =
         asked.first != INT64_MIN || asked.last != INT64_MAX || scope_has_range(scope);
-    const size_t folder = folders > 1 && !narrowed ? folders - 1 : LOADING_ALL_FOLDERS;
+    return run->step_folders.count > 1 && !narrowed ? run->step_folders.count - 1
+                                                    : LOADING_ALL_FOLDERS;
+}
+
+void loading_choose_run(struct loading *loading, size_t run)
+{
+    const size_t folder = first_folder(&loading->discovery->runs.at[run], loading->request.steps,
+                                       &loading->context->options.question.scope);
     start_reading(loading, (struct portion){run, folder}, NULL);
 }
 
-static bool discover(void *work, const struct job *none, struct progress *progress,
-                     struct error *error)
+/* Finds the portion again in the newer discovery, by the run's name and the folder's number. A run
+ * or a folder that is gone gives way to the last. */
+static void carry_portion(struct job_reading *reading)
 {
-    (void)none;
-    struct job_reading *reading = work;
-    reading->found = load_discover(reading->request, progress, error);
-    return reading->found != NULL;
+    const struct run *old = &reading->discovery->runs.at[reading->portion.run];
+    const struct discovery *found = reading->found;
+    size_t index = 0;
+    while (index + 1 < found->runs.count && strcmp(found->runs.at[index].name, old->name) != 0) {
+        index++;
+    }
+    const struct run *run = &found->runs.at[index];
+    const size_t was = reading->portion.folder;
+    const int64_t number =
+        was != LOADING_ALL_FOLDERS ? old->step_folders.at[was] : old->only_step_folder;
+    const bool stays =
+        !reading->moves_on || (was != LOADING_ALL_FOLDERS && was + 1 < old->step_folders.count);
+    reading->portion = (struct portion){index, first_folder(run, reading->asked, &reading->scope)};
+    reading->moves_on = !stays;
+    for (size_t i = 0;
+         stays && reading->portion.folder != LOADING_ALL_FOLDERS && i < run->step_folders.count;
+         i++) {
+        reading->portion.folder = run->step_folders.at[i] == number ? i : reading->portion.folder;
+    }
 }
 
-static redo_set finish_discovering(void *owner, void *work, const struct error *failure)
+static bool poll_files(void *work, const struct job *none, struct progress *progress,
+                       struct error *error)
+{
+    struct job_reading *reading = work;
+    struct discovery *found = NULL;
+    const enum follow_result result =
+        follower_poll(reading->loading->follower, progress, &found, error);
+    if (result == FOLLOW_NEW) {
+        drop_discovery(reading->found);
+        reading->found = found;
+    }
+    if (result == FOLLOW_FAILED || reading->found == NULL || !reading->reads) {
+        return result != FOLLOW_FAILED;
+    }
+    carry_portion(reading);
+    reading->discovery = reading->found;
+    return read_job(work, none, progress, error);
+}
+
+static redo_set finish_polling(void *owner, void *work, const struct error *failure)
 {
     struct loading *loading = owner;
     struct job_reading *reading = work;
-    loading->discovery = reading->found;
+    struct discovery *found = reading->found;
+    const bool silent = loading->polling;
+    loading->next_poll_ms =
+        background_now_ms() + follower_pause_ns(loading->follower) / NS_PER_MS + 1;
     reading->found = NULL;
     if (failure != NULL) {
-        report_failure(loading, failure);
+        const bool told = silent && strcmp(failure->message, loading->failure.message) == 0;
+        drop_discovery(found);
+        if (!told) {
+            report_failure(loading, failure);
+        }
+        loading->failure = *failure;
+        return told ? REDO_IGNORED : REDO_NOTHING;
+    }
+    if (found == NULL) {
+        if (!silent) {
+            context_remark(loading->context, "nothing has changed");
+        }
+        return silent ? REDO_IGNORED : REDO_NOTHING;
+    }
+    drop_discovery(loading->discovery);
+    loading->discovery = found;
+    loading->failure.message[0] = '\0';
+    loading->shown = loading->wanted = reading->portion;
+    if (reading->reads) {
+        finish_reading(loading, reading, NULL);
+        loading->succession = reading->moves_on ? SUCCESSION_MOVED_ON : SUCCESSION_GROWN;
     } else if (!loading_has_runs(loading)) {
         loading_choose_run(loading, 0);
     }
     return REDO_NOTHING;
 }
 
-static void start_discovering(struct loading *loading)
+static void start_polling(struct loading *loading, bool silent, bool moves_on)
 {
-    static const struct background_kind kind = {discover, finish_discovering, release_reading};
+    static const struct background_kind kind = {poll_files, finish_polling, release_reading};
     struct job_reading *reading = memory_alloc(1, sizeof *reading);
-    reading->request = &loading->request;
+    *reading = (struct job_reading){
+        .discovery = loading->discovery,
+        .portion = loading->job != NULL ? loading->shown : (struct portion){0, LOADING_ALL_FOLDERS},
+        .asked = loading->request.steps,
+        .scope = loading->context->options.question.scope,
+        .loading = loading,
+        .found = loading->unused,
+        .reads = loading->job != NULL,
+        .moves_on = moves_on};
+    loading->unused = NULL;
+    loading->polling = silent;
     background_start(&loading->context->background, loading, &kind, NULL, reading);
 }
 
@@ -184,7 +272,8 @@ void loading_discover(struct loading *loading, const struct load_request *reques
     own->keep_details = true;
     own->read_once = false;
     own->memory_bytes = loading->context->options.memory_bytes / 8 * DETAIL_EIGHTHS + 1;
-    start_discovering(loading);
+    loading->follower = follower_new(own, loading->context->options.follows);
+    start_polling(loading, false, false);
 }
 
 const struct run *loading_folders(const struct loading *loading)
@@ -248,13 +337,36 @@ static bool can_retry(const struct loading *loading)
     return loading->request.path_count > 0 && !reads_standard_input(loading);
 }
 
+void loading_reload(struct loading *loading, bool moves_on)
+{
+    if (!can_retry(loading)) {
+        context_warn(loading->context, "this came from no file, so it cannot be read again");
+    } else if (!loading_is_busy(loading)) {
+        start_polling(loading, false, moves_on);
+    }
+}
+
+int64_t loading_time_to_poll(const struct loading *loading)
+{
+    if (!loading->context->options.follows || !can_retry(loading) ||
+        background_busy(&loading->context->background, loading)) {
+        return -1;
+    }
+    return quantity_max(loading->next_poll_ms - background_now_ms(), 0);
+}
+
+void loading_poll(struct loading *loading, bool moves_on)
+{
+    start_polling(loading, true, moves_on);
+}
+
 void loading_retry(struct loading *loading)
 {
     if (loading_is_busy(loading) || !can_retry(loading)) {
         return;
     }
     if (loading->discovery == NULL) {
-        start_discovering(loading);
+        start_polling(loading, false, false);
     } else if (!loading_has_runs(loading)) {
         start_reading(loading, loading->wanted, NULL);
     }
@@ -300,6 +412,10 @@ void loading_paint(const struct loading *loading, struct canvas *canvas, struct 
     double share = -1;
     if (loading_is_busy(loading)) {
         share = loading_describe(&text, loading);
+    } else if (loading->context->options.follows && !loading_has_runs(loading)) {
+        buffer_add_text(&text, "waiting for traces");
+        canvas_text(canvas, bar.x, bar.y, body.height > 1 ? body.width - bar.x : 0,
+                    context_style(loading->context, THEME_DIM), loading->failure.message);
     } else if (!loading_has_runs(loading) && !loading->failed) {
         buffer_add_text(&text, "loading cancelled");
         if (can_retry(loading)) {
@@ -322,7 +438,9 @@ void loading_paint(const struct loading *loading, struct canvas *canvas, struct 
 void loading_free(struct loading *loading)
 {
     shown_drop(loading->job);
-    if (loading->discovery != NULL) {
-        discovery_free(loading->discovery);
+    drop_discovery(loading->discovery);
+    drop_discovery(loading->unused);
+    if (loading->follower != NULL) {
+        follower_free(loading->follower);
     }
 }

@@ -3,6 +3,7 @@
 #ifndef RANKLINE_VIEW_VIEWER_LOADING_H
 #define RANKLINE_VIEW_VIEWER_LOADING_H
 
+#include "load/follow.h"
 #include "load/load.h"
 #include "view/common/context.h"
 
@@ -14,17 +15,29 @@ struct portion {
     size_t folder; /* an index in the run's step folders, or LOADING_ALL_FOLDERS */
 };
 
+/* How a job follows the one before it. */
+enum succession {
+    SUCCESSION_OTHER_RUN,
+    SUCCESSION_OTHER_FOLDER,
+    SUCCESSION_GROWN,    /* the user's place is still in it */
+    SUCCESSION_MOVED_ON, /* the user's place was the newest step */
+};
+
 struct loading {
     struct context *context;
     struct load_request request;
     struct discovery *discovery; /* NULL until it is made, and for a job that came finished */
-    struct shown_job
-        *job;      /* the last that was loaded, or NULL; the viewer shows whichever is here */
-    bool same_run; /* as the job before it */
+    struct follower *follower;   /* NULL for a job that came finished */
+    struct discovery *unused;    /* a newer one, found by a poll that was cancelled */
+    /* The last that was loaded, or NULL. The viewer shows whichever is here. */
+    struct shown_job *job;
+    enum succession succession;
+    bool polling; /* its task only looks for news, so nobody waits for it */
+    int64_t next_poll_ms;
     struct portion shown;
     struct portion wanted;
     bool failed;
-    struct error failure;
+    struct error failure; /* why it failed, or why it is still waiting for a first job */
 };
 
 /* Each is the first thing that a viewer does. The second takes the job. */
@@ -45,6 +58,15 @@ bool loading_has_runs(const struct loading *loading);
 bool loading_awaits_choice(const struct loading *loading);
 
 bool loading_is_busy(const struct loading *loading);
+
+/* Looks for new files and lines, and loads the run again if there are any: at its newest step
+ * folder if `moves_on`. The first is the user's key. The second does so in silence, for following.
+ */
+void loading_reload(struct loading *loading, bool moves_on);
+void loading_poll(struct loading *loading, bool moves_on);
+
+/* Milliseconds until that is due, or -1. */
+int64_t loading_time_to_poll(const struct loading *loading);
 
 /* Starts again what was cancelled. */
 void loading_retry(struct loading *loading);

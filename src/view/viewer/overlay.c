@@ -236,7 +236,8 @@ static void move_line(struct overlay *overlay, int64_t lines)
 static void choose_run(struct overlay *overlay)
 {
     overlay->kind = OVERLAY_NONE;
-    loading_choose_run(overlay->loading, overlay->line);
+    loading_choose_run(overlay->loading,
+                       index_moved(overlay->line, 0, overlay->loading->discovery->runs.count));
 }
 
 void overlay_act(struct overlay *overlay, enum action action)

@@ -23,9 +23,10 @@ static bool predict(void *work, const struct job *job, struct progress *progress
     const bool planned =
         predicting->changes == NULL && plan_answer(job, &predicting->question, &predicting->plan,
                                                    &answer, NULL, &predicted, error);
-    if (!planned) {
+    if (!planned && predicting->changes == NULL) {
         answer_free(&answer);
         answer = (struct answer){0};
+        problems_note(&answer.problems, "no plan was made: %s", error->message);
     }
     if (!planned && !whatif_answer(job, &predicting->question, predicting->changes, &answer,
                                    &predicted, error)) {

@@ -26,25 +26,25 @@ void state_join(struct viewer_state *state)
     state->places = context->options.places;
     state->overlay = (struct overlay){
         .context = context, .loading = &state->loading, .body = &state->screen.body};
-    panes_reset(&state->panes, navigator);
+    panes_reset(&state->panes, navigator, false);
 }
 
 /* Forgets what was worked out for the job shown so far. */
-static void forget_job(struct viewer_state *state, bool switching)
+static void forget_job(struct viewer_state *state, bool switching, bool grows)
 {
     background_cancel_reading(&state->context.background, state->navigator.shown);
     open_ranks_cancel(&state->open_ranks);
     search_forget_matches(&state->search);
     bubbles_forget(&state->bubbles);
-    critical_path_forget(&state->critical_path, switching);
-    panes_reset(&state->panes, &state->navigator);
+    critical_path_forget(&state->critical_path, switching || grows);
+    panes_reset(&state->panes, &state->navigator, grows);
     overview_outdate(&state->overview);
     mouse_forget(&state->mouse);
 }
 
 void state_free(struct viewer_state *state)
 {
-    forget_job(state, false);
+    forget_job(state, false, false);
     panes_free(&state->panes);
     navigator_start(&state->navigator, NULL);
     prediction_reset(&state->prediction, NULL);
@@ -55,24 +55,50 @@ void state_free(struct viewer_state *state)
     context_free(&state->context);
 }
 
+/* A selected span is found again once its rank has been read. */
+static void grow(struct viewer_state *state, struct shown_job *loaded, bool moves_on)
+{
+    const struct selection *selection = &state->navigator.position.selection;
+    const struct span *span = selection_span(selection);
+    const size_t rank_index = job_find_rank(loaded->job, selection_rank(selection)->place.rank);
+    const struct span_target target = {.kind = TARGET_RECORD,
+                                       .in_place = true,
+                                       .rank_index = rank_index,
+                                       .stored =
+                                           span != NULL ? span_interval(span) : INTERVAL_NOTHING,
+                                       .record = span != NULL ? span->record : RECORD_NONE};
+    forget_job(state, false, true);
+    navigator_grow(&state->navigator, loaded, moves_on);
+    prediction_reset(&state->prediction, loaded);
+    if (span != NULL && rank_index != SIZE_MAX && !moves_on) {
+        open_ranks_jump(&state->open_ranks, target);
+    }
+}
+
 static redo_set show_wanted_job(struct viewer_state *state)
 {
     struct prediction *prediction = &state->prediction;
     struct shown_job *loaded = state->loading.job;
     struct shown_job *wanted = prediction->on ? prediction->predicted : loaded;
+    const enum succession succession = state->loading.succession;
+    if (loaded != prediction->measured && loaded != NULL && succession >= SUCCESSION_GROWN &&
+        !prediction->on) {
+        grow(state, loaded, succession == SUCCESSION_MOVED_ON);
+        return REDO_FIGURES;
+    }
     if (loaded != prediction->measured) {
-        forget_job(state, false);
+        forget_job(state, false, false);
         navigator_start(&state->navigator, loaded);
         prediction_reset(prediction, loaded);
         prompt_open(&state->prompt, PROMPT_NONE);
-        if (loaded != NULL && !state->loading.same_run) {
+        if (loaded != NULL && succession == SUCCESSION_OTHER_RUN) {
             panes_start(&state->panes);
         }
         state->touched = false;
         return REDO_FOCUS;
     }
     if (wanted != state->navigator.shown) {
-        forget_job(state, true);
+        forget_job(state, true, false);
         navigator_switch(&state->navigator, wanted);
         return REDO_FIGURES;
     }
@@ -212,7 +238,9 @@ static redo_set act(struct viewer_state *state, enum action action)
     if (action == ACTION_CANCEL) {
         return cancel(state);
     }
-    if (action == ACTION_HELP || action == ACTION_RUNS) {
+    if (action == ACTION_RELOAD) {
+        loading_reload(&state->loading, navigator_is_at_newest(&state->navigator));
+    } else if (action == ACTION_HELP || action == ACTION_RUNS) {
         overlay_open(&state->overlay, action == ACTION_HELP ? OVERLAY_HELP : OVERLAY_RUNS);
     } else if (state->navigator.shown != NULL) {
         return act_on_job(state, action);
@@ -273,6 +301,15 @@ static bool go_to_next_place(struct viewer_state *state)
     return true;
 }
 
+/* A new job would take away what is being worked out, chosen or dragged, so it waits for those. */
+int64_t state_time_to_poll(const struct viewer_state *state)
+{
+    const bool holds = state->prediction.on || state->overlay.kind == OVERLAY_RUNS ||
+                       state->mouse.pressed.part != HIT_NOTHING ||
+                       state->context.background.list.count > 0;
+    return holds ? -1 : loading_time_to_poll(&state->loading);
+}
+
 void state_catch_up(struct viewer_state *state)
 {
     struct navigator *navigator = &state->navigator;
@@ -288,6 +325,9 @@ void state_catch_up(struct viewer_state *state)
             panes_update(&state->panes);
             break;
         }
+    }
+    if (state_time_to_poll(state) == 0) {
+        loading_poll(&state->loading, navigator_is_at_newest(navigator));
     }
     background_launch(&state->context.background);
 }

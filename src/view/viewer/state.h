@@ -53,6 +53,9 @@ void state_input(struct viewer_state *state, struct input input);
  * screen out. */
 void state_redo(struct viewer_state *state, redo_set redo);
 
+/* Milliseconds until state_catch_up would look for new files, or -1. */
+int64_t state_time_to_poll(const struct viewer_state *state);
+
 /* Starts the work that the state calls for. It comes after a whole burst of input, so none is
  * started for the states in between. */
 void state_catch_up(struct viewer_state *state);

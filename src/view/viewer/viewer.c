@@ -106,7 +106,9 @@ int viewer_wake_descriptor(const struct viewer *viewer)
 /* Milliseconds until the next frame is due, or -1. */
 static int64_t time_to_frame(const struct viewer *viewer)
 {
-    const int64_t newest_ms = background_newest_ms(&viewer->state.context.background);
+    const struct loading *loading = &viewer->state.loading;
+    const int64_t newest_ms =
+        background_newest_ms(&viewer->state.context.background, loading->polling ? loading : NULL);
     int64_t due_ms = viewer->changed_ms;
     if (newest_ms >= 0) {
         due_ms = due_ms >= 0 ? quantity_min(due_ms, newest_ms) + FRAME_PATIENCE_MS
@@ -117,7 +119,10 @@ static int64_t time_to_frame(const struct viewer *viewer)
 
 int viewer_timeout_ms(const struct viewer *viewer)
 {
-    return (int)time_to_frame(viewer);
+    const int64_t frame_ms = time_to_frame(viewer);
+    const int64_t poll_ms = state_time_to_poll(&viewer->state);
+    return (int)(frame_ms < 0 || poll_ms < 0 ? quantity_max(frame_ms, poll_ms)
+                                             : quantity_min(frame_ms, poll_ms));
 }
 
 bool viewer_needs_drawing(const struct viewer *viewer)
@@ -127,9 +132,11 @@ bool viewer_needs_drawing(const struct viewer *viewer)
 
 void viewer_update(struct viewer *viewer)
 {
-    for (redo_set redo; background_collect(&viewer->state.context.background, &redo);
-         note_change(viewer)) {
-        state_redo(&viewer->state, redo);
+    for (redo_set redo; background_collect(&viewer->state.context.background, &redo);) {
+        if (redo != REDO_IGNORED) {
+            state_redo(&viewer->state, redo);
+            note_change(viewer);
+        }
     }
     state_catch_up(&viewer->state);
 }

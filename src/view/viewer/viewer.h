@@ -43,7 +43,8 @@ void viewer_input(struct viewer *viewer, struct input input);
 /* Readable once background work has finished. viewer_update drains it. */
 int viewer_wake_descriptor(const struct viewer *viewer);
 
-/* How long to wait at most before the next viewer_update: -1, for ever, unless progress shows. */
+/* How long to wait at most before the next viewer_update: -1, for ever, unless progress shows or
+ * files are followed. */
 int viewer_timeout_ms(const struct viewer *viewer);
 
 /* Takes in finished background work and starts what the input so far calls for. Never blocks. */
