@@ -120,6 +120,20 @@ class Cases(Runs):
         self.assertEqual(self.report("stats", harness.recorded("jax-pipeline"), "--input-format",
                                      "xla-json")["summary"]["ranks"], 4)
 
+    def test_a_dump_has_the_last_number_of_its_name(self):
+        dumps = sorted(harness.recorded("hang").glob("*[0-9]*"))
+        for index, naming in enumerate(("_dump_{0}", "nccl_trace_rank_7-{1}02_{0}")):
+            for rank, dump in list(enumerate(dumps))[1:]:
+                self.write(f"{index}/{naming.format(rank, 'ab'[rank // 2 % 2])}", dump.read_bytes())
+            rows = self.report("ops", self.scratch / str(index), "--by-rank")["ops"]
+            self.assertEqual({row["rank"] for row in rows}, set(range(1, len(dumps))))
+
+    def test_a_log_gives_way_to_the_traces_of_its_job(self):
+        shutil.copytree(harness.recorded("1f1b"), self.scratch / "profiling")
+        shutil.copytree(harness.recorded("torchtitan-log"), self.scratch / "structured_logs")
+        self.assertIn("structured_logs is left out", self.opened(self.scratch)[3])
+        self.assertEqual(self.report("stats", self.scratch, "--run", "logs")["summary"]["steps"], 4)
+
     def test_ascend(self):
         report = self.report("stats", harness.public("ascend-two-ranks"))
         self.assertEqual([row["rank"] for row in report["ranks"]], [0, 1])

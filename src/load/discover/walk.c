@@ -8,7 +8,6 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -227,8 +226,15 @@ bool walk_paths(const struct load_request *request, struct progress *progress, s
 
 bool walk_is_archive_name(const char *path)
 {
-    return fnmatch("*.@(zip|tar|tgz|tzst|tar.gz|tar.zst|tar.zstd)", path,
-                   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    static const char *const endings[] = {".zip", ".tar", ".tgz", ".tzst"};
+    const size_t length = source_plain_length(path);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const size_t ending = strlen(endings[i]);
+        if (length >= ending && strncasecmp(path + length - ending, endings[i], ending) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 #ifdef HAVE_LIBARCHIVE
