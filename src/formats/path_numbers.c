@@ -23,7 +23,10 @@ const char *path_base_name(const char *path)
 static const char *word_before(const char *name, const char *end, const char *word)
 {
     const size_t length = strlen(word);
-    return end != NULL && (size_t)(end - name) >= length && strncasecmp(end - length, word, length) == 0 ? end - length : NULL;
+    return end != NULL && (size_t)(end - name) >= length &&
+                   strncasecmp(end - length, word, length) == 0
+               ? end - length
+               : NULL;
 }
 
 static bool is_after(const char *name, const char *at, const char *any_of)
@@ -44,7 +47,8 @@ static bool is_other_rank(const char *name, const char *word)
     if (axis != NULL && is_after(name, axis, "pdtcePDTCE")) {
         return end == word || axis - 1 == name || !isalpha((unsigned char)axis[-2]);
     }
-    return word_before(name, end, "local") != NULL || (end < word && word_before(name, end, "node") != NULL);
+    return word_before(name, end, "local") != NULL ||
+           (end < word && word_before(name, end, "node") != NULL);
 }
 
 /* Whether a process id and a time stamp follow, as they do a host's name in TensorBoard's files. */
@@ -76,8 +80,11 @@ static int sureness(const char *name, const char *digits, const char *after)
     /* Chakra's and PARAM's: 3.json, kineto_3.json, all_reduce.3.et, model_3_linked.json. */
     const char *ending = after + (text_starts_with(after, "_linked") ? strlen("_linked") : 0);
     return *ending == '.' && isalpha((unsigned char)ending[1]) &&
-           (digits == name || begins_word(name, word_before(name, digits, "et_")) || begins_word(name, word_before(name, digits, "eg_")) || begins_word(name, word_before(name, digits, "kineto_")) ||
-            (is_after(name, digits, "._") && (ending > after || text_starts_with(after, ".et") || text_starts_with(after, ".chakra"))));
+           (digits == name || begins_word(name, word_before(name, digits, "et_")) ||
+            begins_word(name, word_before(name, digits, "eg_")) ||
+            begins_word(name, word_before(name, digits, "kineto_")) ||
+            (is_after(name, digits, "._") && (ending > after || text_starts_with(after, ".et") ||
+                                              text_starts_with(after, ".chakra"))));
 }
 
 struct path_rank path_find_rank(const char *name)

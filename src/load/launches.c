@@ -122,9 +122,8 @@ static size_t find_launch(const struct parting *parting, const struct map *membe
     const struct segment *segment = segment_at(parting, process->first);
     const int64_t start_ns = process->extent.start_ns;
     const size_t count = parting->launches.count;
-    const int64_t apart_ns = segment->rank->calls_from != CALLS_TRACED
-                                 ? LONGEST_TIMEOUT_NS
-                                 : MOST_CLOCK_OFFSET_NS;
+    const int64_t apart_ns =
+        segment->rank->calls_from != CALLS_TRACED ? LONGEST_TIMEOUT_NS : MOST_CLOCK_OFFSET_NS;
     for (size_t i = count; i-- > 0 && count - i <= MOST_LAUNCHES_AT_ONCE;) {
         const struct launch *launch = &parting->launches.at[i];
         const int64_t end_ns = launch->extent.end_ns;

@@ -247,6 +247,8 @@ struct job *load_run(const struct discovery *discovery, size_t run_index,
                      struct number_range step_folders, struct progress *progress,
                      struct error *error)
 {
+    /* Launches are counted among all folders. */
+    step_folders = discovery->launch > 0 ? NUMBER_RANGE_ALL : step_folders;
     struct launch_choice launch = {.discovery = discovery, .try_clocks = true};
     struct job *job = load_launch(&launch, run_index, step_folders, progress, error);
     if (job != NULL && launch.try_clocks && !launches_agree(job)) {

@@ -125,8 +125,8 @@ class Cases(Runs):
         for index, naming in enumerate(("_dump_{0}", "nccl_trace_rank_7-{1}02_{0}")):
             for rank, dump in list(enumerate(dumps))[1:]:
                 self.write(f"{index}/{naming.format(rank, 'ab'[rank // 2 % 2])}", dump.read_bytes())
-            rows = self.report("ops", self.scratch / str(index), "--by-rank")["ops"]
-            self.assertEqual({row["rank"] for row in rows}, set(range(1, len(dumps))))
+            rows = self.report("hang", self.scratch / str(index))["ranks"]
+            self.assertEqual([row["rank"] for row in rows], list(range(1, len(dumps))))
 
     def test_a_log_gives_way_to_the_traces_of_its_job(self):
         shutil.copytree(harness.recorded("1f1b"), self.scratch / "profiling")

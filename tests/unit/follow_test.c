@@ -150,6 +150,15 @@ static void a_cycle_with_a_number_of_its_own_is_waited_for(void **state)
     check_waiting(*state, "trace_%2$d_%1$d.json");
 }
 
+static void folders_that_an_older_launch_left_are_passed_over(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture->path = unit_source_path("tests/data/cases/restart-step-folders");
+    assert_new(fixture, 4, 11);
+    assert_non_null(strstr(names_text(&fixture->job->problems.notes, 1), "iteration_20"));
+    free((char *)fixture->path);
+}
+
 static void what_has_long_been_cut_is_damage(void **state)
 {
     struct fixture *fixture = *state;
@@ -325,6 +334,7 @@ int main(void)
         WITH_FIXTURE(a_step_folder_is_waited_for),
         WITH_FIXTURE(a_cycle_is_waited_for),
         WITH_FIXTURE(a_cycle_with_a_number_of_its_own_is_waited_for),
+        WITH_FIXTURE(folders_that_an_older_launch_left_are_passed_over),
         WITH_FIXTURE(what_has_long_been_cut_is_damage),
         WITH_FIXTURE(old_cycles_are_neither_read_again_nor_kept_for_ever),
         WITH_FIXTURE(kept_summaries_give_the_same_answers),

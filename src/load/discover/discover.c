@@ -428,6 +428,43 @@ static void drop_minor_runs(struct discovery *discovery)
     discovery->runs.count = 1;
 }
 
+/* Loading tells launches apart only among the folders that it is given, which may be one at a time.
+ * Folders beyond the one recorded last, and well before it, are an older launch's. */
+static void drop_older_folders(struct discovery *discovery, struct run *run)
+{
+    int64_t newest_ns = INT64_MIN;
+    int32_t newest = UNKNOWN;
+    for (size_t i = 0; i < run->files.count; i++) {
+        const struct trace_file *file = &run->files.at[i];
+        if (time_is_date(file->head_extent.start_ns) && file->head_extent.start_ns > newest_ns) {
+            newest_ns = file->head_extent.start_ns;
+            newest = file->step;
+        }
+    }
+    int32_t older = INT32_MAX;
+    for (size_t i = 0; i < run->files.count && newest != UNKNOWN; i++) {
+        const struct trace_file *file = &run->files.at[i];
+        if (file->step > newest && file->head_extent.start_ns < newest_ns - MOST_CLOCK_OFFSET_NS) {
+            older = (int32_t)quantity_min(older, file->step);
+        }
+    }
+    if (older == INT32_MAX) {
+        return;
+    }
+    struct trace_files parted[2] = {{0}};
+    for (size_t i = 0; i < run->files.count; i++) {
+        VECTOR_PUSH(&parted[run->files.at[i].step >= older], run->files.at[i]);
+    }
+    problems_note(
+        &discovery->problems,
+        "the step folders from %s on are left out: an older run wrote them, which --run %s@1 opens",
+        parted[1].at[0].locator.path, discovery->run_name);
+    VECTOR_FREE(&run->files);
+    run->files = parted[0];
+    trace_files_free(&parted[1]);
+    run_settle(run, discovery->request.steps);
+}
+
 static void make_runs(struct finder *finder, const struct index_sets *similar, bool by_names)
 {
     struct discovery *discovery = finder->discovery;
@@ -495,6 +532,10 @@ static bool find_runs(struct finder *finder, bool all_archives, struct progress 
         return fail_on_nothing(finder, error);
     }
     note_unread_files(finder);
+    for (size_t i = 0; i < discovery->runs.count && request->keep_details && discovery->launch == 0;
+         i++) {
+        drop_older_folders(discovery, &discovery->runs.at[i]);
+    }
     if (wanted[0] == '\0') {
         drop_minor_runs(discovery);
         return true;

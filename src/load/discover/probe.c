@@ -164,6 +164,32 @@ static void probe_heads(struct prober *prober, const struct index_set *set, size
     }
 }
 
+/* The viewer opens the last step folder alone, so it must be known whether an older launch left it.
+ * The first folder, or the one written last, then holds a later time; only then are all looked at.
+ */
+static void probe_step_folders(struct prober *prober, const struct index_set *set)
+{
+    const struct trace_file *files = prober->files->at;
+    const size_t last = VECTOR_LAST(set);
+    size_t newest = last;
+    for (size_t i = 0; i < set->count; i++) {
+        newest = files[set->at[i]].modified_ns > files[newest].modified_ns ? set->at[i] : newest;
+    }
+    const size_t samples[] = {last, set->at[0], newest};
+    bool disordered = false;
+    for (size_t i = 0; i < COUNT_OF(samples) && files[set->at[0]].step != files[last].step; i++) {
+        probe_file(prober, samples[i], SOURCE_PEEK_BYTES);
+        const int64_t start_ns = files[samples[i]].head_extent.start_ns;
+        disordered |= files[samples[i]].step != files[last].step && time_is_date(start_ns) &&
+                      start_ns > files[last].head_extent.start_ns;
+    }
+    for (size_t i = 0; i < set->count && disordered && !progress_cancelled(prober->progress); i++) {
+        if (i == 0 || files[set->at[i]].step != files[set->at[i - 1]].step) {
+            probe_file(prober, set->at[i], SOURCE_PEEK_BYTES);
+        }
+    }
+}
+
 /* A dump's name is any prefix, which may hold a host's number, and then its rank. */
 static void take_last_number(struct trace_file *file, bool has_pattern)
 {
@@ -209,6 +235,9 @@ static void probe_similar(void *context, size_t index, size_t worker)
     if (format != NULL && format->head_tells && prober->files->count > 1 &&
         trace_file_can_reopen(first)) {
         probe_heads(prober, set, first_trace);
+        if (prober->request->keep_details) {
+            probe_step_folders(prober, set);
+        }
     }
 }
 
