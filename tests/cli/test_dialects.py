@@ -146,9 +146,8 @@ class Threads(Rows):
         self.assertEqual(self.rows(self.write("t.json", events), "busy_ns"), [(200 * US,)] * 2)
 
     def test_each_of_rays_workers_has_a_row_and_idles_in_worker_idle(self):
-        self.assertEqual(self.rows(CASES / "ray-workers.json", "label", "busy_ns"),
-                         [("worker:aa11", 900 * US), ("worker:bb22", 500 * US),
-                          ("worker:cc33", 100 * US)])
+        self.assertEqual(self.rows(CASES / "ray-workers.json", "label", "bubble"),
+                         [("worker:aa11", 10), ("worker:bb22", 50), ("worker:cc33", 90)])
 
 
 class Pipelines(Rows):

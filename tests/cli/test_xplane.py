@@ -30,6 +30,10 @@ class Synthetic(harness.Case):
         self.assertEqual(column(report["steps"], "step"), [(5,), (6,)])
         self.assertEqual(self.calls(path), [("all_reduce", 6, 0)])
 
+    def test_stopping_the_profiler_is_no_part_of_the_last_step(self):
+        report = self.report("stats", self.write("a.xplane.pb", gpu_host(steps=(1, 2, 3, 4))))
+        self.assertEqual(column(report["steps"], "unusual"), [(False,)] * 4)
+
     def test_hosts_are_one_run(self):
         for host in ("a", "b"):
             self.write(f"run/{host}.xplane.pb", gpu_host())
@@ -89,8 +93,9 @@ class Damaged(harness.Case):
 
 class Recorded(harness.Case):
     def test_jax_on_two_hosts_reads_the_same_in_both_forms(self):
-        for pattern in ("*.xplane.pb.gz", "*.trace.json.gz"):
-            report = self.report("stats", *sorted(recorded("jax-pipeline").glob(pattern)))
+        folder = recorded("jax-pipeline")
+        for paths in ([folder], sorted(folder.glob("*.trace.json.gz"))):
+            report = self.report("stats", *paths)
             self.assertEqual([row["host"][-1] for row in report["ranks"]], list("1122"))
             offsets = [row["clock_offset_ns"] for row in report["ranks"]]
             self.assertEqual(offsets[0::2], offsets[1::2], "the devices of a host have one clock")

@@ -62,6 +62,7 @@ def gpu_host(devices=2, steps=(5, 6)):
         planes += plane(f"/device:GPU:{device}", {"Stream #7(Compute)": stream,
                                                   "Framework Ops": stream})
     host += [("train", 1000 * step, 900, {"step_num": step, "_r": 1}) for step in steps]
+    host.append(("$profiler.py:213 stop_trace", 1000 * steps[-1] + 950, 50_000, {}))
     return planes + plane("/host:CPU", {"python": host}) + environment()
 
 

@@ -224,6 +224,9 @@ static struct xla_step describe_other(struct xla_trace *trace, enum xla_line_kin
         step.source = step.number >= 0                          ? STEP_OF_HOST
                       : text_starts_with(name, "PjitFunction(") ? STEP_PROGRAM_CALL
                                                                 : STEP_NONE;
+        if (text_starts_with(name, "$profiler.py:") && text_ends_with(name, " stop_trace")) {
+            trace->stop_ns = span->start_ns;
+        }
     } else if (line == XLA_LINE_PROGRAMS) {
         step = (struct xla_step){STEP_PROGRAM_RUN, .number = UNKNOWN};
         count_program(trace, span->name, span);
@@ -337,6 +340,19 @@ static void choose_steps(struct xla_trace *trace)
     }
 }
 
+/* The frames that stop the profiler would make the last step look slow. */
+static void discount_stopping(struct xla_trace *trace)
+{
+    for (size_t i = 0; i < trace->builder.origins.count && trace->stop_ns != 0; i++) {
+        const struct spans *spans = &tracks_at(&trace->builder, i)->spans;
+        for (size_t j = 0; j < spans->count; j++) {
+            if (spans->at[j].role == ROLE_PYTHON && spans->at[j].end_ns > trace->stop_ns) {
+                spans->at[j].role = ROLE_RECORDING;
+            }
+        }
+    }
+}
+
 static int compare_phases(const void *left, const void *right)
 {
     const struct xla_phase *a = left;
@@ -378,6 +394,7 @@ bool xla_finish(struct xla_trace *trace, const char *host, struct error *error)
     struct track_builder *builder = &trace->builder;
     struct recording *recording = builder->recording;
     choose_steps(trace);
+    discount_stopping(trace);
     add_phases(trace);
     if (!tracks_settle(builder, error) || !tracks_part(builder, error)) {
         return false;
