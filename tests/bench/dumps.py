@@ -39,7 +39,8 @@ def entry(index: int, names: tuple[str, str], unfinished: bool) -> dict[str, obj
     """Every tenth call is one of all ranks, and the rest of a tensor-parallel group."""
     is_world = index % 10 == 9
     frames = [("all_reduce", "/venv/site-packages/torch/distributed/distributed_c10d.py"),
-              ("step" if is_world else f"layer{index % 3}", "/job/train.py"), ("main", "/job/train.py")]
+              ("step" if is_world else f"layer{index % 3}", "/job/train.py"),
+              ("main", "/job/train.py")]
     sequence = index // 10 + 1 if is_world else index - index // 10 + 1
     sizes = [[1024, 4096 >> index % 3]]
     return {

@@ -87,10 +87,10 @@ class Hostile(Reading):
                              "flight-recorder", status=1).stderr
 
     def test_any_opcode_but_those_of_plain_data_is_refused_by_name(self):
-        plain = ("PROTO FRAME STOP MARK NONE NEWTRUE NEWFALSE BINFLOAT BININT BININT1 BININT2 LONG1 "
-                 "BINUNICODE SHORT_BINUNICODE EMPTY_DICT SETITEM SETITEMS EMPTY_LIST APPEND APPENDS "
-                 "EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3 BINPUT LONG_BINPUT MEMOIZE BINGET "
-                 "LONG_BINGET").split()
+        plain = """PROTO FRAME STOP MARK NONE NEWTRUE NEWFALSE BINFLOAT BININT BININT1 BININT2
+            LONG1 BINUNICODE SHORT_BINUNICODE EMPTY_DICT SETITEM SETITEMS EMPTY_LIST APPEND APPENDS
+            EMPTY_TUPLE TUPLE TUPLE1 TUPLE2 TUPLE3 BINPUT LONG_BINPUT MEMOIZE BINGET
+            LONG_BINGET""".split()
         whole = pickle.dumps(dump([entry(0)]), 2)
         for opcode in pickletools.opcodes:
             if opcode.name not in plain:
@@ -144,8 +144,8 @@ def timeout(rank, sequence, operation="ALLREDUCE", prefix="[rank{}]:"):
             f"{sequence}, OpType={operation}, NumelIn=64, NumelOut=64, Timeout(ms)=600000) ran for "
             "600012 milliseconds before timing out.\n")
     group = f"[PG ID 1 PG GUID 7(tp) Rank {rank % 2}] "
-    return (f"{head}{work}{head}{group} failure detected by watchdog at work sequence id: {sequence} "
-            f"PG status: last enqueued work: {sequence}, last completed work: {sequence - 1}\n"
+    return (f"{head}{work}{head}{group} failure detected by watchdog at work sequence id: "
+            f"{sequence} PG status: last enqueued work: {sequence}, last completed work: 0\n"
             f"{head}{group}Process group watchdog thread terminated with exception: {work}")
 
 
@@ -157,9 +157,8 @@ class WatchdogLogs(Reading):
     def test_a_timeout_counts_once_under_any_launchers_prefix(self):
         for prefix in ("[rank{}]:", "1: [rank{}]:", "\033[36m(Worker pid=4)\033[0m [rank{}]:",
                        "[rank0]:a line that is not over[rank{}]:"):
-            log = "[rank0]: step 4\n" + timeout(2, 9, prefix=prefix) + timeout(3, 5, "_ALLGATHER_BASE",
-                                                                               prefix)
-            path = self.write("job.log", log)
+            path = self.write("job.log", "[rank0]: step 4\n" + timeout(2, 9, prefix=prefix)
+                              + timeout(3, 5, "_ALLGATHER_BASE", prefix))
             self.assertEqual(self.counts(path), {"all_reduce": 1, "all_gather": 1})
             self.assertLessEqual({(0, None, None), (2, "all_reduce", 9), (3, "all_gather", 5)},
                                  set(self.rows(path)))

@@ -62,7 +62,7 @@ struct xla_trace {
     struct map name_kinds; /* by name: what was made of it */
     struct map program_ns; /* by name: the time of its work */
     name_id main_program;  /* the one with the most */
-    int64_t stop_ns; /* when the program began to stop the profiler; 0 if that is not seen */
+    int64_t stop_ns;       /* when the program began to stop the profiler; 0 if that is not seen */
 };
 
 /* XLA_STAT_COUNT for one that is not read. */
