@@ -4,7 +4,7 @@ import itertools
 import random
 
 import harness
-from timelines import ALL_REDUCE, SEND_RECV, span
+from timelines import ALL_REDUCE, SEND_RECV, Gpu, span
 
 GENERIC = "ncclDevKernel_Generic_4(ncclDevKernelArgsStorage<4096ul>)"
 FILL = "vectorized_elementwise_kernel<FillFunctor<float>>"
@@ -104,8 +104,8 @@ class Stage:
 
 
 class Graphs(harness.Case):
-    def items(self, stage):
-        report = self.report("items", self.write("rank.json", stage.trace()))
+    def items_of(self, trace):
+        report = self.report("items", self.write("rank.json", trace))
         return report, [(row["kind"], row["microbatch"], row["start_ns"] // 1000,
                          row["end_ns"] // 1000) for row in report["items"]]
 
@@ -114,7 +114,7 @@ class Graphs(harness.Case):
                 ("1f1b", "gpipe"), ((2, 0), (2, 1), (5, 0), (5, 3), (5, 4)), (1, 2, 7), (1, 4)):
             with self.subTest(shape=(schedule, stages, stage, batches, layers)):
                 rank = Stage(schedule, stages, stage, batches, layers)
-                self.assertEqual(self.items(rank)[1], rank.truth)
+                self.assertEqual(self.items_of(rank.trace())[1], rank.truth)
 
     def test_whatever_else_the_graph_holds(self):
         for extras, schedule, stage in itertools.product(
@@ -122,17 +122,35 @@ class Graphs(harness.Case):
                  "same queued ends tensor", "experts same", "fsdp rccl"), ("1f1b", "gpipe"), (0, 1, 3)):
             with self.subTest(shape=(extras, schedule, stage)):
                 rank = Stage(schedule, stage=stage, extras=extras)
-                self.assertEqual(self.items(rank)[1], rank.truth)
+                self.assertEqual(self.items_of(rank.trace())[1], rank.truth)
 
     def test_what_cannot_be_told_is_plain_work(self):
         rank = Stage(stage=3, extras="same no-loss")
-        report, items = self.items(rank)
+        report, items = self.items_of(rank.trace())
         self.assertEqual([item[2:] for item in items],
                          [(f[2], b[3]) for f, b in zip(rank.truth[::2], rank.truth[1::2])])
         self.assertFalse(any(kind or batch is not None for kind, batch, *_ in items))
         self.assertIn("plain work", str(report["notes"]))
         self.rankline("export", self.scratch / "rank.json", "-o", self.scratch / "out.json")
         self.assertEqual(self.report("items", self.scratch / "out.json")["items"], report["items"])
+
+    def test_steps_without_the_graph_come_before_or_after_it(self):
+        def step(is_graph):
+            if is_graph:
+                gpu.launch(None, 0, call="cudaGraphLaunch")
+            for kind, batch in order_of_work("1f1b", 4, 2, 3):
+                if is_graph:
+                    gpu.run(SEND_RECV, 500, stream=20)
+                    truth.append((kind, batch, *gpu.run(kind, 1000 if kind == "F" else 2000)))
+                else:
+                    gpu.communicate(500)
+                    truth.append((kind, batch, *(gpu.compute(1000, kind) if kind == "F" else
+                                                 gpu.backward(2000, kind))))
+            gpu.compute(700, "norm")
+        gpu, truth = Gpu(), []
+        for number, is_graph in enumerate((False, True, True, False)):
+            gpu.inside(f"ProfilerStep#{number}", lambda: step(is_graph))
+        self.assertEqual(self.items_of({"traceEvents": gpu.events})[1], truth)
 
     def test_experts_alone_are_no_pipeline(self):
         for extras in ("experts", "experts same", "experts undescribed", "tensor rccl"):

@@ -83,18 +83,32 @@ static const struct activities *work_of(const struct recognition *recognition)
     return recognition->on_device ? &recognition->catalog.kernels : &recognition->operators;
 }
 
-/* The steps before a graph is captured run without it. */
+static int compare_drafts(const void *a, const void *b)
+{
+    return COMPARE(((const struct draft *)a)->host.start_ns,
+                   ((const struct draft *)b)->host.start_ns);
+}
+
+/* Some steps may run without the graph, as those before its capture do. */
 static void infer_with_graphs(struct recognition *recognition)
 {
     struct catalog *catalog = &recognition->catalog;
     const struct drafts *graphed = &recognition->graphed;
-    struct activities before = catalog->kernels;
-    before.count = activity_find(&before, graphed->at[0].host.start_ns);
-    VECTOR_FREE(&recognition->drafts);
-    if (catalog->autograd.count > 0) {
-        recognition->drafts = infer_items(catalog, &before, &recognition->calls);
+    struct activities others = {0};
+    for (size_t i = 0, next = 0; i < catalog->kernels.count && catalog->autograd.count > 0; i++) {
+        const struct activity *kernel = &catalog->kernels.at[i];
+        while (next + 1 < graphed->count && graphed->at[next].host.start_ns < kernel->host_ns) {
+            next++;
+        }
+        if (graphed->at[next].host.start_ns != kernel->host_ns) {
+            VECTOR_PUSH(&others, *kernel);
+        }
     }
+    VECTOR_FREE(&recognition->drafts);
+    recognition->drafts = infer_items(catalog, &others, &recognition->calls);
+    VECTOR_FREE(&others);
     VECTOR_APPEND(&recognition->drafts, graphed->at, graphed->count);
+    VECTOR_SORT(&recognition->drafts, compare_drafts);
     problems_note(catalog->problems,
                   "one CUDA graph holds the whole schedule, so work items are inferred from the "
                   "order of its kernels; for labels, peers and sizes, record a step without graphs "
