@@ -105,6 +105,13 @@ class Whole(Case):
             self.assertIn("no GPU activity", notes)
             self.assertNotIn("clock", notes)
 
+    def test_an_interleaved_schedule_in_one_graph(self):
+        for job in (Job("pp=2", "interleaved", 4, 3, transfers="single"),
+                    Job("pp=4", "interleaved", 8, 2)):
+            job.extras, job.groups, job.backend = "whole-step", "header", "nccl2"
+            self.make(job)
+            self.assertIn(f"with {job.chunks} stages to a rank", self.check())
+
     def test_a_rank_that_lost_its_first_forwards_keeps_its_stage(self):
         report = self.report("stats", harness.DATA / "cases" / "missing-kernels")
         self.assertEqual([row["pp_rank"] for row in report["ranks"]], [0, 1])

@@ -18,6 +18,7 @@ struct step_shape {
     int64_t ahead; /* forwards before the first that is followed by a backward */
     bool in_pairs; /* those two run as one, which takes one more forward ahead */
     int64_t sends; /* or UNKNOWN if some call hides its direction, or may be lost */
+    int64_t calls; /* its sends, receives and batches */
 };
 
 struct step_shapes {
@@ -36,24 +37,24 @@ struct turn {
     int32_t microbatch;
 };
 
-static int64_t count_sends(const struct rank *rank, const struct rank_step *step)
+static void count_transfers(const struct rank *rank, const struct rank_step *step,
+                            struct step_shape *seen)
 {
     size_t i = 0;
     BISECT(i, rank->calls.count, rank->calls.at[i].posted_ns < step->extent.start_ns);
-    int64_t sends = 0;
+    bool hidden = shape_lost_kernels(rank, step);
     for (; i < rank->calls.count && rank->calls.at[i].posted_ns <= step->extent.end_ns; i++) {
         const struct call *call = &rank->calls.at[i];
         if (call->step != step->number || !call_kind_is_transfer(call->kind)) {
             continue;
         }
-        if (call->move_count == 0) {
-            return UNKNOWN;
-        }
+        seen->calls++;
+        hidden |= call->move_count == 0;
         for (size_t j = 0; j < call->move_count; j++) {
-            sends += call->moves[j].sends;
+            seen->sends += call->moves[j].sends;
         }
     }
-    return sends > 0 ? sends : UNKNOWN;
+    seen->sends = hidden || seen->sends == 0 ? UNKNOWN : seen->sends;
 }
 
 /* False if the step has another shape, as when some of its work was lost. */
@@ -76,7 +77,7 @@ static bool observe(struct rank *rank, const struct rank_step *step, struct step
             seen->ahead = seen->turns - 1;
         }
     }
-    seen->sends = shape_lost_kernels(rank, step) ? UNKNOWN : count_sends(rank, step);
+    count_transfers(rank, step, seen);
     return backwards > 0 && backwards == seen->turns;
 }
 
@@ -119,12 +120,13 @@ enum fit { FIT_NOT, FIT_POSSIBLE, FIT_BORNE_OUT };
  * So the ranks at the ends show how many microbatches there are. Each may send several tensors. */
 static enum fit sends_fit(const struct order *order, const struct step_shape *seen)
 {
-    if (seen->sends == UNKNOWN) {
-        return FIT_POSSIBLE;
-    }
     const int32_t at = seen->rank->place.pp_rank;
     const bool at_end = at == 0 || at == order->size - 1;
     const int64_t expected = 2 * seen->turns - (at_end ? order->microbatches : 0);
+    if (seen->sends == UNKNOWN) {
+        /* A rank receives as often as it sends, and batches would make far fewer calls. */
+        return at_end && seen->calls == 2 * expected ? FIT_BORNE_OUT : FIT_POSSIBLE;
+    }
     if (seen->sends < expected || seen->sends % expected > MOST_STRAY_SENDS) {
         return FIT_NOT;
     }
