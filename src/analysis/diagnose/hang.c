@@ -240,13 +240,14 @@ static void find_behind(struct judge *judge)
 
 static void blame_silence(struct judge *judge, const struct wait *wait, int32_t number)
 {
-    static const char *const absences[] = {"left no trace", "left no dump", "logged nothing"};
+    static const char *const absences[] = {"has no trace among these files",
+                                           "has no dump among these files", "is not in these logs"};
     const enum call_source source = judge->job->ranks.at[wait->rank]->calls_from;
     const size_t index = job_find_rank(judge->job, number);
     const bool is_cut = index != SIZE_MAX && judge->waits.ranks[index].is_cut;
     buffer_format(&judge->text, "%s, while ",
                   index == SIZE_MAX        ? absences[source]
-                  : is_cut                 ? "left a dump that is cut short"
+                  : is_cut                 ? "has a dump that is cut short"
                   : source == CALLS_LOGGED ? "logged no timeout"
                                            : "is in no recorded call");
     describe_waiter(judge, wait);
@@ -444,7 +445,10 @@ static void say_who(struct judge *judge)
         VECTOR_PUSH(&numbers, hang->suspects.at[i].rank);
         worst = hang->suspects.at[i].fault > worst->fault ? &hang->suspects.at[i] : worst;
     }
-    if (numbers.count == 1) {
+    if (numbers.count == 1 && worst->fault == HANG_MISSING) {
+        buffer_format(&judge->text, "The job hung, and the suspect is rank %d: it %s.", worst->rank,
+                      worst->reason);
+    } else if (numbers.count == 1) {
         buffer_format(&judge->text, "Rank %d hung the job: it %s.", worst->rank, worst->reason);
     } else {
         buffer_add_text(&judge->text, "The job hung, and the suspects are ranks ");
