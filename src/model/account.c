@@ -36,6 +36,13 @@ const char *part_meaning(enum part part)
     return parts[part].meaning;
 }
 
+void site_carry(struct site *site, struct names *to, const struct names *from)
+{
+    site->name = names_carry(to, from, site->name);
+    site->inside = names_carry(to, from, site->inside);
+    site->frame = names_carry(to, from, site->frame);
+}
+
 static uint32_t make_run(int64_t length_ns, enum part part)
 {
     return (uint32_t)quantity_min(length_ns, LONGEST_RUN_NS) << PART_BITS | part;
@@ -138,8 +145,16 @@ enum part account_part_at(const struct account *account, int64_t time_ns)
 void account_sum(const struct account *account, struct interval within,
                  int64_t times_ns[PART_COUNT])
 {
-    for (struct account_walk walk = account_walk(account, within); account_next(&walk);) {
-        times_ns[walk.part] = quantity_add(times_ns[walk.part], interval_length(walk.time));
+    for (size_t i = account_walk(account, within).block;
+         i < account->count && account->at[i].time.start_ns < within.end_ns; i++) {
+        const struct account_block *block = &account->at[i];
+        struct interval time = {0, block->time.start_ns};
+        for (size_t j = 0; j < block->count && time.end_ns < within.end_ns; j++) {
+            time.start_ns = time.end_ns;
+            time.end_ns = j + 1 < block->count ? time.start_ns + (block->runs[j] >> PART_BITS)
+                                               : block->time.end_ns;
+            times_ns[part_of(block->runs[j])] += interval_length(interval_clip(time, within));
+        }
     }
 }
 

@@ -56,6 +56,9 @@ struct site {
     struct interval longest;
 };
 
+/* Turns its names from ids in one table to ids in another. */
+void site_carry(struct site *site, struct names *to, const struct names *from);
+
 struct account_block;
 
 /* Zeroed to begin with. Who waits in a call is known only once calls are matched, so all their time

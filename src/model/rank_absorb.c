@@ -26,9 +26,7 @@ static void absorb_steps(struct rank *rank, const struct rank *later)
         }
         for (size_t j = 0; j < added->sites.count; j++) {
             struct site site = added->sites.at[j];
-            site.name = names_carry(&rank->names, &later->names, site.name);
-            site.inside = names_carry(&rank->names, &later->names, site.inside);
-            site.frame = names_carry(&rank->names, &later->names, site.frame);
+            site_carry(&site, &rank->names, &later->names);
             VECTOR_PUSH(&step->sites, site);
         }
     }

@@ -161,6 +161,13 @@ class Account(harness.Case):
             for row in self.report("stats", recorded(name))["ranks"]:
                 self.assertAlmostEqual(row["busy_ns"], times[row["rank"]]["compute"], delta=MS)
 
+    def test_a_collective_inside_an_operator_of_a_pipeline_is_exposed(self):
+        path = self.write("trace.json", {"traceEvents": [
+            span("user_annotation", "Forward 0", 1, 1000, 1000),
+            span("cpu_op", "Gather", 1, 1000, 1000), span("cpu_op", "c10d::allgather_", 1, 1100, 5),
+            span("user_annotation", "gloo:all_gather", 2, 1100, 700)]})
+        self.assertEqual(self.report("stats", path)["ranks"][0]["exposed_collective_ns"], 700_000)
+
     def test_a_rank_that_only_communicates(self):
         row = self.report("stats", public("hta/cpu_only"))["ranks"][0]
         self.assertGreater(row["window_ns"], 1200 * MS)

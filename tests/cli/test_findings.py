@@ -70,6 +70,12 @@ class KnownCauses(Findings):
         report = self.assert_verdict(recorded("megatron-get-batch"), "data", 0, "get_batch")
         self.assertNotIn("communication", [row["cause"] for row in report["findings"]])
 
+    def test_a_hang_comes_first(self):
+        report = self.assert_verdict(recorded("gpipe-hang"), "hang", 2)
+        self.assertEqual([row["step"] for row in report["findings"]], [3])
+        before = self.why(recorded("gpipe-hang"), "--step", 2)
+        self.assertNotEqual(before["summary"]["cause"], "hang")
+
     def test_jitter(self):
         self.assert_names_nobody(self.assert_verdict(DATA / "cases/jitter-only", "jitter", None))
 
@@ -91,6 +97,7 @@ class KnownCauses(Findings):
         for name, cause in [("kineto/no-workers", "data"), ("hta/nccl_parser_config", "host"),
                             ("kineto/worker0.1623212756351.pt.trace.json.gz", "host"),
                             ("hta/critical_path/alexnet", "allocator"),
+                            ("xplane/tpu_4_chips.xplane.pb.gz", "copy"),
                             ("hta/ns_resolution_trace", None), ("hta/cpu_only", "communication")]:
             self.assertEqual(self.why(public(name))["summary"]["cause"], cause, name)
 

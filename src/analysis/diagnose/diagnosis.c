@@ -16,6 +16,8 @@ static const struct {
     [GROUP_HOST] = {"running operators and Python",
                     "Try fewer and larger kernels: torch.compile, CUDA graphs, fused optimizers or "
                     "a larger batch."},
+    [PART_COPY] = {"copying",
+                   "Copy less, from pinned memory, or on a stream that runs beside the compute."},
     [PART_DATA] = {"loading data",
                    "Try more loader workers, prefetching and pinned memory, or prepare the data "
                    "beforehand."},
@@ -42,7 +44,7 @@ enum part diagnosis_group_of(enum part part)
     if (part == PART_LAUNCH || part == PART_OPERATORS || part == PART_PYTHON) {
         return GROUP_HOST;
     }
-    return part_is_named(part) ? part : GROUP_WORK;
+    return part_is_named(part) || part == PART_COPY ? part : GROUP_WORK;
 }
 
 struct parts diagnosis_groups(const struct parts *parts)
@@ -115,6 +117,7 @@ struct finding *diagnosis_add(struct diagnosis *diagnosis, const char *cause, do
 {
     VECTOR_PUSH(&diagnosis->findings, (struct finding){.cause = cause,
                                                        .culprit = CULPRIT_NONE,
+                                                       .suspect = UNKNOWN,
                                                        .step = UNKNOWN,
                                                        .time_ns = time_ns,
                                                        .place = INTERVAL_NOTHING,

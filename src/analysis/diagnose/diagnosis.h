@@ -27,12 +27,14 @@ struct parts diagnosis_groups(const struct parts *parts);
 struct finding {
     const char *cause;
     struct culprit culprit;
+    int32_t suspect;       /* of a hang, by its number, since it may have left no file */
     int64_t step;          /* if it happens in only one */
     double time_ns;        /* its cost in all the steps, as a mean over ranks */
     char *name;            /* of the span at its root; owned, or NULL */
     struct interval place; /* job time, on `place_rank`; or INTERVAL_NOTHING */
     int32_t place_rank;
     struct buffer claim;    /* a sentence without its end, which is the cost */
+    bool is_whole;          /* the claim has its end, and takes no cost */
     struct buffer evidence; /* sentences, each after a blank */
     const char *advice;
 };

@@ -5,6 +5,9 @@
 
 #include "analysis/diagnose/diagnosis.h"
 
+/* Whether the chosen steps end in a hang. It is found whatever it costs, and needs no times. */
+bool findings_of_hang(struct diagnosis *diagnosis);
+
 /* Without a pipeline: the ranks that others wait for, and what those do meanwhile. */
 void findings_of_late_ranks(struct diagnosis *diagnosis);
 

@@ -76,24 +76,26 @@ struct finding *findings_add_part(struct diagnosis *diagnosis, enum part group, 
     const bool on_device =
         diagnosis->job->ranks.at[rank_index]->account.basis == ACCOUNT_OF_KERNELS;
     struct finding *finding = diagnosis_add_group(diagnosis, group, time_ns, rank_index);
-    if (group == GROUP_HOST) {
+    const struct parts *parts = &diagnosis->totals[rank_index];
+    const bool launched = group == GROUP_HOST &&
+                          (double)parts->ns[PART_LAUNCH] > MOST_OF_IT * group_time(parts, group);
+    if (launched) {
+        buffer_add_text(&finding->claim,
+                        "The GPU is idle between launches and the start of their kernels");
+        finding->advice = "Look for a wait on another stream or device, or for kernels being "
+                          "loaded; if they are many and short, try CUDA graphs.";
+    } else if (group == GROUP_HOST) {
         buffer_add_text(&finding->claim,
                         on_device ? "The GPU is starved while the host runs operators and Python"
                                   : "Work is held up by Python between operators");
+    } else if (group == PART_COPY) {
+        buffer_add_text(&finding->claim, "The device copies memory while it computes nothing");
     } else {
         buffer_format(&finding->claim, "%s while the host is %s",
                       on_device ? "The GPU is idle" : "Work is held up", diagnosis_doing(group));
     }
     tell_roots(diagnosis, finding, group, rank_index);
-    if (group == GROUP_HOST && on_device) {
-        const struct parts *parts = &diagnosis->totals[rank_index];
-        const double launching = (double)parts->ns[PART_LAUNCH] / group_time(parts, GROUP_HOST);
-        if (launching > MOST_OF_IT) {
-            buffer_format(
-                &finding->evidence,
-                " For %s of it the next kernel is already being launched, and has not started.",
-                quantity_share(launching).text);
-        }
+    if (group == GROUP_HOST && on_device && !launched) {
         tell_synchronisation(diagnosis, finding, rank_index);
     }
     return finding;

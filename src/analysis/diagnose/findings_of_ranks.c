@@ -1,6 +1,7 @@
 /* Who is waited for at collectives, and why. A rank is late because it spends longer than its
  * peers on something of its own, so a chain of waits ends at the rank with the most such time. */
 #include "analysis/diagnose/findings.h"
+#include "analysis/diagnose/hang.h"
 #include "analysis/diagnose/roots.h"
 #include "analysis/replay/arrivals.h"
 #include "base/memory.h"
@@ -382,4 +383,36 @@ void findings_of_jitter(struct diagnosis *diagnosis)
                                             "whether one rank is slow.");
         finding->advice = "Record several steps on every rank.";
     }
+}
+
+bool findings_of_hang(struct diagnosis *diagnosis)
+{
+    const struct job *job = diagnosis->job;
+    struct hang hang = hang_find(job);
+    struct finding *finding = NULL;
+    for (size_t i = 0; i < job->ranks.count && hang_is_found(&hang); i++) {
+        const struct call *call = hang.ranks[i].call;
+        if (call == NULL || !scope_has_step(&diagnosis->scope, call->step)) {
+            continue;
+        }
+        const struct interval time =
+            job_interval(job, job->ranks.at[i], (struct interval){call->start_ns, call->end_ns});
+        if (time.start_ns > diagnosis->scope.range.end_ns) {
+            continue;
+        }
+        if (finding == NULL) {
+            finding = diagnosis_add(diagnosis, "hang", 0);
+            finding->is_whole = true;
+            finding->step = diagnosis->ranks > 0 ? call->step : UNKNOWN;
+            finding->place = time;
+            finding->place_rank = (int32_t)i;
+            finding->advice = "rankline hang shows the call that each rank is in.";
+            buffer_add_text(&finding->claim, hang.message);
+            finding->suspect = hang.suspects.count == 1 ? hang.suspects.at[0].rank : UNKNOWN;
+        }
+        finding->time_ns +=
+            diagnosis->ranks > 0 ? (double)interval_length(time) / (double)diagnosis->ranks : 0;
+    }
+    hang_free(&hang);
+    return finding != NULL;
 }

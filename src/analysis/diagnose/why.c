@@ -20,6 +20,7 @@ struct study {
 struct why {
     const struct job *job;
     bool has_stages;
+    bool has_hung;
     struct study all;    /* the totals are of every chosen step */
     struct study later;  /* without an unusual first one */
     struct study *found; /* the one that has the findings */
@@ -88,6 +89,10 @@ static bool is_schedule(const struct finding *finding)
 static void add_claim(struct buffer *text, const struct diagnosis *diagnosis,
                       const struct finding *finding)
 {
+    if (finding->is_whole) {
+        buffer_add_text(text, finding->claim.bytes);
+        return;
+    }
     const bool each = finding->step == UNKNOWN && diagnosis->measure.steps.count > 1;
     const double steps = each ? (double)diagnosis->measure.steps.count : 1;
     buffer_format(
@@ -239,7 +244,9 @@ static void say_limits(const struct why *why)
             measure->steps.at[0].number, quantity_time(measure->steps.at[0].iteration_ns).text,
             measure->steps.at[0].number);
     }
-    say_missing_ranks(why);
+    if (!why->has_hung) {
+        say_missing_ranks(why);
+    }
     const struct rank *rank = why->job->ranks.at[0];
     if (rank->has_summary && rank->account.basis == ACCOUNT_OF_BUSY_TIME &&
         why->job->nature == JOB_MEASURED) {
@@ -253,9 +260,10 @@ static void say_limits(const struct why *why)
     }
 }
 
-static struct cell rank_cell(const struct job *job, int32_t rank_index)
+static struct cell rank_cell(const struct job *job, const struct finding *finding)
 {
-    return cell_if_known(rank_index != UNKNOWN ? job->ranks.at[rank_index]->place.rank : UNKNOWN);
+    const int32_t index = finding->culprit.rank_index;
+    return cell_if_known(index != UNKNOWN ? job->ranks.at[index]->place.rank : finding->suspect);
 }
 
 static void add_message(struct buffer *text, const struct diagnosis *diagnosis,
@@ -292,7 +300,7 @@ static void add_findings(const struct why *why)
         add_message(&message, diagnosis, finding);
         const struct cell cells[COUNT_OF(columns)] = {
             cell_text(finding->cause),
-            rank_cell(why->job, finding->culprit.rank_index),
+            rank_cell(why->job, finding),
             cell_if_known(stages_are_ranks && finding->culprit.stage == UNKNOWN
                               ? finding->culprit.pp_rank
                               : finding->culprit.stage),
@@ -309,15 +317,15 @@ static void add_findings(const struct why *why)
     buffer_free(&message);
 }
 
-static void put_summary(const struct why *why, const char *context)
+static void put_summary(const struct why *why, const char *verdict, const char *context)
 {
     const struct diagnosis *diagnosis = &why->found->diagnosis;
     const struct measure *measure = &why->all.diagnosis.measure;
     const struct ladder *ladder = why->all.is_replayed ? &why->all.ladder : NULL;
-    const struct finding none = {.culprit = CULPRIT_NONE};
+    const struct finding none = {.culprit = CULPRIT_NONE, .suspect = UNKNOWN};
     const struct finding *first =
         diagnosis->findings.count > 0 ? &diagnosis->findings.at[0] : &none;
-    const struct step_measure *worst = &measure->steps.at[0];
+    const struct step_measure *worst = measure->steps.at;
     for (size_t i = 1; i < measure->steps.count; i++) {
         worst = measure->steps.at[i].window_ns > worst->window_ns ? &measure->steps.at[i] : worst;
     }
@@ -326,16 +334,17 @@ static void put_summary(const struct why *why, const char *context)
     if (first != &none) {
         add_message(&message, diagnosis, first);
     } else {
-        buffer_add_text(&message, answer->lines.at[0]);
+        buffer_add_text(&message, verdict);
     }
     buffer_format(&message, " %s", context);
     answer_put(answer, "cause", COLUMN_TEXT, cell_text(first->cause));
-    answer_put(answer, "rank", COLUMN_NUMBER, rank_cell(why->job, first->culprit.rank_index));
+    answer_put(answer, "rank", COLUMN_NUMBER, rank_cell(why->job, first));
     answer_put(answer, "pp_rank", COLUMN_NUMBER, cell_if_known(first->culprit.pp_rank));
     answer_put(answer, "stage", COLUMN_NUMBER, cell_if_known(first->culprit.stage));
     answer_put(answer, "slowdown", COLUMN_REAL, cell_real(ladder != NULL ? ladder->slowdown : NAN));
     answer_put(answer, "message", COLUMN_TEXT, cell_text(message.bytes));
-    answer_put(answer, "worst_step", COLUMN_NUMBER, cell_integer(worst->number));
+    answer_put(answer, "worst_step", COLUMN_NUMBER,
+               measure->steps.count > 0 ? cell_integer(worst->number) : cell_null());
     answer_put(answer, "busy_from", COLUMN_TEXT, cell_text(busy_source_name(why->job->busy_from)));
     answer_put(answer, "bubble", COLUMN_SHARE, cell_real(measure->bubble));
     answer_put(answer, "window_ns", COLUMN_TIME,
@@ -350,29 +359,34 @@ static void report(struct why *why, struct question question)
 {
     const struct measure *measure = &why->all.diagnosis.measure;
     why->found = &why->all;
-    if (measure->steps.count > 1 && measure->steps.at[0].unusual &&
+    if (!why->has_hung && measure->steps.count > 1 && measure->steps.at[0].unusual &&
         measure->steps.at[0].number == why->job->steps.at[0]) {
         question.scope.first_step = measure->steps.at[1].number;
         open_study(&why->later, why, question, NULL);
         why->found = &why->later;
     }
-    search(why->found, why->has_stages);
+    if (!why->has_hung) {
+        search(why->found, why->has_stages);
+    }
+    const size_t verdict = why->answer->lines.count;
     say_verdict(why);
     struct buffer context = {0};
-    if (why->has_stages) {
+    if (why->has_hung) {
+        buffer_add_text(&context, "No other cause was looked for.");
+    } else if (why->has_stages) {
         add_pipeline(&context, why);
     } else {
         add_no_pipeline(&context, why->job);
     }
     answer_say(why->answer, "%s", context.bytes);
     say_limits(why);
-    put_summary(why, context.bytes);
+    put_summary(why, why->answer->lines.at[verdict], context.bytes);
     buffer_free(&context);
     why_tables_add_totals(why->answer, &why->all.diagnosis,
                           why->all.is_replayed ? &why->all.ladder : NULL);
     why_tables_add_parts(why->answer, &why->found->diagnosis);
     add_findings(why);
-    if (why->found->is_replayed) {
+    if (why->found->is_replayed && !why->has_hung) {
         why_tables_add_heat(why->answer, why->job, &why->found->ladder.durations);
     }
     if (why->found != &why->all) {
@@ -407,15 +421,18 @@ bool why_answer(const struct job *job, const struct question *question, struct a
     if (!measure_check_scope(job, &question->scope, error)) {
         return false;
     }
-    if (job->busy_from == BUSY_NONE) {
-        return error_set(error, "%s: nothing here has a duration, so there is no time to explain",
-                         job->title);
-    }
     struct why why = {job, replay_applies(job), .answer = answer};
     open_study(&why.all, &why, *question, &answer->problems);
+    why.has_hung = findings_of_hang(&why.all.diagnosis);
     bool answered = false;
     if (progress_cancelled(question->progress)) {
         error_format(error, "cancelled");
+    } else if (why.has_hung) {
+        report(&why, *question);
+        answered = true;
+    } else if (job->busy_from == BUSY_NONE) {
+        error_format(error, "%s: nothing here has a duration, so there is no time to explain",
+                     job->title);
     } else if (why.all.diagnosis.measure.window_ns == 0) {
         error_format(error, "%s: no work falls in the chosen part", job->title);
     } else if (!job->complete) {

@@ -162,7 +162,7 @@ static void add_cause(struct table *table, const char *name, const char *meaning
     const struct cell cells[] = {
         cell_text(name),
         cell_integer(time_ns),
-        cell_integer(time_ns / steps),
+        cell_integer(time_ns / quantity_max(steps, 1)),
         cell_real((double)time_ns / (double)window_ns),
         cell_text(meaning),
     };

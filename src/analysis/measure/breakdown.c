@@ -44,7 +44,9 @@ struct breakdown breakdown_make(const struct rank *rank, enum breakdown_of what)
         VECTOR_APPEND(&uses[of_class[i]], rank->device[i].at, rank->device[i].count);
     }
     for (enum use use = 0; use < USE_COUNT; use++) {
-        intervals_merge(&uses[use]);
+        if (use != USE_COMPUTE || uses[use].count > rank->device[CLASS_COMPUTE].count) {
+            intervals_merge(&uses[use]);
+        }
         if (use >= USE_COLLECTIVE && use <= USE_P2P) {
             VECTOR_APPEND(&breakdown.communication, uses[use].at, uses[use].count);
         }
@@ -80,20 +82,28 @@ void parts_add(struct parts *sum, const struct parts *added)
     }
 }
 
-struct parts breakdown_parts(const struct rank_account *account, struct interval within)
+/* The time of one part that lies both in a set and in a range. */
+static int64_t part_inside(const struct account *account, enum part part,
+                           const struct intervals *set, struct interval within)
 {
     struct parts parts = {0};
-    for (struct account_walk walk = account_walk(&account->rank->account, within);
-         account_next(&walk);) {
-        int64_t wait_ns = 0;
-        if (walk.part == PART_TRANSFER) {
-            wait_ns = interval_length(walk.time) - intervals_total(&account->moving, walk.time);
-        } else if (walk.part == PART_UNKNOWN) {
-            wait_ns = intervals_total(&account->windows, walk.time);
-        }
-        parts.ns[walk.part] += interval_length(walk.time) - wait_ns;
-        parts.ns[PART_WAIT] += wait_ns;
+    for (size_t i = intervals_find(set, within.start_ns);
+         i < set->count && set->at[i].start_ns < within.end_ns; i++) {
+        account_sum(account, interval_clip(set->at[i], within), parts.ns);
     }
+    return parts.ns[part];
+}
+
+struct parts breakdown_parts(const struct rank_account *account, struct interval within)
+{
+    const struct account *stored = &account->rank->account;
+    struct parts parts = {0};
+    account_sum(stored, within, parts.ns);
+    const int64_t moving_ns = part_inside(stored, PART_TRANSFER, &account->moving, within);
+    const int64_t bubble_ns = part_inside(stored, PART_UNKNOWN, &account->windows, within);
+    parts.ns[PART_WAIT] += parts.ns[PART_TRANSFER] - moving_ns + bubble_ns;
+    parts.ns[PART_TRANSFER] = moving_ns;
+    parts.ns[PART_UNKNOWN] -= bubble_ns;
     return parts;
 }
 

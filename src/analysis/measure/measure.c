@@ -61,10 +61,16 @@ static struct rank_time open_rank(const struct job *job, const struct rank *rank
 {
     struct rank_time time = {rank, .breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK)};
     VECTOR_APPEND(&time.busy, rank->optimizer.at, with_optimizer ? rank->optimizer.count : 0);
+    bool is_merged = true;
     for (size_t i = 0; i < rank->steps.count; i++) {
-        VECTOR_APPEND(&time.busy, rank->steps.at[i].busy.at, rank->steps.at[i].busy.count);
+        const struct intervals *busy = &rank->steps.at[i].busy;
+        is_merged &= time.busy.count == 0 || busy->count == 0 ||
+                     VECTOR_LAST(&time.busy).end_ns < busy->at[0].start_ns;
+        VECTOR_APPEND(&time.busy, busy->at, busy->count);
     }
-    intervals_merge(&time.busy);
+    if (!is_merged) {
+        intervals_merge(&time.busy);
+    }
     time.unrecorded = intervals_subtract(&rank->unrecorded, &time.busy);
     if (job_has_pipeline(job) && job->pp_size != 1) {
         for (enum use use = USE_COLLECTIVE; use <= USE_COLLECTIVE_WAIT; use++) {

@@ -108,6 +108,15 @@ static struct known_name learn_name(struct catalog *catalog, const struct span *
                                (uint8_t)part_of_sense(catalog_part_sense(catalog, span->name))};
 }
 
+static inline const struct known_name *know_name(struct sweep *sweep, const struct span *span)
+{
+    struct known_name *known = &sweep->names[span->name];
+    if (!known->is_known) {
+        *known = learn_name(sweep->catalog, span);
+    }
+    return known;
+}
+
 static bool is_communication(const struct span *span)
 {
     return span->span_class == CLASS_COLLECTIVE || span->span_class == CLASS_P2P ||
@@ -123,10 +132,7 @@ static bool is_operating(enum part part)
  * change no part unless a rule names them, so the account is the same without them. */
 static inline bool enter(struct sweep *sweep, const struct span *span, struct state *state)
 {
-    struct known_name *known = &sweep->names[span->name];
-    if (!known->is_known) {
-        *known = learn_name(sweep->catalog, span);
-    }
+    const struct known_name *known = know_name(sweep, span);
     state->frame = known->is_users_frame ? span->name : state->frame;
     if (known->part != PART_COMPUTE &&
         !(part_is_named(state->part) && state->part <= known->part)) {
@@ -211,20 +217,16 @@ static inline const struct state *find_state(struct sweep *sweep, struct interva
 static void add_to_site(struct sweep *sweep, const struct state *state, enum part part,
                         struct interval time)
 {
-    struct rank *rank = sweep->rank;
     const size_t index = steps_index(sweep->steps, NULL, time.start_ns);
-    struct rank_step *step = &rank->steps.at[index];
+    struct rank_step *step = &sweep->rank->steps.at[index];
     const uint64_t key =
         hash_mix(hash_mix(map_key(state->name, state->frame), index), map_key(state->inside, part));
     size_t row = map_get(&sweep->sites, key);
     if (row >= step->sites.count) {
-        const struct names *names = &sweep->catalog->detail->names;
         row = step->sites.count;
         map_put(&sweep->sites, key, row);
         VECTOR_PUSH(&step->sites,
-                    (struct site){part, names_carry(&rank->names, names, state->name),
-                                  names_carry(&rank->names, names, state->inside),
-                                  names_carry(&rank->names, names, state->frame), 0, time});
+                    (struct site){part, state->name, state->inside, state->frame, 0, time});
     }
     struct site *site = &step->sites.at[row];
     site->time_ns = quantity_add(site->time_ns, interval_length(time));
@@ -365,10 +367,15 @@ static void add_device_time(struct sweep *sweep)
     VECTOR_FREE(&starts);
 }
 
-static bool has_operators(const struct track *track)
+/* Without operators, only a span that a rule names adds anything to the summary. */
+static bool tells_of_work(struct sweep *sweep, const struct track *track)
 {
-    for (size_t i = 0; i < track->spans.count; i++) {
-        if (track->spans.at[i].role == ROLE_OPERATOR) {
+    const bool by_operators = sweep->basis == ACCOUNT_OF_OPERATORS;
+    for (size_t i = 0; i < track->spans.count && track->kind != TRACK_STREAM; i++) {
+        const struct span *span = &track->spans.at[i];
+        if (by_operators
+                ? span->role == ROLE_OPERATOR
+                : span->span_class == CLASS_OTHER && know_name(sweep, span)->part != PART_COMPUTE) {
             return true;
         }
     }
@@ -387,10 +394,9 @@ static void choose_threads(struct sweep *sweep)
     }
     for (size_t i = 0; i < catalog->detail->tracks.count; i++) {
         const struct track *track = &catalog->detail->tracks.at[i];
-        works[i] |= sweep->basis == ACCOUNT_OF_OPERATORS
-                        ? catalog->tracks[i].has_labels || has_operators(track)
-                        : sweep->basis == ACCOUNT_OF_BUSY_TIME && track->kind != TRACK_STREAM &&
-                              sweep->rank->kind != RANK_WORKER;
+        works[i] |= sweep->basis != ACCOUNT_OF_KERNELS &&
+                    ((sweep->basis == ACCOUNT_OF_OPERATORS && catalog->tracks[i].has_labels) ||
+                     tells_of_work(sweep, track));
         if (!works[i] || track->spans.count == 0) {
             continue;
         }
@@ -459,10 +465,11 @@ static void end_sweep(struct sweep *sweep)
     free(sweep->names);
 }
 
-static void keep_only_compute_busy(struct rank *rank)
+static void apply_operators(struct rank *rank)
 {
     struct intervals compute = account_times_of(&rank->account, PART_COMPUTE);
-    for (size_t i = 0; i < rank->steps.count; i++) {
+    intervals_remove(&rank->exposed, &compute);
+    for (size_t i = 0; i < rank->steps.count && rank->busy_from == BUSY_SPANS; i++) {
         struct intervals *busy = &rank->steps.at[i].busy;
         struct intervals rest = intervals_subtract(busy, &compute);
         intervals_remove(busy, &rest);
@@ -490,10 +497,19 @@ void accounting_find(struct catalog *catalog, struct step_map *steps, bool on_de
     } else {
         add_host_time(&sweep, rank->extent, NO_LAUNCH);
     }
-    if (rank->busy_from == BUSY_SPANS && sweep.basis == ACCOUNT_OF_OPERATORS) {
-        keep_only_compute_busy(rank);
+    if (sweep.basis == ACCOUNT_OF_OPERATORS) {
+        apply_operators(rank);
     }
     end_sweep(&sweep);
+}
+
+void accounting_carry_names(struct rank *rank)
+{
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        for (size_t j = 0; j < rank->steps.at[i].sites.count; j++) {
+            site_carry(&rank->steps.at[i].sites.at[j], &rank->names, &rank->detail->names);
+        }
+    }
 }
 
 void accounting_complete_export(struct rank *rank)

@@ -4,9 +4,11 @@
 
 #include "recognise/rank/steps.h"
 
-/* Takes linked kernels and an otherwise finished summary. Where busy time was to be that of any
- * span and there are operators, it becomes the account's compute, which stacks do not change. */
+/* Takes linked kernels, calls, and busy, device and other time. Where there are only operators,
+ * they then decide what is exposed, and what is busy outside a pipeline; stacks change neither.
+ * It leaves the rank's names alone: sites have the detail's, until the next function is called. */
 void accounting_find(struct catalog *catalog, struct step_map *steps, bool on_device);
+void accounting_carry_names(struct rank *rank);
 
 /* Where an export held no spans to give an account, makes one from its summary. */
 void accounting_complete_export(struct rank *rank);

@@ -273,7 +273,8 @@ static void find_optimizer_time(const struct recognition *recognition)
     }
 }
 
-/* Without kernels or operators, nothing says when an item is not computing. */
+/* Without kernels or operators, nothing says when an item is not computing. What operators hide is
+ * taken out with the account. */
 static void find_exposed_time(const struct recognition *recognition, const struct intervals *items)
 {
     struct rank *rank = recognition->catalog.rank;
@@ -288,13 +289,6 @@ static void find_exposed_time(const struct recognition *recognition, const struc
     }
     intervals_merge(&rank->exposed);
     struct intervals hidden = intervals_subtract(&rank->exposed, items);
-    for (size_t i = 0; i < recognition->operators.count; i++) {
-        const struct span *span = recognition->operators.at[i].span;
-        if (span->span_class != CLASS_COLLECTIVE) {
-            intervals_add(&hidden, span_interval(span));
-        }
-    }
-    intervals_merge(&hidden);
     intervals_remove(&rank->exposed, &hidden);
     intervals_remove(&rank->exposed, &rank->device[CLASS_COMPUTE]);
     VECTOR_FREE(&hidden);
@@ -322,6 +316,17 @@ static void find_other_time(const struct recognition *recognition)
         intervals_remove(&rank->unrecorded, &items);
     }
     VECTOR_FREE(&items);
+}
+
+static void find_account(void *context, struct step_map *steps)
+{
+    struct recognition *recognition = context;
+    struct rank *rank = recognition->catalog.rank;
+    for (size_t i = 0; i < rank->steps.count && rests_on_items(rank); i++) {
+        intervals_remove(&rank->steps.at[i].busy, &rank->waits);
+    }
+    find_other_time(recognition);
+    accounting_find(&recognition->catalog, steps, recognition->on_device);
 }
 
 static void summarise(struct recognition *recognition)
@@ -355,18 +360,14 @@ static void summarise(struct recognition *recognition)
         layer_search_drafts(catalog, work_of(recognition), drafts);
     }
     add_items(rank, drafts);
-    step_totals_count(catalog, &steps);
-    for (size_t i = 0; i < rank->steps.count && rests_on_items(rank); i++) {
-        intervals_remove(&rank->steps.at[i].busy, &rank->waits);
-    }
     for (size_t i = 0; i < calls->count; i++) {
         struct call call = calls->at[i].call;
         call.step = rank->steps.at[steps_index(&steps, calls->at[i].span, call.posted_ns)].number;
         VECTOR_PUSH(&rank->calls, call);
     }
-    find_other_time(recognition);
+    step_totals_count(catalog, &steps, find_account, recognition);
+    accounting_carry_names(rank);
     phases_find(catalog, recognition->on_device);
-    accounting_find(catalog, &steps, recognition->on_device);
     VECTOR_FREE(&steps.edges);
 }
 

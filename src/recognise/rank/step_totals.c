@@ -215,22 +215,32 @@ static void add_device_time(const struct catalog *catalog, struct step_map *map)
 struct halves {
     const struct catalog *catalog;
     const struct step_map *map;
+    void (*then)(void *context, struct step_map *map);
+    void *context;
 };
 
-/* The two write different fields: at most one of them is what busy time rests on. */
 static void run_half(void *context, size_t index, size_t worker)
 {
     (void)worker;
     const struct halves *halves = context;
     struct step_map map = *halves->map;
-    (index == 0 ? count_names : add_device_time)(halves->catalog, &map);
+    if (index == 0) {
+        count_names(halves->catalog, &map);
+        return;
+    }
+    add_device_time(halves->catalog, &map);
+    for (size_t i = 0; i < halves->catalog->rank->steps.count; i++) {
+        intervals_merge(&halves->catalog->rank->steps.at[i].busy);
+    }
+    halves->then(halves->context, &map);
 }
 
-void step_totals_count(const struct catalog *catalog, const struct step_map *map)
+void step_totals_count(const struct catalog *catalog, const struct step_map *map,
+                       void (*then)(void *context, struct step_map *map), void *context)
 {
-    struct halves halves = {catalog, map};
-    pool_run(catalog->threads, 2, run_half, &halves);
-    for (size_t i = 0; i < catalog->rank->steps.count; i++) {
-        intervals_merge(&catalog->rank->steps.at[i].busy);
-    }
+    struct halves halves = {catalog, map, then, context};
+    /* The second half needs busy time, which for these ranks the first one finds. */
+    const bool in_turn =
+        catalog->rank->busy_from == BUSY_SPANS || catalog->rank->kind == RANK_WORKER;
+    pool_run(in_turn ? 1 : catalog->threads, 2, run_half, &halves);
 }
