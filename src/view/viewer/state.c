@@ -210,7 +210,7 @@ static redo_set act_across_parts(struct viewer_state *state, enum action action)
         copy_view(&state->panes, &state->loading, state->prompt.last[PROMPT_FILTER]);
         break;
     default:
-        assert(!"every action has a handler");
+        assert(false && "every action has a handler");
     }
     return REDO_NOTHING;
 }
