@@ -21,8 +21,8 @@ def order_of_work(schedule, stages, stage, batches):
 
 class Stage:
     """`extras` are any of: "same" (a backward's kernels have the forward's names), "queued" (sends
-    outlast items), "experts", "tensor", "fsdp", "rccl", "ends" (more work at both ends of the graph),
-    "no-loss" (nothing marks the loss) and "undescribed" (groups have no descriptions)."""
+    outlast items), "experts", "tensor", "fsdp", "rccl", "ends" (more work at both ends of the
+    graph), "no-loss" (nothing marks the loss) and "undescribed" (groups have no descriptions)."""
 
     def __init__(self, schedule="1f1b", stages=4, stage=1, batches=6, layers=3, extras=""):
         self.schedule, self.stages, self.stage, self.batches = schedule, stages, stage, batches
@@ -119,7 +119,8 @@ class Graphs(harness.Case):
     def test_whatever_else_the_graph_holds(self):
         for extras, schedule, stage in itertools.product(
                 ("same", "queued", "experts", "tensor rccl", "ends", "undescribed",
-                 "same queued ends tensor", "experts same", "fsdp rccl"), ("1f1b", "gpipe"), (0, 1, 3)):
+                 "same queued ends tensor", "experts same", "fsdp rccl", "fsdp queued"),
+                ("1f1b", "gpipe"), (0, 1, 3)):
             with self.subTest(shape=(extras, schedule, stage)):
                 rank = Stage(schedule, stage=stage, extras=extras)
                 self.assertEqual(self.items_of(rank.trace())[1], rank.truth)

@@ -45,10 +45,10 @@ struct ranges {
     VECTOR_FIELDS(struct range);
 };
 
-/* How many calls that may be transfers a stream has. */
+/* At how many places between kernels a stream has calls that may be transfers. */
 struct stream_use {
     const struct spans *spans;
-    size_t calls;
+    size_t places;
 };
 
 struct graph {
@@ -65,8 +65,9 @@ struct graph {
 };
 
 /* The calls that are taken for the pipeline's are those of a choice: all that have a transfer's
- * kernel, or else those of so many of the quietest streams. An all-to-all has that kernel too, and
- * with RCCL so has every collective; but those come in every layer, and on streams of their own. */
+ * kernel, or else those of so many of the quietest streams; past their count, of each other one
+ * alone. An all-to-all has that kernel too, and with RCCL so has every collective; but those come
+ * in every layer, and on streams of their own. */
 #define ALL_TRANSFERS 0
 #define NO_TRANSFERS SIZE_MAX
 
@@ -134,6 +135,14 @@ static bool may_be_transfer(const struct catalog *catalog, const struct call *ca
            (call->operation == OPERATION_UNKNOWN && catalog->has_pipeline_group);
 }
 
+/* The first compute kernel that had not ended when a call began, or their count. */
+static size_t find_next_kernel(const struct graph *graph, const struct call *call)
+{
+    size_t next = 0;
+    BISECT(next, graph->kernels.count, graph->kernels.at[next]->end_ns <= call->start_ns);
+    return next;
+}
+
 /* Index in the graph's streams, or their count. */
 static size_t find_stream(const struct graph *graph, const struct found_call *found)
 {
@@ -146,7 +155,7 @@ static size_t find_stream(const struct graph *graph, const struct found_call *fo
 
 static int compare_streams(const void *a, const void *b)
 {
-    return COMPARE(((const struct stream_use *)a)->calls, ((const struct stream_use *)b)->calls);
+    return COMPARE(((const struct stream_use *)a)->places, ((const struct stream_use *)b)->places);
 }
 
 static void find_streams(struct graph *graph)
@@ -155,11 +164,16 @@ static void find_streams(struct graph *graph)
     graph->streams.count = 0;
     for (size_t track = 0; track < detail->tracks.count; track++) {
         struct stream_use use = {&detail->tracks.at[track].spans, 0};
+        size_t last = SIZE_MAX;
         for (size_t i = 0; i < graph->call_count; i++) {
-            use.calls += is_in(use.spans, graph->calls[i].span) &&
-                         may_be_transfer(graph->catalog, &graph->calls[i].call);
+            const struct found_call *found = &graph->calls[i];
+            if (is_in(use.spans, found->span) && may_be_transfer(graph->catalog, &found->call)) {
+                const size_t next = find_next_kernel(graph, &found->call);
+                use.places += next != last;
+                last = next;
+            }
         }
-        if (use.calls > 0) {
+        if (use.places > 0) {
             VECTOR_PUSH(&graph->streams, use);
         }
     }
@@ -173,17 +187,18 @@ static bool is_chosen(const struct graph *graph, const struct found_call *found,
         return call_kind_is_transfer(found->call.kind);
     }
     return choice != NO_TRANSFERS && may_be_transfer(graph->catalog, &found->call) &&
-           find_stream(graph, found) < choice;
+           (choice <= graph->streams.count
+                ? find_stream(graph, found) < choice
+                : find_stream(graph, found) == choice - graph->streams.count);
 }
 
-/* A call that begins as another ends, while a kernel computes, was only queued behind that. */
+/* A call that begins as one ends that ran beside computing was only queued behind that. */
 static void find_just_ended(struct graph *graph)
 {
     graph->just_ended.count = 0;
     for (size_t i = 0; i < graph->call_count; i++) {
         const struct call *call = &graph->calls[i].call;
-        size_t next = 0;
-        BISECT(next, graph->kernels.count, graph->kernels.at[next]->end_ns <= call->end_ns);
+        const size_t next = find_next_kernel(graph, call);
         if (next < graph->kernels.count && graph->kernels.at[next]->start_ns < call->end_ns) {
             intervals_add(&graph->just_ended,
                           (struct interval){call->end_ns, call->end_ns + LEAST_WAIT_NS});
@@ -192,33 +207,35 @@ static void find_just_ended(struct graph *graph)
     intervals_merge(&graph->just_ended);
 }
 
-/* A transfer parts two kernels if computing waited for it, or if it began as the first ended. */
+/* A transfer parts two kernels if it began as the first ended, or if the second waited for it and
+ * for no other call. */
 static void find_segments(struct graph *graph, size_t choice)
 {
+    enum { BEGINS = 1, AWAITED = 2, OTHER_AWAITED = 4 };
     const struct span **kernels = graph->kernels.at;
     const size_t count = graph->kernels.count;
-    bool *parted = memory_alloc(count + 1, sizeof *parted);
+    uint8_t *gaps = memory_alloc(count + 1, sizeof *gaps);
     for (size_t i = 0; i < graph->call_count; i++) {
         const struct call *call = &graph->calls[i].call;
-        if (!is_chosen(graph, &graph->calls[i], choice)) {
-            continue;
+        const bool is_transfer = is_chosen(graph, &graph->calls[i], choice);
+        size_t next = find_next_kernel(graph, call);
+        if (is_transfer && intervals_at(&graph->just_ended, call->start_ns) == NULL) {
+            gaps[next] |= BEGINS;
         }
-        size_t next = 0;
-        BISECT(next, count, kernels[next]->end_ns <= call->start_ns);
-        parted[next] |= intervals_at(&graph->just_ended, call->start_ns) == NULL;
         BISECT(next, count, kernels[next]->start_ns < call->end_ns);
-        parted[next] |= next > 0 && next < count &&
-                        kernels[next - 1]->end_ns + LEAST_WAIT_NS <= call->end_ns &&
-                        kernels[next]->start_ns < call->end_ns + LEAST_WAIT_NS;
+        if (next > 0 && next < count && kernels[next - 1]->end_ns + LEAST_WAIT_NS <= call->end_ns &&
+            kernels[next]->start_ns < call->end_ns + LEAST_WAIT_NS) {
+            gaps[next] |= is_transfer ? AWAITED : OTHER_AWAITED;
+        }
     }
     graph->segments.count = 0;
     for (size_t first = 0, end = 1; end <= count; end++) {
-        if (parted[end] || end == count) {
+        if ((gaps[end] & BEGINS) || gaps[end] == AWAITED || end == count) {
             VECTOR_PUSH(&graph->segments, (struct range){first, end, WORK_NONE});
             first = end;
         }
     }
-    free(parted);
+    free(gaps);
 }
 
 /* A graph may begin by clearing gradients, and end by scaling them or with the optimizer. That is
@@ -435,7 +452,8 @@ static size_t find_items(struct graph *graph)
     find_streams(graph);
     find_just_ended(graph);
     size_t likeliest = ALL_TRANSFERS;
-    for (size_t choice = ALL_TRANSFERS; choice <= graph->streams.count; choice++) {
+    for (size_t choice = ALL_TRANSFERS;
+         choice == ALL_TRANSFERS || choice < 2 * graph->streams.count; choice++) {
         if (tell_kinds(graph, choice) && is_whole(graph)) {
             return choice;
         }
