@@ -70,6 +70,7 @@ analysis_function items_answer;
 analysis_function ops_answer;
 analysis_function kernels_answer;
 analysis_function comms_answer;
+analysis_function memory_answer;
 analysis_function why_answer;
 analysis_function hang_answer;
 

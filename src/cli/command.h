@@ -42,6 +42,7 @@ struct command {
     X(tree)         \
     X(kernels)      \
     X(comms)        \
+    X(memory)       \
     X(why)          \
     X(hang)         \
     X(whatif)       \

@@ -39,6 +39,7 @@ void rank_free(struct rank *rank)
     VECTOR_FREE(&rank->steps);
     VECTOR_FREE(&rank->items);
     account_free(&rank->account);
+    memory_use_free(&rank->memory);
     VECTOR_FREE(&rank->calls);
     detail_free(rank->detail);
     names_free(&rank->names);

@@ -4,6 +4,7 @@
 #define RANKLINE_MODEL_RANK_H
 
 #include "model/account.h"
+#include "model/memory_use.h"
 #include "model/operation.h"
 
 /* What a rank's busy time rests on, weakest first. */
@@ -210,6 +211,7 @@ struct rank {
     struct intervals device[DEVICE_CLASS_COUNT]; /* whole kernels; matching does not cut these */
     struct account account;
     struct layer layer;
+    struct memory_use memory;
 
     /* Set by the pass over the job. */
     int64_t clock_offset_ns; /* added to its times */

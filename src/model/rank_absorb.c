@@ -96,6 +96,7 @@ static void add_summary(struct rank *rank, const struct rank *later)
     rank_sort_items(rank);
     absorb_steps(rank, later);
     account_absorb(&rank->account, &later->account);
+    memory_use_absorb(&rank->memory, &rank->names, &later->memory, &later->names);
     absorb_calls(rank, later);
     for (size_t i = 0; i < later->files.count; i++) {
         VECTOR_PUSH(&rank->files, names_intern_text(&rank->names, rank_file(later, i)));

@@ -61,7 +61,7 @@ class Manual(harness.Case):
         for arguments in (["stats", run, "--flops", "1e12", "--peak-tflops", "1"], ["items", run],
                           ["ops", run, "--by-rank"], ["kernels", gpu], ["comms", gpu, "--by-rank"],
                           ["why", gpu], ["whatif", run], ["diff", gpu, gpu], ["simulate", "1f1b"],
-                          ["simulate", "all"],
+                          ["simulate", "all"], ["memory", harness.recorded("memory-1f1b")],
                           ["plan", run, "--layers-now", "2,2,2,2"],
                           ["tree", gpu], ["diff", gpu, "--ranks", "0,1"],
                           ["link", harness.recorded("et-pair"), "-o", self.scratch / "linked"]):

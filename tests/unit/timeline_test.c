@@ -406,6 +406,42 @@ TEST(lanes_show_nesting_waits_calls_and_counters)
     drawing_close(&drawing);
 }
 
+TEST(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out)
+{
+    struct job *job = small_pipeline();
+    struct rank *rank = job->ranks.at[0];
+    VECTOR_PUSH(&rank->memory.curves, (struct memory_curve){0});
+    static const struct memory_level levels[] = {{200, 50}, {410, 100}, {420, 10}, {600, 0}};
+    VECTOR_APPEND(&rank->memory.curves.at[0].levels, levels, 4);
+    VECTOR_PUSH(&rank->memory.failures_ns, 900);
+    memory_use_finish(&rank->memory, &rank->names);
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 26, 2, 100);
+    drawing_paint(&drawing);
+    assert_int_equal(drawing.rows.lines, 1);
+    drawing.request.memory = true;
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 1), "  ..|_   !out of memory   ");
+    drawing_close(&drawing);
+}
+
+TEST(only_the_calls_that_a_rank_was_left_in_have_no_end)
+{
+    struct job *job = drawing_job(1);
+    struct rank *rank = job->ranks.at[0];
+    rank->busy_from = BUSY_NONE;
+    rank->extent = (struct interval){0, 500};
+    for (int64_t i = 0; i < 3; i++) {
+        VECTOR_PUSH(&rank->calls, (struct call){.start_ns = 200 * i, .end_ns = 200 * i, .unfinished = i != 1,
+                                                .name = names_intern_text(&rank->names, "barrier")});
+    }
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 20, 1, 100);
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "!.!.barrier}}}}}}}}}");
+    drawing_close(&drawing);
+}
+
 TEST(picks_follow_what_is_drawn_whatever_the_clock)
 {
     struct job *job = small_pipeline();
@@ -475,6 +511,8 @@ int main(void)
         cmocka_unit_test(the_critical_path_keeps_its_colours),
         cmocka_unit_test(kernel_rows_go_by_priority_and_show_overlap_when_tall),
         cmocka_unit_test(lanes_show_nesting_waits_calls_and_counters),
+        cmocka_unit_test(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out),
+        cmocka_unit_test(only_the_calls_that_a_rank_was_left_in_have_no_end),
         cmocka_unit_test(picks_follow_what_is_drawn_whatever_the_clock),
         cmocka_unit_test(painting_stays_inside_any_area),
     };

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "formats/chrome/allocation.h"
 #include "formats/export/summary_reader.h"
 #include "io/json_stream.h"
 
@@ -301,6 +302,12 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
     }
     if ((event->signs & (SIGN_AREAL_COMM | SIGN_MTIA)) != 0 && event->kind == EVENT_SPAN) {
         event->role = (uint8_t)refine_role(batch, event);
+    }
+    if (event->kind == EVENT_INSTANT && json_is(name, ALLOCATION_EVENT) &&
+        allocation_read(json_member(fields->record, "args"), &batch->texts.scratch, &event->value)) {
+        event->kind = EVENT_SAMPLE;
+        event->thread = intern_scratch(batch);
+        return true;
     }
     if (event->kind == EVENT_SAMPLE) {
         add_samples(batch, fields, *event);

@@ -1,5 +1,6 @@
 #include "formats/chrome/trace.h"
 
+#include "formats/chrome/allocation.h"
 #include "formats/export/summary_reader.h"
 #include "formats/json_file.h"
 
@@ -168,6 +169,7 @@ bool chrome_trace_add_member(struct chrome_trace *trace, const struct json_item 
         buffer_cut(&trace->distributed_info, 0);
         buffer_add(&trace->distributed_info, value.bytes, value.length);
     } else if (json_is(key, "deviceProperties")) {
+        trace->capacity_bytes = allocation_read_capacity(value);
         trace->has_kineto_header = true;
     } else if (json_is(key, "baseTimeNanoseconds")) {
         read_base(trace, member);
@@ -189,6 +191,7 @@ void chrome_trace_describe(const struct chrome_trace *trace, struct rank *rank)
     const int32_t world_size = json_index(json_member(info, "world_size"));
     rank->place.rank = number != UNKNOWN ? number : rank->place.rank;
     rank->world_size = world_size > 0 ? world_size : UNKNOWN;
+    rank->memory.capacity_bytes = trace->capacity_bytes;
     rank->host =
         json_name((struct json){trace->host_name.bytes, trace->host_name.length}, &rank->names);
     json_file_read_groups(json_member(info, "pg_config"), "pg_name", "pg_desc", rank);

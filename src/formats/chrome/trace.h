@@ -25,6 +25,7 @@ struct chrome_trace {
     struct buffer distributed_info; /* these two are values at the top level, or empty */
     struct buffer host_name;
     bool has_kineto_header;
+    int64_t capacity_bytes; /* of each GPU, or 0 */
     int32_t pp_size; /* 0 unless a dialect tells it */
 };
 

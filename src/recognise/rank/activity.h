@@ -25,4 +25,9 @@ static inline int64_t activity_length(const struct activity *activity)
     return activity->span->end_ns - activity->span->start_ns;
 }
 
+/* For a training loop without labels, sets the rank's `forward` and `backward`. What autograd runs
+ * or launches is backward, and what leads up to that, since the step began or the weights were last
+ * updated, is forward. */
+void activity_find_phases(struct catalog *catalog, bool on_device);
+
 #endif

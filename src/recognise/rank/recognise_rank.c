@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "recognise/rank/accounting.h"
 #include "recognise/rank/activity.h"
+#include "recognise/rank/allocations.h"
 #include "recognise/rank/exchanges.h"
 #include "recognise/rank/exported.h"
 #include "recognise/rank/graphs.h"
@@ -12,7 +13,6 @@
 #include "recognise/rank/launches.h"
 #include "recognise/rank/layer_search.h"
 #include "recognise/rank/microbatches.h"
-#include "recognise/rank/phases.h"
 #include "recognise/rank/step_totals.h"
 
 struct recognition {
@@ -367,7 +367,8 @@ static void summarise(struct recognition *recognition)
     }
     step_totals_count(catalog, &steps, find_account, recognition);
     accounting_carry_names(rank);
-    phases_find(catalog, recognition->on_device);
+    activity_find_phases(catalog, recognition->on_device);
+    allocations_find(catalog, drafts, &steps);
     VECTOR_FREE(&steps.edges);
 }
 

@@ -60,6 +60,7 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo")              \
     X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508")              \
     X(CALL_WAIT, "call_wait", "waiting", ",,,", "\u2508\u2508\u2508") \
+    X(UNFINISHED, "unfinished", "unfinished", "}}}", "\u25b8\u25b8\u25b8") \
     X(DATA, "data", "data", "ddd", "ddd")                             \
     X(COMPILE, "compile", "compile", "ccc", "ccc")                    \
     X(GC, "gc", "gc", "ggg", "ggg")                                   \

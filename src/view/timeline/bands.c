@@ -38,7 +38,7 @@ bool bands_place(const struct scene *scene, struct rect plot, size_t row, struct
         return false;
     }
     const int top = rows_line_of(rows, scene->first_row, row);
-    int height = rows->list.at[row].height;
+    int height = rows->list.at[row].height - rows->list.at[row].memory_lines;
     /* A rank with lines to spare leaves its last one empty. */
     height -=
         rows->list.at[row].kind == ROW_RANK && height > 1 + has_traffic(scene, &rows->list.at[row]);
@@ -118,7 +118,7 @@ static void add_row(struct timeline *timeline, const struct scene *scene, size_t
         add_band(bands, scene, row, &traffic,
                  (struct rect){place.x, place.y + place.height, place.width, lines});
         tidy_traffic(&VECTOR_LAST(bands).band);
-        VECTOR_LAST(bands).band.on_page = place.height + lines == row->height;
+        VECTOR_LAST(bands).band.on_page = place.height + lines == row->height - row->memory_lines;
     }
     if (row_is_counter(row)) {
         row_paint_counter(&source, &scene->viewport, scene->theme, place, canvas);

@@ -24,6 +24,14 @@ static void choose_time(struct chart *chart, const struct chart_request *request
         interval_length(chart->time) == 0) {
         chart->time = measure_trace_window(job, &scope);
     }
+    bool left_open = false;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        left_open |= job->ranks.at[i]->calls.count > 0 && VECTOR_LAST(&job->ranks.at[i]->calls).unfinished;
+    }
+    /* Calls that never ended need room to run on. */
+    if (left_open && job->busy_from == BUSY_NONE && !scope_has_range(&scope)) {
+        chart->time.end_ns = quantity_add(chart->time.end_ns, interval_length(chart->time) / 4);
+    }
     /* A mark at the very end needs a column too. */
     if (job->busy_from == BUSY_NONE && chart->time.start_ns <= chart->time.end_ns) {
         chart->time.end_ns++;

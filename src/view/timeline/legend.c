@@ -66,14 +66,15 @@ int legend_paint(const struct legend *legend, size_t *next, const struct theme *
         if (words_left + canvas_text_width(canvas, entry->words) > line.width) {
             break;
         }
-        if (legend->marks) {
+        const bool is_mark = legend->marks && entry->ink != INK_UNFINISHED;
+        if (is_mark) {
             struct style style = legend_style(entry, theme, 0);
             if (!theme_is_textured(theme, style)) {
                 style = (struct style){style.background, theme->styles[THEME_TEXT].background, 0};
             }
             canvas_put(canvas, line.x + words_left - 2, line.y, theme->glyphs[GLYPH_MARK], style);
         }
-        for (int i = 0; i < SWATCH_COLUMNS && !legend->marks; i++) {
+        for (int i = 0; i < SWATCH_COLUMNS && !is_mark; i++) {
             const struct style style = legend_style(entry, theme, (size_t)i);
             canvas_put(canvas, line.x + left + i, line.y,
                        theme_fill(theme, entry->ink, style, entry->later), style);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define COUNTER_LINES 2
+#define TALLEST_CURVE_LINES 3
 #define TALLEST_ROW_LINES 6
 
 /* Pinned rows stay put only if they leave this many lines to scroll in. */
@@ -155,9 +156,16 @@ static void add_row(struct rows *rows, struct row row)
     VECTOR_PUSH(&rows->list, row);
 }
 
+/* The lines of a rank's row and of the curve below it. */
+struct heights {
+    int row;
+    int curve;
+};
+
 static struct row make_rank_row(const struct rows_request *request,
-                                const struct candidate *candidate, int height)
+                                const struct candidate *candidate, struct heights heights)
 {
+    const bool has_curve = request->job->ranks.at[candidate->rank_index]->memory.curves.count > 0;
     return (struct row){.kind = ROW_RANK,
                         .rank_index = candidate->rank_index,
                         .members = candidate->members,
@@ -165,7 +173,8 @@ static struct row make_rank_row(const struct rows_request *request,
                         .bubble = candidate->bubble,
                         .open = view_of(request, candidate->rank_index)->open,
                         .pinned = is_pinned(request, candidate->rank_index, ROW_NO_LANE),
-                        .height = height};
+                        .height = heights.row + has_curve * heights.curve,
+                        .memory_lines = has_curve * heights.curve};
 }
 
 static struct row make_lane_row(const struct rows_request *request, size_t rank_index, size_t lane)
@@ -226,7 +235,7 @@ static void add_lane_rows(struct rows *rows, const struct rows_request *request,
 }
 
 static void add_pinned_rows(struct rows *rows, const struct rows_request *request,
-                            const struct candidates *candidates, int height)
+                            const struct candidates *candidates, struct heights heights)
 {
     for (const struct row_id *pin = request->pins;
          pin != NULL && pin < request->pins + request->pin_count; pin++) {
@@ -237,28 +246,25 @@ static void add_pinned_rows(struct rows *rows, const struct rows_request *reques
         }
         for (size_t i = 0; pin->lane == ROW_NO_LANE && i < candidates->count; i++) {
             if (candidates->at[i].rank_index == pin->rank_index) {
-                add_row(rows, make_rank_row(request, &candidates->at[i], height));
+                add_row(rows, make_rank_row(request, &candidates->at[i], heights));
             }
         }
     }
     rows->fixed = rows->lines + FEWEST_SCROLLING_LINES <= request->lines ? rows->list.count : 0;
 }
 
-static int rank_row_height(const struct rows_request *request, const struct candidates *candidates)
+static struct heights choose_heights(const struct rows_request *request, const struct candidates *candidates, bool curves)
 {
+    int64_t share = candidates->count > 0 ? request->lines / (int64_t)candidates->count : 0;
     for (size_t i = 0; i < candidates->count; i++) {
-        if (view_of(request, candidates->at[i].rank_index)->open) {
-            return 1;
-        }
+        share = view_of(request, candidates->at[i].rank_index)->open ? 0 : share;
     }
-    if (candidates->count == 0 || request->lines <= 0) {
-        return 1;
-    }
-    const int64_t share = request->lines / (int64_t)candidates->count;
+    const int64_t curve = curves ? quantity_max(1, quantity_min((share + 1) / 2 - (share < 4), TALLEST_CURVE_LINES)) : 0;
+    share -= curve;
     /* Less the line between rows, a tall bar needs a middle line for its labels. Kernels use any
      * line, for communication. */
     const bool has_middle = share < 4 || share % 2 == 0 || request->job->busy_from == BUSY_KERNELS;
-    return (int)quantity_max(1, quantity_min(share - !has_middle, TALLEST_ROW_LINES));
+    return (struct heights){(int)quantity_max(1, quantity_min(share - !has_middle, TALLEST_ROW_LINES)), (int)curve};
 }
 
 static void add_rank_name(struct buffer *out, const struct rank *rank)
@@ -305,6 +311,10 @@ void rows_build(struct rows *rows, const struct rows_request *request)
 {
     if (rows->job != request->job) {
         rows->job = request->job;
+        rows->peak_bytes = 0;
+        for (size_t i = 0; i < request->job->ranks.count; i++) {
+            rows->peak_bytes = quantity_max(rows->peak_bytes, request->job->ranks.at[i]->memory.peak_bytes);
+        }
         rows->stage_tags = has_stage_tags(request->job);
         rows->label_columns = label_columns(request->job, rows->stage_tags);
     }
@@ -315,10 +325,10 @@ void rows_build(struct rows *rows, const struct rows_request *request)
     struct candidates candidates = gather(request);
     VECTOR_SORT(&candidates, orders[request->order].compare);
     VECTOR_SORT(&candidates, compare_suspects);
-    const int height = rank_row_height(request, &candidates);
-    add_pinned_rows(rows, request, &candidates, height);
+    const struct heights heights = choose_heights(request, &candidates, request->memory && rows->peak_bytes > 0);
+    add_pinned_rows(rows, request, &candidates, heights);
     for (size_t i = 0; i < candidates.count; i++) {
-        const struct row row = make_rank_row(request, &candidates.at[i], height);
+        const struct row row = make_rank_row(request, &candidates.at[i], heights);
         if (!row.pinned) {
             add_row(rows, row);
         }
@@ -328,7 +338,7 @@ void rows_build(struct rows *rows, const struct rows_request *request)
         }
     }
     /* Where the rows fill their room, the blank line below the last is better spent on a legend. */
-    rows->lines -= rows->lines == request->lines && height > 2 && !rows->any_open &&
+    rows->lines -= rows->lines == request->lines && heights.row > 2 && !rows->any_open &&
                    VECTOR_LAST(&rows->list).kind == ROW_RANK;
     VECTOR_FREE(&candidates);
 }

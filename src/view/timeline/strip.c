@@ -4,6 +4,9 @@
 
 _Static_assert(INK_COUNT <= SPAN_INDEX_GROUPS, "an entry's ink is its group");
 
+/* A year, which no view reaches past. */
+#define NO_END_NS (365 * 86400 * NS_PER_S)
+
 enum ink strip_ink_of_work(enum work_kind kind)
 {
     static const enum ink inks[WORK_KIND_COUNT] = {
@@ -257,6 +260,16 @@ static struct span_index layers_of_host(const struct rank *rank, const struct in
     return strip;
 }
 
+/* The calls that a rank was left in: those with no finished call after them. */
+static size_t first_left_open(const struct rank *rank)
+{
+    size_t first = rank->calls.count;
+    while (first > 0 && rank->calls.at[first - 1].unfinished) {
+        first--;
+    }
+    return first;
+}
+
 static void add_marks(struct span_index *strip, const struct rank *rank)
 {
     for (size_t i = 0; i < rank->items.count; i++) {
@@ -264,13 +277,23 @@ static void add_marks(struct span_index *strip, const struct rank *rank)
         entry.end_ns = entry.start_ns;
         VECTOR_PUSH(&strip->entries, entry);
     }
-    for (size_t i = 0; i < rank->calls.count; i++) {
+    for (size_t i = 0, end = first_left_open(rank); i < end; i++) {
         const struct call *call = &rank->calls.at[i];
         VECTOR_PUSH(&strip->entries,
                     (struct span_entry){call->start_ns, call->start_ns, (uint32_t)i,
                                         (uint8_t)strip_ink_of_call(call->kind)});
     }
     VECTOR_SORT(&strip->entries, compare_starts);
+}
+
+/* Each lasts until the next, and the last has no end. */
+static void add_open_calls(struct span_index *strip, const struct rank *rank)
+{
+    for (size_t i = first_left_open(rank); i < rank->calls.count; i++) {
+        const int64_t start_ns = rank->calls.at[i].start_ns;
+        const int64_t end_ns = i + 1 < rank->calls.count ? rank->calls.at[i + 1].start_ns : quantity_add(start_ns, NO_END_NS);
+        add_rest(strip, (struct span_entry){start_ns, end_ns, (uint32_t)i, INK_UNFINISHED}, INT64_MAX);
+    }
 }
 
 struct span_index strip_of_rank(const struct rank *rank)
@@ -283,6 +306,7 @@ struct span_index strip_of_rank(const struct rank *rank)
     if (strip.entries.count == 0) {
         add_marks(&strip, rank);
     }
+    add_open_calls(&strip, rank);
     span_index_finish(&strip);
     return strip;
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "view/timeline/axis.h"
 #include "view/timeline/bands.h"
+#include "view/timeline/memory_curve.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -108,6 +109,22 @@ static void paint_figure(const struct scene *scene, const struct row *row, struc
     }
 }
 
+static void paint_memory(const struct scene *scene, const struct row *row, struct rect plot,
+                         struct rect place, struct canvas *canvas)
+{
+    const struct rank *rank = scene->rows->job->ranks.at[row->rank_index];
+    const struct rect area = {plot.x, place.y + place.height, plot.width, row->memory_lines};
+    if (area.height == 0 || area.y + area.height > plot.y + plot.height) {
+        return;
+    }
+    memory_curve_paint(scene, rank, area, canvas);
+    const struct quantity_text peak = quantity_size((uint64_t)quantity_max(0, rank->memory.peak_bytes));
+    const int room = plot.x - scene->area.x - 1;
+    if (room >= canvas_text_width(canvas, peak.text)) {
+        canvas_text_right(canvas, scene->area.x, area.y + area.height - 1, room, scene->theme->styles[THEME_DIM], peak.text);
+    }
+}
+
 /* What lies beside the plot, and how many rows are out of sight above and below it. */
 static void paint_margins(const struct scene *scene, struct rect plot, struct canvas *canvas)
 {
@@ -126,6 +143,7 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
             paint_name(scene, index, (struct rect){area.x, y, name_columns, 1}, canvas);
         }
         paint_figure(scene, row, (struct rect){figure_x, y, figure_columns, 1}, canvas);
+        paint_memory(scene, row, plot, place, canvas);
         if (row->kind == ROW_MESSAGE) {
             canvas_text(canvas, plot.x, y, plot.width, scene->theme->styles[THEME_DIM],
                         row->message);
