@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-const struct memory_level *memory_use_highest(const struct memory_curve *curve, struct interval range)
+const struct memory_level *memory_use_highest(const struct memory_curve *curve,
+                                              struct interval range)
 {
     const struct memory_level *levels = curve->levels.at;
     size_t at = 0;
@@ -24,7 +25,8 @@ void memory_use_finish(struct memory_use *use, const struct names *names)
         const struct memory_curve *curve = &use->curves.at[i];
         const bool is_device = strcmp(names_text(names, curve->device), MEMORY_HOST) != 0;
         const int64_t bytes = memory_use_highest(curve, INTERVAL_EVERYTHING)->bytes;
-        if (i == 0 || is_device > on_device || (is_device == on_device && bytes > use->peak_bytes)) {
+        if (i == 0 || is_device > on_device ||
+            (is_device == on_device && bytes > use->peak_bytes)) {
             use->main = i;
             use->peak_bytes = bytes;
             on_device = is_device;
@@ -34,7 +36,8 @@ void memory_use_finish(struct memory_use *use, const struct names *names)
 
 static int compare_levels(const void *a, const void *b)
 {
-    return COMPARE(((const struct memory_level *)a)->time_ns, ((const struct memory_level *)b)->time_ns);
+    return COMPARE(((const struct memory_level *)a)->time_ns,
+                   ((const struct memory_level *)b)->time_ns);
 }
 
 void memory_use_absorb(struct memory_use *use, struct names *names, const struct memory_use *other,
@@ -57,10 +60,10 @@ void memory_use_absorb(struct memory_use *use, struct names *names, const struct
         VECTOR_APPEND(&curve->holdings, added->holdings.at, added->holdings.count);
         for (size_t j = 0; j < added->peaks.count; j++) {
             const struct memory_step_peak peak = added->peaks.at[j];
-            VECTOR_PUSH(&curve->peaks,
-                        (struct memory_step_peak){peak.time_ns, names_carry(names, other_names, peak.item),
-                                             names_carry(names, other_names, peak.operator_name),
-                                             names_carry(names, other_names, peak.frame)});
+            VECTOR_PUSH(&curve->peaks, (struct memory_step_peak){
+                                           peak.time_ns, names_carry(names, other_names, peak.item),
+                                           names_carry(names, other_names, peak.operator_name),
+                                           names_carry(names, other_names, peak.frame)});
         }
     }
     for (size_t i = 0; i < other->failures_ns.count; i++) {

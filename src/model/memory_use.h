@@ -63,6 +63,7 @@ void memory_use_absorb(struct memory_use *use, struct names *names, const struct
 void memory_use_free(struct memory_use *use);
 
 /* The first of the highest levels that hold at some time in `range`; NULL if none does. */
-const struct memory_level *memory_use_highest(const struct memory_curve *curve, struct interval range);
+const struct memory_level *memory_use_highest(const struct memory_curve *curve,
+                                              struct interval range);
 
 #endif

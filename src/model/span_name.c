@@ -1,10 +1,206 @@
 #include "model/span_name.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef HAVE_LIBIBERTY
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+/* The demangler recurses, and a short name can refer back to itself until it fills gigabytes. */
+enum { MOST_MANGLED_BYTES = 1024, MOST_DEMANGLED_BYTES = 1 << 16 };
+
+struct demangling {
+    struct buffer *out;
+    size_t room;
+    jmp_buf give_up; /* safe, since the demangler with a callback keeps everything on the stack */
+};
+
+static void add_demangled_part(const char *bytes, size_t length, void *context)
+{
+    struct demangling *demangling = context;
+    if (length > demangling->room) {
+        longjmp(demangling->give_up, 1);
+    }
+    demangling->room -= length;
+    buffer_add(demangling->out, bytes, length);
+}
+
+static bool add_demangled(struct buffer *out, const char *name)
+{
+    if (!text_starts_with(name, "_Z") || strlen(name) > MOST_MANGLED_BYTES) {
+        return false;
+    }
+    struct demangling demangling = {.out = out, .room = MOST_DEMANGLED_BYTES};
+    if (setjmp(demangling.give_up) != 0) {
+        return false;
+    }
+    return cplus_demangle_v3_callback(name, DMGL_PARAMS, add_demangled_part, &demangling) != 0;
+}
+#else
+static bool add_demangled(struct buffer *out, const char *name)
+{
+    (void)out;
+    (void)name;
+    return false;
+}
+#endif
+
+void span_name_add_whole(struct buffer *out, const char *name)
+{
+    size_t length_before = out->length;
+    if (!add_demangled(out, name)) {
+        buffer_cut(out, length_before);
+        buffer_add_text(out, name);
+    }
+}
+
+#define ANONYMOUS "(anonymous namespace)::"
+
+struct word {
+    const char *start;
+    size_t length;
+};
+
+static struct word word_at(const char *start)
+{
+    const char *end = start;
+    while (*end == '_' || (*end >= '0' && *end <= '9') || (*end >= 'a' && *end <= 'z') ||
+           (*end >= 'A' && *end <= 'Z')) {
+        end++;
+    }
+    return (struct word){start, (size_t)(end - start)};
+}
+
+/* The last part of the qualified name at `start`. */
+static struct word unqualified(const char *start)
+{
+    for (;;) {
+        if (text_starts_with(start, ANONYMOUS)) {
+            start += strlen(ANONYMOUS);
+            continue;
+        }
+        struct word word = word_at(start);
+        if (!text_starts_with(start + word.length, "::")) {
+            return word;
+        }
+        start += word.length + 2;
+    }
+}
+
+static bool word_is(struct word word, const char *text)
+{
+    return word.length == strlen(text) && memcmp(word.start, text, word.length) == 0;
+}
+
+static bool word_holds(struct word word, const char *part)
+{
+    size_t length = strlen(part);
+    for (size_t i = 0; i + length <= word.length; i++) {
+        if (memcmp(word.start + i, part, length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a template argument says what a generic kernel does, and is not a wrapper of one. */
+static bool names_functor(struct word word)
+{
+    static const char *const wrappers[] = {"UnaryFunctor", "BinaryFunctor", "gpu_kernel",
+                                           "ReduceOp", "func_wrapper"};
+    static const char *const signs[] = {"Functor", "functor", "_kernel", "_cuda", "_impl", "Ops"};
+    for (size_t i = 0; i < COUNT_OF(wrappers); i++) {
+        if (word_holds(word, wrappers[i])) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (word_holds(word, signs[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Looks through the template arguments that open at `at`. Empty if there is none. */
+static struct word find_functor(const char *at)
+{
+    size_t depth = 0;
+    do {
+        struct word word = word_at(at);
+        if (word.length > 0 && names_functor(word) && at[word.length] != ':') {
+            return word;
+        }
+        depth += *at == '<';
+        depth -= *at == '>';
+        at += word.length > 0 ? word.length : 1;
+    } while (depth > 0 && *at != '\0');
+    return (struct word){at, 0};
+}
+
+static void add_shortened(struct buffer *out, const char *name)
+{
+    bool has_return_type = text_starts_with(name, "void ");
+    struct word function = unqualified(has_return_type ? name + strlen("void ") : name);
+    const char *rest = function.start + function.length;
+    /* A qualified name with nothing after it is an operator, such as "aten::mm". */
+    if (function.length == 0 || !(*rest == '(' || *rest == '<' || (has_return_type && !*rest))) {
+        buffer_add_text(out, name);
+        return;
+    }
+    buffer_add(out, function.start, function.length);
+    if (*rest != '<') {
+        return;
+    }
+    /* CUTLASS runs everything through one entry point. */
+    bool is_entry = word_is(function, "Kernel") || word_is(function, "Kernel2") ||
+                    word_is(function, "device_kernel");
+    struct word functor = is_entry ? unqualified(rest + 1) : find_functor(rest);
+    if (functor.length > 0) {
+        buffer_add_char(out, '<');
+        buffer_add(out, functor.start, functor.length);
+        buffer_add_char(out, '>');
+    }
+}
+
+/* The function in a name that could not be demangled: "_ZN2at6native4fillI..." is "fill". */
+static struct word mangled_function(const char *name)
+{
+    struct word function = {name, 0};
+    bool is_nested = text_starts_with(name, "_ZN");
+    const char *at = name + strlen(is_nested ? "_ZN" : "_Z");
+    do {
+        size_t digits = strspn(at, "0123456789");
+        int64_t length = 0;
+        if (!quantity_parse_integer(at, digits, &length) ||
+            strnlen(at + digits, (size_t)length) < (size_t)length) {
+            break;
+        }
+        function = (struct word){at + digits, (size_t)length};
+        at = function.start + function.length;
+    } while (is_nested);
+    return function;
+}
+
+void span_name_add_short(struct buffer *out, const char *name)
+{
+    struct buffer whole = {0};
+    struct word function = text_starts_with(name, "_Z") ? mangled_function(name) : (struct word){0};
+    if (add_demangled(&whole, name)) {
+        add_shortened(out, buffer_text(&whole));
+    } else if (function.length > 0) {
+        buffer_add(out, function.start, function.length);
+    } else {
+        add_shortened(out, name);
+    }
+    buffer_free(&whole);
+}
 
 /* More digits than this are an address or a hash, which tells nothing. */
 #define MOST_KEPT_DIGITS 7

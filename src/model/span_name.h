@@ -1,10 +1,19 @@
-/* What a span's name tells a reader: whose code it is, and which part of it to keep. */
+/* What a span's name tells a reader: whose code it is, and which part of it to keep. Kernels'
+ * names run to thousands of characters, nearly all of them template arguments. */
 #ifndef RANKLINE_MODEL_SPAN_NAME_H
 #define RANKLINE_MODEL_SPAN_NAME_H
 
 #include "base/buffer.h"
 
 #include <stdbool.h>
+
+/* Appends a kernel's whole name: demangled, if it is mangled and the build has a demangler. */
+void span_name_add_whole(struct buffer *out, const char *name);
+
+/* Appends the same without return type, namespaces, parameters and template arguments, but for the
+ * functor that tells one use of a generic kernel from another: "elementwise_kernel<MulFunctor>".
+ * A name that is no C++ function, such as "Memcpy HtoD (Pinned -> Device)", stays as it is. */
+void span_name_add_short(struct buffer *out, const char *name);
 
 /* Whether the name of a Python frame is that of a built-in, a module's call, or a function of the
  * framework, the standard library or an installed package. Any other is the user's own code. */

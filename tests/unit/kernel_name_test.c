@@ -1,4 +1,4 @@
-#include "model/kernel_name.h"
+#include "model/span_name.h"
 
 #include "base/memory.h"
 #include "support/unit.h"
@@ -25,7 +25,7 @@ TEST(names_shorten_to_function_and_functor)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer out = {0};
-        kernel_name_add_short(&out, cases[i][0]);
+        span_name_add_short(&out, cases[i][0]);
         assert_string_equal(buffer_text(&out), cases[i][1]);
         buffer_free(&out);
     }
@@ -34,8 +34,8 @@ TEST(names_shorten_to_function_and_functor)
 TEST(whole_names_are_demangled_where_the_build_can)
 {
     struct buffer out = {0};
-    kernel_name_add_whole(&out, "_ZN2ns5scaleEPf");
-    kernel_name_add_whole(&out, "_Z?");
+    span_name_add_whole(&out, "_ZN2ns5scaleEPf");
+    span_name_add_whole(&out, "_Z?");
 #ifdef HAVE_LIBIBERTY
     assert_string_equal(buffer_text(&out), "ns::scale(float*)_Z?");
 #else
@@ -52,7 +52,7 @@ TEST(a_name_that_doubles_with_each_argument_stays_mangled)
         buffer_format(&name, "S_IS%c_S%c_E", *digit, *digit);
     }
     struct buffer out = {0};
-    kernel_name_add_whole(&out, buffer_text(&name));
+    span_name_add_whole(&out, buffer_text(&name));
     assert_string_equal(buffer_text(&out), buffer_text(&name));
     buffer_free(&out);
     buffer_free(&name);

@@ -432,8 +432,11 @@ TEST(only_the_calls_that_a_rank_was_left_in_have_no_end)
     rank->busy_from = BUSY_NONE;
     rank->extent = (struct interval){0, 500};
     for (int64_t i = 0; i < 3; i++) {
-        VECTOR_PUSH(&rank->calls, (struct call){.start_ns = 200 * i, .end_ns = 200 * i, .unfinished = i != 1,
-                                                .name = names_intern_text(&rank->names, "barrier")});
+        VECTOR_PUSH(&rank->calls,
+                    (struct call){.start_ns = 200 * i,
+                                  .end_ns = 200 * i,
+                                  .unfinished = i != 1,
+                                  .name = names_intern_text(&rank->names, "barrier")});
     }
     struct drawing drawing;
     drawing_open(&drawing, job, COLOURS_NONE, true, 20, 1, 100);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/kernel_name.h"
 #include "model/span_name.h"
 
 #include <math.h>
@@ -203,7 +202,7 @@ void root_describe(struct buffer *text, const struct job *job, const struct root
     const struct names *names = &job->ranks.at[root->rank_index]->names;
     struct buffer kernel = {0};
     if (root->is_kernel) {
-        kernel_name_add_short(&kernel, names_text(names, root->name));
+        span_name_add_short(&kernel, names_text(names, root->name));
     }
     add_name(text, root->is_kernel ? buffer_text(&kernel) : names_text(names, root->name));
     buffer_free(&kernel);

@@ -44,7 +44,8 @@ int64_t peaks_microbatch_bytes(const struct rank *rank, int32_t chunk)
 }
 
 /* In stored time. Each rank's own steps count, since a peak may lie just outside another's. */
-static struct interval chosen_time(const struct job *job, const struct rank *rank, const struct scope *scope)
+static struct interval chosen_time(const struct job *job, const struct rank *rank,
+                                   const struct scope *scope)
 {
     struct interval time = INTERVAL_NOTHING;
     bool all = true;
@@ -53,7 +54,8 @@ static struct interval chosen_time(const struct job *job, const struct rank *ran
         time = chosen ? interval_cover(time, rank->steps.at[i].extent) : time;
         all &= chosen;
     }
-    return interval_clip(all ? INTERVAL_EVERYTHING : time, job_stored_interval(job, rank, scope->range));
+    return interval_clip(all ? INTERVAL_EVERYTHING : time,
+                         job_stored_interval(job, rank, scope->range));
 }
 
 static int64_t capacity_of(const struct rank *rank, const struct memory_curve *curve)
@@ -70,8 +72,9 @@ struct rank_peak peaks_of_rank(const struct job *job, size_t rank_index, const s
     }
     const struct memory_curve *curve = &rank->memory.curves.at[rank->memory.main];
     const struct memory_level *peak = memory_use_highest(curve, chosen_time(job, rank, scope));
-    return (struct rank_peak){peak != NULL ? quantity_max(0, peak->bytes) : UNKNOWN, median_holding(curve, UNKNOWN),
-                              capacity_of(rank, curve), curve->relative};
+    return (struct rank_peak){peak != NULL ? quantity_max(0, peak->bytes) : UNKNOWN,
+                              median_holding(curve, UNKNOWN), capacity_of(rank, curve),
+                              curve->relative};
 }
 
 /* False if the curve has nothing in the scope. */
@@ -80,13 +83,18 @@ static bool add_row(struct table *table, const struct job *job, size_t rank_inde
 {
     const struct rank *rank = job->ranks.at[rank_index];
     const struct interval chosen = chosen_time(job, rank, scope);
-    const struct memory_level *level = interval_length(interval_clip(chosen, (struct interval){-TIME_LIMIT_NS, TIME_LIMIT_NS})) > 0 ? memory_use_highest(curve, chosen) : NULL;
+    const struct memory_level *level =
+        interval_length(interval_clip(chosen, (struct interval){-TIME_LIMIT_NS, TIME_LIMIT_NS})) > 0
+            ? memory_use_highest(curve, chosen)
+            : NULL;
     if (level == NULL) {
         return false;
     }
     struct memory_step_peak peak = {0};
     for (size_t i = 0; i < curve->peaks.count; i++) {
-        peak = curve->peaks.at[i].time_ns == level->time_ns && level->time_ns >= chosen.start_ns ? curve->peaks.at[i] : peak;
+        peak = curve->peaks.at[i].time_ns == level->time_ns && level->time_ns >= chosen.start_ns
+                   ? curve->peaks.at[i]
+                   : peak;
     }
     const int64_t time_ns = job_time(job, rank, quantity_max(level->time_ns, chosen.start_ns));
     const struct cell cells[COUNT_OF(columns)] = {
@@ -94,7 +102,9 @@ static bool add_row(struct table *table, const struct job *job, size_t rank_inde
         cell_name(&rank->names, curve->device),
         cell_integer(quantity_max(0, level->bytes)),
         cell_integer(time_ns),
-        cell_if_known(job_has_pipeline(job) || rank->items.count > 0 ? median_holding(curve, UNKNOWN) : UNKNOWN),
+        cell_if_known(job_has_pipeline(job) || rank->items.count > 0
+                          ? median_holding(curve, UNKNOWN)
+                          : UNKNOWN),
         cell_if_known(in_flight),
         cell_if_known(capacity_of(rank, curve)),
         cell_integer(curve->relative),
@@ -102,13 +112,15 @@ static bool add_row(struct table *table, const struct job *job, size_t rank_inde
         cell_name(&rank->names, peak.operator_name),
         cell_name(&rank->names, peak.frame),
     };
-    table_add_row(table, cells, &(struct row_target){(int32_t)rank_index, {time_ns, time_ns + 1}, NULL});
+    table_add_row(table, cells,
+                  &(struct row_target){(int32_t)rank_index, {time_ns, time_ns + 1}, NULL});
     return true;
 }
 
 static void say_failures(const struct job *job, const struct scope *scope, struct answer *answer)
 {
-    struct table *table = answer_add_table(answer, "out_of_memory", "Out of memory", failure_columns, COUNT_OF(failure_columns));
+    struct table *table = answer_add_table(answer, "out_of_memory", "Out of memory",
+                                           failure_columns, COUNT_OF(failure_columns));
     int32_t first_rank = UNKNOWN;
     int64_t first_ns = INT64_MAX;
     for (size_t i = 0; i < job->ranks.count; i++) {
@@ -118,15 +130,17 @@ static void say_failures(const struct job *job, const struct scope *scope, struc
             const int64_t stored_ns = rank->memory.failures_ns.at[j];
             const int64_t time_ns = job_time(job, rank, stored_ns);
             if (stored_ns >= chosen.start_ns && stored_ns <= chosen.end_ns) {
-                table_add_row(table, (struct cell[]){cell_integer(rank->place.rank), cell_integer(time_ns)},
-                              &(struct row_target){(int32_t)i, {time_ns, time_ns + 1}, NULL});
+                table_add_row(
+                    table, (struct cell[]){cell_integer(rank->place.rank), cell_integer(time_ns)},
+                    &(struct row_target){(int32_t)i, {time_ns, time_ns + 1}, NULL});
                 first_rank = time_ns < first_ns ? rank->place.rank : first_rank;
                 first_ns = quantity_min(first_ns, time_ns);
             }
         }
     }
     if (table_row_count(table) > 0) {
-        answer_say(answer, "rank %d ran out of memory at %s", first_rank, quantity_time(first_ns).text);
+        answer_say(answer, "rank %d ran out of memory at %s", first_rank,
+                   quantity_time(first_ns).text);
     } else {
         table->audience = TABLE_FOR_PROGRAMS;
     }
@@ -168,12 +182,16 @@ static void say_microbatches(const struct table *table, size_t fullest, struct a
     }
     size_t most = fullest;
     for (size_t row = 0; row < table_row_count(table); row++) {
-        most = number_in(table, row, "peak_in_flight") > number_in(table, most, "peak_in_flight") ? row : most;
+        most = number_in(table, row, "peak_in_flight") > number_in(table, most, "peak_in_flight")
+                   ? row
+                   : most;
     }
     struct buffer text = {0};
-    buffer_format(&text, "It has up to %s in flight, and each holds %s.", quantity_count(in_flight).text, quantity_size((uint64_t)bytes).text);
+    buffer_format(&text, "It has up to %s in flight, and each holds %s.",
+                  quantity_count(in_flight).text, quantity_size((uint64_t)bytes).text);
     if (most != fullest) {
-        buffer_format(&text, " Rank %d has more, %s, but is not the fullest.", (int)number_in(table, most, "rank"),
+        buffer_format(&text, " Rank %d has more, %s, but is not the fullest.",
+                      (int)number_in(table, most, "rank"),
                       quantity_count(number_in(table, most, "peak_in_flight")).text);
     }
     answer_say(answer, "%s", buffer_text(&text));
@@ -194,9 +212,13 @@ bool memory_answer(const struct job *job, const struct question *question, struc
         const struct memory_use *use = &job->ranks.at[i]->memory;
         for (size_t j = 0; j < use->curves.count; j++) {
             const size_t row = table_row_count(table);
-            const int64_t in_flight = job_has_pipeline(job) ? measure.ranks.at[i].peak_in_flight : UNKNOWN;
-            if (add_row(table, job, i, &use->curves.at[j], &question->scope, in_flight) && j == use->main) {
-                const bool higher = fullest == SIZE_MAX || number_in(table, row, "peak_bytes") > number_in(table, fullest, "peak_bytes");
+            const int64_t in_flight =
+                job_has_pipeline(job) ? measure.ranks.at[i].peak_in_flight : UNKNOWN;
+            if (add_row(table, job, i, &use->curves.at[j], &question->scope, in_flight) &&
+                j == use->main) {
+                const bool higher =
+                    fullest == SIZE_MAX ||
+                    number_in(table, row, "peak_bytes") > number_in(table, fullest, "peak_bytes");
                 fullest = higher ? row : fullest;
                 relative |= use->curves.at[j].relative;
             }
@@ -205,16 +227,20 @@ bool memory_answer(const struct job *job, const struct question *question, struc
     measure_free(&measure);
     say_failures(job, &question->scope, answer);
     const bool found = fullest != SIZE_MAX;
-    answer_put(answer, "rank", COLUMN_NUMBER, found ? *table_find(table, fullest, "rank") : cell_null());
-    answer_put(answer, "peak_bytes", COLUMN_BYTES, found ? *table_find(table, fullest, "peak_bytes") : cell_null());
+    answer_put(answer, "rank", COLUMN_NUMBER,
+               found ? *table_find(table, fullest, "rank") : cell_null());
+    answer_put(answer, "peak_bytes", COLUMN_BYTES,
+               found ? *table_find(table, fullest, "peak_bytes") : cell_null());
     if (!found) {
-        answer_say(answer, "no allocations or memory counters were found; record with profile_memory=True");
+        answer_say(answer,
+                   "no allocations or memory counters were found; record with profile_memory=True");
         return true;
     }
     say_peak(table, fullest, answer);
     say_microbatches(table, fullest, answer);
     if (relative) {
-        answer_say(answer, "Only changes are known: what was allocated before the recording, such as weights, is not counted.");
+        answer_say(answer, "Only changes are known: what was allocated before the recording, such "
+                           "as weights, is not counted.");
     }
     return true;
 }

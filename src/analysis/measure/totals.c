@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "model/kernel_name.h"
+#include "model/span_name.h"
 
 #include <string.h>
 
@@ -150,7 +150,7 @@ struct named_totals totals_longest_first(const struct totals *totals)
 void totals_add_short_name(struct buffer *out, const struct totals *totals, name_id name)
 {
     if (totals->rows.at[name].is_kernel) {
-        kernel_name_add_short(out, names_text(&totals->names, name));
+        span_name_add_short(out, names_text(&totals->names, name));
     } else {
         buffer_add_text(out, names_text(&totals->names, name));
     }

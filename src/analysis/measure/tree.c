@@ -4,7 +4,7 @@
 #include "analysis/measure/totals.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "model/kernel_name.h"
+#include "model/span_name.h"
 
 #include <string.h>
 
@@ -301,8 +301,8 @@ void tree_free(struct tree *tree)
 static void add_short_name(struct buffer *out, const struct tree *tree,
                            const struct tree_node *node)
 {
-    (node->on_device ? kernel_name_add_short
-                     : buffer_add_text)(out, names_text(&tree->names, node->name));
+    (node->on_device ? span_name_add_short : buffer_add_text)(out,
+                                                              names_text(&tree->names, node->name));
 }
 
 bool tree_fold(const struct tree *tree, size_t index, bool on_device, struct buffer *line)

@@ -32,10 +32,13 @@ bool allocation_read(struct json arguments, struct buffer *counter, double *byte
     if (type == DEVICE_CPU) {
         buffer_add_text(counter, MEMORY_HOST);
     } else {
-        buffer_format(counter, "%s %" PRId64, type == DEVICE_CUDA || type == DEVICE_HIP ? "GPU" : "device", number);
+        buffer_format(counter, "%s %" PRId64,
+                      type == DEVICE_CUDA || type == DEVICE_HIP ? "GPU" : "device", number);
     }
     /* The CPU's total begins at zero when profiling does. */
-    buffer_add_text(counter, !has_total ? MEMORY_CHANGE : type == DEVICE_CPU ? MEMORY_RELATIVE_LEVEL : MEMORY_LEVEL);
+    buffer_add_text(counter, !has_total           ? MEMORY_CHANGE
+                             : type == DEVICE_CPU ? MEMORY_RELATIVE_LEVEL
+                                                  : MEMORY_LEVEL);
     return has_total || has_change;
 }
 

@@ -304,7 +304,8 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         event->role = (uint8_t)refine_role(batch, event);
     }
     if (event->kind == EVENT_INSTANT && json_is(name, ALLOCATION_EVENT) &&
-        allocation_read(json_member(fields->record, "args"), &batch->texts.scratch, &event->value)) {
+        allocation_read(json_member(fields->record, "args"), &batch->texts.scratch,
+                        &event->value)) {
         event->kind = EVENT_SAMPLE;
         event->thread = intern_scratch(batch);
         return true;

@@ -26,7 +26,7 @@ struct chrome_trace {
     struct buffer host_name;
     bool has_kineto_header;
     int64_t capacity_bytes; /* of each GPU, or 0 */
-    int32_t pp_size; /* 0 unless a dialect tells it */
+    int32_t pp_size;        /* 0 unless a dialect tells it */
 };
 
 void chrome_trace_close(struct chrome_trace *trace);

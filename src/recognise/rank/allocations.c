@@ -35,8 +35,8 @@ static bool has_word(const char *name, const char *word)
  * what unit. */
 static double unit_of(const char *name)
 {
-    static const char *const others[] = {"s",        "bandwidth", "free",  "available", "reserved",
-                                         "capacity", "limit",     "vms",   "read",      "write"};
+    static const char *const others[] = {"s",        "bandwidth", "free", "available", "reserved",
+                                         "capacity", "limit",     "vms",  "read",      "write"};
     static const struct {
         const char *word;
         double bytes;
@@ -70,11 +70,13 @@ static void sum_changes(struct detail *detail, struct track *track)
 static struct memory_level level_at(const struct track *track, size_t index, double unit)
 {
     const struct sample sample = track->samples.at[index];
-    return (struct memory_level){sample.time_ns, llround(fmax(-MOST_BYTES, fmin(sample.value * unit, MOST_BYTES)))};
+    return (struct memory_level){sample.time_ns,
+                                 llround(fmax(-MOST_BYTES, fmin(sample.value * unit, MOST_BYTES)))};
 }
 
 /* The outermost operator and the user's innermost frame, on the thread that began one last. */
-static void find_spans(const struct catalog *catalog, int64_t since_ns, struct memory_step_peak *peak)
+static void find_spans(const struct catalog *catalog, int64_t since_ns,
+                       struct memory_step_peak *peak)
 {
     const struct detail *detail = catalog->detail;
     int64_t latest_ns = INT64_MIN;
@@ -87,8 +89,9 @@ static void find_spans(const struct catalog *catalog, int64_t since_ns, struct m
         BISECT(at, spans->count, spans->at[at].start_ns <= peak->time_ns);
         while (at-- > 0 && spans->at[at].start_ns >= since_ns) {
             const struct span *span = &spans->at[at];
-            const bool is_frame = span->end_ns > peak->time_ns && span->role == ROLE_PYTHON &&
-                                  !span_name_is_library_frame(names_text(&detail->names, span->name));
+            const bool is_frame =
+                span->end_ns > peak->time_ns && span->role == ROLE_PYTHON &&
+                !span_name_is_library_frame(names_text(&detail->names, span->name));
             const bool operates = span->end_ns > peak->time_ns && span->role == ROLE_OPERATOR &&
                                   span->span_class != CLASS_STEP;
             first = first == NULL && (is_frame || operates) ? span : first;
@@ -103,21 +106,25 @@ static void find_spans(const struct catalog *catalog, int64_t since_ns, struct m
     }
 }
 
-static struct memory_step_peak describe_peak(const struct catalog *catalog, const struct drafts *drafts,
-                                        int64_t since_ns, int64_t time_ns)
+static struct memory_step_peak describe_peak(const struct catalog *catalog,
+                                             const struct drafts *drafts, int64_t since_ns,
+                                             int64_t time_ns)
 {
     struct memory_step_peak peak = {.time_ns = time_ns};
     size_t after = 0;
     BISECT(after, drafts->count, drafts->at[after].host.start_ns <= time_ns);
-    if (after > 0 && drafts->at[after - 1].host.end_ns >= time_ns && !drafts->at[after - 1].in_graph) {
-        peak.item = names_intern_text(&catalog->rank->names, work_label(&drafts->at[after - 1].work).text);
+    if (after > 0 && drafts->at[after - 1].host.end_ns >= time_ns &&
+        !drafts->at[after - 1].in_graph) {
+        peak.item =
+            names_intern_text(&catalog->rank->names, work_label(&drafts->at[after - 1].work).text);
     }
     find_spans(catalog, since_ns, &peak);
     return peak;
 }
 
 /* Adds the samples from `first` up to `end`, and returns the highest. */
-static struct memory_level add_levels(struct memory_curve *curve, const struct track *track, double unit, size_t first, size_t end)
+static struct memory_level add_levels(struct memory_curve *curve, const struct track *track,
+                                      double unit, size_t first, size_t end)
 {
     const size_t stride = track->samples.count / MOST_LEVEL_PAIRS + 1;
     struct memory_level peak = level_at(track, first, unit);
@@ -137,36 +144,47 @@ static struct memory_level add_levels(struct memory_curve *curve, const struct t
     return peak;
 }
 
-static void add_holdings(struct memory_curve *curve, const struct track *track, double unit, const struct drafts *drafts)
+static void add_holdings(struct memory_curve *curve, const struct track *track, double unit,
+                         const struct drafts *drafts)
 {
     for (size_t i = 0; i < drafts->count; i++) {
         const struct draft *draft = &drafts->at[i];
         size_t first = 0;
-        BISECT(first, track->samples.count, track->samples.at[first].time_ns < draft->host.start_ns);
+        BISECT(first, track->samples.count,
+               track->samples.at[first].time_ns < draft->host.start_ns);
         size_t end = first;
         BISECT(end, track->samples.count, track->samples.at[end].time_ns <= draft->host.end_ns);
-        if (draft->work.kind == WORK_FORWARD && !draft->in_graph && end > first && (first > 0 || curve->relative)) {
+        if (draft->work.kind == WORK_FORWARD && !draft->in_graph && end > first &&
+            (first > 0 || curve->relative)) {
             const int64_t before = first > 0 ? level_at(track, first - 1, unit).bytes : 0;
-            VECTOR_PUSH(&curve->holdings, (struct memory_holding){draft->work.chunk, level_at(track, end - 1, unit).bytes - before});
+            VECTOR_PUSH(&curve->holdings,
+                        (struct memory_holding){draft->work.chunk,
+                                                level_at(track, end - 1, unit).bytes - before});
         }
     }
 }
 
-static struct memory_curve make_curve(const struct catalog *catalog, const struct track *track, double unit,
-                                      const struct drafts *drafts, struct step_map *steps)
+static struct memory_curve make_curve(const struct catalog *catalog, const struct track *track,
+                                      double unit, const struct drafts *drafts,
+                                      struct step_map *steps)
 {
     const char *name = names_text(&catalog->detail->names, track->name);
     const char *suffix = strstr(name, MEMORY_LEVEL);
     struct memory_curve curve = {
-        .device = names_intern(&catalog->rank->names, name, suffix != NULL && suffix > name ? (size_t)(suffix - name) : strlen(name)),
+        .device =
+            names_intern(&catalog->rank->names, name,
+                         suffix != NULL && suffix > name ? (size_t)(suffix - name) : strlen(name)),
         .relative = text_ends_with(name, MEMORY_RELATIVE_LEVEL)};
     for (size_t first = 0, end = 0; first < track->samples.count; first = end) {
         const size_t step = steps_index(steps, NULL, track->samples.at[first].time_ns);
-        while (end < track->samples.count && steps_index(steps, NULL, track->samples.at[end].time_ns) == step) {
+        while (end < track->samples.count &&
+               steps_index(steps, NULL, track->samples.at[end].time_ns) == step) {
             end++;
         }
         const struct memory_level peak = add_levels(&curve, track, unit, first, end);
-        VECTOR_PUSH(&curve.peaks, describe_peak(catalog, drafts, catalog->rank->steps.at[step].extent.start_ns, peak.time_ns));
+        VECTOR_PUSH(&curve.peaks,
+                    describe_peak(catalog, drafts, catalog->rank->steps.at[step].extent.start_ns,
+                                  peak.time_ns));
     }
     add_holdings(&curve, track, unit, drafts);
     return curve;

@@ -44,33 +44,33 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
 /* What a stretch of time can be drawn as: X(constant, key in a theme file, words in the legend,
  * ASCII glyphs, Unicode glyphs). The glyphs are for use without colour: on a rank's first chunk, on
  * its later ones, and in a cell that is mostly but not wholly busy. */
-#define THEME_INKS(X)                                                 \
-    X(IDLE, "idle", "idle", "...", "\u00b7\u00b7\u00b7")              \
-    X(FORWARD, "forward", "forward", "-~;", "\u2591\u2592;")          \
-    X(BACKWARD, "backward", "backward", "=#:", "\u2588\u2593:")       \
-    X(WEIGHT, "weight", "weight grad", "+*^", "+*^")                  \
-    X(OVERLAPPED, "overlapped", "overlapped", "%&/", "\u259a\u259e/") \
-    X(COMPUTE, "compute", "compute", "##*", "\u2593\u2593\u2585")     \
-    X(COLLECTIVE, "collective", "collective", "@@(", "\u2261\u2261(") \
-    X(P2P, "p2p", "send/recv", ">>)", "\u00bb\u00bb)")                \
-    X(MEMORY, "memory", "memory", "$$<", "$$<")                       \
-    X(MISC, "misc", "misc", "[[]", "[[]")                             \
-    X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585")            \
-    X(STEP, "step", "step", "___", "\u2500\u2500\u2500")              \
-    X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo")              \
-    X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508")              \
-    X(CALL_WAIT, "call_wait", "waiting", ",,,", "\u2508\u2508\u2508") \
+#define THEME_INKS(X)                                                      \
+    X(IDLE, "idle", "idle", "...", "\u00b7\u00b7\u00b7")                   \
+    X(FORWARD, "forward", "forward", "-~;", "\u2591\u2592;")               \
+    X(BACKWARD, "backward", "backward", "=#:", "\u2588\u2593:")            \
+    X(WEIGHT, "weight", "weight grad", "+*^", "+*^")                       \
+    X(OVERLAPPED, "overlapped", "overlapped", "%&/", "\u259a\u259e/")      \
+    X(COMPUTE, "compute", "compute", "##*", "\u2593\u2593\u2585")          \
+    X(COLLECTIVE, "collective", "collective", "@@(", "\u2261\u2261(")      \
+    X(P2P, "p2p", "send/recv", ">>)", "\u00bb\u00bb)")                     \
+    X(MEMORY, "memory", "memory", "$$<", "$$<")                            \
+    X(MISC, "misc", "misc", "[[]", "[[]")                                  \
+    X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585")                 \
+    X(STEP, "step", "step", "___", "\u2500\u2500\u2500")                   \
+    X(OPTIMIZER, "optimizer", "optimizer", "ooo", "ooo")                   \
+    X(WAIT, "wait", "wait", ",,,", "\u2508\u2508\u2508")                   \
+    X(CALL_WAIT, "call_wait", "waiting", ",,,", "\u2508\u2508\u2508")      \
     X(UNFINISHED, "unfinished", "unfinished", "}}}", "\u25b8\u25b8\u25b8") \
-    X(DATA, "data", "data", "ddd", "ddd")                             \
-    X(COMPILE, "compile", "compile", "ccc", "ccc")                    \
-    X(GC, "gc", "gc", "ggg", "ggg")                                   \
-    X(CHECKPOINT, "checkpoint", "checkpoint", "kkk", "kkk")           \
-    X(ALLOCATOR, "allocator", "allocator", "aaa", "aaa")              \
-    X(SYNC, "sync", "sync", "sss", "sss")                             \
-    X(LAUNCH, "launch", "launch", "```", "```")                       \
-    X(OPERATORS, "operators", "operators", "\"\"\"", "\"\"\"")        \
-    X(PYTHON, "python", "python", "'''", "'''")                       \
-    X(UNRECORDED, "unrecorded", "not recorded", "???", "???")         \
+    X(DATA, "data", "data", "ddd", "ddd")                                  \
+    X(COMPILE, "compile", "compile", "ccc", "ccc")                         \
+    X(GC, "gc", "gc", "ggg", "ggg")                                        \
+    X(CHECKPOINT, "checkpoint", "checkpoint", "kkk", "kkk")                \
+    X(ALLOCATOR, "allocator", "allocator", "aaa", "aaa")                   \
+    X(SYNC, "sync", "sync", "sss", "sss")                                  \
+    X(LAUNCH, "launch", "launch", "```", "```")                            \
+    X(OPERATORS, "operators", "operators", "\"\"\"", "\"\"\"")             \
+    X(PYTHON, "python", "python", "'''", "'''")                            \
+    X(UNRECORDED, "unrecorded", "not recorded", "???", "???")              \
     X(COUNTER, "counter", "counter", "##:", "\u2588\u2588\u2584")
 
 /* In a cell that is mostly idle, whatever its ink. */

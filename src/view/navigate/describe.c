@@ -1,7 +1,7 @@
 #include "view/navigate/describe.h"
 
 #include "base/memory.h"
-#include "model/kernel_name.h"
+#include "model/span_name.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -55,7 +55,7 @@ void describe_span_name(struct buffer *out, const struct detail *detail, const s
     if (span->role != ROLE_KERNEL) {
         buffer_add_text(out, name[0] != '\0' ? name : "(no name)");
     } else {
-        (length == DESCRIBE_BRIEF ? kernel_name_add_short : kernel_name_add_whole)(out, name);
+        (length == DESCRIBE_BRIEF ? span_name_add_short : span_name_add_whole)(out, name);
     }
 }
 

@@ -26,7 +26,8 @@ static void choose_time(struct chart *chart, const struct chart_request *request
     }
     bool left_open = false;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        left_open |= job->ranks.at[i]->calls.count > 0 && VECTOR_LAST(&job->ranks.at[i]->calls).unfinished;
+        left_open |=
+            job->ranks.at[i]->calls.count > 0 && VECTOR_LAST(&job->ranks.at[i]->calls).unfinished;
     }
     /* Calls that never ended need room to run on. */
     if (left_open && job->busy_from == BUSY_NONE && !scope_has_range(&scope)) {

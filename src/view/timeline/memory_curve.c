@@ -12,7 +12,8 @@ static void mark_failures(const struct scene *scene, const struct rank *rank, st
         const int column = viewport_column(&scene->viewport, time_ns);
         const int length = (int)strlen(words);
         if (column >= 0 && column < area.width) {
-            const int left = column + length < area.width || column < length ? column + 1 : column - length;
+            const int left =
+                column + length < area.width || column < length ? column + 1 : column - length;
             canvas_text(canvas, area.x + left, area.y, area.width - left, style, words);
             canvas_put(canvas, area.x + column, area.y, scene->theme->glyphs[GLYPH_MARK], style);
         }
@@ -29,7 +30,8 @@ void memory_curve_paint(const struct scene *scene, const struct rank *rank, stru
     style.foreground = theme_is_textured(theme, ink) ? ink.foreground : ink.background;
     const int64_t end_ns = quantity_max(rank->extent.end_ns, VECTOR_LAST(&curve->levels).time_ns);
     for (int column = 0; column < area.width; column++) {
-        const struct interval time = job_stored_interval(scene->rows->job, rank, viewport_cell(&scene->viewport, column));
+        const struct interval time =
+            job_stored_interval(scene->rows->job, rank, viewport_cell(&scene->viewport, column));
         const struct memory_level *level = memory_use_highest(curve, time);
         if (level != NULL && level->bytes > 0 && time.start_ns <= end_ns) {
             /* An eighth of a line parts the highest peak from the row above. */

@@ -1,7 +1,7 @@
 #include "view/timeline/name_match.h"
 
 #include "base/text.h"
-#include "model/kernel_name.h"
+#include "model/span_name.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ static bool name_matches(struct name_matcher *matcher, const char *name)
     bool found = name[0] != '\0' && text_matches(matcher, name);
     if (!found && (text_starts_with(name, "_Z") || strpbrk(name, "<(") != NULL)) {
         struct buffer shown = {0};
-        kernel_name_add_short(&shown, name);
+        span_name_add_short(&shown, name);
         found = text_matches(matcher, buffer_text(&shown));
         buffer_free(&shown);
     }

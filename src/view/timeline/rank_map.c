@@ -206,10 +206,11 @@ void rank_map_build(struct rank_map *map, const struct job *job, const struct me
 
 void rank_map_free(struct rank_map *map)
 {
-    VECTOR_FREE(&map->squares);
-    free(map->square_of);
-    free(map->excess);
+    struct rank_map old = *map;
     *map = (struct rank_map){0};
+    VECTOR_FREE(&old.squares);
+    free(old.square_of);
+    free(old.excess);
 }
 
 static void paint_square(const struct rank_map *map, struct rank_square square, bool selected,

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "model/kernel_name.h"
+#include "model/span_name.h"
 #include "view/timeline/name_match.h"
 #include "view/timeline/strip.h"
 
@@ -326,7 +326,7 @@ static const char *short_kernel_name(struct timeline *timeline, const char *name
     }
     if (id > timeline->shortened.count) {
         struct buffer text = {0};
-        kernel_name_add_short(&text, name);
+        span_name_add_short(&text, name);
         const name_id short_id = names_intern_text(&timeline->short_names, buffer_text(&text));
         VECTOR_PUSH(&timeline->shortened, short_id);
         buffer_free(&text);

@@ -253,18 +253,22 @@ static void add_pinned_rows(struct rows *rows, const struct rows_request *reques
     rows->fixed = rows->lines + FEWEST_SCROLLING_LINES <= request->lines ? rows->list.count : 0;
 }
 
-static struct heights choose_heights(const struct rows_request *request, const struct candidates *candidates, bool curves)
+static struct heights choose_heights(const struct rows_request *request,
+                                     const struct candidates *candidates, bool curves)
 {
     int64_t share = candidates->count > 0 ? request->lines / (int64_t)candidates->count : 0;
     for (size_t i = 0; i < candidates->count; i++) {
         share = view_of(request, candidates->at[i].rank_index)->open ? 0 : share;
     }
-    const int64_t curve = curves ? quantity_max(1, quantity_min((share + 1) / 2 - (share < 4), TALLEST_CURVE_LINES)) : 0;
+    const int64_t curve =
+        curves ? quantity_max(1, quantity_min((share + 1) / 2 - (share < 4), TALLEST_CURVE_LINES))
+               : 0;
     share -= curve;
     /* Less the line between rows, a tall bar needs a middle line for its labels. Kernels use any
      * line, for communication. */
     const bool has_middle = share < 4 || share % 2 == 0 || request->job->busy_from == BUSY_KERNELS;
-    return (struct heights){(int)quantity_max(1, quantity_min(share - !has_middle, TALLEST_ROW_LINES)), (int)curve};
+    return (struct heights){
+        (int)quantity_max(1, quantity_min(share - !has_middle, TALLEST_ROW_LINES)), (int)curve};
 }
 
 static void add_rank_name(struct buffer *out, const struct rank *rank)
@@ -313,7 +317,8 @@ void rows_build(struct rows *rows, const struct rows_request *request)
         rows->job = request->job;
         rows->peak_bytes = 0;
         for (size_t i = 0; i < request->job->ranks.count; i++) {
-            rows->peak_bytes = quantity_max(rows->peak_bytes, request->job->ranks.at[i]->memory.peak_bytes);
+            rows->peak_bytes =
+                quantity_max(rows->peak_bytes, request->job->ranks.at[i]->memory.peak_bytes);
         }
         rows->stage_tags = has_stage_tags(request->job);
         rows->label_columns = label_columns(request->job, rows->stage_tags);
@@ -325,7 +330,8 @@ void rows_build(struct rows *rows, const struct rows_request *request)
     struct candidates candidates = gather(request);
     VECTOR_SORT(&candidates, orders[request->order].compare);
     VECTOR_SORT(&candidates, compare_suspects);
-    const struct heights heights = choose_heights(request, &candidates, request->memory && rows->peak_bytes > 0);
+    const struct heights heights =
+        choose_heights(request, &candidates, request->memory && rows->peak_bytes > 0);
     add_pinned_rows(rows, request, &candidates, heights);
     for (size_t i = 0; i < candidates.count; i++) {
         const struct row row = make_rank_row(request, &candidates.at[i], heights);

@@ -46,7 +46,7 @@ struct rows_request {
     bool sealed; /* nothing will be selected, opened or scrolled, so no room is kept for that */
     int lines;   /* the room for rows; rank rows grow taller to use it */
     struct interval seen; /* job time; lanes with nothing in it are left out, unless it is empty */
-    bool memory; /* a curve below each rank that has one */
+    bool memory;          /* a curve below each rank that has one */
     bool all_frames;      /* libraries' Python frames too */
     /* The selected row, or NULL. It is never left out, and its thread takes its layout. */
     const struct row_id *kept;
@@ -84,9 +84,9 @@ static inline bool row_is_counter(const struct row *row)
 struct rows {
     const struct job *job;
     VECTOR(struct row) list;
-    size_t fixed;      /* the first rows, which do not scroll: those pinned, if they leave room */
-    int lines;         /* of all rows */
-    int label_columns; /* that the names of ranks need */
+    size_t fixed;       /* the first rows, which do not scroll: those pinned, if they leave room */
+    int lines;          /* of all rows */
+    int label_columns;  /* that the names of ranks need */
     int64_t peak_bytes; /* the top of every curve's scale */
     bool sealed;
     bool any_open;

@@ -5,7 +5,7 @@
 _Static_assert(INK_COUNT <= SPAN_INDEX_GROUPS, "an entry's ink is its group");
 
 /* A year, which no view reaches past. */
-#define NO_END_NS (365 * 86400 * NS_PER_S)
+#define NO_END_NS (NS_PER_S * 86400 * 365)
 
 enum ink strip_ink_of_work(enum work_kind kind)
 {
@@ -291,8 +291,10 @@ static void add_open_calls(struct span_index *strip, const struct rank *rank)
 {
     for (size_t i = first_left_open(rank); i < rank->calls.count; i++) {
         const int64_t start_ns = rank->calls.at[i].start_ns;
-        const int64_t end_ns = i + 1 < rank->calls.count ? rank->calls.at[i + 1].start_ns : quantity_add(start_ns, NO_END_NS);
-        add_rest(strip, (struct span_entry){start_ns, end_ns, (uint32_t)i, INK_UNFINISHED}, INT64_MAX);
+        const int64_t end_ns = i + 1 < rank->calls.count ? rank->calls.at[i + 1].start_ns
+                                                         : quantity_add(start_ns, NO_END_NS);
+        add_rest(strip, (struct span_entry){start_ns, end_ns, (uint32_t)i, INK_UNFINISHED},
+                 INT64_MAX);
     }
 }
 

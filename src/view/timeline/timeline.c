@@ -118,10 +118,12 @@ static void paint_memory(const struct scene *scene, const struct row *row, struc
         return;
     }
     memory_curve_paint(scene, rank, area, canvas);
-    const struct quantity_text peak = quantity_size((uint64_t)quantity_max(0, rank->memory.peak_bytes));
+    const struct quantity_text peak =
+        quantity_size((uint64_t)quantity_max(0, rank->memory.peak_bytes));
     const int room = plot.x - scene->area.x - 1;
     if (room >= canvas_text_width(canvas, peak.text)) {
-        canvas_text_right(canvas, scene->area.x, area.y + area.height - 1, room, scene->theme->styles[THEME_DIM], peak.text);
+        canvas_text_right(canvas, scene->area.x, area.y + area.height - 1, room,
+                          scene->theme->styles[THEME_DIM], peak.text);
     }
 }
 
