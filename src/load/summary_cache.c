@@ -64,7 +64,11 @@ static uint64_t version_of(const struct trace_file *file)
     const int64_t settings[] = {file->shift_ns,     file->rank_is_local, file->hint,
                                 file->place.rank,   file->place.pp_rank, file->place.dp_rank,
                                 file->place.tp_rank};
-    return hash_bytes(trace_file_version(file), settings, sizeof settings);
+    uint64_t version = trace_file_version(file);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        version = hash_mix(version, (uint64_t)settings[i]);
+    }
+    return version;
 }
 
 static struct file_outcome copy_outcome(const struct file_outcome *outcome, bool with_details)

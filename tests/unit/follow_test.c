@@ -248,8 +248,8 @@ static void kept_summaries_give_the_same_answers(void **state)
     }
 }
 
-/* Steps of a kilobyte and a half, so that few make a part. */
-static struct buffer log_text(int first, int end)
+/* Lines are padded so that few steps make a part. */
+static struct buffer log_text(int first, int end, int padding)
 {
     static const char *const marks[] = {"train_start",      "ForwardPass_start",
                                         "ForwardPass_end",  "BackwardPass_start",
@@ -257,8 +257,8 @@ static struct buffer log_text(int first, int end)
     struct buffer text = {0};
     for (int step = first; step < end; step++) {
         for (size_t i = 0; i < COUNT_OF(marks); i++) {
-            buffer_format(&text, "%200s*%s* #0# $17000%08d%zu00000$ ns step &%d&\n", "", marks[i],
-                          step, i, step);
+            buffer_format(&text, "%*s*%s* #0# $17000%08d%zu00000$ ns step &%d&\n", padding, "",
+                          marks[i], step, i, step);
         }
     }
     return text;
@@ -278,7 +278,7 @@ static uint64_t bytes_read(void)
 static void a_log_is_read_from_where_it_was(void **state)
 {
     struct fixture *fixture = *state;
-    struct buffer text = log_text(0, 3000);
+    struct buffer text = log_text(0, 600, 1200);
     FILE *file = open_file(fixture, "worker.log", "w");
     uint64_t seed = 5;
     for (size_t written = 0; written < text.length;) {
@@ -303,12 +303,12 @@ static void a_log_is_read_from_where_it_was(void **state)
     assert_as_if_read_whole(fixture, fixture->job, false);
     buffer_free(&text);
 
-    text = log_text(5000, 9000);
+    text = log_text(5000, 5800, 1200);
     file = open_file(fixture, "worker.log", "w");
     fputs(text.bytes, file);
     fclose(file);
-    assert_new(fixture, 1, 8999);
-    assert_int_equal(fixture->job->steps.count, 4000);
+    assert_new(fixture, 1, 5799);
+    assert_int_equal(fixture->job->steps.count, 800);
     buffer_free(&text);
 }
 
@@ -316,13 +316,13 @@ static void a_log_is_not_kept_for_ever(void **state)
 {
     struct fixture *fixture = *state;
     for (int part = 0; part < FOLLOW_MOST_CYCLES + 4; part++) {
-        struct buffer text = log_text(part * 100, part * 100 + 100);
+        struct buffer text = log_text(part * 3, part * 3 + 3, 8000);
         FILE *file = open_file(fixture, "worker.log", "a");
         fputs(text.bytes, file);
         fclose(file);
         buffer_free(&text);
-        assert_new(fixture, 1, part * 100 + 99);
-        assert_true(fixture->job->steps.count <= (size_t)FOLLOW_MOST_CYCLES * 100);
+        assert_new(fixture, 1, part * 3 + 2);
+        assert_true(fixture->job->steps.count <= (size_t)FOLLOW_MOST_CYCLES * 3);
     }
 }
 
