@@ -147,4 +147,16 @@ class CallsAlone(harness.Case):
             self.assertRegex(problem["message"], f"sequence number 2, .* rank 1 .*{words}")
 
 
+class CutCalls(harness.Case):
+    def test_a_recording_that_cuts_calls_moves_no_clock(self):
+        ends_us = [10_000 * number + 37 * number ** 2 for number in range(1, 20)]
+        for cut in (-2, -1, 1, 2):
+            for rank, first in enumerate((2, 2 + cut, 2)):
+                self.write(f"{cut}/rank{rank}.json", {"traceEvents": [
+                    {"ph": "X", "cat": "kernel", "name": "ncclDevKernel_AllReduce", "pid": 0,
+                     "tid": 7, "ts": end - 500 - 100 * rank, "dur": 500 + 100 * rank}
+                    for end in ends_us[first:first + 14]]})
+            self.assertEqual(offsets(self.report("stats", self.scratch / str(cut))), [0, 0, 0])
+
+
 harness.main()

@@ -8,6 +8,13 @@
 
 #include <string.h>
 
+/* A recording cuts the calls that are in flight at its ends, so ranks with equally many may still
+ * be out of step by a few. Kernels of one collective end within microseconds of each other, which
+ * chance does not repeat for nearly all of several calls. */
+enum { MOST_CALLS_CUT = 2, FEWEST_ENDS_COMPARED = 8 };
+#define SAME_END_NS (100 * NS_PER_US)
+#define NEARLY_ALL_ENDS 0.9
+
 /* One rank's part in a collective. */
 struct member_call {
     struct call_ref ref;
@@ -143,6 +150,40 @@ static bool count_off(struct member_call *parts, size_t count)
     return even;
 }
 
+/* Whether kernels end together when `own` part i goes with `first` part i + shift. */
+static bool ends_agree(const struct matches *matches, const struct member_call *first,
+                       const struct member_call *own, int64_t count, int64_t shift)
+{
+    const int64_t compared = count - llabs(shift);
+    int64_t agreeing = 0;
+    for (int64_t i = quantity_max(0, -shift); i < count - quantity_max(0, shift); i++) {
+        const struct call *a = matches_call(matches, first[i + shift].ref);
+        const struct call *b = matches_call(matches, own[i].ref);
+        agreeing += a->on_device && b->on_device && llabs(a->end_ns - b->end_ns) <= SAME_END_NS;
+    }
+    return compared >= FEWEST_ENDS_COMPARED &&
+           (double)agreeing >= NEARLY_ALL_ENDS * (double)compared;
+}
+
+/* Takes parts that are counted off, equally many for each rank. Clocks that already agree under
+ * another pairing are better evidence than order. */
+static void allow_for_cut_calls(const struct matches *matches, struct member_call *parts,
+                                size_t count)
+{
+    const int64_t each = parts[count - 1].position + 1;
+    for (struct member_call *own = parts + each; own < parts + count; own += each) {
+        for (int64_t tried = 0; tried <= 2 * (int64_t)MOST_CALLS_CUT; tried++) {
+            const int64_t shift = tried % 2 == 0 ? tried / 2 : -(tried + 1) / 2; /* nearest first */
+            if (ends_agree(matches, parts, own, each, shift)) {
+                for (int64_t i = 0; i < each; i++) {
+                    own[i].position += shift;
+                }
+                break;
+            }
+        }
+    }
+}
+
 static void position_parts(const struct matches *matches, struct group_calls *calls)
 {
     struct member_call *parts = calls->parts.at;
@@ -157,6 +198,9 @@ static void position_parts(const struct matches *matches, struct group_calls *ca
         same_steps &= matches_same_steps(ranks[parts[0].ref.rank], ranks[parts[i].ref.rank]);
     }
     if (sequenced || (count_off(parts, count) && same_steps) || calls->timeless) {
+        if (!sequenced && !calls->timeless) {
+            allow_for_cut_calls(matches, parts, count);
+        }
         for (size_t i = 0; i < count; i++) {
             parts[i].step = 0;
             if (sequenced) {
