@@ -113,6 +113,19 @@ class Layers(harness.Case):
             printed = self.rankline("whatif", model.path, "--layers-now=4,4,4,4", "--layers", split)
             self.assertEqual("memory grows" in printed.stdout, ratio > 1)
 
+    def test_memory_is_in_bytes_where_it_was_recorded(self):
+        """In this run the embedding, each layer and the head keep 1 MiB for a microbatch."""
+        run, mebibyte = recorded("layers-stacks-memory"), 2**20
+        today = max(row["peak_bytes"] for row in self.report("memory", run)["ranks"])
+        for split, schedule, peak in (("4,4,4,4", "1f1b", today),
+                                      ("5,5,5,1", "1f1b", today * 24 / 20),
+                                      ("1,5,5,5", "gpipe", today * 48 / 20)):
+            summary = self.report("whatif", run, "--layers", split, "--schedule",
+                                  schedule)["summary"]
+            self.assertAlmostEqual(summary["peak_bytes"] / peak, 1, delta=0.02)
+        plans = self.report("plan", run, "--max-memory", "18M")["plans"]
+        self.assertLessEqual(max(plan["peak_bytes"] for plan in plans), 18 * mebibyte)
+
     def test_an_order_without_a_name_is_kept(self):
         path = self.write("order.csv", "0F0,0F1,0F2,0B1,0B0,0B2\n1F0,1F1,1B1,1B0,1F2,1B2\n")
         summary = self.report("whatif", path, "--layers-now=2,2", "--layers=3,1")["summary"]

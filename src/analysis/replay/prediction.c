@@ -155,18 +155,17 @@ bool predictor_find_layers(struct predictor *predictor, const struct split *give
 {
     struct layer_costs *layers = &predictor->layers;
     struct replay *replay = &predictor->replay;
-    if (!split_find_costs(layers, predictor->job, &predictor->durations, given, notes, error)) {
-        return false;
+    if (!replay_next(replay)) {
+        return error_set(error, "cancelled");
     }
-    if (layers->now.count != (size_t)replay->stages) {
-        return error_set(error, "%s: moving layers takes work on every stage",
-                         predictor->job->title);
+    if (!split_find_costs(layers, replay, &predictor->durations, given, notes, error)) {
+        return false;
     }
     struct stage_cost *stages = memory_alloc(layers->now.count, sizeof *stages);
     split_price(layers, &layers->now, stages);
-    while (replay_next(replay)) {
+    do {
         keep_peak(&predictor->peak, stages, layers->now.count, &replay->graph);
-    }
+    } while (replay_next(replay));
     free(stages);
     return replay_finish(replay, NULL, error);
 }

@@ -1,5 +1,6 @@
 #include "analysis/replay/split.h"
 
+#include "analysis/measure/peaks.h"
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "model/layers.h"
@@ -50,6 +51,7 @@ struct measured_stage {
     struct stage_cost whole;
     struct stage_cost in_layers; /* NAN where the trace does not tell */
     int32_t layers;              /* as found in the trace, or UNKNOWN */
+    int64_t peak_bytes;          /* of its fullest rank; 0 if that is not known */
 };
 
 /* Each stage's layers are those of the first of its ranks that tells them. */
@@ -62,7 +64,8 @@ static struct measured_stage *measure_stages(struct layer_costs *costs, const st
         stages[i] =
             (struct measured_stage){{{typical_ns[WORK_FORWARD], durations_backward_ns(typical_ns)}},
                                     {{NAN, NAN, NAN, NAN}},
-                                    UNKNOWN};
+                                    UNKNOWN,
+                                    0};
     }
     const struct rank *example = layers_find_example(job);
     for (size_t i = 0; i < durations->rank_stages.count && example != NULL; i++) {
@@ -82,6 +85,86 @@ static struct measured_stage *measure_stages(struct layer_costs *costs, const st
         }
     }
     return stages;
+}
+
+/* Takes what one rank's stages hold, unless a replica's hold more. All of its peak that is not
+ * microbatches in flight counts as fixed, shared among its stages as their microbatches' memory is.
+ */
+static void measure_rank_memory(struct measured_stage *stages, size_t stage_count,
+                                const struct rank *rank, int64_t peak_bytes,
+                                const struct task *tasks, size_t count)
+{
+    struct stage_cost *own = memory_alloc(stage_count, sizeof *own);
+    bool *is_here = memory_alloc(stage_count, sizeof *is_here);
+    double all_held = 0;
+    double chunks = 0;
+    bool is_told = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct work *work = &tasks[i].work;
+        if (!is_here[work->stage]) {
+            const int64_t held_bytes =
+                peaks_microbatch_bytes(rank, rank->chunks > 1 ? work->chunk : UNKNOWN);
+            is_here[work->stage] = true;
+            is_told = is_told && held_bytes != UNKNOWN;
+            all_held += own[work->stage].of[COST_HELD] = fmax((double)held_bytes, 0);
+            chunks++;
+        }
+    }
+    const double fixed =
+        fmax((double)peak_bytes - split_peak(own, stage_count, tasks, count).memory, 0);
+    for (size_t i = 0; i < stage_count && is_told; i++) {
+        if (is_here[i] && peak_bytes > stages[i].peak_bytes) {
+            stages[i].peak_bytes = peak_bytes;
+            stages[i].whole.of[COST_HELD] = own[i].of[COST_HELD];
+            stages[i].whole.of[COST_FIXED] =
+                fixed * (all_held > 0 ? own[i].of[COST_HELD] / all_held : 1 / chunks);
+        }
+    }
+    free(is_here);
+    free(own);
+}
+
+/* Memory is in bytes if a rank of every stage tells its own, and else in layers. */
+static void measure_memory(struct layer_costs *costs, struct measured_stage *stages,
+                           const struct replay *replay, struct problems *notes)
+{
+    const struct task *tasks = replay->graph.tasks.at;
+    bool is_relative = false;
+    int64_t capacity_bytes = INT64_MAX;
+    for (size_t first = 0, end = 0; first < replay->graph.tasks.count; first = end) {
+        while (end < replay->graph.tasks.count && tasks[end].worker == tasks[first].worker) {
+            end++;
+        }
+        const struct rank_peak peak =
+            peaks_of_rank(replay->job, tasks[first].worker, &replay->scope);
+        if (peak.peak_bytes > 0) {
+            measure_rank_memory(stages, costs->now.count,
+                                replay->job->ranks.at[tasks[first].worker], peak.peak_bytes,
+                                tasks + first, end - first);
+            is_relative |= peak.relative;
+            capacity_bytes = peak.capacity_bytes > 0
+                                 ? quantity_min(capacity_bytes, peak.capacity_bytes)
+                                 : capacity_bytes;
+        }
+    }
+    costs->in_bytes = true;
+    for (size_t i = 0; i < costs->now.count; i++) {
+        costs->in_bytes = costs->in_bytes && stages[i].peak_bytes > 0;
+    }
+    for (size_t i = 0; i < costs->now.count && !costs->in_bytes; i++) {
+        stages[i].whole.of[COST_HELD] = costs->now.at[i];
+        stages[i].whole.of[COST_FIXED] = 0;
+    }
+    if (!costs->in_bytes) {
+        problems_note(notes, "memory is not known for every stage, so it is counted in layers in "
+                             "flight, without weights");
+    } else if (is_relative) {
+        problems_note(
+            notes,
+            "memory leaves out what was allocated before the recording began, such as weights");
+    } else if (capacity_bytes != INT64_MAX) {
+        costs->capacity_bytes = capacity_bytes;
+    }
 }
 
 /* What one layer costs where nothing else is known. A stage in the middle holds only layers;
@@ -153,14 +236,14 @@ static bool take_split(struct layer_costs *costs, const struct job *job,
                      job->title, count);
 }
 
-bool split_find_costs(struct layer_costs *costs, const struct job *job,
+bool split_find_costs(struct layer_costs *costs, const struct replay *replay,
                       const struct durations *durations, const struct split *given,
                       struct problems *notes, struct error *error)
 {
+    const struct job *job = replay->job;
     *costs = (struct layer_costs){.capacity_bytes = UNKNOWN};
     const size_t count = durations->stages.count;
-    if (count == 0 || count > SPLIT_MOST ||
-        VECTOR_LAST(&durations->stages).stage != (int32_t)count - 1) {
+    if (count > SPLIT_MOST || count != (size_t)replay->stages) {
         return error_set(error,
                          "%s: moving layers takes work on every stage, and at most %d stages",
                          job->title, SPLIT_MOST);
@@ -170,10 +253,7 @@ bool split_find_costs(struct layer_costs *costs, const struct job *job,
     if (found) {
         costs->sums = memory_alloc((size_t)split_total(&costs->now) + 1, sizeof *costs->sums);
         costs->rests = memory_alloc(count, sizeof *costs->rests);
-        for (size_t i = 0; i < count && !costs->in_bytes; i++) {
-            stages[i].whole.of[COST_HELD] = costs->now.at[i];
-            stages[i].whole.of[COST_FIXED] = 0;
-        }
+        measure_memory(costs, stages, replay, notes);
         for (enum cost cost = 0; cost < COST_COUNT; cost++) {
             part_cost(costs, stages, cost);
         }

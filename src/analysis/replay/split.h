@@ -5,6 +5,7 @@
 #define RANKLINE_ANALYSIS_REPLAY_SPLIT_H
 
 #include "analysis/replay/durations.h"
+#include "analysis/replay/replay.h"
 #include "base/buffer.h"
 
 /* Of layers, and of stages. The largest models have a few hundred. */
@@ -42,9 +43,9 @@ struct layer_costs {
     struct stage_cost usual_rest; /* of a stage in the middle */
 };
 
-/* Takes today's split from `given` unless that is empty. False, asking for --layers-now, if the
- * trace does not tell it. The caller frees the costs either way. */
-bool split_find_costs(struct layer_costs *costs, const struct job *job,
+/* The replay has a step in hand. Takes today's split from `given` unless that is empty. False,
+ * asking for --layers-now, if the trace does not tell it. The caller frees the costs either way. */
+bool split_find_costs(struct layer_costs *costs, const struct replay *replay,
                       const struct durations *durations, const struct split *given,
                       struct problems *notes, struct error *error);
 void split_free_costs(struct layer_costs *costs);
