@@ -481,7 +481,8 @@ static void paint_status_line(const struct viewer_state *state, struct canvas *c
     const struct style background = context_style(&state->context, THEME_BAR);
     const struct hints hints = choose_hints(state);
     struct buffer keys = {0};
-    const int next_key = measure_hint(&keys, &state->context, &hints.at[0]);
+    /* A newcomer needs the help too, which comes second. */
+const int next_key = measure_hint(&keys, &state->context, &hints.at[0]) + (state->touched ? 0 : measure_hint(&keys, &state->context, &hints.at[1]));
     const int end = line.x + line.width - 1;
     const int right = end - (line.width - next_key >= SHORTEST_MESSAGE ? next_key : 0);
     int x = line.x + 1;
