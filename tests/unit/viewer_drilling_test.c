@@ -168,6 +168,22 @@ TEST(a_limit_follows_the_selected_rank_and_then_the_selection)
     viewing_close(&viewing);
 }
 
+TEST(memory_has_a_curve_and_a_pane_where_it_was_recorded)
+{
+    struct viewing viewing;
+    viewing_type(open_sized(&viewing, "samples/1f1b", 80, 24), "C");
+    viewing_expect_status(&viewing, "no memory was recorded");
+    viewing_expect_absent(&viewing, "9 Memory");
+    viewing_close(&viewing);
+    viewing_expect(open_sized(&viewing, "tests/data/recorded/memory-1f1b", 80, 30),
+                   "7 Problems 8 Tree 9 Memory");
+    viewing_type(&viewing, "C9");
+    viewing_expect_screen(&viewing, "memory");
+    viewing_type(&viewing, "{Tab}jj{Enter}");
+    assert_int_equal(selected_rank(&viewing), 2);
+    viewing_close(&viewing);
+}
+
 TEST(the_tree_turns_over)
 {
     struct viewing viewing;
@@ -295,6 +311,7 @@ int main(void)
         cmocka_unit_test(a_span_has_its_stack_and_the_nearest_line_of_the_users_code),
         cmocka_unit_test(an_item_has_its_top_operators_and_its_like_elsewhere),
         cmocka_unit_test(a_limit_follows_the_selected_rank_and_then_the_selection),
+        cmocka_unit_test(memory_has_a_curve_and_a_pane_where_it_was_recorded),
         cmocka_unit_test(the_tree_turns_over),
         cmocka_unit_test(pinned_lanes_of_two_ranks_lie_one_above_the_other),
         cmocka_unit_test(the_strip_and_a_key_lead_to_the_longest_step),

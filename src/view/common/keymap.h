@@ -51,6 +51,7 @@
     X(FOLD, "fold", "z", 0, "fold by stage")                                               \
     X(PIN, "pin", "*", 0, "pin the row at the top")                                        \
     X(FRAMES, "all_frames", "P", 0, "all Python frames, or own")                           \
+    X(CURVES, "memory_curves", "C", 0, "memory curves below rows")                         \
     X(MAP, "map", "R", 0, "choose in the map of ranks")
 
 #define HUNT_ACTIONS(X)                                                                    \
@@ -79,6 +80,7 @@
     X(DETAILS, "pane_details", "6", 0, "Details of the selection")                         \
     X(PROBLEMS, "pane_problems", "7", 0, "Problems and notes")                             \
     X(TREE, "pane_tree", "8", 0, "Tree: time by caller")                                   \
+    X(MEMORY, "pane_memory", "9", 0, "Memory: peaks")                                      \
     X(FOCUS, "focus", "Tab Shift-Tab", 0, "move the focus")                                \
     X(BY_RANK, "by_rank", "e", 0, "Ops, Comms for each rank")                              \
     X(LIMIT, "limit", "E", 0, "limit to rank or selection")                                \

@@ -46,6 +46,7 @@ struct shown_job *shown_new(struct job *job, const struct scope *scope)
     shown->bounds = interval_cover(find_bounds(job, scope), shown->steps.extent);
     for (size_t i = 0; i < job->ranks.count; i++) {
         shown->clocks_shifted |= job->ranks.at[i]->clock_offset_ns != 0;
+        shown->has_memory |= job->ranks.at[i]->memory.curves.count > 0;
         shown->views[i].suspect = shown->hang.ranks[i].fault != HANG_NONE;
     }
     /* A call that never ended needs room to be seen running on. */

@@ -30,6 +30,7 @@ struct shown_job {
     struct schedule_match schedule;
     struct hang hang;
     bool clocks_shifted;
+    bool has_memory;         /* some rank has a curve of it */
     struct rank_view *views; /* these two have one entry for each rank */
     struct held_lanes *held;
     size_t held_bytes;

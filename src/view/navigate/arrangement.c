@@ -134,6 +134,7 @@ void arrangement_build(struct arrangement *arrangement, const struct selection *
         .lines = room.height - TIMELINE_AXIS_LINES - (room.height >= FEWEST_LINES_FOR_LEGEND),
         .seen = arrangement->seen,
         .all_frames = arrangement->all_frames,
+        .memory = arrangement->memory,
         .kept = &kept,
         .pins = arrangement->pins.at,
         .pin_count = arrangement->pins.count,
@@ -243,6 +244,12 @@ void arrangement_next_order(struct arrangement *arrangement)
 void arrangement_toggle_frames(struct arrangement *arrangement)
 {
     arrangement->all_frames = !arrangement->all_frames;
+    arrangement->stale = true;
+}
+
+void arrangement_toggle_memory(struct arrangement *arrangement)
+{
+    arrangement->memory = !arrangement->memory;
     arrangement->stale = true;
 }
 

@@ -18,6 +18,7 @@ struct arrangement {
     enum row_order order;
     bool folded;
     bool all_frames;      /* libraries' Python frames too */
+    bool memory;          /* a curve of it below each rank that has one */
     struct interval seen; /* lanes with nothing in it have no rows */
     VECTOR(struct row_id) pins;
     size_t kept_ranks;  /* by a filter; 0 without one */
@@ -69,6 +70,7 @@ void arrangement_filter(struct arrangement *arrangement, const bool *kept);
 void arrangement_fold(struct arrangement *arrangement, bool folded);
 void arrangement_next_order(struct arrangement *arrangement);
 void arrangement_toggle_frames(struct arrangement *arrangement);
+void arrangement_toggle_memory(struct arrangement *arrangement);
 
 /* Pins a row at the top, or lets it go. True if it is now pinned. */
 bool arrangement_toggle_pin(struct arrangement *arrangement, struct row_id row);

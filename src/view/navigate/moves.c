@@ -210,6 +210,16 @@ static void toggle_frames(struct navigator *navigator)
                    all ? "Python frames: all of them" : "Python frames: your own code only");
 }
 
+static void toggle_memory(struct navigator *navigator)
+{
+    if (navigator->shown->has_memory) {
+        arrangement_toggle_memory(&navigator->arrangement);
+    } else {
+        context_warn(navigator->context,
+                     "no memory was recorded here; profile_memory=True records it");
+    }
+}
+
 redo_set moves_act(struct navigator *navigator, enum action action)
 {
     const int amount = action_at(action)->amount;
@@ -272,6 +282,9 @@ redo_set moves_act(struct navigator *navigator, enum action action)
         break;
     case ACTION_FRAMES:
         toggle_frames(navigator);
+        break;
+    case ACTION_CURVES:
+        toggle_memory(navigator);
         break;
     case ACTION_PREVIOUS_SPAN:
     case ACTION_NEXT_SPAN:

@@ -256,5 +256,7 @@ const struct pane_kind comms_pane = {"Comms",    SIDE_FIGURES, REDO_BY_RANK, mak
                                      write_head, comms_answer, false};
 const struct pane_kind tree_pane = {"Tree",     SIDE_FIGURES, REDO_NOTHING, make_answer,
                                     write_head, NULL,         true};
+const struct pane_kind memory_pane = {"Memory",   SIDE_FIGURES,  REDO_NOTHING, make_answer,
+                                      write_head, memory_answer, false};
 const struct pane_kind problems_pane = {"Problems", SIDE_WORDS, REDO_PROBLEMS, make_problems,
                                         NULL,       NULL,       false};

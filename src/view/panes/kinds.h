@@ -5,7 +5,7 @@
 #include "view/panes/pane.h"
 
 extern const struct pane_kind stats_pane, why_pane, ops_pane, gpu_pane, comms_pane, tree_pane,
-    details_pane, problems_pane;
+    memory_pane, details_pane, problems_pane;
 
 /* Starts looking for the verdict on the whole run, unless it is known. One step is too little to go
  * by: there, a rank that drew long sequences looks like a slow one. */

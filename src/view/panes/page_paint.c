@@ -265,7 +265,8 @@ static void paint_cells(struct page_painter *painter, struct page_place place)
     }
     const int bar_left = painter->left + (int)grid->width + GRID_GAP_COLUMNS;
     const int room = painter->right - bar_left;
-    if (place.part == PAGE_ROW && room >= NARROWEST_BAR && !has_own_bar(grid) && place.table->notes.count == 0) {
+    if (place.part == PAGE_ROW && room >= NARROWEST_BAR && !has_own_bar(grid) &&
+        place.table->notes.count == 0) {
         paint_bar(grid->table, place.row, painter->look.theme, painter->canvas,
                   (struct rect){bar_left, painter->y, room < WIDEST_BAR ? room : WIDEST_BAR, 1});
     }

@@ -269,14 +269,17 @@ static int place_tabs(const struct panes *panes, const struct pane *below,
                       struct tab tabs[static PANE_COUNT])
 {
     const struct context *context = panes->navigator->context;
-    enum { SPACED, TIGHT, BRIEF };
+    enum { SPACED, TIGHT, OVERLAPPING, BRIEF };
+    static const int gaps[] = {[SPACED] = 1, [OVERLAPPING] = -1, [BRIEF] = 1};
     for (int style = SPACED;; style++) {
         int x = below->area.x + 1;
         for (enum pane_id id = 0; id < PANE_COUNT; id++) {
             struct tab *tab = &tabs[id];
             const struct key_name key = keymap_hint(&context->keymap, table[id].action);
             *tab = (struct tab){.x = x};
-            if (panes->both_sides && table[id].kind->side != below->kind->side) {
+            const bool is_moot = id == PANE_MEMORY && !panes->navigator->shown->has_memory &&
+                                 below->kind != &memory_pane;
+            if (is_moot || (panes->both_sides && table[id].kind->side != below->kind->side)) {
                 continue;
             }
             if (style == BRIEF && table[id].kind != below->kind) {
@@ -286,7 +289,7 @@ static int place_tabs(const struct panes *panes, const struct pane *below,
                          key.text[0] != '\0' ? " " : "", table[id].kind->name);
             }
             tab->width = (int)text_width(tab->text, context->options.ascii);
-            x += tab->width + (style != TIGHT);
+            x += tab->width + gaps[style];
         }
         if (style == BRIEF ||
             x + (style == SPACED) * PLACE_COLUMNS <= below->area.x + below->area.width) {
@@ -374,7 +377,9 @@ static void paint_pane(const struct panes *panes, enum pane_id id, struct canvas
                 context->theme.glyphs[GLYPH_VERTICAL], border);
     canvas_fill(canvas, (struct rect){line.x - 1, line.y, line.width + 1, 1},
                 context->theme.glyphs[GLYPH_HORIZONTAL], border);
-    for (enum pane_id tab = 0; tab < PANE_COUNT; tab++) {
+    /* Where tabs share their blanks, the chosen one is painted last to keep both. */
+    for (unsigned turn = 1; turn <= PANE_COUNT; turn++) {
+        const enum pane_id tab = (id + turn) % PANE_COUNT;
         const bool warns =
             tab == PANE_PROBLEMS && shown_problem_count(panes->navigator->shown->measured) > 0;
         const enum theme_role chosen = focused ? THEME_TAB_FOCUSED : THEME_TAB_ACTIVE;

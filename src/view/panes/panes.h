@@ -14,7 +14,8 @@
     X(COMMS, comms_pane)       \
     X(DETAILS, details_pane)   \
     X(PROBLEMS, problems_pane) \
-    X(TREE, tree_pane)
+    X(TREE, tree_pane)         \
+    X(MEMORY, memory_pane)
 
 enum pane_id {
 #define X(constant, kind) PANE_##constant,

@@ -215,7 +215,7 @@ static void paint_title_bar(const struct navigator *navigator, const struct load
     }
 }
 
-enum { SHORTEST_NAME = 20, MOST_HINTS = 12, SHORTEST_MESSAGE = 40, MOST_LINES = 3 };
+enum { SHORTEST_NAME = 20, MOST_HINTS = 16, SHORTEST_MESSAGE = 40, MOST_LINES = 3 };
 
 struct hint {
     enum action first;
@@ -285,6 +285,9 @@ static void add_timeline_hints(struct hints *hints, const struct viewer_state *s
     }
     if (state->overview.map_area.height > 0) {
         add_hint(hints, ACTION_MAP, "map");
+    }
+    if (navigator->shown->has_memory && !navigator->arrangement.memory) {
+        add_hint(hints, ACTION_CURVES, "memory");
     }
     if (navigator->arrangement.folded) {
         add_hint(hints, ACTION_FOLD, "unfold");
@@ -482,7 +485,8 @@ static void paint_status_line(const struct viewer_state *state, struct canvas *c
     const struct hints hints = choose_hints(state);
     struct buffer keys = {0};
     /* A newcomer needs the help too, which comes second. */
-const int next_key = measure_hint(&keys, &state->context, &hints.at[0]) + (state->touched ? 0 : measure_hint(&keys, &state->context, &hints.at[1]));
+    const int next_key = measure_hint(&keys, &state->context, &hints.at[0]) +
+                         (state->touched ? 0 : measure_hint(&keys, &state->context, &hints.at[1]));
     const int end = line.x + line.width - 1;
     const int right = end - (line.width - next_key >= SHORTEST_MESSAGE ? next_key : 0);
     int x = line.x + 1;

@@ -245,6 +245,7 @@ void go_to_add_places(struct buffer *out, const struct navigator *navigator, con
                arrangement->folded != (!filtered && rows_start_folded(shown->job)));
     add_action(out, ACTION_ORDER, arrangement->order);
     add_action(out, ACTION_FRAMES, arrangement->all_frames);
+    add_action(out, ACTION_CURVES, arrangement->memory && shown->has_memory);
     const bool starts_open = shown->measured == shown && shown_starts_open(shown);
     for (size_t i = 0, count = 0; i < shown->job->ranks.count; i++) {
         if (shown->views[i].open != starts_open && !shown->views[i].hidden &&
