@@ -38,12 +38,12 @@ TEST(an_unusual_step_and_the_view_show_among_any_number)
         for (int x = 0; x < area.width; x++) {
             const struct canvas_cell *cell = canvas_at(&canvas, x, 0);
             const size_t step = step_times_at(&steps, area, x);
-            if (step != SIZE_MAX && cell->character != ' ') {
-                const bool unusual =
-                    cell->style.foreground == theme.styles[THEME_WARNING].foreground;
+            const int colour =
+                cell->character == ' ' ? cell->style.background : cell->style.foreground;
+            if (step != SIZE_MAX && colour != theme.styles[THEME_TEXT].background) {
+                const bool unusual = colour == theme.styles[THEME_WARNING].foreground;
                 assert_int_equal(unusual, step == (size_t)count / 2);
-                assert_int_equal(cell->style.foreground == theme.styles[THEME_ACCENT].foreground,
-                                 step == 0);
+                assert_int_equal(colour == theme.styles[THEME_ACCENT].foreground, step == 0);
                 marked += unusual;
             }
         }

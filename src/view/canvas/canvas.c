@@ -187,10 +187,15 @@ void canvas_bar(struct canvas *canvas, struct rect area, double share, struct st
         quantity_max(1, (int64_t)((share < 1 ? share : 1) * CELL_EIGHTHS * area.height + 0.5));
     for (int y = area.y + area.height - 1; y >= area.y; y--, level -= CELL_EIGHTHS) {
         const uint32_t eighths = (uint32_t)quantity_max(0, quantity_min(level, CELL_EIGHTHS));
-        canvas_fill(canvas, (struct rect){area.x, y, area.width, 1},
-                    canvas->ascii || eighths == 0 ? (uint32_t)ascii[eighths]
-                                                  : CANVAS_BOTTOM_BLOCKS + eighths,
-                    style);
+        const struct rect line = {area.x, y, area.width, 1};
+        if (canvas->ascii || eighths == 0) {
+            canvas_fill(canvas, line, (uint32_t)ascii[eighths], style);
+        } else if (eighths == CELL_EIGHTHS && style.foreground >= 8) {
+            /* A font's full block leaves a seam, which a background does not. */
+            canvas_fill(canvas, line, ' ', (struct style){COLOUR_DEFAULT, style.foreground, 0});
+        } else {
+            canvas_fill(canvas, line, CANVAS_BOTTOM_BLOCKS + eighths, style);
+        }
     }
 }
 

@@ -303,6 +303,8 @@ void chart_write_svg(FILE *stream, const struct chart_request *request)
     }
     free(cells);
     legend_finish(chart.legend, request->job);
+    /* An entry is about a character wider here than on a terminal. */
+    legend_fit(chart.legend, (WIDTH - picture.left) / CHARACTER_WIDTH - (int)chart.legend->count);
     write_legend(&picture);
     fputs("</svg>\n", stream);
     chart_free(&chart);
