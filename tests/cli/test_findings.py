@@ -76,6 +76,9 @@ class KnownCauses(Findings):
         before = self.why(recorded("gpipe-hang"), "--step", 2)
         self.assertNotEqual(before["summary"]["cause"], "hang")
 
+    def test_lost_kernels_make_no_other_stage_heavy(self):
+        self.assertEqual(self.why(DATA / "cases/missing-kernels")["findings"], [])
+
     def test_jitter(self):
         self.assert_names_nobody(self.assert_verdict(DATA / "cases/jitter-only", "jitter", None))
 
@@ -131,6 +134,10 @@ class Reading(Findings):
                         lost=lambda item: item.batch < item.stage % 2)
         report = self.assert_verdict(run, "slow_rank", 5)
         self.assertIn("cannot be replayed", " ".join(report["notes"]))
+
+    def test_a_slow_shard_is_not_told_to_give_up_layers(self):
+        folder, _ = self.gpu_pipeline("--pp", 2, "--tp", 2, "--slow-rank", 1)
+        self.assertIn("the rank is slow, and not the stage", self.why(folder)["summary"]["message"])
 
     def test_a_slow_host_is_named_as_one(self):
         report = self.why(self.job(12, slow=lambda rank: 1.3 if 4 <= rank < 8 else 1))

@@ -89,10 +89,10 @@ struct diagnosis diagnosis_make(const struct job *job, const struct scope *scope
         }
         diagnosis.time_ns += diagnosis.mean_ns[part];
     }
-    /* A stage's own time may begin late and end early, but the pipeline's costs are the window's.
-     */
-    if (job_has_pipeline(job)) {
-        diagnosis.time_ns = fmax(diagnosis.time_ns, (double)measure->window_ns);
+    /* A stage whose recording begins late in the window, or ends early, waits for the rest. */
+    if (job_has_pipeline(job) && (double)measure->window_ns > diagnosis.time_ns) {
+        diagnosis.mean_ns[PART_WAIT] += (double)measure->window_ns - diagnosis.time_ns;
+        diagnosis.time_ns = (double)measure->window_ns;
     }
     return diagnosis;
 }
@@ -137,8 +137,7 @@ struct finding *diagnosis_add_group(struct diagnosis *diagnosis, enum part group
     finding->place_rank = (int32_t)rank_index;
     if (group == GROUP_HOST &&
         diagnosis->job->ranks.at[rank_index]->account.basis != ACCOUNT_OF_KERNELS) {
-        finding->advice = "Move that Python out of the loop, or into operators; with_stack=True "
-                          "records its lines.";
+        finding->advice = "Move that Python out of the loop, or into operators.";
     }
     return finding;
 }

@@ -55,6 +55,10 @@ static void tell_roots(struct diagnosis *diagnosis, struct finding *finding, enu
     if (finding->step != UNKNOWN) {
         buffer_format(&finding->claim, " in step %" PRId64, finding->step);
     }
+    if (group == GROUP_HOST && roots.count > 0 && roots.at[0].site.frame == NAME_EMPTY) {
+        buffer_add_text(&finding->evidence,
+                        " Where stacks are recorded (with_stack=True), this names your lines.");
+    }
     VECTOR_FREE(&roots);
 }
 
@@ -80,14 +84,15 @@ struct finding *findings_add_part(struct diagnosis *diagnosis, enum part group, 
     const bool launched = group == GROUP_HOST &&
                           (double)parts->ns[PART_LAUNCH] > MOST_OF_IT * group_time(parts, group);
     if (launched) {
-        buffer_add_text(&finding->claim,
-                        "The GPU is idle between launches and the start of their kernels");
+        buffer_add_text(
+            &finding->claim,
+            "The GPU is starved, mostly between launches and the start of their kernels");
         finding->advice = "Look for a wait on another stream or device, or for kernels being "
                           "loaded; if they are many and short, try CUDA graphs.";
     } else if (group == GROUP_HOST) {
-        buffer_add_text(&finding->claim,
-                        on_device ? "The GPU is starved while the host runs operators and Python"
-                                  : "Work is held up by Python between operators");
+        buffer_add_text(&finding->claim, on_device
+                                             ? "The GPU is starved while the host runs its own code"
+                                             : "Work is held up by Python between operators");
     } else if (group == PART_COPY) {
         buffer_add_text(&finding->claim, "The device copies memory while it computes nothing");
     } else {
@@ -255,10 +260,10 @@ static void tell_traffic(struct diagnosis *diagnosis, struct finding *finding,
             quantity_size((uint64_t)duration_round(most->bytes / most->sized_ns * (double)NS_PER_S))
                 .text);
     }
-    buffer_add_text(
-        text, all->unmatched_ns > all->exposed_ns / 2
-                  ? ". Their partners are not in the trace, so any waiting for those counts too."
-                  : ".");
+    buffer_add_text(text,
+                    all->unmatched_ns > all->exposed_ns / 2
+                        ? ". Their partners were not found, so any waiting for those counts too."
+                        : ".");
 }
 
 /* A slow member slows the transfers of its collectives too. Where one is known, they are charged

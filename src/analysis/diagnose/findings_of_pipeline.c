@@ -153,9 +153,9 @@ static bool add_unnamed_loading(struct diagnosis *diagnosis, struct path_time *p
     finding->place = path->lead;
     buffer_add_text(&finding->claim,
                     "Stage 0 runs Python before each step's first forward, probably to load data");
-    buffer_add_text(&finding->evidence,
-                    " That is inferred from where it lies, since no span names it; a "
-                    "record_function(\"get_batch\") around the loading would.");
+    buffer_add_text(&finding->evidence, " That is inferred from where it lies, and counts as "
+                                        "python in the account, since no span names it; a "
+                                        "record_function(\"get_batch\") around the loading would.");
     return true;
 }
 
@@ -229,6 +229,67 @@ static void tell_second_heaviest(struct finding *finding, const struct durations
     }
 }
 
+static double compute_of(const struct diagnosis *diagnosis, size_t rank_index)
+{
+    return (double)diagnosis->totals[rank_index].ns[PART_COMPUTE];
+}
+
+/* The lower median over the ranks of its stage. */
+static double usual_compute(const struct diagnosis *diagnosis, size_t rank_index)
+{
+    struct rank_indices peers = find_peers(diagnosis->job, rank_index, true);
+    double *times_ns = memory_alloc(peers.count + 1, sizeof *times_ns);
+    for (size_t i = 0; i <= peers.count; i++) {
+        times_ns[i] = compute_of(diagnosis, i < peers.count ? (size_t)peers.at[i] : rank_index);
+    }
+    const double usual_ns = evidence_median(times_ns, peers.count + 1);
+    free(times_ns);
+    VECTOR_FREE(&peers);
+    return usual_ns;
+}
+
+/* Items without numbers still come in the same order on every replica. */
+static bool is_slow_item_by_item(const struct diagnosis *diagnosis, size_t suspect)
+{
+    const struct job *job = diagnosis->job;
+    const size_t count = job->ranks.at[suspect]->items.count;
+    struct rank_indices peers = find_peers(job, suspect, true);
+    struct rounds rounds = rounds_make(peers.count + 1, count);
+    rounds.ranks = 0;
+    for (size_t i = 0; i <= peers.count; i++) {
+        const struct rank_account *account =
+            &diagnosis->accounts[i > 0 ? (size_t)peers.at[i - 1] : suspect];
+        for (size_t j = 0; j < count && account->rank->items.count == count; j++) {
+            const struct work_item *item = &account->rank->items.at[j];
+            rounds_of(&rounds, rounds.ranks)[j] =
+                (double)breakdown_parts(account, (struct interval){item->start_ns, item->end_ns})
+                    .ns[PART_COMPUTE];
+        }
+        rounds.ranks += account->rank->items.count == count;
+    }
+    const bool is_slow = evidence_is_slow(&rounds, 0);
+    free(rounds.times);
+    VECTOR_FREE(&peers);
+    return is_slow;
+}
+
+/* Ranks that wait for a slow one inside their items make its whole stage look heavy. Returns that
+ * rank, if one computes for so much longer than the others of a stage; else UNKNOWN. */
+static int32_t find_slow_member(const struct diagnosis *diagnosis, const struct culprit *stage)
+{
+    size_t most = SIZE_MAX;
+    for (size_t i = 0; i < diagnosis->job->ranks.count; i++) {
+        if (diagnosis->job->ranks.at[i]->place.pp_rank == stage->pp_rank &&
+            (most == SIZE_MAX || compute_of(diagnosis, i) > compute_of(diagnosis, most))) {
+            most = i;
+        }
+    }
+    const bool explains =
+        most != SIZE_MAX &&
+        compute_of(diagnosis, most) > usual_compute(diagnosis, most) * (1 + stage->ratio) / 2;
+    return explains && is_slow_item_by_item(diagnosis, most) ? (int32_t)most : UNKNOWN;
+}
+
 static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
                            const struct ladder *ladder)
 {
@@ -253,6 +314,14 @@ static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
               culprit->rank_index != UNKNOWN ? (size_t)culprit->rank_index : first, false);
     tell_second_heaviest(finding, &ladder->durations);
     tell_last_arrival(diagnosis, finding);
+    if (culprit->rank_index != UNKNOWN &&
+        find_slow_member(diagnosis, culprit) == culprit->rank_index) {
+        buffer_add_text(
+            &finding->evidence,
+            " It computes for longer than they do, so the rank is slow, and not the stage.");
+        finding->advice = diagnosis_advice(GROUP_WORK);
+        return;
+    }
     if (culprit->rank_index != UNKNOWN && job->nature == JOB_MEASURED) {
         buffer_add_text(&finding->evidence,
                         " With one replica, a slow rank cannot be told from a heavy stage.");
@@ -330,6 +399,17 @@ static double host_time(const struct parts *groups)
     return (double)parts_total(groups) - (double)groups->ns[GROUP_WORK];
 }
 
+/* Whether kernels that the trace lost could be the difference between ranks that costs this. */
+static bool may_be_lost_work(const struct diagnosis *diagnosis, double time_ns)
+{
+    for (size_t i = 0; i < diagnosis->measure.ranks.count; i++) {
+        if (2 * (double)diagnosis->measure.ranks.at[i].unrecorded_ns >= time_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* What is left of a rung once the host's time in it has findings of its own. */
 static double cost_of_rung(const struct diagnosis *diagnosis, const struct ladder *ladder,
                            const struct path_time *path, enum cause cause)
@@ -390,59 +470,29 @@ void findings_of_pipeline(struct diagnosis *diagnosis, const struct ladder *ladd
     }
     for (enum cause cause = CAUSE_SCHEDULE + 1; cause < CAUSE_COUNT; cause++) {
         const double time_ns = cost_of_rung(diagnosis, ladder, &path, cause);
-        if (diagnosis_matters(diagnosis, time_ns)) {
+        if (diagnosis_matters(diagnosis, time_ns) && !may_be_lost_work(diagnosis, time_ns)) {
             struct finding *finding = diagnosis_add(diagnosis, cause_name(cause), time_ns);
             finding->culprit = ladder->culprits[cause];
-            tellers[cause](diagnosis, finding, ladder);
+            const int32_t slow =
+                cause == CAUSE_STAGE_IMBALANCE && finding->culprit.rank_index == UNKNOWN
+                    ? find_slow_member(diagnosis, &finding->culprit)
+                    : UNKNOWN;
+            if (slow != UNKNOWN &&
+                !diagnosis_matters(diagnosis, (double)ladder->cost_ns[CAUSE_SLOW_RANK])) {
+                finding->cause = cause_name(CAUSE_SLOW_RANK);
+                finding->culprit = (struct culprit){slow, finding->culprit.pp_rank, UNKNOWN,
+                                                    compute_of(diagnosis, (size_t)slow) /
+                                                        usual_compute(diagnosis, (size_t)slow),
+                                                    false};
+                tell_slow_rank(diagnosis, finding, ladder);
+            } else {
+                tellers[cause](diagnosis, finding, ladder);
+            }
             diagnosis->has_fault = true;
         }
     }
     add_schedule(diagnosis, ladder);
     free(path.groups);
-}
-
-static double compute_of(const struct diagnosis *diagnosis, size_t rank_index)
-{
-    return (double)diagnosis->totals[rank_index].ns[PART_COMPUTE];
-}
-
-/* The lower median over the ranks of its stage. */
-static double usual_compute(const struct diagnosis *diagnosis, size_t rank_index)
-{
-    struct rank_indices peers = find_peers(diagnosis->job, rank_index, true);
-    double *times_ns = memory_alloc(peers.count + 1, sizeof *times_ns);
-    for (size_t i = 0; i <= peers.count; i++) {
-        times_ns[i] = compute_of(diagnosis, i < peers.count ? (size_t)peers.at[i] : rank_index);
-    }
-    const double usual_ns = evidence_median(times_ns, peers.count + 1);
-    free(times_ns);
-    VECTOR_FREE(&peers);
-    return usual_ns;
-}
-
-/* Items without numbers still come in the same order on every replica. */
-static bool is_slow_item_by_item(const struct diagnosis *diagnosis, size_t suspect)
-{
-    const struct job *job = diagnosis->job;
-    const size_t count = job->ranks.at[suspect]->items.count;
-    struct rank_indices peers = find_peers(job, suspect, true);
-    struct rounds rounds = rounds_make(peers.count + 1, count);
-    rounds.ranks = 0;
-    for (size_t i = 0; i <= peers.count; i++) {
-        const struct rank_account *account =
-            &diagnosis->accounts[i > 0 ? (size_t)peers.at[i - 1] : suspect];
-        for (size_t j = 0; j < count && account->rank->items.count == count; j++) {
-            const struct work_item *item = &account->rank->items.at[j];
-            rounds_of(&rounds, rounds.ranks)[j] =
-                (double)breakdown_parts(account, (struct interval){item->start_ns, item->end_ns})
-                    .ns[PART_COMPUTE];
-        }
-        rounds.ranks += account->rank->items.count == count;
-    }
-    const bool is_slow = evidence_is_slow(&rounds, 0);
-    free(rounds.times);
-    VECTOR_FREE(&peers);
-    return is_slow;
 }
 
 /* Long data would slow the other stages of its replica as much. */
@@ -476,7 +526,8 @@ static void add_heavy_stage(struct diagnosis *diagnosis, size_t busiest)
     }
     const double stages = (double)pipeline.count;
     VECTOR_FREE(&pipeline);
-    if (!diagnosis_matters(diagnosis, most_ns - all_ns / stages)) {
+    if (!diagnosis_matters(diagnosis, most_ns - all_ns / stages) ||
+        may_be_lost_work(diagnosis, most_ns - all_ns / stages)) {
         return;
     }
     struct rank_indices replicas = find_peers(job, heaviest, true);
@@ -506,8 +557,8 @@ void findings_of_busiest(struct diagnosis *diagnosis)
     const double usual_ns = usual_compute(diagnosis, busiest);
     const double ratio = compute_of(diagnosis, busiest) / usual_ns;
     const double time_ns = compute_of(diagnosis, busiest) - usual_ns;
-    if (diagnosis_matters(diagnosis, time_ns) && is_slow_alone(diagnosis, busiest, ratio) &&
-        is_slow_item_by_item(diagnosis, busiest)) {
+    if (diagnosis_matters(diagnosis, time_ns) && !may_be_lost_work(diagnosis, time_ns) &&
+        is_slow_alone(diagnosis, busiest, ratio) && is_slow_item_by_item(diagnosis, busiest)) {
         struct finding *finding = diagnosis_add(diagnosis, cause_name(CAUSE_SLOW_RANK), time_ns);
         finding->culprit = (struct culprit){(int32_t)busiest, pp_rank, UNKNOWN, ratio, false};
         tell_slow_rank(diagnosis, finding, NULL);

@@ -381,7 +381,7 @@ void findings_of_jitter(struct diagnosis *diagnosis)
         buffer_add_text(&finding->claim, "Ranks wait for each other in their calls");
         buffer_add_text(&finding->evidence, " The trace is too short, or shows too little, to say "
                                             "whether one rank is slow.");
-        finding->advice = "Record several steps on every rank.";
+        finding->advice = "More steps, from every rank, may tell; rankline comms shows who waits.";
     }
 }
 

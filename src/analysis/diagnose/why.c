@@ -109,17 +109,20 @@ static void say_verdict(const struct why *why)
     struct buffer line = {0};
     if (diagnosis->findings.count > 0) {
         add_claim(&line, diagnosis, &diagnosis->findings.at[0]);
+    } else if (why->has_stages) {
+        buffer_format(
+            &line, "Stages wait for %s of the time, and that could not be parted into causes%s.",
+            diagnosis_share(diagnosis, diagnosis->mean_ns[PART_WAIT]).text, job_caveat(why->job));
+    } else if (diagnosis_matters(diagnosis, diagnosis->mean_ns[PART_UNKNOWN])) {
+        buffer_format(&line, "The trace does not say what %s of the time goes to%s.",
+                      diagnosis_share(diagnosis, diagnosis->mean_ns[PART_UNKNOWN]).text,
+                      job_caveat(why->job));
     } else {
-        buffer_format(&line, "Nothing was found that costs %.0f%% of the time",
-                      100 * CAUSE_LEAST_SHARE);
-        if (diagnosis_matters(diagnosis, diagnosis->mean_ns[PART_UNKNOWN])) {
-            buffer_format(&line, ", but the trace does not say what %s goes to",
-                          diagnosis_share(diagnosis, diagnosis->mean_ns[PART_UNKNOWN]).text);
-        } else if (!why->has_stages && diagnosis->time_ns > 0) {
-            buffer_format(&line, "; compute takes %s",
-                          diagnosis_share(diagnosis, diagnosis->mean_ns[PART_COMPUTE]).text);
-        }
-        buffer_format(&line, "%s.", job_caveat(why->job));
+        buffer_format(
+            &line, "Nothing was found that costs %.0f%% of the time; compute takes %s%s.",
+            100 * CAUSE_LEAST_SHARE,
+            quantity_share(diagnosis->mean_ns[PART_COMPUTE] / fmax(diagnosis->time_ns, 1)).text,
+            job_caveat(why->job));
     }
     answer_say(why->answer, "%s", line.bytes);
     buffer_free(&line);
@@ -161,7 +164,9 @@ static void add_pipeline(struct buffer *line, const struct why *why)
                       match.schedule != NULL ? " and " : "", match.microbatches,
                       match.microbatches == 1 ? "" : "es");
     } else if (!isnan(match.bubble)) {
-        buffer_format(line, "; the schedule alone (%s%s%d microbatch%s) gives %s",
+        buffer_format(line,
+                      "; the schedule alone (%s%s%d microbatch%s) gives %s, which every such "
+                      "pipeline has and is not listed",
                       match.schedule != NULL ? match.schedule->title : "",
                       match.schedule != NULL ? ", " : "", match.microbatches,
                       match.microbatches == 1 ? "" : "es", quantity_share(match.bubble).text);
@@ -198,14 +203,13 @@ static void add_no_pipeline(struct buffer *line, const struct job *job)
     } else {
         buffer_add_text(
             line,
-            "The trace has no sends or receives between stages, so no pipeline was recognised.");
+            "No sends or receives between stages were identified, so no pipeline was recognised.");
     }
 }
 
-static void say_missing_ranks(const struct why *why)
+static void add_missing_ranks(struct buffer *text, const struct job *job)
 {
     enum { MOST_RANGES = 4 };
-    const struct job *job = why->job;
     struct buffer list = {0};
     size_t ranges = 0;
     int64_t missing = 0;
@@ -224,8 +228,8 @@ static void say_missing_ranks(const struct why *why)
         next = quantity_max(next, loaded + 1);
     }
     if (missing > 0) {
-        answer_say(
-            why->answer, "Rank%s %s%s of %d %s missing, so a cause that lies there cannot be seen.",
+        buffer_format(
+            text, "Rank%s %s%s of %d %s missing, so a cause that lies there cannot be seen.",
             text_plural((size_t)missing), list.bytes, ranges > MOST_RANGES ? " and more" : "",
             job->world_size, missing > 1 ? "are" : "is");
     }
@@ -244,9 +248,12 @@ static void say_limits(const struct why *why)
             measure->steps.at[0].number, quantity_time(measure->steps.at[0].iteration_ns).text,
             measure->steps.at[0].number);
     }
-    if (!why->has_hung) {
-        say_missing_ranks(why);
+    struct buffer missing = {0};
+    add_missing_ranks(&missing, why->job);
+    if (missing.length > 0 && !why->has_hung) {
+        answer_say(why->answer, "%s", missing.bytes);
     }
+    buffer_free(&missing);
     const struct rank *rank = why->job->ranks.at[0];
     if (rank->has_summary && rank->account.basis == ACCOUNT_OF_BUSY_TIME &&
         why->job->nature == JOB_MEASURED) {
@@ -410,6 +417,9 @@ static bool refuse_incomplete(const struct diagnosis *diagnosis, struct error *e
             separator = ", ";
         }
     }
+    buffer_add_text(&text,
+                    diagnosis->job->world_size > (int64_t)diagnosis->job->ranks.count ? ". " : "");
+    add_missing_ranks(&text, diagnosis->job);
     error_format(error, "%s: %s", diagnosis->job->title, text.bytes);
     buffer_free(&text);
     return false;

@@ -297,14 +297,22 @@ void why_tables_add_parts(struct answer *answer, const struct diagnosis *diagnos
         {"bar", "", COLUMN_BAR, SHOWN_ALWAYS},
         {"meaning", "", COLUMN_TEXT, SHOWN_ALWAYS},
     };
-    struct table *table = answer_add_table(answer, "parts", NULL, columns, COUNT_OF(columns));
-    table->audience = TABLE_FOR_PEOPLE;
-    double all_ns = 0;
-    for (enum part part = 0; part < PART_COUNT; part++) {
-        all_ns += diagnosis->mean_ns[part];
+    /* Before a device's first event and after its last, nothing is accounted for. */
+    const double iterations_ns =
+        (double)measure_mean_iteration(&diagnosis->measure) * (double)steps;
+    struct buffer title = {0};
+    if (fabs(iterations_ns - diagnosis->time_ns) > CAUSE_LEAST_SHARE * diagnosis->time_ns) {
+        buffer_format(&title,
+                      "Time counts from a rank's first event to its last%s; an iteration takes %s.",
+                      steps > 1 ? ", shared among the steps" : "",
+                      quantity_time(measure_mean_iteration(&diagnosis->measure)).text);
     }
+    struct table *table =
+        answer_add_table(answer, "parts", title.bytes, columns, COUNT_OF(columns));
+    table->audience = TABLE_FOR_PEOPLE;
+    buffer_free(&title);
     for (enum part part = 0; part < PART_COUNT; part++) {
-        const double share = diagnosis->mean_ns[part] / all_ns;
+        const double share = diagnosis->mean_ns[part] / diagnosis->time_ns;
         if (share >= SHARE_UNSEEN) {
             const struct cell cells[COUNT_OF(columns)] = {
                 cell_text(part_name(part)),

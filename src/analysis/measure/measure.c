@@ -59,7 +59,10 @@ struct rank_time {
 static struct rank_time open_rank(const struct job *job, const struct rank *rank,
                                   bool with_optimizer)
 {
-    struct rank_time time = {rank, .breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK)};
+    struct rank_time time = {.rank = rank};
+    if (rank->calls.count > 0) {
+        time.breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK);
+    }
     VECTOR_APPEND(&time.busy, rank->optimizer.at, with_optimizer ? rank->optimizer.count : 0);
     bool is_merged = true;
     for (size_t i = 0; i < rank->steps.count; i++) {
@@ -220,20 +223,23 @@ static void add_iterations(const struct job *job, const struct rank *rank, struc
 struct window_sum {
     struct rank_measure total;
     struct interval open;
+    struct rank_measure open_part; /* unless it is joined, and must be split anew */
+    bool is_joined;
 };
 
 static void add_joined(struct window_sum *sum, const struct rank_time *time, struct interval window,
-                       struct interval range)
+                       struct interval range, struct rank_measure part)
 {
     if (interval_length(interval_clip(sum->open, window)) > 0) {
         sum->open = interval_cover(sum->open, window);
+        sum->is_joined = true;
         return;
     }
-    if (interval_length(sum->open) > 0) {
-        const struct rank_measure part = split_window(time, sum->open, range);
-        add_window(&sum->total, &part);
+    if (sum->is_joined) {
+        sum->open_part = split_window(time, sum->open, range);
     }
-    sum->open = window;
+    add_window(&sum->total, &sum->open_part);
+    *sum = (struct window_sum){sum->total, window, part, false};
 }
 
 /* Appends the rank's measure, and returns its bubble in the steps that are not unusual. */
@@ -256,14 +262,14 @@ static double measure_rank(const struct job *job, const struct rank *rank,
         const struct rank_measure part = split_window(&time, window, range);
         mean_add(&sum->bubble, bubble_of(&part));
         mean_add(&sum->own_window_ns, (double)(part.window_ns + part.unrecorded_ns));
-        add_joined(&all, &time, window, range);
+        add_joined(&all, &time, window, range, part);
         if (measure->typical_steps < measure->steps.count &&
             !measure->steps.at[sum->chosen - 1].unusual) {
-            add_joined(&typical, &time, window, range);
+            add_joined(&typical, &time, window, range, part);
         }
     }
-    add_joined(&all, &time, INTERVAL_NOTHING, range);
-    add_joined(&typical, &time, INTERVAL_NOTHING, range);
+    add_joined(&all, &time, INTERVAL_NOTHING, range, (struct rank_measure){0});
+    add_joined(&typical, &time, INTERVAL_NOTHING, range, (struct rank_measure){0});
     close_rank(&time);
     VECTOR_PUSH(&measure->ranks, all.total);
     return bubble_of(&typical.total);

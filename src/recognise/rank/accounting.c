@@ -44,7 +44,8 @@ struct known_name {
     bool is_known;
     bool is_users_frame;
     bool is_label;
-    uint8_t part; /* by the rules; PART_COMPUTE for none */
+    uint8_t part;       /* by the rules; PART_COMPUTE for none */
+    uint32_t last_site; /* an index in some step's sites; only a guess */
 };
 
 struct sweep {
@@ -105,7 +106,7 @@ static struct known_name learn_name(struct catalog *catalog, const struct span *
     const enum sense sense = catalog_meaning(catalog, span).sense;
     return (struct known_name){true, is_frame && !span_name_is_library_frame(text),
                                sense == SENSE_OPTIMIZER || sense == SENSE_WORK,
-                               (uint8_t)part_of_sense(catalog_part_sense(catalog, span->name))};
+                               (uint8_t)part_of_sense(catalog_part_sense(catalog, span->name)), 0};
 }
 
 static inline const struct known_name *know_name(struct sweep *sweep, const struct span *span)
@@ -203,7 +204,9 @@ static inline const struct state *find_state(struct sweep *sweep, struct interva
     const struct state *first = &between_operators;
     for (size_t i = 0; i < sweep->threads.count; i++) {
         struct thread *thread = &sweep->threads.at[i];
-        advance(sweep, thread, time->start_ns);
+        if (thread->until_ns <= time->start_ns) {
+            advance(sweep, thread, time->start_ns);
+        }
         time->end_ns = quantity_min(time->end_ns, thread->until_ns);
         const struct state *state = &VECTOR_LAST(&thread->stack);
         if (state->part < first->part ||
@@ -214,10 +217,9 @@ static inline const struct state *find_state(struct sweep *sweep, struct interva
     return first;
 }
 
-static void add_to_site(struct sweep *sweep, const struct state *state, enum part part,
-                        struct interval time)
+static size_t find_site(struct sweep *sweep, const struct state *state, enum part part,
+                        size_t index)
 {
-    const size_t index = steps_index(sweep->steps, NULL, time.start_ns);
     struct rank_step *step = &sweep->rank->steps.at[index];
     const uint64_t key =
         hash_mix(hash_mix(map_key(state->name, state->frame), index), map_key(state->inside, part));
@@ -225,10 +227,26 @@ static void add_to_site(struct sweep *sweep, const struct state *state, enum par
     if (row >= step->sites.count) {
         row = step->sites.count;
         map_put(&sweep->sites, key, row);
-        VECTOR_PUSH(&step->sites,
-                    (struct site){part, state->name, state->inside, state->frame, 0, time});
+        VECTOR_PUSH(&step->sites, (struct site){part, state->name, state->inside, state->frame, 0,
+                                                INTERVAL_NOTHING});
     }
-    struct site *site = &step->sites.at[row];
+    return row;
+}
+
+static void add_to_site(struct sweep *sweep, const struct state *state, enum part part,
+                        struct interval time)
+{
+    const size_t index = steps_index(sweep->steps, NULL, time.start_ns);
+    struct rank_step *step = &sweep->rank->steps.at[index];
+    /* Most stretches go to the site that their name went to last. */
+    uint32_t *last =
+        &sweep->names[state->name != NAME_EMPTY ? state->name : state->frame].last_site;
+    struct site *site = *last < step->sites.count ? &step->sites.at[*last] : NULL;
+    if (site == NULL || site->name != state->name || site->frame != state->frame ||
+        site->inside != state->inside || site->part != part) {
+        *last = (uint32_t)find_site(sweep, state, part, index);
+        site = &step->sites.at[*last];
+    }
     site->time_ns = quantity_add(site->time_ns, interval_length(time));
     site->longest = interval_length(time) > interval_length(site->longest) ? time : site->longest;
 }
@@ -304,6 +322,29 @@ static void add_host_time(struct sweep *sweep, struct interval rest, int64_t lau
         account_add(&sweep->rank->account, time, part);
         rest.start_ns = time.end_ns;
     }
+}
+
+/* The same for a rank of which only busy time is known, as in the files of the largest jobs. */
+static bool add_busy_time_alone(struct sweep *sweep)
+{
+    if (sweep->basis != ACCOUNT_OF_BUSY_TIME || sweep->threads.count + sweep->rank->calls.count +
+                                                        sweep->waits.set.count +
+                                                        sweep->unrecorded.set.count >
+                                                    0) {
+        return false;
+    }
+    struct interval rest = sweep->rank->extent;
+    for (size_t i = 0; i < sweep->busy.set.count; i++) {
+        const struct interval busy = interval_clip(sweep->busy.set.at[i], rest);
+        if (interval_length(busy) > 0) {
+            account_add(&sweep->rank->account, (struct interval){rest.start_ns, busy.start_ns},
+                        PART_UNKNOWN);
+            account_add(&sweep->rank->account, busy, PART_COMPUTE);
+            rest.start_ns = busy.end_ns;
+        }
+    }
+    account_add(&sweep->rank->account, rest, PART_UNKNOWN);
+    return true;
 }
 
 /* When a device event starts, and when it was launched. */
@@ -494,7 +535,7 @@ void accounting_find(struct catalog *catalog, struct step_map *steps, bool on_de
     choose_threads(&sweep);
     if (sweep.basis == ACCOUNT_OF_KERNELS) {
         add_device_time(&sweep);
-    } else {
+    } else if (!add_busy_time_alone(&sweep)) {
         add_host_time(&sweep, rank->extent, NO_LAUNCH);
     }
     if (sweep.basis == ACCOUNT_OF_OPERATORS) {
