@@ -65,6 +65,7 @@ struct job {
      * of which may not have been chosen for `ranks`. */
     VECTOR(struct rank_original) originals;
     struct problems original_problems;
+    bool is_choice;                 /* the user asked for some ranks only */
     int32_t world_size;             /* or UNKNOWN */
     int32_t pp_size;                /* 1 without a pipeline; UNKNOWN if it cannot be told */
     bool complete;                  /* no stage is known to be missing */

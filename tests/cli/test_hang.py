@@ -46,6 +46,12 @@ class Dumps(Case):
                      for row in report["ranks"] if row["operation"] and culprits],
                     re.findall(r"rank (\d+): step \d+, in group (\d+) \S+ seq (\d+) (\w+)", truth))
 
+    def test_ranks_that_were_not_chosen_are_no_suspects(self):
+        for run in (harness.recorded("hangs") / "stuck", harness.recorded("gpipe-hang")):
+            report = self.report("hang", run, "--ranks", "0-1")
+            self.assertEqual(report["suspects"], [])
+            self.assertIn("were not loaded", report["summary"]["message"])
+
     def test_real_nccl_hangs_of_pipelines(self):
         self.assert_verdict(harness.public("nvrx/gpu_error_1st"), "behind", [12, 14])
         self.assert_verdict(harness.public("nvrx/lock_gil_1st"), "stuck", [9, 14])

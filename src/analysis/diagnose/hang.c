@@ -208,7 +208,8 @@ static void find_mismatch(struct judge *judge, const struct wait *wait)
         } else if (by_habit && is_unusual(judge->job, calls[i])) {
             blame_difference(judge, calls[i], other, "it did otherwise in earlier steps");
         } else if (!has_majority && !by_habit) {
-            blame_difference(judge, calls[i], other, "no earlier step shows which is right");
+            blame_difference(judge, calls[i], other,
+                             "no earlier step of theirs settles which is right");
         }
     }
     free(sorts);
@@ -272,8 +273,9 @@ struct silent_rank {
     const struct wait *wait;
 };
 
-/* Blames the silent ranks. But where the absent ones outnumber the files, those are only a part of
- * the job; and most ranks' logs may end before their own timeouts do. Returns how many it spared.
+/* Blames the silent ranks. But where the user chose ranks, or the absent ones outnumber the files,
+ * those are only a part of the job; and most ranks' logs may end before their own timeouts do.
+ * Returns how many it spared.
  */
 static size_t find_silent(struct judge *judge)
 {
@@ -306,7 +308,7 @@ static size_t find_silent(struct judge *judge)
     size_t spared = 0;
     for (size_t i = 0; i < silent.count; i++) {
         const size_t index = silent.at[i].index;
-        if (spares_all || (index == SIZE_MAX ? absent > job->ranks.count
+        if (spares_all || (index == SIZE_MAX ? job->is_choice || absent > job->ranks.count
                                              : spares_cut && judge->waits.ranks[index].is_cut)) {
             spared++;
         } else {
@@ -485,12 +487,14 @@ static void say_why_nobody(struct judge *judge, size_t spared)
     buffer_format(text, "No rank can be blamed. Rank %d is in ", rank->place.rank);
     describe_call(text, rank, waits->ranks[wait->rank].call, false);
     if (spared > 0) {
-        buffer_format(text, ", and any of %s ranks that these files say nothing of may hold it up.",
-                      quantity_count((int64_t)spared).text);
+        buffer_format(text, ", and any of %s ranks that %s may hold it up.",
+                      quantity_count((int64_t)spared).text,
+                      judge->job->is_choice ? "were not loaded" : "these files say nothing of");
     } else {
         buffer_format(text, ", and no rank is known to be absent from it: %s.",
                       dumped ? "the job was running, or a link or a GPU failed"
-                             : "a link or a GPU may have failed");
+                             : "either a rank that these files do not name never made the call, or "
+                               "a link or a GPU failed");
     }
 }
 
