@@ -13,6 +13,8 @@ enum { MOST_GROUPS = 63, HEAP_LIMIT_KIB = 64 << 10 };
 struct regex {
     pcre2_code *code;
     pcre2_match_context *limits;
+    bool checks_start;  /* it matches only at the start of a subject, */
+    uint8_t starts[32]; /* and only if that byte's bit is set here */
 };
 
 struct regex_match {
@@ -22,11 +24,31 @@ struct regex_match {
     uint32_t groups_set;
 };
 
+static bool find_starts(struct regex *regex)
+{
+    uint32_t options = 0;
+    uint32_t first = 0;
+    const uint8_t *bitmap = NULL;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_ALLOPTIONS, &options);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_FIRSTCODEUNIT, &first);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_FIRSTBITMAP, &bitmap);
+    for (size_t i = 0; i < sizeof regex->starts && bitmap != NULL; i++) {
+        regex->starts[i] = bitmap[i];
+    }
+    /* PCRE2 does not say whether a lone first byte stands for both its cases. */
+    const uint8_t cases[] = {(uint8_t)first, (uint8_t)(first ^ ('a' - 'A'))};
+    for (size_t i = 0; i < sizeof cases && first != 0; i++) {
+        regex->starts[cases[i] / 8] |= (uint8_t)(1 << cases[i] % 8);
+    }
+    return (options & PCRE2_ANCHORED) && (bitmap != NULL || first != 0);
+}
+
 struct regex *regex_compile(const char *pattern, enum regex_case letter_case, struct error *error)
 {
-    const uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DUPNAMES |
-                             PCRE2_NEVER_BACKSLASH_C |
-                             (letter_case == REGEX_ANY_CASE ? PCRE2_CASELESS : 0);
+    const uint32_t options =
+        PCRE2_DUPNAMES | PCRE2_NEVER_BACKSLASH_C |
+        (letter_case != REGEX_BYTES ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0) |
+        (letter_case == REGEX_ANY_CASE ? PCRE2_CASELESS : 0);
     int cause = 0;
     PCRE2_SIZE position = 0;
     pcre2_code *code =
@@ -45,11 +67,13 @@ struct regex *regex_compile(const char *pattern, enum regex_case letter_case, st
         error_format(error, "bad pattern '%s': more than %d groups", pattern, MOST_GROUPS);
         return NULL;
     }
-    /* Where the system forbids JIT this fails, and pcre2_match interprets. */
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-
     struct regex *regex = memory_alloc(1, sizeof *regex);
-    *regex = (struct regex){code, pcre2_match_context_create(NULL)};
+    *regex = (struct regex){.code = code, .limits = pcre2_match_context_create(NULL)};
+    regex->checks_start = letter_case == REGEX_BYTES && find_starts(regex);
+    /* Where the system forbids JIT this fails, and pcre2_match interprets. */
+    if (!regex->checks_start) {
+        pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+    }
     if (regex->limits == NULL) {
         memory_exhausted();
     }
@@ -89,7 +113,11 @@ enum regex_result regex_search(const struct regex *regex, const char *subject, s
                                struct regex_match *match)
 {
     const PCRE2_SPTR bytes = (PCRE2_SPTR)subject;
-    int found = pcre2_match(regex->code, bytes, length, 0, 0, match->data, regex->limits);
+    const bool may_match =
+        !regex->checks_start || (length > 0 && (regex->starts[bytes[0] / 8] >> bytes[0] % 8 & 1));
+    int found = may_match
+                    ? pcre2_match(regex->code, bytes, length, 0, 0, match->data, regex->limits)
+                    : PCRE2_ERROR_NOMATCH;
     if (found == PCRE2_ERROR_JIT_STACKLIMIT) {
         /* A long name can fill the small JIT stack with a harmless pattern. */
         found =

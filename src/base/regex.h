@@ -11,7 +11,11 @@
 /* Backtracking steps that one match may take. */
 #define REGEX_EFFORT_LIMIT 1000000
 
-enum regex_case { REGEX_EXACT_CASE, REGEX_ANY_CASE };
+enum regex_case {
+    REGEX_EXACT_CASE,
+    REGEX_ANY_CASE,
+    REGEX_BYTES, /* exact, for a pattern in ASCII that is one of many: quick to compile */
+};
 
 enum regex_result { REGEX_NO_MATCH, REGEX_MATCH, REGEX_TOO_COSTLY };
 

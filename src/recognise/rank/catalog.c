@@ -23,6 +23,9 @@ static uint32_t match_name(struct catalog *catalog, name_id name, enum name_scop
     if (catalog->rank->kind == RANK_WORKER) {
         return MEANS_NOTHING;
     }
+    if (catalog->match == NULL) {
+        catalog->match = regex_match_new();
+    }
     const char *too_costly = NULL;
     struct meaning meaning = rules_match(catalog->rules, scope, names_text(names, name),
                                          names_length(names, name), catalog->match, &too_costly);
@@ -72,6 +75,12 @@ struct meaning catalog_meaning(struct catalog *catalog, const struct span *span)
 {
     uint32_t index = meaning_of_span(catalog, span);
     return catalog->meanings.at[index];
+}
+
+bool catalog_hints_at(struct catalog *catalog, const struct span *span, enum trait trait)
+{
+    uint32_t index = find_meaning(catalog, span->name, SCOPE_HINT);
+    return span->role == ROLE_KERNEL && (catalog->meanings.at[index].traits & trait);
 }
 
 enum sense catalog_part_sense(struct catalog *catalog, name_id name)
@@ -307,7 +316,6 @@ struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_
     struct catalog catalog = {.rank = rank, .detail = detail, .problems = problems, .rules = rules};
     catalog.tracks = memory_alloc(detail->tracks.count, sizeof *catalog.tracks);
     catalog.known = memory_alloc(names_count(&detail->names), sizeof *catalog.known);
-    catalog.match = regex_match_new();
     VECTOR_PUSH(&catalog.meanings, MEANING_NONE);
 
     rank->span_count = 0;

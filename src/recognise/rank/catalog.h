@@ -84,6 +84,9 @@ void catalog_free(struct catalog *catalog);
 
 /* What the rules say of a span's name. */
 struct meaning catalog_meaning(struct catalog *catalog, const struct span *span);
+
+/* Whether a span is a kernel whose name shows a fill, a loss or a backward, as `trait` asks. */
+bool catalog_hints_at(struct catalog *catalog, const struct span *span, enum trait trait);
 enum sense catalog_part_sense(struct catalog *catalog, name_id name);
 
 static inline const struct meaning *named_meaning(const struct catalog *catalog,

@@ -117,8 +117,7 @@ static double distance(const struct profile *a, const struct profile *b)
 /* The first of the kernels from `first` that has a trait, or `end`. */
 static size_t find_trait(const struct graph *graph, size_t first, size_t end, enum trait trait)
 {
-    while (first < end &&
-           !(catalog_meaning(graph->catalog, graph->kernels.at[first]).traits & trait)) {
+    while (first < end && !catalog_hints_at(graph->catalog, graph->kernels.at[first], trait)) {
         first++;
     }
     return first;

@@ -362,7 +362,7 @@ static size_t skip_preparations(struct inference *inference, const struct segmen
     for (; first < segment->end; first++) {
         const struct span *span = inference->work.at[first].span;
         if (!(has_others && inference->name_ns[span->name] == 0) &&
-            !(catalog_meaning(inference->catalog, span).traits & TRAIT_FILLS)) {
+            !catalog_hints_at(inference->catalog, span, TRAIT_FILLS)) {
             break;
         }
     }

@@ -13,6 +13,7 @@ enum {
     IN_KERNELS = 1 << SCOPE_DEVICE,
     IN_LAUNCHES = 1 << SCOPE_LAUNCH,
     IN_PARTS = 1 << SCOPE_PART,
+    IN_HINTS = 1 << SCOPE_HINT,
     /* Older profilers file labels as operators. */
     ON_HOST = IN_LABELS | IN_OPERATORS,
     ANYWHERE = ON_HOST | IN_KERNELS,
@@ -167,9 +168,9 @@ static const struct {
     {"^(?:(?i:mem(?:cpy|set))|dma_request$|__amd_rocclr_(?:copy|fill)Buffer)",
      MEANS(IN_KERNELS, MEMORY, 0)},
     {"^(?:event_(?:wait|record)|(?:EVENT|NOTIFY)_(?:WAIT|RECORD))$", MEANS(IN_KERNELS, IGNORED, 0)},
-    {"FillFunctor", MEANS(IN_KERNELS, COMPUTE, TRAIT_FILLS)},
-    {"(?i)backward|bwd|bprop|[dw]grad", MEANS(IN_KERNELS, COMPUTE, TRAIT_BACKWARD)},
-    {"(?i)nll_loss|cross_?entropy|log_?softmax|cunn_SoftMax", MEANS(IN_KERNELS, COMPUTE, TRAIT_LOSS)},
+    {"FillFunctor", MEANS(IN_HINTS, COMPUTE, TRAIT_FILLS)},
+    {"(?i)backward|bwd|bprop|[dw]grad", MEANS(IN_HINTS, COMPUTE, TRAIT_BACKWARD)},
+    {"(?i)nll_loss|cross_?entropy|log_?softmax|cunn_SoftMax", MEANS(IN_HINTS, COMPUTE, TRAIT_LOSS)},
 
     /* Calls of the device's runtime */
     {"^(?:cuda|cu|hip)\\w*(?:Launch(?:Cooperative)?Kernel|GraphLaunch)",
@@ -245,7 +246,7 @@ struct rules *rules_new(void)
     struct rules *rules = memory_alloc(1, sizeof *rules);
     for (size_t i = COUNT_OF(built_in); i-- > 0;) {
         struct error error;
-        struct regex *regex = regex_compile(built_in[i].pattern, REGEX_EXACT_CASE, &error);
+        struct regex *regex = regex_compile(built_in[i].pattern, REGEX_BYTES, &error);
         assert(regex != NULL);
         VECTOR_PUSH(rules, (struct rule){regex, built_in[i].effect, NULL});
     }

@@ -33,6 +33,7 @@ enum name_scope {
     SCOPE_DEVICE,
     SCOPE_LAUNCH,
     SCOPE_PART, /* any span of a thread, Python frames too, as the account sees it */
+    SCOPE_HINT, /* a compute kernel, asked about only where items are inferred */
     SCOPE_COUNT
 };
 
