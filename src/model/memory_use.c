@@ -66,8 +66,10 @@ void memory_use_absorb(struct memory_use *use, struct names *names, const struct
                                            names_carry(names, other_names, peak.frame)});
         }
     }
-    for (size_t i = 0; i < other->failures_ns.count; i++) {
-        VECTOR_PUSH(&use->failures_ns, other->failures_ns.at[i]);
+    for (size_t i = 0; i < other->failures.count; i++) {
+        struct memory_failure failure = other->failures.at[i];
+        failure.operator_name = names_carry(names, other_names, failure.operator_name);
+        VECTOR_PUSH(&use->failures, failure);
     }
     use->capacity_bytes = quantity_max(use->capacity_bytes, other->capacity_bytes);
     memory_use_finish(use, names);
@@ -81,5 +83,5 @@ void memory_use_free(struct memory_use *use)
         VECTOR_FREE(&use->curves.at[i].holdings);
     }
     VECTOR_FREE(&use->curves);
-    VECTOR_FREE(&use->failures_ns);
+    VECTOR_FREE(&use->failures);
 }

@@ -13,6 +13,9 @@
 #define MEMORY_RELATIVE_LEVEL " memory allocated while recording"
 #define MEMORY_CHANGE " memory change" /* recognition sums it up into the one before */
 
+/* The name of a mark whose facts give the bytes that could not be had. */
+#define MEMORY_FAILURE "[OutOfMemory]"
+
 #define MEMORY_HOST "CPU"
 
 /* It holds until the next. */
@@ -44,13 +47,20 @@ struct memory_curve {
     VECTOR(struct memory_holding) holdings;
 };
 
+/* An allocation that ran out of memory. */
+struct memory_failure {
+    int64_t time_ns;
+    int64_t bytes; /* asked for, or UNKNOWN */
+    name_id operator_name;
+};
+
 /* Zeroed has nothing. */
 struct memory_use {
     VECTOR(struct memory_curve) curves;
-    VECTOR(int64_t) failures_ns; /* when an allocation ran out of memory */
-    int64_t capacity_bytes;      /* of its GPU, set by the reader; 0 if the trace does not say */
-    size_t main;                 /* the curve that matters: the fullest GPU's, else the fullest */
-    int64_t peak_bytes;          /* of that one */
+    VECTOR(struct memory_failure) failures;
+    int64_t capacity_bytes; /* of its GPU, set by the reader; 0 if the trace does not say */
+    size_t main;            /* the curve that matters: the fullest GPU's, else the fullest */
+    int64_t peak_bytes;     /* of that one */
 };
 
 /* Sets `main` and `peak_bytes`, once the curves are whole. */

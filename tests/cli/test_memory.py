@@ -59,7 +59,8 @@ class Memory(harness.Case):
                   span("torch/nn/functional.py(1): linear", 9, 60, "python_function"),
                   span("aten::linear", 10, 50), span("aten::empty", 20, 10),
                   allocation(5, 99 * GIB, 99 * GIB, device=-1), allocation(25, GIB, 70 * GIB),
-                  allocation(70, -GIB, 69 * GIB), allocation(80, 20 * GIB, name="[OutOfMemory]")]
+                  allocation(70, -GIB, 69 * GIB), span("aten::cat", 75, 10),
+                  allocation(80, 20 * GIB, name="[OutOfMemory]")]
         path = self.write("trace.json", {"deviceProperties": [{"totalGlobalMem": 80 * GIB}],
                                          "traceEvents": events})
         report = self.report("memory", path)
@@ -67,7 +68,8 @@ class Memory(harness.Case):
         self.assertEqual((gpu["name"], gpu["frame"], gpu["capacity_bytes"], gpu["relative"]),
                          ("aten::linear", "train.py(7): step", 80 * GIB, False))
         self.assertEqual(report["summary"]["peak_bytes"], 70 * GIB)
-        self.assertEqual(report["out_of_memory"], [{"rank": 0, "time_ns": 80000}])
+        self.assertEqual(report["out_of_memory"],
+                         [{"rank": 0, "time_ns": 80000, "bytes": 20 * GIB, "name": "aten::cat"}])
         self.assertRegex(self.rankline("memory", path).stdout,
                          r"^rank 0 ran out of memory at 80.0 us\n.*70.0 GiB of 80.0 GiB")
 
@@ -82,7 +84,8 @@ class Memory(harness.Case):
                          {"Memory (MiB)": 5 << 20, "gpu_mem_bytes": 5})
 
     def test_without_allocations_it_says_how_to_record_them(self):
-        self.assertIn("profile_memory=True", self.rankline("memory", harness.recorded("1f1b")).stdout)
+        text = self.rankline("memory", harness.recorded("1f1b")).stdout
+        self.assertIn("profile_memory=True", text)
 
 
 if __name__ == "__main__":

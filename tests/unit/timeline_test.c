@@ -413,7 +413,7 @@ TEST(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out)
     VECTOR_PUSH(&rank->memory.curves, (struct memory_curve){0});
     static const struct memory_level levels[] = {{200, 50}, {410, 100}, {420, 10}, {600, 0}};
     VECTOR_APPEND(&rank->memory.curves.at[0].levels, levels, 4);
-    VECTOR_PUSH(&rank->memory.failures_ns, 900);
+    VECTOR_PUSH(&rank->memory.failures, (struct memory_failure){.time_ns = 900});
     memory_use_finish(&rank->memory, &rank->names);
     struct drawing drawing;
     drawing_open(&drawing, job, COLOURS_NONE, true, 26, 2, 100);

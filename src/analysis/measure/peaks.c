@@ -22,6 +22,8 @@ static const struct column columns[] = {
 static const struct column failure_columns[] = {
     {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
     {"time_ns", "at", COLUMN_TIME, SHOWN_ALWAYS},
+    {"bytes", "asked for", COLUMN_BYTES, SHOWN_IF_USED},
+    {"name", "operator", COLUMN_TEXT, SHOWN_IF_USED},
 };
 
 static int64_t median_holding(const struct memory_curve *curve, int32_t chunk)
@@ -126,13 +128,16 @@ static void say_failures(const struct job *job, const struct scope *scope, struc
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct rank *rank = job->ranks.at[i];
         const struct interval chosen = chosen_time(job, rank, scope);
-        for (size_t j = 0; j < rank->memory.failures_ns.count; j++) {
-            const int64_t stored_ns = rank->memory.failures_ns.at[j];
+        for (size_t j = 0; j < rank->memory.failures.count; j++) {
+            const struct memory_failure *failure = &rank->memory.failures.at[j];
+            const int64_t stored_ns = failure->time_ns;
             const int64_t time_ns = job_time(job, rank, stored_ns);
             if (stored_ns >= chosen.start_ns && stored_ns <= chosen.end_ns) {
-                table_add_row(
-                    table, (struct cell[]){cell_integer(rank->place.rank), cell_integer(time_ns)},
-                    &(struct row_target){(int32_t)i, {time_ns, time_ns + 1}, NULL});
+                table_add_row(table,
+                              (struct cell[]){cell_integer(rank->place.rank), cell_integer(time_ns),
+                                              cell_if_known(failure->bytes),
+                                              cell_name(&rank->names, failure->operator_name)},
+                              &(struct row_target){(int32_t)i, {time_ns, time_ns + 1}, NULL});
                 first_rank = time_ns < first_ns ? rank->place.rank : first_rank;
                 first_ns = quantity_min(first_ns, time_ns);
             }
@@ -232,8 +237,8 @@ bool memory_answer(const struct job *job, const struct question *question, struc
     answer_put(answer, "peak_bytes", COLUMN_BYTES,
                found ? *table_find(table, fullest, "peak_bytes") : cell_null());
     if (!found) {
-        answer_say(answer,
-                   "no allocations or memory counters were found; record with profile_memory=True");
+        answer_say(answer, "no allocations or memory counters were found; PyTorch records them "
+                           "with profile_memory=True");
         return true;
     }
     say_peak(table, fullest, answer);

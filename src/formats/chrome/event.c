@@ -310,6 +310,14 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         event->thread = intern_scratch(batch);
         return true;
     }
+    if (event->kind == EVENT_INSTANT && json_is(name, MEMORY_FAILURE)) {
+        struct facts facts = FACTS_UNKNOWN;
+        json_integer(json_member(json_member(fields->record, "args"), "Bytes"), &facts.bytes);
+        facts.bytes = quantity_max(facts.bytes, UNKNOWN);
+        VECTOR_PUSH(&batch->facts, facts);
+        event->facts = (uint32_t)batch->facts.count;
+        return true;
+    }
     if (event->kind == EVENT_SAMPLE) {
         add_samples(batch, fields, *event);
         return false;

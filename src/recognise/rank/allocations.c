@@ -190,18 +190,30 @@ static struct memory_curve make_curve(const struct catalog *catalog, const struc
     return curve;
 }
 
+static void add_failure(const struct catalog *catalog, const struct span *mark,
+                        struct step_map *steps)
+{
+    struct rank *rank = catalog->rank;
+    struct memory_step_peak moment = {.time_ns = mark->start_ns};
+    find_spans(catalog, rank->steps.at[steps_index(steps, NULL, mark->start_ns)].extent.start_ns,
+               &moment);
+    VECTOR_PUSH(&rank->memory.failures,
+                (struct memory_failure){mark->start_ns, detail_facts(catalog->detail, mark)->bytes,
+                                        moment.operator_name});
+}
+
 void allocations_find(struct catalog *catalog, const struct drafts *drafts, struct step_map *steps)
 {
-    static const char failure[] = "[OutOfMemory]";
     struct detail *detail = catalog->detail;
     struct memory_use *use = &catalog->rank->memory;
     name_id failure_name = NAME_EMPTY;
-    const bool failed = names_find(&detail->names, failure, strlen(failure), &failure_name);
+    const bool failed =
+        names_find(&detail->names, MEMORY_FAILURE, strlen(MEMORY_FAILURE), &failure_name);
     for (size_t i = 0; i < detail->tracks.count; i++) {
         struct track *track = &detail->tracks.at[i];
         for (size_t mark = 0; failed && mark < track->marks.count; mark++) {
             if (track->marks.at[mark].name == failure_name) {
-                VECTOR_PUSH(&use->failures_ns, track->marks.at[mark].start_ns);
+                add_failure(catalog, &track->marks.at[mark], steps);
             }
         }
         if (track->samples.count == 0) {

@@ -7,8 +7,9 @@ static void mark_failures(const struct scene *scene, const struct rank *rank, st
 {
     static const char words[] = "out of memory";
     const struct style style = scene->theme->styles[THEME_WARNING];
-    for (size_t i = 0; i < rank->memory.failures_ns.count; i++) {
-        const int64_t time_ns = job_time(scene->rows->job, rank, rank->memory.failures_ns.at[i]);
+    for (size_t i = 0; i < rank->memory.failures.count; i++) {
+        const int64_t time_ns =
+            job_time(scene->rows->job, rank, rank->memory.failures.at[i].time_ns);
         const int column = viewport_column(&scene->viewport, time_ns);
         const int length = (int)strlen(words);
         if (column >= 0 && column < area.width) {
