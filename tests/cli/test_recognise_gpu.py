@@ -167,6 +167,19 @@ class Written(harness.Case):
             gpu.compute(1000, None)
             self.assertEqual(self.items(gpu), truth)
 
+    def test_weight_gradients_after_the_last_backward_are_busy(self):
+        def work(kind):
+            gpu.compute(100, f"norm{kind}")
+            return gpu.compute(900)[1]
+        gpu = Gpu()
+        for kind in "FFBWFBWBWW":
+            gpu.communicate(500)
+            end = gpu.backward(1000)[1] if kind == "B" else work(kind)
+        gpu.compute(3000, "clip")
+        last = self.ask("items", gpu)["items"][-1]
+        self.assertEqual((last["microbatch"], last["end_ns"]), (None, 1000 * end))
+        self.assertEqual(self.ask("stats", gpu)["ranks"][0]["busy_ns"], 10_000_000)
+
     def test_layers_that_take_turns_are_an_overlapped_pair(self):
         def layer(name, weight_grads):
             times = [gpu.compute(500, kernel) for kernel in ("norm", "flash", "gemm")

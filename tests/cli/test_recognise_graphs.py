@@ -153,6 +153,11 @@ class Graphs(harness.Case):
             gpu.inside(f"ProfilerStep#{number}", lambda: step(is_graph))
         self.assertEqual(self.items_of({"traceEvents": gpu.events})[1], truth)
 
+    def test_calls_that_may_hide_a_pipeline_say_how_to_record_more(self):
+        report, items = self.items_of(Stage(extras="rccl undescribed").trace())
+        self.assertEqual(items, [])
+        self.assertIn("disable_cuda_graphs", str(report["notes"]))
+
     def test_experts_alone_are_no_pipeline(self):
         for extras in ("experts", "experts same", "experts undescribed", "tensor rccl"):
             trace = Stage(stages=1, stage=0, extras=extras).trace()

@@ -421,9 +421,31 @@ static void begin_with_input(const struct inference *inference, struct draft *dr
     }
 }
 
+/* Weight gradients computed outside autograd go on after the last backward. The rest of the step is
+ * plain work for as long as it runs what the forwards spend most time in, as no optimizer does. */
+static void add_late_work(struct inference *inference, const struct segment *segments, size_t count,
+                          const struct segment *end, struct drafts *drafts)
+{
+    const struct activity *work = inference->work.at;
+    const name_id heaviest = weigh_forwards(inference, segments, count, false);
+    weigh_forwards(inference, segments, count, true);
+    for (const struct segment *rest = segments + count; rest < end; rest++) {
+        size_t last = rest->end - 1;
+        int64_t work_ns = rest->work_ns;
+        for (; last > rest->first && work[last].span->name != heaviest; last--) {
+            work_ns = quantity_add(work_ns, -activity_length(&work[last]));
+        }
+        if (work[last].span->name == heaviest &&
+            work_ns >= inference->whole_forward.work_ns / SHORT_DIVISOR) {
+            VECTOR_PUSH(drafts, draft_of_activities(WORK_NONE, &work[rest->first], &work[last]));
+        }
+    }
+}
+
 static void add_step(struct inference *inference, struct segment *segments, size_t count,
                      struct drafts *drafts)
 {
+    const struct segment *end = segments + count;
     /* What follows the last backward belongs to the optimizer, unless the step was cut short. */
     while (inference->catalog->autograd.count > 0 && count > 0 && !segments[count - 1].backward &&
            !hold_forward(inference, &segments[count - 1], 1)) {
@@ -441,6 +463,9 @@ static void add_step(struct inference *inference, struct segment *segments, size
             begin_with_input(inference, &VECTOR_LAST(drafts), segment->first);
         }
     }
+    if (segments + count < end) {
+        add_late_work(inference, segments, count, end, drafts);
+    }
 }
 
 /* The last of several steps may have been cut short, so only the first `count` drafts are judged.
@@ -457,7 +482,7 @@ static void note_surplus(struct catalog *catalog, const struct drafts *drafts, s
         forwards - forwards / FORWARDS_PER_LOST_BACKWARD > backwards) {
         problems_note(catalog->problems,
                       "there are more forwards than backwards: weight gradients computed outside "
-                      "autograd, as in zero-bubble schedules, count as forward, or not at all "
+                      "autograd, as in zero-bubble schedules, count as forward, or as plain work "
                       "after a step's last backward; --rule can name them");
     }
 }

@@ -182,7 +182,8 @@ static bool count_turns(struct step_drafts step, struct work *numbered)
             forward_turns[forwards++] = turn;
         }
         numbered[i].microbatch = turn;
-        fits &= !(draft->traits & TRAIT_PART) && !known_to_differ(work->microbatch, turn);
+        fits &= work->kind != WORK_NONE && !(draft->traits & TRAIT_PART) &&
+                !known_to_differ(work->microbatch, turn);
     }
     for (size_t i = 0; i < stages.count; i++) {
         const int32_t *done = stages.at[i].done;

@@ -15,6 +15,10 @@
 #include "recognise/rank/microbatches.h"
 #include "recognise/rank/step_totals.h"
 
+#define WITHOUT_GRAPHS                                                           \
+    "for labels, peers and sizes, record a step without graphs (in torchtitan, " \
+    "--training.disable_cuda_graphs)"
+
 struct recognition {
     struct catalog catalog;
     struct call_list calls;
@@ -111,8 +115,7 @@ static void infer_with_graphs(struct recognition *recognition)
     VECTOR_SORT(&recognition->drafts, compare_drafts);
     problems_note(catalog->problems,
                   "one CUDA graph holds the whole schedule, so work items are inferred from the "
-                  "order of its kernels; for labels, peers and sizes, record a step without graphs "
-                  "(in torchtitan, --training.disable_cuda_graphs)");
+                  "order of its kernels; " WITHOUT_GRAPHS);
     for (size_t i = 0; i < graphed->count; i++) {
         if (graphed->at[i].work.kind == WORK_NONE) {
             problems_note(catalog->problems,
@@ -196,6 +199,16 @@ static enum busy_source find_work(struct recognition *recognition)
         problems_note(catalog->problems,
                       "the trace has sends or receives, but neither labels nor operators that show "
                       "a pipeline; busy time is that of compute kernels");
+    }
+    for (size_t i = 1; i < recognition->calls.count && !has_transfers; i++) {
+        const struct call *call = &recognition->calls.at[i].call;
+        if (call->on_device && call->operation == OPERATION_UNKNOWN &&
+            call->posted_ns == recognition->calls.at[i - 1].call.posted_ns) {
+            problems_note(catalog->problems,
+                          "a CUDA graph holds calls that do not say what they are, and may be a "
+                          "pipeline's transfers; " WITHOUT_GRAPHS);
+            break;
+        }
     }
     return catalog->has_compute_kernels ? BUSY_KERNELS : BUSY_SPANS;
 }
