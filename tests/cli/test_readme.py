@@ -1,8 +1,6 @@
-"""The README's examples run, and its links lead somewhere."""
+"""The links of the READMEs lead somewhere. test_manual.py runs the examples."""
 
-import os
 import re
-import shlex
 
 import harness
 
@@ -10,18 +8,10 @@ README = harness.SOURCE / "README.md"
 
 
 class Readme(harness.Case):
-    def test_examples_run(self):
-        os.symlink(harness.SAMPLES.resolve(), self.scratch / "samples")
-        examples = re.findall(r"^\$ rankline (.*)", README.read_text(), re.M)
-        self.assertTrue(examples)
-        for example in examples:
-            with self.subTest(example):
-                self.rankline(*shlex.split(example, comments=True), cwd=self.scratch)
-
     def test_links_lead_to_files(self):
         for page in (README, *(harness.SOURCE / folder / "README.md"
                                for folder in ("src", "samples", "tests/bench"))):
-            for target in re.findall(r"\]\(([^)]+)\)", page.read_text()):
+            for target in re.findall(r"\]\(([^)#]+)\)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page}: {target}")
 
     def test_the_guide_names_files_that_exist(self):

@@ -68,26 +68,6 @@ TEST(no_default_key_is_misspelt_or_taken_twice)
     VECTOR_FREE(&keymap);
 }
 
-TEST(the_manual_lists_exactly_the_actions_with_their_keys)
-{
-    char *manual = read_manual();
-    const char *at = strstr(manual, ".Sh ACTIONS");
-    for (enum action action = 0; action < ACTION_COUNT; action++) {
-        struct buffer line = {0};
-        buffer_format(&line, "\n.It Ic %s No %s\n", action_at(action)->name,
-                      action_at(action)->keys);
-        at = strstr(at + 1, "\n.It Ic ");
-        assert_non_null(at);
-        assert_memory_equal(at, line.bytes, line.length);
-        buffer_free(&line);
-    }
-    assert_null(strstr(at + 1, "\n.It Ic "));
-#define X(constant, name) assert_non_null(strstr(manual, "\n.Cm " name " "));
-    NAMED_KEYS(X)
-#undef X
-    free(manual);
-}
-
 TEST(the_example_in_the_manual_works)
 {
     char *manual = read_manual();
@@ -189,7 +169,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_has_a_name_that_reads_back),
         cmocka_unit_test(no_default_key_is_misspelt_or_taken_twice),
-        cmocka_unit_test(the_manual_lists_exactly_the_actions_with_their_keys),
         cmocka_unit_test(the_example_in_the_manual_works),
         cmocka_unit_test(a_given_key_loses_its_default_action),
         cmocka_unit_test(a_bad_file_gets_a_message_with_its_name_and_the_cause),

@@ -8,7 +8,7 @@
 
 #define GPU_RUN "tests/data/viewer/gpu"
 #define WITH_STACKS "tests/data/recorded/ddp-checkpoint"
-#define SLOW_LOADER "tests/data/recorded/ddp-one-slow-loader"
+#define SLOW_LOADER "samples/ddp-one-slow-loader"
 
 static struct viewing *open_sized(struct viewing *viewing, const char *path, int columns, int lines)
 {
@@ -175,7 +175,7 @@ TEST(memory_has_a_curve_and_a_pane_where_it_was_recorded)
     viewing_expect_status(&viewing, "no memory was recorded");
     viewing_expect_absent(&viewing, "9 Memory");
     viewing_close(&viewing);
-    viewing_expect(open_sized(&viewing, "tests/data/recorded/memory-1f1b", 80, 30),
+    viewing_expect(open_sized(&viewing, "samples/memory-1f1b", 80, 30),
                    "7 Problems 8 Tree 9 Memory");
     viewing_type(&viewing, "C9");
     viewing_expect_screen(&viewing, "memory");
