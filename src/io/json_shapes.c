@@ -45,17 +45,17 @@ static inline uint32_t portable_non_digits(const char *at)
     return 0;
 }
 
+static inline bool first_lanes_set(uint32_t lanes, uint32_t count)
+{
+    return (uint32_t)__builtin_ctzll(~(uint64_t)lanes) >= count;
+}
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2,bmi")))
 
 /* NOLINTBEGIN(portability-simd-intrinsics): chosen at run time, beside the portable ones */
-
-static inline bool first_lanes_set(uint32_t lanes, uint32_t count)
-{
-    return (uint32_t)__builtin_ctzll(~(uint64_t)lanes) >= count;
-}
 
 static inline __m128i sse2_load(const char *at)
 {
@@ -127,6 +127,51 @@ AVX2 static inline uint32_t avx2_non_digits(const char *at)
 
 /* NOLINTEND(portability-simd-intrinsics) */
 
+#elif defined(__AARCH64EL__)
+#include <arm_neon.h>
+
+static inline uint8x16_t neon_load(const char *at)
+{
+    return vld1q_u8((const uint8_t *)at);
+}
+
+/* NEON cannot gather a bit from each byte. So each keeps its own bit, and eights are summed. */
+static inline uint32_t neon_join(uint8x16_t low, uint8x16_t high)
+{
+    const uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(UINT64_C(0x8040201008040201)));
+    const uint8x16_t twos = vpaddq_u8(vandq_u8(low, bits), vandq_u8(high, bits));
+    const uint8x16_t fours = vpaddq_u8(twos, twos);
+    return vgetq_lane_u32(vreinterpretq_u32_u8(vpaddq_u8(fours, fours)), 0);
+}
+
+static inline bool neon_begins_with(const char *at, const char *text, uint32_t length)
+{
+    return first_lanes_set(neon_join(vceqq_u8(neon_load(at), neon_load(text)),
+                                     vceqq_u8(neon_load(at + 16), neon_load(text + 16))),
+                           length);
+}
+
+static inline uint8x16_t neon_stops(uint8x16_t bytes)
+{
+    return vorrq_u8(vcltq_u8(bytes, vdupq_n_u8(' ')),
+                    vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('"')), vceqq_u8(bytes, vdupq_n_u8('\\'))));
+}
+
+static inline uint32_t neon_string_stops(const char *at)
+{
+    return neon_join(neon_stops(neon_load(at)), neon_stops(neon_load(at + 16)));
+}
+
+static inline uint8x16_t neon_others(uint8x16_t bytes)
+{
+    return vcgtq_u8(vsubq_u8(bytes, vdupq_n_u8('0')), vdupq_n_u8(9));
+}
+
+static inline uint32_t neon_non_digits(const char *at)
+{
+    return neon_join(neon_others(neon_load(at)), neon_others(neon_load(at + 16)));
+}
+
 #endif
 
 /* Records that never repeat a shape would grow the tree, and slow it, without end. */
@@ -175,6 +220,7 @@ struct json_shapes {
     struct gap gaps[MOST_GAPS];
     size_t gap_count; /* past MOST_GAPS if the record is not to be learnt */
     const char *gap_start;
+    size_t parsed_count;
 };
 
 #define INLINE static inline __attribute__((always_inline))
@@ -198,7 +244,7 @@ INLINE const char *skip_value(struct json_lanes lanes, const char *at, const cha
             stop++;
             stop += __builtin_ctzll(lanes.non_digits(stop) | UINT64_C(1) << LANE_COUNT);
         }
-        if (__builtin_expect(*stop == ',' || *stop <= ' ' || *stop == '}', true)) {
+        if (__builtin_expect(*stop == ',' || (unsigned char)*stop <= ' ' || *stop == '}', true)) {
             return stop;
         }
     } else if (json_is_space(*at)) {
@@ -270,28 +316,34 @@ INLINE bool match(struct json_lanes lanes, struct node *node, const char *at, co
         return match(lanes, node, at, end, fields);                                                \
     }
 
-DEFINE_MATCHER(portable)
 #ifdef __x86_64__
+static matcher match_avx2 AVX2;
+DEFINE_MATCHER(avx2)
 DEFINE_MATCHER(sse2)
-AVX2 DEFINE_MATCHER(avx2)
+#elif defined(__AARCH64EL__)
+DEFINE_MATCHER(neon)
 #endif
+DEFINE_MATCHER(portable)
 
-    static matcher *choose_matcher(enum json_instructions wanted)
+static bool is_wanted(enum json_instructions wanted, enum json_instructions set, const char *name)
 {
+    const char *named = wanted == JSON_BEST ? getenv(JSON_INSTRUCTIONS_VARIABLE) : NULL;
+    return wanted == set || (named != NULL && strcmp(named, name) == 0);
+}
+
+static matcher *choose_matcher(enum json_instructions wanted)
+{
+    if (is_wanted(wanted, JSON_PORTABLE, "portable")) {
+        return match_portable;
+    }
 #ifdef __x86_64__
-    const char *named = getenv(JSON_INSTRUCTIONS_VARIABLE);
-    if (wanted == JSON_BEST && named != NULL && strcmp(named, "portable") == 0) {
-        wanted = JSON_PORTABLE;
-    } else if (wanted == JSON_BEST && named != NULL && strcmp(named, "sse2") == 0) {
-        wanted = JSON_SSE2;
-    }
-    if (wanted != JSON_PORTABLE) {
-        bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
-        return wanted != JSON_SSE2 && has_avx2 ? match_avx2 : match_sse2;
-    }
-#endif
-    (void)wanted;
+    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi");
+    return has_avx2 && !is_wanted(wanted, JSON_SSE2, "sse2") ? match_avx2 : match_sse2;
+#elif defined(__AARCH64EL__)
+    return match_neon; /* every such processor has it */
+#else
     return match_portable;
+#endif
 }
 
 struct json_shapes *json_shapes_new(const struct json_schema *schema,
@@ -424,5 +476,11 @@ bool json_shapes_read(struct json_shapes *shapes, const char *at, const char *en
     }
     json_shapes_parse(shapes, (struct json){at, (size_t)(stop - at)}, fields);
     learn(shapes);
+    shapes->parsed_count++;
     return true;
+}
+
+size_t json_shapes_parsed_count(const struct json_shapes *shapes)
+{
+    return shapes->parsed_count;
 }

@@ -12,10 +12,10 @@
 
 #define JSON_MOST_FIELDS 63
 
-/* Overrides the choice of instructions: "portable", "sse2" or "avx2". */
+/* Overrides the choice of instructions: "portable", "sse2", "avx2" or "neon". */
 #define JSON_INSTRUCTIONS_VARIABLE "RANKLINE_SCANNER"
 
-enum json_instructions { JSON_BEST, JSON_PORTABLE, JSON_SSE2, JSON_AVX2 };
+enum json_instructions { JSON_BEST, JSON_PORTABLE, JSON_SSE2, JSON_AVX2, JSON_NEON };
 
 struct json_field_key {
     const char *key;
@@ -47,7 +47,10 @@ void json_shapes_free(struct json_shapes *shapes);
 bool json_shapes_read(struct json_shapes *shapes, const char *at, const char *end,
                       struct json_fields *fields);
 
-/* The same for a record known to be well-formed, which needs no padding. */
+/* How many of the records read so far had no known shape, and took the slow way. */
+size_t json_shapes_parsed_count(const struct json_shapes *shapes);
+
+/* json_shapes_read for a record known to be well-formed, which needs no padding. */
 void json_shapes_parse(struct json_shapes *shapes, struct json record, struct json_fields *fields);
 
 static inline struct json json_field(const struct json_fields *fields, size_t index)

@@ -88,7 +88,7 @@ class Damaged(harness.Case):
         path = self.write("rank1.json", gzip.decompress(packed))
         expected = self.report("ops", path, "--jobs", 1)
         self.assertTrue(expected["ops"])
-        for jobs, instructions in enumerate(("portable", "sse2", "avx2"), start=2):
+        for jobs, instructions in enumerate(("portable", "sse2", "avx2", "neon"), start=2):
             self.env["RANKLINE_SCANNER"] = instructions
             self.assertEqual(self.report("ops", path, "--jobs", jobs), expected)
 

@@ -137,6 +137,6 @@ struct chrome_setting chrome_text_any_setting(uint64_t *seed)
     int64_t most_bytes = INT64_C(16) << unit_random_below(seed, 10);
     setting.options.chunk_bytes = 1 + (size_t)unit_random_below(seed, most_bytes);
     setting.options.instructions =
-        (enum json_instructions)(JSON_PORTABLE + unit_random_below(seed, JSON_AVX2));
+        (enum json_instructions)(JSON_PORTABLE + unit_random_below(seed, JSON_NEON));
     return setting;
 }

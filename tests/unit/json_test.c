@@ -1,11 +1,13 @@
-/* The JSON cursor against cJSON, and its short cuts against the cursor. */
+/* The JSON cursor against cJSON, and its short cuts and shapes against the cursor. */
 #include "base/memory.h"
 #include "io/document.h"
 #include "io/json_quick.h"
+#include "io/json_shapes.h"
 #include "io/json_syntax.h"
 #include "support/random_json.h"
 #include "support/unit.h"
 
+#include <limits.h>
 #include <string.h>
 
 struct pair {
@@ -161,6 +163,51 @@ TEST(short_cuts_agree_with_the_long_way)
     free(memo);
 }
 
+static const struct json_field_key shape_keys[] = {{"name", false}, {"number", false}};
+static const struct json_schema shape_schema = {shape_keys, COUNT_OF(shape_keys), "args"};
+
+/* Each run of text in it is longer than a vector, or nearly as long. */
+static const char shape_sample[] =
+    "{\"a key that fills both halves of a vector\": 0, "
+    "\"name\": \"a string that goes on into a second vector\", "
+    "\"number\": 123456789012345678901234567890.123456789012345678901234567890}";
+
+static void assert_read_as_parsed(struct json_shapes *shapes, const char *text, size_t length)
+{
+    struct json_fields fields;
+    const char *end = text;
+    const bool sound = *text == '{' && json_skip_value(&end, text + length) == JSON_WELL_FORMED;
+    assert_int_equal(json_shapes_read(shapes, text, text + length, &fields), sound);
+    for (size_t i = 0; sound && i < COUNT_OF(shape_keys); i++) {
+        const struct json expected =
+            json_member((struct json){text, (size_t)(end - text)}, shape_keys[i].key);
+        assert_ptr_equal(json_field(&fields, i).bytes, expected.bytes);
+        assert_int_equal(json_field(&fields, i).length, expected.length);
+        assert_int_equal(fields.record.length, end - text);
+    }
+}
+
+TEST(all_instructions_judge_every_byte_in_every_lane)
+{
+    const size_t length = sizeof shape_sample - 1;
+    char text[sizeof shape_sample + JSON_SHAPES_PADDING] = {0};
+    for (enum json_instructions set = JSON_PORTABLE; set <= JSON_NEON; set++) {
+        for (size_t place = 0; place < length; place++) {
+            struct json_shapes *shapes = json_shapes_new(&shape_schema, set);
+            memcpy(text, shape_sample, length);
+            assert_read_as_parsed(shapes, text, length);
+            /* Instructions that never found a match would give the right answers too. */
+            assert_read_as_parsed(shapes, text, length);
+            assert_int_equal(json_shapes_parsed_count(shapes), 1);
+            for (int byte = 0; byte <= UCHAR_MAX; byte++) {
+                text[place] = (char)byte;
+                assert_read_as_parsed(shapes, text, length);
+            }
+            json_shapes_free(shapes);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +217,7 @@ int main(void)
         cmocka_unit_test(numbers_keep_all_their_digits),
         cmocka_unit_test(escapes_that_name_no_character_are_replaced),
         cmocka_unit_test(short_cuts_agree_with_the_long_way),
+        cmocka_unit_test(all_instructions_judge_every_byte_in_every_lane),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
