@@ -22,7 +22,7 @@ struct slot {
     bool ready;
 };
 
-struct run {
+struct chunk_run {
     struct source *source;
     const struct json_chunk_reader *reader;
     size_t chunk_bytes;
@@ -61,14 +61,15 @@ static const char *guess_record(const char *at, const char *end)
     return end;
 }
 
-static void scan_from(const struct run *run, struct slot *slot, const char *at, uint64_t chunk)
+static void scan_from(const struct chunk_run *run, struct slot *slot, const char *at,
+                      uint64_t chunk)
 {
     uint64_t offset = chunk * run->chunk_bytes + (uint64_t)(at - slot->bytes);
     slot->scanned_from = at;
     slot->scanned_to = run->reader->scan(slot->batch, at, slot->bytes + slot->length, offset);
 }
 
-static bool drain(struct run *run, struct error *error)
+static bool drain(struct chunk_run *run, struct error *error)
 {
     struct json_item item;
     while (json_stream_next(run->stream, &item)) {
@@ -79,7 +80,7 @@ static bool drain(struct run *run, struct error *error)
     return true;
 }
 
-static bool merge(struct run *run, struct slot *slot, uint64_t chunk, struct error *error)
+static bool merge(struct chunk_run *run, struct slot *slot, uint64_t chunk, struct error *error)
 {
     const char *end = slot->bytes + slot->length;
     size_t caution = 0; /* grows with each wrong guess, so that they cost little in all */
@@ -109,7 +110,7 @@ static bool merge(struct run *run, struct slot *slot, uint64_t chunk, struct err
 }
 
 /* Called with the lock held. */
-static void fail(struct run *run, const struct error *error)
+static void fail(struct chunk_run *run, const struct error *error)
 {
     if (!run->failed) {
         run->error = *error;
@@ -119,7 +120,7 @@ static void fail(struct run *run, const struct error *error)
 }
 
 /* Hands in a slot, and merges all that are ready unless another thread is at it. */
-static void hand_in(struct run *run, struct slot *finished, struct error *error)
+static void hand_in(struct chunk_run *run, struct slot *finished, struct error *error)
 {
     pthread_mutex_lock(&run->lock);
     finished->ready = true;
@@ -141,7 +142,7 @@ static void hand_in(struct run *run, struct slot *finished, struct error *error)
     pthread_mutex_unlock(&run->lock);
 }
 
-static bool claim(struct run *run, uint64_t *chunk)
+static bool claim(struct chunk_run *run, uint64_t *chunk)
 {
     pthread_mutex_lock(&run->lock);
     while (!run->stopped && !run->exhausted && run->claimed - run->merged == run->slot_count) {
@@ -155,7 +156,7 @@ static bool claim(struct run *run, uint64_t *chunk)
 }
 
 /* Claims the next chunk and reads it. NULL if there is no more to do. */
-static struct slot *fill_next(struct run *run, uint64_t *chunk, struct error *error)
+static struct slot *fill_next(struct chunk_run *run, uint64_t *chunk, struct error *error)
 {
     if (!claim(run, chunk)) {
         return NULL;
@@ -189,7 +190,7 @@ static void work(void *context, size_t index, size_t worker)
 {
     (void)index;
     (void)worker;
-    struct run *run = context;
+    struct chunk_run *run = context;
     struct error error;
     for (;;) {
         uint64_t chunk = 0;
@@ -211,7 +212,7 @@ static void work(void *context, size_t index, size_t worker)
 bool json_chunks_read(struct source *source, const struct json_chunk_reader *reader,
                       uint64_t *length, struct error *error)
 {
-    struct run run = {
+    struct chunk_run run = {
         .source = source,
         .reader = reader,
         .chunk_bytes = reader->chunk_bytes > 0 ? reader->chunk_bytes : DEFAULT_CHUNK_BYTES,

@@ -187,10 +187,10 @@ static inline uint32_t neon_non_digits(const char *at)
 /* What follows a run, if not the value of a field. */
 enum { THEN_MORE_TEXT = UNWANTED + 1, THEN_END };
 
-struct node {
+struct shape_node {
     char text[LANE_COUNT];
-    struct node *child;
-    struct node *sibling;
+    struct shape_node *child;
+    struct shape_node *sibling;
     uint64_t present; /* the fields on the path to here */
     uint8_t length;
     uint8_t then;
@@ -205,7 +205,7 @@ struct gap {
     uint32_t then;
 };
 
-typedef bool matcher(struct node *node, const char *at, const char *end,
+typedef bool matcher(struct shape_node *node, const char *at, const char *end,
                      struct json_fields *fields);
 
 struct json_shapes {
@@ -214,8 +214,8 @@ struct json_shapes {
     struct names keys[2]; /* outer and inner */
     uint8_t field_of[2][JSON_MOST_FIELDS + 1];
     struct buffer decoded;
-    struct node *root;
-    struct node *nodes;
+    struct shape_node *root;
+    struct shape_node *nodes;
     size_t node_count;
     struct gap gaps[MOST_GAPS];
     size_t gap_count; /* past MOST_GAPS if the record is not to be learnt */
@@ -261,7 +261,7 @@ INLINE const char *skip_value(struct json_lanes lanes, const char *at, const cha
 /* Returns `length`. Finding a value's end takes a dozen cycles, and the next run waits on it.
  * Where the length seldom changes it is taken from the node instead, behind a branch that the
  * processor predicts, so that the work on several values overlaps. */
-INLINE size_t foresee(struct node *node, size_t length)
+INLINE size_t foresee(struct shape_node *node, size_t length)
 {
     size_t usual = node->usual_length;
     size_t foreseen = usual;
@@ -278,7 +278,7 @@ INLINE size_t foresee(struct node *node, size_t length)
     return length;
 }
 
-INLINE bool match(struct json_lanes lanes, struct node *node, const char *at, const char *end,
+INLINE bool match(struct json_lanes lanes, struct shape_node *node, const char *at, const char *end,
                   struct json_fields *fields)
 {
     const char *first = at;
@@ -309,7 +309,7 @@ INLINE bool match(struct json_lanes lanes, struct node *node, const char *at, co
 }
 
 #define DEFINE_MATCHER(set)                                                                        \
-    __attribute__((flatten)) static bool match_##set(struct node *node, const char *at,            \
+    __attribute__((flatten)) static bool match_##set(struct shape_node *node, const char *at,      \
                                                      const char *end, struct json_fields *fields)  \
     {                                                                                              \
         const struct json_lanes lanes = {set##_begins_with, set##_string_stops, set##_non_digits}; \
@@ -425,7 +425,7 @@ void json_shapes_parse(struct json_shapes *shapes, struct json record, struct js
     add_gap(shapes, (struct json){record.bytes + record.length, 0}, THEN_END);
 }
 
-static bool node_is(const struct node *node, const struct gap *gap)
+static bool node_is(const struct shape_node *node, const struct gap *gap)
 {
     return node->then == gap->then && node->length == gap->end - gap->first &&
            memcmp(node->text, gap->first, node->length) == 0;
@@ -441,7 +441,7 @@ static void learn(struct json_shapes *shapes)
         shapes->node_count = 0;
         shapes->root = NULL;
     }
-    struct node **link = &shapes->root;
+    struct shape_node **link = &shapes->root;
     uint64_t present = 0;
     for (size_t i = 0; i < shapes->gap_count; i++) {
         const struct gap *gap = &shapes->gaps[i];
@@ -454,10 +454,10 @@ static void learn(struct json_shapes *shapes)
             link = &(*link)->sibling;
         }
         if (*link == NULL) {
-            struct node *node = *link = &shapes->nodes[shapes->node_count++];
-            *node = (struct node){.present = present,
-                                  .length = (uint8_t)(gap->end - gap->first),
-                                  .then = (uint8_t)gap->then};
+            struct shape_node *node = *link = &shapes->nodes[shapes->node_count++];
+            *node = (struct shape_node){.present = present,
+                                        .length = (uint8_t)(gap->end - gap->first),
+                                        .then = (uint8_t)gap->then};
             memcpy(node->text, gap->first, node->length);
         }
         link = &(*link)->child;

@@ -17,7 +17,7 @@
 #define QUOTED(text) #text
 #define DIGITS(number) QUOTED(number)
 
-enum place {
+enum stream_place {
     AMONG_RECORDS, /* at the top level, or in a bare array */
     IN_DOCUMENT,   /* among the members of the top-level object */
     IN_ARRAY,      /* in its array of records */
@@ -26,7 +26,7 @@ enum place {
 };
 
 struct state {
-    enum place place;
+    enum stream_place place;
     bool settled;    /* a record was seen, so no object is the document */
     bool bracketed;  /* a bare array was opened */
     bool array_seen; /* the document's array was entered */

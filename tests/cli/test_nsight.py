@@ -69,8 +69,8 @@ class RealReports(Case):
                          [253_690_832, 256_095_624])
         comms = self.report("comms", path)
         calls = {row["name"]: row["count"] for row in comms["comms"]}
-        self.assertEqual(sum(calls.values()), 66)
-        self.assertGreaterEqual(calls["all_to_all"], 64)  # the file is cut inside each rank's first
+        # 33 kernels a rank, the first without its launch; and one call that the recording ends in.
+        self.assertEqual(calls, {"all_to_all": 2 * 33 + 1})
         self.assertEqual([problem["offset"] for problem in comms["problems"]], [None])
         self.assertEqual(self.report("items", path)["items"], [])
         self.assertLess(len(self.ops(path)), 300)

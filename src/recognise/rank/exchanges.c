@@ -71,7 +71,9 @@ static void rename_unlaunched(struct catalog *catalog, struct call_list *calls)
         if (found->track != NO_TRACK && call_kind_is_transfer(found->call.kind)) {
             return;
         }
-        kernel = found->call.operation == OPERATION_ALL_TO_ALL ? found->span->name : kernel;
+        if (found->call.operation == OPERATION_ALL_TO_ALL && found->span->role == ROLE_KERNEL) {
+            kernel = found->span->name;
+        }
     }
     for (size_t i = 0; i < calls->count; i++) {
         if (calls->at[i].call.kind == CALL_BATCH && calls->at[i].span->name == kernel) {

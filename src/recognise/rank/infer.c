@@ -38,7 +38,7 @@ struct boundary {
 };
 
 /* Consecutive activities of one direction with no boundary between them. */
-struct segment {
+struct work_segment {
     size_t first; /* indices in the inference's work */
     size_t end;
     int64_t work_ns;
@@ -49,17 +49,17 @@ struct segment {
     size_t step; /* counts step markers and optimizer steps */
 };
 
-struct segments {
-    VECTOR_FIELDS(struct segment);
+struct work_segments {
+    VECTOR_FIELDS(struct work_segment);
 };
 
 struct inference {
     struct catalog *catalog;
     struct activities work; /* those that may belong to an item */
     VECTOR(struct boundary) boundaries;
-    VECTOR(int64_t) lengths;      /* for medians */
-    int64_t *name_ns;             /* by name, for one step at a time */
-    struct segment whole_forward; /* a usual one; empty if there is none */
+    VECTOR(int64_t) lengths;           /* for medians */
+    int64_t *name_ns;                  /* by name, for one step at a time */
+    struct work_segment whole_forward; /* a usual one; empty if there is none */
     bool engine_has_own_threads;
 };
 
@@ -162,9 +162,9 @@ static bool is_backward(const struct inference *inference, const struct activity
            intervals_at(&catalog->autograd, activity->host_ns) != NULL;
 }
 
-static struct segments find_segments(const struct inference *inference)
+static struct work_segments find_segments(const struct inference *inference)
 {
-    struct segments segments = {0};
+    struct work_segments segments = {0};
     size_t next = 0;
     size_t step = 0;
     for (size_t i = 0; i < inference->work.count; i++) {
@@ -182,9 +182,9 @@ static struct segments find_segments(const struct inference *inference)
                 VECTOR_LAST(&segments).after = gap;
             }
             VECTOR_PUSH(&segments,
-                        (struct segment){i, i, 0, backward, false, gap, GAP_PARTS, step});
+                        (struct work_segment){i, i, 0, backward, false, gap, GAP_PARTS, step});
         }
-        struct segment *segment = &VECTOR_LAST(&segments);
+        struct work_segment *segment = &VECTOR_LAST(&segments);
         segment->end = i + 1;
         segment->work_ns = quantity_add(segment->work_ns, activity_length(activity));
     }
@@ -192,12 +192,12 @@ static struct segments find_segments(const struct inference *inference)
 }
 
 /* What a forward is held against: the median backward, or without any the longest segment. */
-static int64_t find_usual_length(struct inference *inference, const struct segments *segments)
+static int64_t find_usual_length(struct inference *inference, const struct work_segments *segments)
 {
     int64_t longest_ns = 0;
     bool is_open = false;
     for (size_t i = 0; i < segments->count; i++) {
-        const struct segment *segment = &segments->at[i];
+        const struct work_segment *segment = &segments->at[i];
         longest_ns = quantity_max(longest_ns, segment->work_ns);
         is_open &= !(segment->before & GAP_PARTS);
         if (segment->backward && is_open && inference->lengths.count > 0) {
@@ -214,9 +214,9 @@ static int64_t find_usual_length(struct inference *inference, const struct segme
 
 /* A negligible segment joins a backward that directly follows, or is left out. Neighbours of one
  * direction that nothing parts become one. */
-static void settle_negligible(struct segments *segments, int64_t least_ns)
+static void settle_negligible(struct work_segments *segments, int64_t least_ns)
 {
-    struct segment *at = segments->at;
+    struct work_segment *at = segments->at;
     size_t kept = 0;
     for (size_t i = 0; i < segments->count; i++) {
         if (!at[i].backward && at[i].work_ns < least_ns) {
@@ -237,11 +237,11 @@ static void settle_negligible(struct segments *segments, int64_t least_ns)
 }
 
 /* Adds up the time of each name in the forwards, or clears it again. Returns the heaviest name. */
-static name_id weigh_forwards(struct inference *inference, const struct segment *segments,
+static name_id weigh_forwards(struct inference *inference, const struct work_segment *segments,
                               size_t count, bool clear)
 {
     name_id heaviest = NAME_EMPTY;
-    for (const struct segment *segment = segments; segment < segments + count; segment++) {
+    for (const struct work_segment *segment = segments; segment < segments + count; segment++) {
         for (size_t i = segment->first; i < segment->end && !segment->backward; i++) {
             const struct activity *activity = &inference->work.at[i];
             int64_t *sum_ns = &inference->name_ns[activity->span->name];
@@ -252,7 +252,7 @@ static name_id weigh_forwards(struct inference *inference, const struct segment 
     return heaviest;
 }
 
-static bool is_forward_with(const struct inference *inference, const struct segment *segment,
+static bool is_forward_with(const struct inference *inference, const struct work_segment *segment,
                             name_id name)
 {
     size_t i = segment->first;
@@ -264,7 +264,7 @@ static bool is_forward_with(const struct inference *inference, const struct segm
 
 /* Takes the median by length of the forwards before any backward. The first may hold the step's
  * preparations, and another two stages' work. */
-static void find_whole_forward(struct inference *inference, const struct segments *segments,
+static void find_whole_forward(struct inference *inference, const struct work_segments *segments,
                                int64_t least_ns)
 {
     inference->lengths.count = 0;
@@ -290,7 +290,8 @@ static bool is_most_of(double part, double whole)
 
 /* Whether segments that nothing parts take turns layer by layer: the backward resumes, and what
  * runs meanwhile is never most of a whole forward. */
-static bool take_turns(const struct segment *segments, size_t count, const struct segment *whole)
+static bool take_turns(const struct work_segment *segments, size_t count,
+                       const struct work_segment *whole)
 {
     size_t backwards = 0;
     for (size_t i = 0; i < count; i++) {
@@ -307,9 +308,10 @@ static bool take_turns(const struct segment *segments, size_t count, const struc
 
 /* Whether, outside their backward, they run most of what a whole forward does, and for long enough
  * to be one. Weight gradients computed outside autograd run little of it. */
-static bool hold_forward(struct inference *inference, const struct segment *segments, size_t count)
+static bool hold_forward(struct inference *inference, const struct work_segment *segments,
+                         size_t count)
 {
-    const struct segment *whole = &inference->whole_forward;
+    const struct work_segment *whole = &inference->whole_forward;
     int64_t forward_ns = 0;
     for (size_t i = 0; i < count; i++) {
         forward_ns = quantity_add(forward_ns, segments[i].backward ? 0 : segments[i].work_ns);
@@ -328,13 +330,13 @@ static bool hold_forward(struct inference *inference, const struct segment *segm
 
 /* Megatron's combined 1F1B runs the layers of one forward and one backward in turn, which is one
  * overlapped pair. From then on, a backward that is interrupted by less is a backward still. */
-static void join_overlapped(struct inference *inference, struct segments *segments)
+static void join_overlapped(struct inference *inference, struct work_segments *segments)
 {
-    struct segment *at = segments->at;
+    struct work_segment *at = segments->at;
     bool has_pairs = false;
     size_t kept = 0;
     for (size_t first = 0, end = 0; first < segments->count; first = end) {
-        struct segment joined = at[end++];
+        struct work_segment joined = at[end++];
         for (; end < segments->count && !(at[end].before & GAP_PARTS); end++) {
             joined.end = at[end].end;
             joined.after = at[end].after;
@@ -355,7 +357,7 @@ static void join_overlapped(struct inference *inference, struct segments *segmen
 
 /* Where the step's preparations end in its first segment: they are fills, which clear the
  * gradients, and whatever no other forward runs. */
-static size_t skip_preparations(struct inference *inference, const struct segment *segment,
+static size_t skip_preparations(struct inference *inference, const struct work_segment *segment,
                                 bool has_others)
 {
     size_t first = segment->first;
@@ -372,7 +374,8 @@ static size_t skip_preparations(struct inference *inference, const struct segmen
 /* Clearing gradients or preparing a batch can be too long to be negligible. But all of a stage's
  * forwards run the same layers, and preparations run none of them. Those are left empty, unless a
  * transfer or the number of backwards shows that they are forwards after all. */
-static void empty_preparations(struct inference *inference, struct segment *segments, size_t count)
+static void empty_preparations(struct inference *inference, struct work_segment *segments,
+                               size_t count)
 {
     const name_id heaviest = weigh_forwards(inference, segments + 1, count - 1, false);
     int64_t surplus = 0;
@@ -389,7 +392,7 @@ static void empty_preparations(struct inference *inference, struct segment *segm
     const size_t first = skip_preparations(inference, segments, has_others);
     weigh_forwards(inference, segments + 1, count - 1, true);
 
-    for (struct segment *segment = segments; segment < segments + count; segment++) {
+    for (struct work_segment *segment = segments; segment < segments + count; segment++) {
         const bool is_first = segment == segments;
         if (segment->backward || (segment->before & GAP_RECEIVES)) {
             continue;
@@ -423,13 +426,13 @@ static void begin_with_input(const struct inference *inference, struct draft *dr
 
 /* Weight gradients computed outside autograd go on after the last backward. The rest of the step is
  * plain work for as long as it runs what the forwards spend most time in, as no optimizer does. */
-static void add_late_work(struct inference *inference, const struct segment *segments, size_t count,
-                          const struct segment *end, struct drafts *drafts)
+static void add_late_work(struct inference *inference, const struct work_segment *segments,
+                          size_t count, const struct work_segment *end, struct drafts *drafts)
 {
     const struct activity *work = inference->work.at;
     const name_id heaviest = weigh_forwards(inference, segments, count, false);
     weigh_forwards(inference, segments, count, true);
-    for (const struct segment *rest = segments + count; rest < end; rest++) {
+    for (const struct work_segment *rest = segments + count; rest < end; rest++) {
         size_t last = rest->end - 1;
         int64_t work_ns = rest->work_ns;
         for (; last > rest->first && work[last].span->name != heaviest; last--) {
@@ -442,10 +445,10 @@ static void add_late_work(struct inference *inference, const struct segment *seg
     }
 }
 
-static void add_step(struct inference *inference, struct segment *segments, size_t count,
+static void add_step(struct inference *inference, struct work_segment *segments, size_t count,
                      struct drafts *drafts)
 {
-    const struct segment *end = segments + count;
+    const struct work_segment *end = segments + count;
     /* What follows the last backward belongs to the optimizer, unless the step was cut short. */
     while (inference->catalog->autograd.count > 0 && count > 0 && !segments[count - 1].backward &&
            !hold_forward(inference, &segments[count - 1], 1)) {
@@ -454,7 +457,7 @@ static void add_step(struct inference *inference, struct segment *segments, size
     if (count > 0) {
         empty_preparations(inference, segments, count);
     }
-    for (const struct segment *segment = segments; segment < segments + count; segment++) {
+    for (const struct work_segment *segment = segments; segment < segments + count; segment++) {
         const enum work_kind kind = segment->backward ? WORK_BACKWARD : WORK_FORWARD;
         if (segment->first < segment->end) {
             VECTOR_PUSH(drafts, draft_of_activities(segment->overlapped ? WORK_OVERLAPPED : kind,
@@ -525,7 +528,7 @@ struct drafts infer_items(struct catalog *catalog, const struct activities *acti
         return drafts;
     }
     struct inference inference = begin_inference(catalog, activities, calls);
-    struct segments segments = find_segments(&inference);
+    struct work_segments segments = find_segments(&inference);
     const int64_t least_ns = find_usual_length(&inference, &segments) / NEGLIGIBLE_DIVISOR;
     find_whole_forward(&inference, &segments, least_ns);
     join_overlapped(&inference, &segments);

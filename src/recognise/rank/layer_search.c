@@ -29,7 +29,7 @@ static struct repeat grow(const struct span *const *spans, size_t count, size_t 
     return (struct repeat){first, end, period, (end - first) / period};
 }
 
-struct search {
+struct layer_search {
     const struct span *const *spans;
     size_t count;
     double *before_ns; /* the time of all spans before each */
@@ -37,7 +37,7 @@ struct search {
     double best_ns;
 };
 
-static void consider(struct search *search, size_t at, size_t period)
+static void consider(struct layer_search *search, size_t at, size_t period)
 {
     const struct repeat *best = &search->best;
     if (best->count > 0 && period % best->period == 0 && at >= best->first &&
@@ -55,7 +55,7 @@ static void consider(struct search *search, size_t at, size_t period)
 
 struct repeat layer_search_repeat(const struct span *const *spans, size_t count)
 {
-    struct search search = {spans, count, memory_alloc(count + 1, sizeof(double)), {0}, 0};
+    struct layer_search search = {spans, count, memory_alloc(count + 1, sizeof(double)), {0}, 0};
     for (size_t i = 0; i < count; i++) {
         search.before_ns[i + 1] =
             search.before_ns[i] + (double)(spans[i]->end_ns - spans[i]->start_ns);
@@ -88,7 +88,7 @@ struct module {
 };
 
 /* What the items that run one series of names have in common. */
-struct shape {
+struct repeat_shape {
     struct repeat repeat;
     int64_t layers_ns; /* in all its forwards so far */
 };
@@ -98,7 +98,7 @@ struct finder {
     const struct activities *activities;
     VECTOR(struct module) modules;     /* by start */
     VECTOR(const struct span *) spans; /* of the draft at hand */
-    VECTOR(struct shape) shapes;
+    VECTOR(struct repeat_shape) shapes;
     struct map indices; /* of shapes, by a hash of the names */
     size_t example;     /* the shape with most time in layers, which describes the rank's layer */
 };
@@ -254,10 +254,11 @@ static void search_draft(struct finder *finder, struct draft *draft)
 {
     const size_t index = map_number(&finder->indices, list_spans(finder, draft));
     if (index >= finder->shapes.count) {
-        VECTOR_PUSH(&finder->shapes,
-                    (struct shape){layer_search_repeat(finder->spans.at, finder->spans.count), 0});
+        VECTOR_PUSH(
+            &finder->shapes,
+            (struct repeat_shape){layer_search_repeat(finder->spans.at, finder->spans.count), 0});
     }
-    struct shape *shape = &finder->shapes.at[index];
+    struct repeat_shape *shape = &finder->shapes.at[index];
     const bool is_forward = draft->work.kind == WORK_FORWARD;
     const bool by_frames = is_forward && finder->modules.count > 0 && !draft->in_graph;
     const struct module_class class =
