@@ -39,8 +39,11 @@ static char *lines_of(const char *page, const char *section, const char *macro)
             inside = strcmp(line + 4, section) == 0;
         } else if (inside && strncmp(line, macro, strlen(macro)) == 0) {
             for (const char *at = line; *at != '\0'; at++) {
-                at += at[0] == '\\' && at[1] == '&' ? 2 : 0;
-                buffer_add_char(&found, *at);
+                if (at[0] == '\\' && at[1] == '&') {
+                    at++;
+                } else {
+                    buffer_add_char(&found, *at);
+                }
             }
             buffer_add_text(&found, " \n");
         }
