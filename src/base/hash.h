@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Adds `value` to a hash that begins as 0. Order matters. Different sequences collide about as
  * rarely as random 64-bit numbers, so a key may stand for its sequence. */
@@ -21,6 +22,11 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t lengt
         hash = hash_mix(hash, ((const unsigned char *)bytes)[i]);
     }
     return hash;
+}
+
+static inline uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_bytes(hash, text, strlen(text));
 }
 
 #endif

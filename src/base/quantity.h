@@ -64,4 +64,9 @@ static inline int64_t quantity_add(int64_t a, int64_t b)
     return sum;
 }
 
+static inline void quantity_add_to(int64_t *sum, int64_t added)
+{
+    *sum = quantity_add(*sum, added);
+}
+
 #endif

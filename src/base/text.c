@@ -208,3 +208,13 @@ const char *text_plural(size_t count)
 {
     return count == 1 ? "" : "s";
 }
+
+char *text_format(const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    return buffer_take(&text);
+}

@@ -50,4 +50,7 @@ bool text_ends_with(const char *text, const char *suffix);
 /* "s" unless `count` is one. */
 const char *text_plural(size_t count);
 
+/* A new text, which the caller frees. */
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 #endif

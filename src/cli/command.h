@@ -48,6 +48,7 @@ struct command {
     X(whatif)       \
     X(plan)         \
     X(diff)         \
+    X(reduce)       \
     X(simulate)     \
     X(link)         \
     X(export)       \

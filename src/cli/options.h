@@ -42,6 +42,7 @@ enum option_values {
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
     X(FOLLOW, "follow", 0, NULL, ANY, COMMAND, "keep the viewer up with a job that is running") \
     X(AT, "at", 0, "PLACE;...", ANY, COMMAND, "where the viewer opens: 'step 5;rank 3'") \
+    X(LOCAL, "local", 0, NULL, ANY, COMMAND, "each node takes the files on its own disk") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
     X(LEVEL, "level", 0, "full|pipeline", LISTED, COMMAND, \
       "every span, or only work items, steps and communication") \

@@ -248,6 +248,25 @@ static bool check_together(struct settings *settings, struct error *error)
            count_operations(settings, error);
 }
 
+static const char *describe_reading(struct settings *settings)
+{
+    const option_set options =
+        TAKES(RULE) | TAKES(PAIR) | TAKES(ONLY) | TAKES(INPUT_FORMAT) | TAKES(TFLOPS);
+    struct buffer *text = &settings->read_options;
+    for (size_t i = 0; i < settings->config.rules.count; i++) {
+        buffer_add_text(text, " --rule ");
+        text_add_shell_word(text, settings->config.rules.at[i]);
+    }
+    for (size_t i = 0; i < settings->arguments.options.count; i++) {
+        const struct given_option *given = &settings->arguments.options.at[i];
+        if (options & OPTION_BIT(given->option)) {
+            buffer_format(text, " --%s ", option_entry(given->option)->name);
+            text_add_shell_word(text, given->value);
+        }
+    }
+    return buffer_text(text);
+}
+
 static void connect_parts(struct settings *settings)
 {
     struct load_request *request = &settings->request;
@@ -257,6 +276,7 @@ static void connect_parts(struct settings *settings)
     request->ranks = settings->ranks.at;
     request->rank_range_count = settings->ranks.count;
     request->rules = settings->rules;
+    request->read_options = describe_reading(settings);
     request->costs = &settings->costs;
     request->read.pairs = settings->pairs.at;
     request->read.pair_count = settings->pairs.count;
@@ -368,6 +388,7 @@ void settings_free(struct settings *settings)
         rules_free(settings->rules);
     }
     VECTOR_FREE(&settings->ranks);
+    buffer_free(&settings->read_options);
     costs_free(&settings->costs);
     VECTOR_FREE(&settings->pairs);
     texts_free(&settings->pair_starts);

@@ -43,6 +43,7 @@ struct settings {
     /* What `request` and `question` are made from. */
     struct regex *pattern;
     struct rules *rules;
+    struct buffer read_options;
     struct number_ranges ranks;
     struct costs costs;
     VECTOR(struct mark_pair) pairs;

@@ -43,23 +43,6 @@ cJSON *document_parse(const char *bytes, size_t length, const char *name, struct
     return document;
 }
 
-static bool read_whole(struct source *source, struct buffer *text, struct error *error)
-{
-    char block[16384];
-    size_t length = 0;
-    do {
-        if (!source_read(source, block, sizeof block, &length, error)) {
-            return false;
-        }
-        buffer_add(text, block, length);
-        if (text->length > DOCUMENT_MOST_BYTES) {
-            return error_set(error, "%s: larger than the limit of %d MiB", source_name(source),
-                             DOCUMENT_MOST_BYTES >> 20);
-        }
-    } while (length == sizeof block);
-    return text->length > 0 || error_set(error, "%s: the file is empty", source_name(source));
-}
-
 cJSON *document_load(const char *path, struct error *error)
 {
     struct source *source = source_open(path, NULL, NULL, error);
@@ -67,7 +50,7 @@ cJSON *document_load(const char *path, struct error *error)
         return NULL;
     }
     struct buffer text = {0};
-    cJSON *document = read_whole(source, &text, error)
+    cJSON *document = source_read_whole(source, DOCUMENT_MOST_BYTES, &text, error)
                           ? document_parse(buffer_text(&text), text.length, path, error)
                           : NULL;
     buffer_free(&text);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/vector.h"
 #include "io/codec.h"
 #include "io/temporary.h"
 #include "io/utf16.h"
@@ -411,6 +412,28 @@ bool source_read(struct source *source, char *bytes, size_t capacity, size_t *le
     }
     return source->is_utf16 ? read_recoded(source, bytes, capacity, length, error)
                             : read_decoded(source, bytes, capacity, length, error);
+}
+
+bool source_read_whole(struct source *source, uint64_t most_bytes, struct buffer *whole,
+                       struct error *error)
+{
+    uint64_t size = 0;
+    const size_t wanted = source_is_seekable(source, &size) && size <= most_bytes
+                              ? (size_t)size + 1
+                              : COPY_BLOCK_BYTES;
+    for (size_t length = wanted; length == wanted; whole->length += length) {
+        whole->bytes =
+            vector_reserve(whole->bytes, &whole->capacity, whole->length + wanted + 1, 1);
+        if (!source_read(source, whole->bytes + whole->length, wanted, &length, error)) {
+            return false;
+        }
+        if (whole->length + length > most_bytes) {
+            return error_set(error, "%s: larger than the limit of %d MiB", source->name,
+                             (int)(most_bytes >> 20));
+        }
+    }
+    whole->bytes[whole->length] = '\0';
+    return whole->length > 0 || error_set(error, "%s: the file is empty", source->name);
 }
 
 bool source_is_seekable(const struct source *source, uint64_t *size)

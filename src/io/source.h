@@ -3,6 +3,7 @@
 #ifndef RANKLINE_IO_SOURCE_H
 #define RANKLINE_IO_SOURCE_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/pool.h"
 #include "io/members.h"
@@ -89,6 +90,10 @@ bool source_peek(struct source *source, const char **bytes, size_t *length, stru
 /* Reads up to `capacity` bytes, and fewer only at the end. False on an I/O error. */
 bool source_read(struct source *source, char *bytes, size_t capacity, size_t *length,
                  struct error *error);
+
+/* Reads all into an empty buffer. Fails on an empty file, or one of more than `most_bytes`. */
+bool source_read_whole(struct source *source, uint64_t most_bytes, struct buffer *whole,
+                       struct error *error);
 
 /* Whether read_at works, and if so the size: true for plain regular files and plain memory. */
 bool source_is_seekable(const struct source *source, uint64_t *size);

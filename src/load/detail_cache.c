@@ -115,15 +115,21 @@ static bool reread(const struct detail_cache *cache, size_t index, struct reread
         .request = &cache->request, .threads = cache->request.threads, .annotate = true};
     for (size_t i = 0; i < cache->entries.at[index].segment_count; i++) {
         const struct segment *segment = segment_of(cache, index, i);
-        struct trace_file file = cache->files.at[segment->file];
+        struct trace_file file = trace_file_original(&cache->files.at[segment->file]);
         reading.only_position = &segment->position;
         map_put(&rereading->slots, segment->file, i);
         VECTOR_PUSH(&rereading->recordings, (struct recording){0});
         struct recording *recording = &VECTOR_LAST(&rereading->recordings);
-        if (!trace_file_check(&file, error) ||
-            reading_read(&file, &reading, recording, error) >= READ_FAILED ||
-            !trace_file_check(&file, error)) {
-            return false;
+        const bool read = trace_file_check(&file, error) &&
+                          reading_read(&file, &reading, recording, error) < READ_FAILED &&
+                          trace_file_check(&file, error);
+        trace_file_free(&file);
+        if (!read) {
+            return cache->files.at[segment->file].summary != NULL &&
+                   error_set(error,
+                             "this needs spans, which no summary holds, and their trace is not as "
+                             "it was: %s",
+                             error->message);
         }
     }
     return true;
@@ -259,16 +265,18 @@ static void release(void *context, const struct detail *detail)
 static bool fetch(void *context, const struct record_request *request, struct error *error)
 {
     const struct detail_cache *cache = context;
-    const struct trace_file *file =
+    const struct trace_file *held =
         &cache->files.at[segment_of(cache, request->rank_index, request->file)->file];
-    if (file->format->fetch == NULL) {
+    if (held->format->fetch == NULL) {
         return true;
     }
-    struct source *source = trace_file_check(file, error)
-                                ? source_open_locator(&file->locator, request->progress, error)
+    struct trace_file file = trace_file_original(held);
+    struct source *source = trace_file_check(&file, error)
+                                ? source_open_locator(&file.locator, request->progress, error)
                                 : NULL;
-    const bool fetched = source != NULL && file->format->fetch(source, request, error);
+    const bool fetched = source != NULL && file.format->fetch(source, request, error);
     source_close(source);
+    trace_file_free(&file);
     return fetched;
 }
 

@@ -90,14 +90,15 @@ static int64_t time_now_ns(void)
 
 static uint64_t path_hash(const struct trace_file *file)
 {
-    return hash_bytes(0, file->locator.path, strlen(file->locator.path));
+    return hash_text(0, file->locator.path);
 }
 
 /* By when we saw it change, since the file server's clock is not ours. */
 static bool is_fresh(const struct follower *follower, const struct trace_file *file)
 {
     const size_t seen_s = map_get(&follower->seen, trace_file_version(file));
-    return follower->continuous && !file->stream && file->locator.archive_length == 0 &&
+    return follower->continuous && !file->stream && file->summary == NULL &&
+           file->locator.archive_length == 0 &&
            (seen_s == MAP_ABSENT ||
             follower->now_ns / NS_PER_S - (int64_t)seen_s < FOLLOW_PATIENCE_S);
 }
@@ -149,7 +150,7 @@ static struct map read_ahead(const struct follower *follower, struct trace_files
     for (size_t i = 0; i < gathered.rest.problems.list.count; i++) {
         const struct problem *problem = &gathered.rest.problems.list.at[i];
         if (problem->file != NULL && (problem->kind == kind || problem->kind == other)) {
-            map_put(&offsets, hash_bytes(0, problem->file, strlen(problem->file)),
+            map_put(&offsets, hash_text(0, problem->file),
                     (size_t)quantity_max(problem->offset, 0));
         }
     }
@@ -297,10 +298,10 @@ static struct followed_log *update_log(struct follower *follower, const struct t
 {
     struct error error;
     uint64_t end = 0;
-    struct source *source =
-        trace_file_is_log(file) && !file->stream && file->locator.archive_length == 0
-            ? source_open_locator(&file->locator, NULL, &error)
-            : NULL;
+    struct source *source = trace_file_is_log(file) && !file->stream && file->summary == NULL &&
+                                    file->locator.archive_length == 0
+                                ? source_open_locator(&file->locator, NULL, &error)
+                                : NULL;
     if (source == NULL || !source_is_seekable(source, &end)) {
         source_close(source);
         return NULL;

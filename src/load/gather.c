@@ -2,7 +2,6 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
-#include "load/reading.h"
 #include "load/summary_cache.h"
 #include "sim/simulate.h"
 
@@ -39,8 +38,8 @@ static void finish_rank(void *context, struct rank *rank)
     rank->detail = NULL;
 }
 
-static void read_file(struct trace_file *file, const struct reading *reading,
-                      struct file_outcome *outcome)
+void gather_read(struct trace_file *file, const struct reading *reading,
+                 struct file_outcome *outcome)
 {
     struct error error;
     outcome->result = reading_read(file, reading, &outcome->recording, &error);
@@ -70,14 +69,14 @@ static void gather_file(void *context, size_t index, size_t worker)
     if (reading->request->keep_details) {
         trace_file_refresh(file);
     }
-    struct summary_cache *cache = reading->request->summaries;
+    struct summary_cache *cache = file->summary == NULL ? reading->request->summaries : NULL;
     if (cache != NULL && summary_cache_get(cache, file, outcome)) {
         for (size_t i = 0; i < outcome->recording.ranks.count; i++) {
             finish_rank(gatherer, outcome->recording.ranks.at[i]);
         }
         progress_add_bytes(reading->progress, file->bytes);
     } else {
-        read_file(file, reading, outcome);
+        gather_read(file, reading, outcome);
         if (cache != NULL && !progress_cancelled(reading->progress)) {
             summary_cache_put(cache, file, outcome);
         }
@@ -97,7 +96,8 @@ static size_t files_at_once(const struct trace_files *files, size_t threads)
                          (source_plain_length(file->locator.path) < strlen(file->locator.path)
                               ? COMPRESSION_RATIO
                               : 1);
-        largest_bytes = bytes > largest_bytes ? bytes : largest_bytes;
+        const bool has_spans = file->summary == NULL || file->summary->found_version == 0;
+        largest_bytes = has_spans && bytes > largest_bytes ? bytes : largest_bytes;
     }
     size_t most = files->count < threads ? files->count : threads;
     if (largest_bytes > SMALL_FILE_BYTES) {
@@ -107,16 +107,22 @@ static size_t files_at_once(const struct trace_files *files, size_t threads)
     return most > 0 ? most : 1;
 }
 
-static void start_progress(struct progress *progress, const struct trace_files *files)
+size_t gather_prepare(const struct trace_files *files, struct reading *reading)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < files->count; i++) {
-        bytes += files->at[i].bytes;
+    struct progress *progress = reading->progress;
+    if (progress != NULL) {
+        uint64_t bytes = 0;
+        for (size_t i = 0; i < files->count; i++) {
+            bytes += files->at[i].bytes;
+        }
+        progress->bytes_done = 0;
+        progress->files_done = 0;
+        progress->bytes_total = bytes;
+        progress->files_total = files->count;
     }
-    progress->bytes_done = 0;
-    progress->files_done = 0;
-    progress->bytes_total = bytes;
-    progress->files_total = files->count;
+    const size_t at_once = files_at_once(files, reading->request->threads);
+    reading->threads = reading->request->threads / at_once;
+    return at_once;
 }
 
 static bool collect(struct gathered *gathered, const struct trace_files *files, size_t index,
@@ -190,21 +196,16 @@ static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, st
 bool gather_files(struct trace_files *files, const struct load_request *request,
                   struct progress *progress, struct gathered *gathered, struct error *error)
 {
-    size_t at_once = files_at_once(files, request->threads);
     struct gatherer gatherer = {.files = files,
                                 .reading = {.request = request,
-                                            .threads = request->threads / at_once,
                                             .progress = progress,
                                             .member_lists = gathered->member_lists,
                                             .annotate = request->keep_details,
                                             .finish_rank = finish_rank,
                                             .context = &gatherer},
                                 .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
-    if (progress != NULL) {
-        start_progress(progress, files);
-    }
     gathered->highest_rank = UNKNOWN;
-    pool_run(at_once, files->count, gather_file, &gatherer);
+    pool_run(gather_prepare(files, &gatherer.reading), files->count, gather_file, &gatherer);
     bool usable = progress_cancelled(progress) ? error_set(error, "cancelled")
                                                : collect_all(&gatherer, gathered, error);
     for (size_t i = 0; i < files->count; i++) {

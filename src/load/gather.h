@@ -2,6 +2,7 @@
 #ifndef RANKLINE_LOAD_GATHER_H
 #define RANKLINE_LOAD_GATHER_H
 
+#include "load/reading.h"
 #include "load/segments.h"
 
 /* Zeroed to begin with; owns everything in it. */
@@ -20,5 +21,11 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
                   struct progress *progress, struct gathered *gathered, struct error *error);
 
 void gathered_free(struct gathered *gathered);
+
+/* These two are its parts. The first shares the request's threads among the files that are to be
+ * read at once, returns how many that is, and starts the progress. */
+size_t gather_prepare(const struct trace_files *files, struct reading *reading);
+void gather_read(struct trace_file *file, const struct reading *reading,
+                 struct file_outcome *outcome);
 
 #endif

@@ -199,26 +199,6 @@ static bool take_segments(struct loader *loader, struct job *job, struct error *
     return false;
 }
 
-static struct job *new_job(const struct discovery *discovery, const struct run *run)
-{
-    const struct load_request *request = &discovery->request;
-    const struct trace_file *first = &run->files.at[0];
-    struct buffer title = {0};
-    if (request->path_count > 1) {
-        buffer_format(&title, "%s and %zu more", request->paths[0], request->path_count - 1);
-    } else if (first->named) {
-        buffer_add_text(&title, trace_file_name(first));
-    } else if (discovery->runs.count > 1 || discovery->run_name[0] != '\0') {
-        buffer_format(&title, "%.*s%s", (int)first->root_bytes, first->locator.path, run->name);
-    } else {
-        buffer_add(&title, first->locator.path, first->root_bytes > 1 ? first->root_bytes - 1 : 1);
-    }
-    struct job *job = job_new(title.bytes);
-    buffer_free(&title);
-    problems_merge(&job->problems, &discovery->problems);
-    return job;
-}
-
 static struct job *load_launch(struct launch_choice *launch, size_t run_index,
                                struct number_range step_folders, struct progress *progress,
                                struct error *error)
@@ -229,7 +209,10 @@ static struct job *load_launch(struct launch_choice *launch, size_t run_index,
                             .launch = launch,
                             .progress = progress};
     loader.request.memory_bytes = load_memory_bytes(&loader.request);
-    struct job *job = new_job(discovery, loader.run);
+    char *title = run_title(discovery, loader.run);
+    struct job *job = job_new(title);
+    free(title);
+    problems_merge(&job->problems, &discovery->problems);
     loader.member_lists = job->member_lists;
     bool loaded = gather_wanted(&loader, step_folders, error) &&
                   (loader.gathered.rest.graph.tasks.count > 0 ? take_graph(&loader, job, error)

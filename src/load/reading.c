@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "link/link.h"
+#include "load/discover/summaries.h"
 #include "load/launches.h"
 
 #include <string.h>
@@ -175,9 +176,24 @@ static void finish_ranks(const struct trace_file *file, const struct reading *re
     }
 }
 
+static enum read_result read_summary(struct trace_file *file, const struct reading *reading,
+                                     struct recording *recording, struct error *error)
+{
+    const struct unpacking how = {reading->member_lists, file->shift_ns,
+                                  .without_trees = reading->request->read_once};
+    const enum read_result result = summaries_read(file, how, recording, error);
+    progress_add_bytes(reading->progress, file->bytes);
+    return result != READ_DONE || wants_any_rank(reading->request, &recording->ranks)
+               ? result
+               : READ_UNWANTED;
+}
+
 enum read_result reading_read(struct trace_file *file, const struct reading *reading,
                               struct recording *recording, struct error *error)
 {
+    if (file->summary != NULL && !reading->request->reducing) {
+        return read_summary(file, reading, recording, error);
+    }
     struct early_ranks early = {file, reading, 0};
     struct read_options options = reading->request->read;
     options.member_lists = reading->member_lists;

@@ -23,13 +23,6 @@ struct summary_cache {
     uint64_t most_bytes;
 };
 
-void file_outcome_free(struct file_outcome *outcome)
-{
-    recording_free(&outcome->recording);
-    free(outcome->failure);
-    *outcome = (struct file_outcome){0};
-}
-
 struct summary_cache *summary_cache_new(uint64_t most_bytes)
 {
     struct summary_cache *cache = memory_alloc(1, sizeof *cache);
@@ -54,21 +47,7 @@ void summary_cache_free(struct summary_cache *cache)
 static uint64_t place_of(const struct trace_file *file)
 {
     const struct locator *locator = &file->locator;
-    return hash_bytes(hash_mix(locator->start, locator->member_offset), locator->path,
-                      strlen(locator->path));
-}
-
-/* The other files of its run have a say in how a file is read. */
-static uint64_t version_of(const struct trace_file *file)
-{
-    const int64_t settings[] = {file->shift_ns,     file->rank_is_local, file->hint,
-                                file->place.rank,   file->place.pp_rank, file->place.dp_rank,
-                                file->place.tp_rank};
-    uint64_t version = trace_file_version(file);
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        version = hash_mix(version, (uint64_t)settings[i]);
-    }
-    return version;
+    return hash_text(hash_mix(locator->start, locator->member_offset), locator->path);
 }
 
 static struct file_outcome copy_outcome(const struct file_outcome *outcome, bool with_details)
@@ -111,7 +90,7 @@ void summary_cache_put(struct summary_cache *cache, const struct trace_file *fil
         return;
     }
     struct cached_summary entry = {place_of(file),
-                                   version_of(file),
+                                   trace_file_reading_version(file),
                                    file->format,
                                    copy_outcome(outcome, trace_file_is_log(file)),
                                    0,
@@ -141,7 +120,8 @@ bool summary_cache_get(struct summary_cache *cache, struct trace_file *file,
 {
     pthread_mutex_lock(&cache->lock);
     const size_t index = map_get(&cache->places, place_of(file));
-    const bool found = index != MAP_ABSENT && cache->entries.at[index].version == version_of(file);
+    const bool found =
+        index != MAP_ABSENT && cache->entries.at[index].version == trace_file_reading_version(file);
     if (found) {
         cache->entries.at[index].used = true;
         file->format = cache->entries.at[index].format;

@@ -5,15 +5,6 @@
 
 #include "load/discover/trace_file.h"
 
-/* What came of reading one file. Zeroed to begin with; owns what it holds. */
-struct file_outcome {
-    struct recording recording;
-    enum read_result result;
-    char *failure;
-};
-
-void file_outcome_free(struct file_outcome *outcome);
-
 /* Takes nothing more once it holds about `most_bytes`. */
 struct summary_cache *summary_cache_new(uint64_t most_bytes);
 void summary_cache_free(struct summary_cache *cache);

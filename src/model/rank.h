@@ -4,8 +4,10 @@
 #define RANKLINE_MODEL_RANK_H
 
 #include "model/account.h"
+#include "model/call_tree.h"
 #include "model/memory_use.h"
 #include "model/operation.h"
+#include "model/self_time.h"
 
 /* What a rank's busy time rests on, weakest first. */
 enum busy_source { BUSY_NONE, BUSY_SPANS, BUSY_KERNELS, BUSY_INFERRED, BUSY_LABELS };
@@ -148,21 +150,6 @@ struct call {
     struct call_ref partner;
 };
 
-struct name_total {
-    name_id name;
-    /* A span that outlasts its step is cut, and each step has a row for its part alone. Those rows
-     * share a number here, and all but the first count 0. Other rows have 0. */
-    uint32_t part_of;
-    int64_t count;
-    int64_t total_ns;
-    int64_t self_ns;
-    int64_t min_ns;
-    int64_t max_ns;
-    bool is_kernel; /* so its name may be shortened */
-    bool computes;  /* a kernel that does; known only in a step's own totals */
-    bool is_step;   /* a step marker */
-};
-
 /* Every span of a rank belongs to exactly one of its steps; a trace without steps has one, 0. */
 struct rank_step {
     int64_t number;
@@ -212,6 +199,7 @@ struct rank {
     struct account account;
     struct layer layer;
     struct memory_use memory;
+    struct tree_nodes tree; /* of all its spans; only a stored summary has it */
 
     /* Set by the pass over the job. */
     int64_t clock_offset_ns; /* added to its times */

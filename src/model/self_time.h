@@ -9,7 +9,22 @@
 #define RANKLINE_MODEL_SELF_TIME_H
 
 #include "base/quantity.h"
-#include "model/rank.h"
+#include "model/detail.h"
+
+struct name_total {
+    name_id name;
+    /* A span that outlasts its step is cut, and each step has a row for its part alone. Those rows
+     * share a number here, and all but the first count 0. Other rows have 0. */
+    uint32_t part_of;
+    int64_t count;
+    int64_t total_ns;
+    int64_t self_ns;
+    int64_t min_ns;
+    int64_t max_ns;
+    bool is_kernel; /* so its name may be shortened */
+    bool computes;  /* a kernel that does; known only in a step's own totals */
+    bool is_step;   /* a step marker */
+};
 
 #define NESTING_NO_PARENT SIZE_MAX
 

@@ -316,3 +316,17 @@ size_t span_name_add_fitted(struct buffer *out, const char *name, size_t columns
     free(copy);
     return used;
 }
+
+name_id span_name_intern_alike(struct names *names, const char *text)
+{
+    const char *address = text[0] == '<' ? strstr(text, " at 0x") : NULL;
+    if (address == NULL || !text_ends_with(address, ">")) {
+        return names_intern_text(names, text);
+    }
+    struct buffer name = {0};
+    buffer_add(&name, text, (size_t)(address - text));
+    buffer_add_char(&name, '>');
+    const name_id id = names_intern(names, name.bytes, name.length);
+    buffer_free(&name);
+    return id;
+}

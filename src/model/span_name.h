@@ -4,6 +4,7 @@
 #define RANKLINE_MODEL_SPAN_NAME_H
 
 #include "base/buffer.h"
+#include "base/names.h"
 
 #include <stdbool.h>
 
@@ -23,5 +24,9 @@ bool span_name_is_library_frame(const char *name);
  * and wrappers go first: "torch/_tensor.py(566): backward" becomes "_tensor.py(566): backward" and
  * then "backward". */
 size_t span_name_add_fitted(struct buffer *out, const char *name, size_t columns, bool ascii);
+
+/* Adds a name to a table, but "<built-in method f of X object at 0x7f00>" without its address,
+ * which differs between processes that do the same. */
+name_id span_name_intern_alike(struct names *names, const char *text);
 
 #endif

@@ -6,26 +6,12 @@
 
 #include <string.h>
 
-name_id totals_name_without_address(struct names *names, const char *text)
-{
-    const char *address = text[0] == '<' ? strstr(text, " at 0x") : NULL;
-    if (address == NULL || !text_ends_with(address, ">")) {
-        return names_intern_text(names, text);
-    }
-    struct buffer name = {0};
-    buffer_add(&name, text, (size_t)(address - text));
-    buffer_add_char(&name, '>');
-    const name_id id = names_intern(names, name.bytes, name.length);
-    buffer_free(&name);
-    return id;
-}
-
 static void add_total(struct totals *totals, const struct names *names,
                       const struct name_total *added)
 {
     const name_id name =
         totals->without_addresses
-            ? totals_name_without_address(&totals->names, names_text(names, added->name))
+            ? span_name_intern_alike(&totals->names, names_text(names, added->name))
             : names_carry(&totals->names, names, added->name);
     while (totals->rows.count <= name) {
         const struct name_total empty = {.name = (name_id)totals->rows.count};

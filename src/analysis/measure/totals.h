@@ -10,12 +10,8 @@
 struct totals {
     struct names names;
     struct name_totals rows;
-    bool without_addresses; /* set it to add names as the function below does */
+    bool without_addresses; /* set it to add names as span_name_intern_alike does */
 };
-
-/* Adds a name to a table, but "<built-in method f of X object at 0x7f00>" without its address,
- * which differs between processes that do the same. */
-name_id totals_name_without_address(struct names *names, const char *text);
 
 /* Adds the chosen part of one rank. The summary serves for whole steps; a range needs the rank's
  * spans, and fails if they cannot be read again. */

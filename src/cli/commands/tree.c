@@ -5,10 +5,10 @@
 
 static enum status print_folded(const struct settings *settings, struct job *job, bool on_device)
 {
-    struct tree tree = {0};
+    struct call_tree tree = {0};
     struct error error;
     if (!tree_build(&tree, job, &settings->question, UNKNOWN, &job->problems, &error)) {
-        tree_free(&tree);
+        call_tree_free(&tree);
         return session_fail(settings, job, &error);
     }
     struct buffer line = {0};
@@ -27,7 +27,7 @@ static enum status print_folded(const struct settings *settings, struct job *job
     }
     buffer_free(&line);
     buffer_free(&safe);
-    tree_free(&tree);
+    call_tree_free(&tree);
     const enum status written = console_flush(settings);
     const enum status checked = session_report_problems(settings, &job->problems);
     return written != STATUS_DONE ? written : checked;

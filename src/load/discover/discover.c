@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "load/discover/grouping.h"
 #include "load/discover/naming.h"
+#include "load/discover/summaries.h"
 #include "load/discover/walk.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@
 struct finder {
     struct discovery *discovery;
     struct walk walk;
+    struct trace_files summaries;
     struct names keys;
     struct map in_runs; /* the indices of the files that some run has */
 };
@@ -300,6 +302,9 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
     if (request->pp_size != UNKNOWN || request->vpp_size != UNKNOWN) {
         return fail_on_sizes(finder, error);
     }
+    if (finder->summaries.count > 0) {
+        return error_set(error, "%s: is reduced already", request->paths[0]);
+    }
     struct buffer text = {0};
     size_t count = walk->files.count;
     buffer_format(&text, "%s: no %s%strace found: looked at %s file%s in %zu folder%s",
@@ -498,6 +503,38 @@ static void read_run_name(struct discovery *discovery)
         memory_copy_bytes(wanted, numbered ? (size_t)(at - wanted) : strlen(wanted));
 }
 
+static bool take_summaries(struct finder *finder, struct error *error)
+{
+    struct discovery *discovery = finder->discovery;
+    const struct load_request *request = &discovery->request;
+    struct summary_index index = {0};
+    const bool opened =
+        summaries_open(&finder->summaries, request, &index, error) &&
+        (discovery->run_name[0] == '\0' ||
+         (index.run_name != NULL && strcmp(discovery->run_name, index.run_name) == 0) ||
+         error_set(error, "%s: holds the summaries of one run; give --run NAME to rankline reduce",
+                   request->paths[0]));
+    if (opened) {
+        const struct format *format = index.files.at[0].format;
+        struct run run = {memory_copy_text(request->paths[0]),
+                          format != NULL ? format->name : "unknown", .only_step_folder = UNKNOWN,
+                          .files = index.files};
+        index.files = (struct trace_files){0};
+        run_settle(&run, request->steps);
+        problems_merge(&discovery->problems, &index.problems);
+        discovery->title = memory_copy_text(index.title != NULL ? index.title : request->paths[0]);
+        discovery->launch = discovery->launch > 0 ? discovery->launch : index.launch;
+        free(discovery->run_name);
+        discovery->run_name = memory_copy_text(index.run_name != NULL ? index.run_name : "");
+        if (request->keep_details && discovery->launch == 0) {
+            drop_older_folders(discovery, &run);
+        }
+        VECTOR_PUSH(&discovery->runs, run);
+    }
+    summary_index_free(&index);
+    return opened;
+}
+
 static bool find_runs(struct finder *finder, bool all_archives, struct progress *progress,
                       struct error *error)
 {
@@ -514,6 +551,7 @@ static bool find_runs(struct finder *finder, bool all_archives, struct progress 
         }
     }
     walk_archives(request, all_archives, progress, &finder->walk, &discovery->problems);
+    summaries_set_aside(files, &finder->summaries);
     naming_read(files, request->pattern, &finder->keys);
     struct index_sets similar =
         probe_files(files, request, &finder->keys, progress, &discovery->problems);
@@ -528,8 +566,18 @@ static bool find_runs(struct finder *finder, bool all_archives, struct progress 
     if (progress_cancelled(progress)) {
         return error_set(error, "cancelled");
     }
+    const bool has_summaries = finder->summaries.count > 0 && !request->reducing;
+    if (discovery->runs.count == 0 && has_summaries) {
+        return take_summaries(finder, error);
+    }
     if (discovery->runs.count == 0) {
         return fail_on_nothing(finder, error);
+    }
+    if (has_summaries) {
+        const char *path = finder->summaries.at[0].locator.path;
+        problems_note(&discovery->problems,
+                      "the summaries in %.*s are left out, since there are traces too",
+                      (int)(path_base_name(path) - path), path);
     }
     note_unread_files(finder);
     for (size_t i = 0; i < discovery->runs.count && request->keep_details && discovery->launch == 0;
@@ -557,6 +605,7 @@ struct discovery *load_discover(const struct load_request *request, struct progr
     /* Archives in a folder are the last resort: beside traces, they mostly hold copies of them. */
     if (finder.discovery->runs.count == 0 && finder.walk.closed_archives > 0) {
         trace_files_free(&finder.walk.files);
+        trace_files_free(&finder.summaries);
         finder.walk = (struct walk){0};
         problems_free(&finder.discovery->problems);
         finder.discovery->problems = (struct problems){0};
@@ -564,6 +613,7 @@ struct discovery *load_discover(const struct load_request *request, struct progr
     }
     map_free(&finder.in_runs);
     trace_files_free(&finder.walk.files);
+    trace_files_free(&finder.summaries);
     names_free(&finder.keys);
     if (!found) {
         discovery_free(finder.discovery);
@@ -583,7 +633,27 @@ void discovery_free(struct discovery *discovery)
     VECTOR_FREE(&discovery->runs);
     problems_free(&discovery->problems);
     free(discovery->run_name);
+    free(discovery->title);
     free(discovery);
+}
+
+char *run_title(const struct discovery *discovery, const struct run *run)
+{
+    const struct load_request *request = &discovery->request;
+    const struct trace_file *first = &run->files.at[0];
+    struct buffer title = {0};
+    if (discovery->title != NULL) {
+        buffer_add_text(&title, discovery->title);
+    } else if (request->path_count > 1) {
+        buffer_format(&title, "%s and %zu more", request->paths[0], request->path_count - 1);
+    } else if (first->named) {
+        buffer_add_text(&title, trace_file_name(first));
+    } else if (discovery->runs.count > 1 || discovery->run_name[0] != '\0') {
+        buffer_format(&title, "%.*s%s", (int)first->root_bytes, first->locator.path, run->name);
+    } else {
+        buffer_add(&title, first->locator.path, first->root_bytes > 1 ? first->root_bytes - 1 : 1);
+    }
+    return buffer_take(&title);
 }
 
 void texts_free(struct texts *paths)

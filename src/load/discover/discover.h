@@ -27,6 +27,7 @@ struct discovery {
      * for the Nth, from 1 for the oldest; 0 is the newest. */
     size_t launch;
     char *run_name;           /* the NAME; empty if there is none */
+    char *title;              /* of the traces, where these are summaries; else NULL */
     struct problems problems; /* every job made from it gets a copy */
 };
 
@@ -38,6 +39,9 @@ void discovery_free(struct discovery *discovery);
 
 /* False, listing the runs and how to choose one, if there are several. */
 bool discovery_is_one_run(const struct discovery *discovery, struct error *error);
+
+/* What reports call a run. The caller frees it. */
+char *run_title(const struct discovery *discovery, const struct run *run);
 
 struct texts {
     VECTOR_FIELDS(char *);

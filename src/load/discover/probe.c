@@ -235,7 +235,7 @@ static void probe_similar(void *context, size_t index, size_t worker)
     if (format != NULL && format->head_tells && prober->files->count > 1 &&
         trace_file_can_reopen(first)) {
         probe_heads(prober, set, first_trace);
-        if (prober->request->keep_details) {
+        if (prober->request->keep_details || prober->request->reducing) {
             probe_step_folders(prober, set);
         }
     }

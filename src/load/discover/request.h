@@ -40,7 +40,9 @@ struct load_request {
     const struct rules *rules;
     struct layout layout;
     bool keep_clocks;
-    struct read_options read;  /* its threads and progress are set by loading */
+    struct read_options read; /* its threads and progress are set by loading */
+    /* The rules and options above that change what a file gives, as typed, each after a space. */
+    const char *read_options;
     const struct costs *costs; /* for files that hold only a pipeline's order of work */
 
     size_t threads;        /* 0 for what the machine allows */
@@ -49,11 +51,13 @@ struct load_request {
      * budget allows. Without it they are dropped at once, and read again if they are wanted. */
     bool keep_details;
     struct summary_cache *summaries; /* of files that were read before; may be NULL */
+    bool reducing;  /* the run is found for any later use, and summaries are passed over */
     bool read_once; /* details will never be asked for, so a pipe need not be spooled */
 };
 
 #define LOAD_REQUEST_DEFAULTS \
-    ((struct load_request){.steps = NUMBER_RANGE_ALL, .pp_size = UNKNOWN, .vpp_size = UNKNOWN})
+    ((struct load_request){   \
+        .steps = NUMBER_RANGE_ALL, .pp_size = UNKNOWN, .vpp_size = UNKNOWN, .read_options = ""})
 
 static inline bool load_wants_rank(const struct load_request *request, int32_t number)
 {

@@ -4,7 +4,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 static int64_t modified_ns(const struct stat *status)
 {
@@ -33,23 +35,97 @@ struct trace_file trace_file_copy(const struct trace_file *file)
     struct trace_file copy = *file;
     copy.locator = locator_copy(&file->locator);
     copy.annotations = memory_copy_text(file->annotations);
+    if (file->summary != NULL) {
+        copy.summary = vector_copy(file->summary, sizeof *file->summary);
+        copy.summary->locator = locator_copy(&file->summary->locator);
+        copy.summary->trace_path = memory_copy_text(file->summary->trace_path);
+    }
     return copy;
+}
+
+struct trace_file trace_file_original(const struct trace_file *file)
+{
+    struct trace_file borrowed = *file;
+    borrowed.summary = NULL;
+    if (file->summary != NULL && !file->stream) {
+        struct locator *locator = &borrowed.locator;
+        locator->path = file->summary->trace_path;
+        locator->archive_length +=
+            locator->archive_length > 0 ? strlen(locator->path) - strlen(file->locator.path) : 0;
+        /* Traces that were moved with their summaries may still be where their short path says. */
+        char *path = locator_disk_path(locator);
+        *locator = access(path, F_OK) == 0 ? *locator : file->locator;
+        free(path);
+    }
+    return trace_file_copy(&borrowed);
+}
+
+void trace_file_free(struct trace_file *file)
+{
+    locator_free(&file->locator);
+    free(file->annotations);
+    if (file->summary != NULL) {
+        locator_free(&file->summary->locator);
+        free(file->summary->trace_path);
+        free(file->summary);
+    }
 }
 
 void trace_files_free(struct trace_files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
-        locator_free(&files->at[i].locator);
-        free(files->at[i].annotations);
+        trace_file_free(&files->at[i]);
     }
     VECTOR_FREE(files);
 }
 
+/* Paths in one folder differ only near their ends, and passing over what they share is quick. */
+static int compare_files(const void *a, const void *b)
+{
+    const char *first = ((const struct trace_file *)a)->locator.path;
+    const char *second = ((const struct trace_file *)b)->locator.path;
+    size_t shared = 0;
+    while (first[shared] == second[shared] && first[shared] != '\0') {
+        shared++;
+    }
+    while (shared > 0 && isdigit((unsigned char)first[shared - 1])) {
+        shared--;
+    }
+    return text_compare_natural(first + shared, second + shared);
+}
+
+void trace_files_sort(struct trace_files *files)
+{
+    VECTOR_SORT(files, compare_files);
+}
+
 uint64_t trace_file_version(const struct trace_file *file)
 {
+    if (file->summary != NULL) {
+        return hash_mix(file->summary->made_from, file->summary->found_version);
+    }
     uint64_t hash = hash_mix(hash_mix(0, file->bytes), (uint64_t)file->modified_ns);
-    return hash_mix(hash_bytes(hash, file->locator.path, strlen(file->locator.path)),
+    return hash_mix(hash_text(hash, file->locator.path),
                     file->locator.start + file->locator.member_offset);
+}
+
+uint64_t trace_file_reading_version(const struct trace_file *file)
+{
+    const int64_t settings[] = {file->shift_ns,     file->rank_is_local, file->hint,
+                                file->place.rank,   file->place.pp_rank, file->place.dp_rank,
+                                file->place.tp_rank};
+    uint64_t version = trace_file_version(file);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        version = hash_mix(version, (uint64_t)settings[i]);
+    }
+    return version;
+}
+
+void file_outcome_free(struct file_outcome *outcome)
+{
+    recording_free(&outcome->recording);
+    free(outcome->failure);
+    *outcome = (struct file_outcome){0};
 }
 
 uint64_t trace_process_of(const struct rank *rank)
@@ -115,8 +191,8 @@ enum read_result trace_file_read(struct trace_file *file, const struct format *f
 void trace_file_refresh(struct trace_file *file)
 {
     struct stat status;
-    if (!file->stream && file->locator.archive_length == 0 && file->locator.end == 0 &&
-        stat(file->locator.path, &status) == 0) {
+    if (!file->stream && file->summary == NULL && file->locator.archive_length == 0 &&
+        file->locator.end == 0 && stat(file->locator.path, &status) == 0) {
         file->bytes = (uint64_t)status.st_size;
         file->modified_ns = modified_ns(&status);
     }

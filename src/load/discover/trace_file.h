@@ -15,7 +15,15 @@ enum rank_hint {
     HINT_NAMED,
 };
 
-/* Owns its locator and its texts. */
+/* The file that `rankline reduce` made of a trace. */
+struct trace_summary {
+    struct locator locator;
+    char *trace_path;       /* from the root, where it could be told */
+    uint64_t made_from;     /* a hash of the trace's version, and of how it was read */
+    uint64_t found_version; /* its own; 0 if it is missing */
+};
+
+/* Owns its locator, its texts and its summary. */
 struct trace_file {
     struct locator locator;
     size_t root_bytes; /* of the path, that lead to the folder where the search began */
@@ -50,9 +58,10 @@ struct trace_file {
     bool exported;
     char *annotations; /* the path of a FORMAT_ANNOTATIONS file that adds to it, or NULL */
 
-    bool growing;       /* a log that is being written, whose open spans may yet end */
-    bool rank_is_local; /* each role or replica of its run counts its own ranks from 0 */
-    int64_t shift_ns;   /* added to its times as it is read, to put it after the step before */
+    struct trace_summary *summary; /* which is read in its place; mostly NULL */
+    bool growing;                  /* a log that is being written, whose open spans may yet end */
+    bool rank_is_local;            /* each role or replica of its run counts its own ranks from 0 */
+    int64_t shift_ns; /* added to its times as it is read, to put it after the step before */
 };
 
 struct trace_files {
@@ -65,7 +74,14 @@ struct trace_file trace_file_new(char *path, const struct stat *status);
 /* A copy that may outlive the original. */
 struct trace_file trace_file_copy(const struct trace_file *file);
 
+/* The same with which to read its spans, even if it has a summary. */
+struct trace_file trace_file_original(const struct trace_file *file);
+
+void trace_file_free(struct trace_file *file);
 void trace_files_free(struct trace_files *files);
+
+/* Into natural order of path. */
+void trace_files_sort(struct trace_files *files);
 
 /* The hosts of one job agree on the time at least this well, unless their calls prove otherwise. */
 #define MOST_CLOCK_OFFSET_NS (60 * NS_PER_S)
@@ -78,6 +94,9 @@ static inline bool time_is_date(int64_t time_ns)
 
 /* A hash of where it is, its size and its time. */
 uint64_t trace_file_version(const struct trace_file *file);
+
+/* With that, of how it is read, in which the other files of its run have a say. */
+uint64_t trace_file_reading_version(const struct trace_file *file);
 
 /* The id of the process that a rank's first thread is in, or 0. */
 uint64_t trace_process_of(const struct rank *rank);
@@ -107,6 +126,15 @@ enum read_result {
     READ_FAILED,
     READ_PLAIN_LOG, /* failed too, but most logs of a job hold no trace, and that is no fault */
 };
+
+/* What came of reading one file. Zeroed to begin with; owns what it holds. */
+struct file_outcome {
+    struct recording recording;
+    enum read_result result;
+    char *failure;
+};
+
+void file_outcome_free(struct file_outcome *outcome);
 
 /* Reads it as `forced`, or else as what it now seems to be, which becomes its format. Fills an
  * empty recording, which the caller frees either way. `progress` may be NULL. */

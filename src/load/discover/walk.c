@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "load/discover/naming.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
@@ -159,21 +158,6 @@ static size_t last_parts(const char *path, int count)
     return at;
 }
 
-/* Paths in one folder differ only near their ends, and passing over what they share is quick. */
-static int compare_files(const void *a, const void *b)
-{
-    const char *first = ((const struct trace_file *)a)->locator.path;
-    const char *second = ((const struct trace_file *)b)->locator.path;
-    size_t shared = 0;
-    while (first[shared] == second[shared] && first[shared] != '\0') {
-        shared++;
-    }
-    while (shared > 0 && isdigit((unsigned char)first[shared - 1])) {
-        shared--;
-    }
-    return text_compare_natural(first + shared, second + shared);
-}
-
 static void free_queue(struct queue *queue)
 {
     for (size_t i = queue->next; i < queue->count; i++) {
@@ -216,7 +200,7 @@ bool walk_paths(const struct load_request *request, struct progress *progress, s
         follow(&walker, (struct pending){memory_copy_text(path), root_bytes, true});
     }
     bool walked = walk_queues(&walker, progress, error);
-    VECTOR_SORT(&walk->files, compare_files);
+    trace_files_sort(&walk->files);
     free_queue(&walker.folders);
     free_queue(&walker.links);
     names_free(&walker.seen);
@@ -346,7 +330,7 @@ void walk_archives(const struct load_request *request, bool all, struct progress
             VECTOR_PUSH(&walk->files, *file);
         }
     }
-    VECTOR_SORT(&walk->files, compare_files);
+    trace_files_sort(&walk->files);
     VECTOR_FREE(&found);
     trace_files_free(&opened);
     regex_match_free(walker.match);
