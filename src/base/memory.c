@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGES_FROM_BYTES = 4 << 20 };
+enum { HUGE_PAGES_FROM_BYTES = 4 << 20, PREPARED_FROM_BYTES = 256 << 10 };
 
 static void (*_Atomic exhaustion_cleanup)(void);
 static atomic_flag exhaustion_begun = ATOMIC_FLAG_INIT;
@@ -74,6 +74,19 @@ void *memory_resize(void *block, size_t count, size_t size)
 {
     const size_t bytes = bytes_for(count, size);
     return checked(realloc(block, bytes), bytes);
+}
+
+void memory_prepare(void *block, size_t bytes)
+{
+#ifdef MADV_POPULATE_WRITE
+    if (bytes >= PREPARED_FROM_BYTES) {
+        const size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - into_page, into_page + bytes, MADV_POPULATE_WRITE);
+    }
+#else
+    (void)block;
+    (void)bytes;
+#endif
 }
 
 char *memory_copy_bytes(const char *bytes, size_t length)

@@ -12,6 +12,9 @@ void *memory_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 /* Like realloc: added room is not zeroed. */
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* Advice that all of a block is about to be written. */
+void memory_prepare(void *block, size_t bytes);
+
 /* A copy of `text`; NULL for NULL. */
 char *memory_copy_text(const char *text);
 

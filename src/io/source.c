@@ -424,6 +424,7 @@ bool source_read_whole(struct source *source, uint64_t most_bytes, struct buffer
     for (size_t length = wanted; length == wanted; whole->length += length) {
         whole->bytes =
             vector_reserve(whole->bytes, &whole->capacity, whole->length + wanted + 1, 1);
+        memory_prepare(whole->bytes + whole->length, wanted);
         if (!source_read(source, whole->bytes + whole->length, wanted, &length, error)) {
             return false;
         }

@@ -2,21 +2,6 @@
 
 #include "base/quantity.h"
 
-#include <assert.h>
-
-/* A run is a length and a part in 32 bits. With this many, a block takes 256 bytes. */
-enum { PART_BITS = 4, LONGEST_RUN_NS = UINT32_MAX >> PART_BITS, RUNS_IN_A_BLOCK = 59 };
-
-static_assert(PART_COUNT <= 1 << PART_BITS, "a run must hold any part");
-
-/* Runs that follow each other without a gap. The last one lasts to the block's end, so a stretch
- * too long for a run ends its block. */
-struct account_block {
-    struct interval time;
-    uint32_t count;
-    uint32_t runs[RUNS_IN_A_BLOCK];
-};
-
 static const struct {
     const char *name;
     const char *meaning;
@@ -48,11 +33,6 @@ static uint32_t make_run(int64_t length_ns, enum part part)
     return (uint32_t)quantity_min(length_ns, LONGEST_RUN_NS) << PART_BITS | part;
 }
 
-static enum part part_of(uint32_t run)
-{
-    return (enum part)(run & ((1U << PART_BITS) - 1));
-}
-
 void account_add(struct account *account, struct interval time, enum part part)
 {
     const int64_t length_ns = interval_length(time);
@@ -62,7 +42,7 @@ void account_add(struct account *account, struct interval time, enum part part)
     if (account->count > 0 && VECTOR_LAST(account).time.end_ns == time.start_ns) {
         struct account_block *block = &VECTOR_LAST(account);
         uint32_t *last = &block->runs[block->count - 1];
-        if (part_of(*last) == part) {
+        if (account_run_part(*last) == part) {
             *last = make_run(quantity_add(*last >> PART_BITS, length_ns), part);
             block->time.end_ns = time.end_ns;
             return;
@@ -126,7 +106,7 @@ bool account_next(struct account_walk *walk)
             walk->run = 0;
         }
         walk->time = interval_clip(time, walk->rest);
-        walk->part = part_of(run);
+        walk->part = account_run_part(run);
         walk->rest.start_ns = quantity_max(walk->rest.start_ns, time.end_ns);
         if (walk->time.start_ns < walk->time.end_ns) {
             return true;
@@ -149,11 +129,19 @@ void account_sum(const struct account *account, struct interval within,
          i < account->count && account->at[i].time.start_ns < within.end_ns; i++) {
         const struct account_block *block = &account->at[i];
         struct interval time = {0, block->time.start_ns};
-        for (size_t j = 0; j < block->count && time.end_ns < within.end_ns; j++) {
+        size_t j = 0;
+        if (block->time.start_ns >= within.start_ns && block->time.end_ns <= within.end_ns) {
+            for (; j + 1 < block->count; j++) {
+                times_ns[account_run_part(block->runs[j])] += block->runs[j] >> PART_BITS;
+                time.end_ns += block->runs[j] >> PART_BITS;
+            }
+        }
+        for (; j < block->count && time.end_ns < within.end_ns; j++) {
             time.start_ns = time.end_ns;
             time.end_ns = j + 1 < block->count ? time.start_ns + (block->runs[j] >> PART_BITS)
                                                : block->time.end_ns;
-            times_ns[part_of(block->runs[j])] += interval_length(interval_clip(time, within));
+            times_ns[account_run_part(block->runs[j])] +=
+                interval_length(interval_clip(time, within));
         }
     }
 }

@@ -59,7 +59,23 @@ struct site {
 /* Turns its names from ids in one table to ids in another. */
 void site_carry(struct site *site, struct names *to, const struct names *from);
 
-struct account_block;
+/* A run is a length and a part in 32 bits. With this many, a block takes 256 bytes. */
+enum { PART_BITS = 4, LONGEST_RUN_NS = UINT32_MAX >> PART_BITS, RUNS_IN_A_BLOCK = 59 };
+
+_Static_assert(PART_COUNT <= 1 << PART_BITS, "a run must hold any part");
+
+/* Runs that follow each other without a gap. The last one lasts to the block's end, so a stretch
+ * too long for a run ends its block. */
+struct account_block {
+    struct interval time;
+    uint32_t count;
+    uint32_t runs[RUNS_IN_A_BLOCK];
+};
+
+static inline enum part account_run_part(uint32_t run)
+{
+    return (enum part)(run & ((1U << PART_BITS) - 1));
+}
 
 /* Zeroed to begin with. Who waits in a call is known only once calls are matched, so all their time
  * is PART_TRANSFER here: see analysis/measure/breakdown.h. */

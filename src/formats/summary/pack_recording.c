@@ -5,12 +5,6 @@
 /* The most members that a rank's groups have in all. It bounds what a few bytes can claim. */
 #define MOST_MEMBERS (1 << 24)
 
-/* A stretch of the account is its length and then its part, or this where nothing was recorded. */
-enum { PART_BITS = 4, PART_GAP = (1 << PART_BITS) - 1 };
-#define LONGEST_STRETCH_NS (INT64_MAX >> PART_BITS)
-
-_Static_assert((int)PART_COUNT <= PART_GAP, "a stretch must hold any part");
-
 struct rank_packer {
     struct packer *body;
     struct packer *times;
@@ -18,6 +12,7 @@ struct rank_packer {
     /* Each time is packed as its distance from the one before, so this begins as the shift. */
     int64_t last_ns;
     struct intervals compute; /* by the account */
+    bool compute_is_given;    /* to a set that is the same, which then owns it */
 };
 
 static void pack_time(struct rank_packer *packer, struct packer *section, int64_t *time_ns)
@@ -53,47 +48,48 @@ static void pack_length(struct packer *packer, int64_t *length_ns)
     PACK(packer, *length_ns, 0, INT64_MAX);
 }
 
-static void write_stretches(struct packer *times, int64_t length_ns, unsigned part)
-{
-    for (; length_ns > 0; length_ns -= LONGEST_STRETCH_NS) {
-        pack_unsigned(times,
-                      (uint64_t)quantity_min(length_ns, LONGEST_STRETCH_NS) << PART_BITS | part);
-    }
-}
-
-static void write_account(struct rank_packer *packer)
-{
-    struct account_walk walk = account_walk(&packer->rank->account, INTERVAL_EVERYTHING);
-    bool more = account_next(&walk);
-    pack_time(packer, packer->times, more ? &walk.time.start_ns : &packer->last_ns);
-    for (int64_t reached_ns = packer->last_ns; more; more = account_next(&walk)) {
-        write_stretches(packer->times, walk.time.start_ns - reached_ns, PART_GAP);
-        write_stretches(packer->times, interval_length(walk.time), walk.part);
-        reached_ns = walk.time.end_ns;
-    }
-    pack_unsigned(packer->times, 0);
-    packer->compute = account_times_of(&packer->rank->account, PART_COMPUTE);
-}
-
-static void read_account(struct rank_packer *packer)
+/* Most of a large summary is these, so their loop has no branch that times could upset. */
+static void pack_block(struct rank_packer *packer, struct account_block *block)
 {
     struct packer *times = packer->times;
-    struct interval time = {0};
-    pack_time(packer, times, &time.end_ns);
-    for (uint64_t stretch = 0; (stretch = pack_unsigned(times, 0)) != 0;) {
-        const int64_t length_ns = (int64_t)(stretch >> PART_BITS);
-        const unsigned part = stretch & PART_GAP;
-        if (length_ns > TIME_LIMIT_NS - time.end_ns || (part >= PART_COUNT && part != PART_GAP)) {
-            times->failed = true;
-            return;
+    pack_stretch(packer, times, &block->time.start_ns, &block->time.end_ns);
+    PACK(packer->body, block->count, 1, RUNS_IN_A_BLOCK);
+    pack_words(times, block->runs, block->count);
+    VECTOR_RESERVE(&packer->compute, packer->compute.count + block->count);
+    struct interval *next = &packer->compute.at[packer->compute.count];
+    int64_t time_ns = block->time.start_ns;
+    bool wrong = false;
+    for (size_t i = 0; i < block->count; i++) {
+        const enum part part = account_run_part(block->runs[i]);
+        next->start_ns = time_ns;
+        time_ns =
+            i + 1 < block->count ? time_ns + (block->runs[i] >> PART_BITS) : block->time.end_ns;
+        next->end_ns = time_ns;
+        wrong |= (part >= PART_COUNT) | (next->end_ns <= next->start_ns);
+        next += part == PART_COMPUTE;
+    }
+    packer->compute.count = (size_t)(next - packer->compute.at);
+    times->failed |= wrong;
+}
+
+static void pack_account(struct rank_packer *packer, struct account *account)
+{
+    struct packer *body = packer->body;
+    PACK(body, account->basis, 0, ACCOUNT_OF_KERNELS);
+    PACK_VECTOR(packer->times, account);
+    size_t compute_count = 0;
+    for (size_t i = 0; i < account->count && !body->reading; i++) {
+        for (size_t j = 0; j < account->at[i].count; j++) {
+            compute_count += account_run_part(account->at[i].runs[j]) == PART_COMPUTE;
         }
-        time = (struct interval){time.end_ns, time.end_ns + length_ns};
-        if (part != PART_GAP) {
-            account_add(&packer->rank->account, time, (enum part)part);
-        }
-        if (part == PART_COMPUTE) {
-            intervals_add(&packer->compute, time);
-        }
+    }
+    PACK(body, compute_count, 0, account->count * RUNS_IN_A_BLOCK);
+    VECTOR_RESERVE(&packer->compute, compute_count + RUNS_IN_A_BLOCK);
+    memory_prepare(packer->compute.at, compute_count * sizeof(struct interval));
+    memory_prepare(account->at, account->count * sizeof *account->at);
+    for (size_t i = 0; i < account->count; i++) {
+        pack_block(packer, &account->at[i]);
+        body->failed |= i > 0 && account->at[i].time.start_ns < account->at[i - 1].time.end_ns;
     }
 }
 
@@ -131,7 +127,11 @@ static void pack_set(struct rank_packer *packer, struct intervals *set)
         }
         body->failed |= stretches->start_ns == stretches->end_ns ||
                         (index > 0 && stretches->start_ns < set->at[index - 1].end_ns);
-        if (body->reading) {
+        if (body->reading && repeated == count && count == compute->count && stretches != &own &&
+            !packer->compute_is_given) {
+            *set = *compute;
+            packer->compute_is_given = true;
+        } else if (body->reading) {
             VECTOR_APPEND(set, stretches, repeated);
         }
         index += repeated;
@@ -387,8 +387,7 @@ static void pack_summary(struct rank_packer *packer)
     PACK(body, rank->numbering, 0, NUMBERING_INTERLEAVED);
     PACK(body, rank->span_count, 0, PACKER_MOST_AMOUNT);
     pack_extent(packer, &rank->extent);
-    PACK(body, rank->account.basis, 0, ACCOUNT_OF_KERNELS);
-    (body->reading ? read_account : write_account)(packer);
+    pack_account(packer, &rank->account);
     for (size_t i = 0; i < RANK_SET_COUNT; i++) {
         pack_set(packer, rank_set(rank, i));
     }
@@ -404,7 +403,7 @@ static void pack_summary(struct rank_packer *packer)
         PACK_NAME(body, rank->layer.names[i], &rank->names);
     }
     pack_memory(packer, &rank->memory);
-    VECTOR_FREE(&packer->compute);
+    free(packer->compute_is_given ? NULL : packer->compute.at);
 }
 
 static void pack_tree(struct packer *packer, struct rank *rank)

@@ -184,6 +184,32 @@ static const char *pack_bytes(struct packer *packer, const char *bytes, size_t *
     return packer->failed ? "" : (const char *)content.at;
 }
 
+void pack_words(struct packer *packer, uint32_t *words, size_t count)
+{
+    enum { LOW_BYTES = 3, LOW_BITS = 24 };
+    uint8_t written[PACKER_MOST_WORDS * LOW_BYTES] = {0};
+    uint64_t large = 0; /* a bit for each word */
+    for (size_t i = 0; i < count && !packer->reading; i++) {
+        large |= (uint64_t)(words[i] >> LOW_BITS != 0) << i;
+        for (size_t j = 0; j < LOW_BYTES; j++) {
+            written[i * LOW_BYTES + j] = (uint8_t)(words[i] >> 8 * j);
+        }
+    }
+    size_t length = count * LOW_BYTES;
+    const uint8_t *low = (const uint8_t *)pack_bytes(packer, (const char *)written, &length);
+    packer->failed |= length != count * LOW_BYTES;
+    for (size_t i = 0; i < count && packer->reading && !packer->failed; i++, low += LOW_BYTES) {
+        words[i] = low[0] | (uint32_t)low[1] << 8 | (uint32_t)low[2] << 16;
+    }
+    large = pack_unsigned(packer, large);
+    for (size_t i = 0; i < count && large >> i != 0; i++) {
+        if (large >> i & 1) {
+            words[i] |= (uint32_t)pack_between(packer, words[i] >> LOW_BITS, 1, UINT8_MAX)
+                        << LOW_BITS;
+        }
+    }
+}
+
 void pack_text(struct packer *packer, char **text)
 {
     if (pack_between(packer, *text != NULL, 0, 1) == 1) {

@@ -94,7 +94,7 @@ static inline int64_t pack_between(struct packer *packer, int64_t value, int64_t
 #define PACK_NAME(packer, field, names) PACK(packer, field, 0, names_count(names) - 1)
 
 /* No element packs into less than this share of its size, which bounds what a count can claim. */
-#define PACKER_MOST_GROWTH 32
+#define PACKER_MOST_GROWTH 128
 
 /* A count of elements that are still to come in this section; 0 after a failure. */
 size_t pack_count(struct packer *packer, size_t count, size_t element_bytes);
@@ -106,6 +106,11 @@ size_t pack_count(struct packer *packer, size_t count, size_t element_bytes);
          ? (void)((vector)->at =                                                                \
                       memory_alloc((vector)->capacity = (vector)->count, sizeof *(vector)->at)) \
          : (void)0)
+
+/* At most PACKER_MOST_WORDS. They take three bytes each unless some need four, and are quick to
+ * read. */
+#define PACKER_MOST_WORDS 64
+void pack_words(struct packer *packer, uint32_t *words, size_t count);
 
 /* Reading sets a text that the caller frees, or NULL if NULL was written. */
 void pack_text(struct packer *packer, char **text);
