@@ -65,9 +65,11 @@ static const struct {
     const char *inside; /* also somewhere in the head; may be empty */
     bool may_hold_trace;
     const char *what;
-    const char *ending; /* of the name, where the layout is not published; may be empty */
+    const char *ending; /* of the name, where the bytes do not tell; may be empty */
 } signs[] = {
     {0, "\x28\xb5\x2f\xfd", "", true, "is compressed with zstd; pipe it in through zstdcat", ""},
+    {0, "\3757zXZ", "", true, "is a tar archive compressed with xz; unpack it first", ".tar.xz"},
+    {0, "BZh", "", true, "is a tar archive compressed with bzip2; unpack it first", ".tar.bz2"},
     {0, "\3757zXZ", "", true, "is compressed with xz; pipe it in through xzcat", ""},
     {0, "BZh", "1AY&SY", true, "is compressed with bzip2; pipe it in through bzcat", ""},
     {0, "\x04\x22\x4d\x18", "", true, "is compressed with lz4; pipe it in through lz4cat", ""},
@@ -80,7 +82,8 @@ static const struct {
      "is a database of rocprofv3, which rankline cannot read; record with torch.profiler, which "
      "works on ROCm too",
      ""},
-    {0, "SQLite format 3", "", false, "is an SQLite database, but no export of Nsight Systems", ""},
+    {0, "SQLite format 3", "", false, "is an SQLite database, but not an export of Nsight Systems",
+     ""},
     {0, "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "", true,
      "is a Riegeli container; have the profiler write .xplane.pb", ""},
     {0, "", "", true,
@@ -90,7 +93,7 @@ static const struct {
      ".qdstrm"},
     {0, "version https://git-lfs", "", true,
      "is a Git LFS pointer; fetch the file with git lfs pull", ""},
-    {0, "<", "", false, "is HTML or XML, as a failed download leaves", ""},
+    {0, "<", "", false, "is HTML or XML, perhaps from a failed download", ""},
 };
 
 static size_t find_sign(const struct file_head *head)
@@ -103,12 +106,6 @@ static size_t find_sign(const struct file_head *head)
         i++;
     }
     return i;
-}
-
-const char *format_unread_container(const struct file_head *head)
-{
-    const size_t sign = find_sign(head);
-    return sign < COUNT_OF(signs) && signs[sign].may_hold_trace ? signs[sign].what : NULL;
 }
 
 /* The number of the first line from which on it is a trace, as after a banner or a comment, or 0.
@@ -126,18 +123,28 @@ static size_t find_late_start(const struct file_head *head)
     return 0;
 }
 
+const char *format_unread_container(const struct file_head *head)
+{
+    const size_t sign = find_sign(head);
+    if (sign < COUNT_OF(signs)) {
+        return signs[sign].may_hold_trace ? signs[sign].what : NULL;
+    }
+    return find_late_start(head) > 0 ? "has other text before the trace; remove that text" : NULL;
+}
+
 bool format_explain_unknown(const struct file_head *head, const char *name, struct error *error)
 {
     const size_t sign = find_sign(head);
     if (sign < COUNT_OF(signs)) {
-        return error_set(error, "%s: is not a trace: it %s", name, signs[sign].what);
+        return error_set(error, "%s: cannot be read: it %s", name, signs[sign].what);
     }
     size_t line = find_late_start(head);
     if (line > 0) {
-        return error_set(error,
-                         "%s: has other text before the trace, which begins on line %zu; pipe it "
-                         "in through tail -n +%zu",
-                         name, line, line);
+        return error_set(
+            error,
+            "%s: has other text before the trace, which begins on line %zu; remove that "
+            "text, or pipe the file in through tail -n +%zu",
+            name, line, line);
     }
     return error_set(error,
                      "%s: is not a trace in any format that rankline reads (see "

@@ -275,8 +275,12 @@ class Unread(Containers):
         database = sqlite3.connect(self.scratch / "made.db")
         database.execute("CREATE TABLE rocpd_kernel_dispatch_1 (id)")
         database.close()
+        late = gzip.decompress((RUN / "rank1_trace.json.gz").read_bytes()).lstrip()
         files = {"old.json.xz": (lzma.compress(b"[]"), "xzcat"),
                  "old.bz2": (bz2.compress(b"[]"), "bzcat"),
+                 "job.tar.xz": (lzma.compress(b"[]"), "unpack it"),
+                 "job.tar.bz2": (bz2.compress(b"[]"), "unpack it"),
+                 "banner.json": (b"Saving\n" + late, "other text before the trace"),
                  "7_results.db": ((self.scratch / "made.db").read_bytes(), "rocprofv3"),
                  "a.pftrace": (b"\n\x04\x40\x07\x50\x01\n\x04\x5a\x02\x48\x01", "traceconv")}
         for name, (content, advice) in files.items():
@@ -287,6 +291,16 @@ class Unread(Containers):
                 shutil.copy(RUN / "rank0_trace.json.gz", path.parent)
                 self.assertRegex(str(self.report("stats", path.parent)["notes"]),
                                  f"/{name}: .*{advice}")
+        archive = shutil.make_archive(self.scratch / "a", "gztar", self.scratch / "in-banner.json",
+                                      "banner.json")
+        self.assertRegex(self.failure(archive), "banner.json: has other text before the trace")
+
+    def test_a_log_is_read_despite_runs_of_zeros(self):
+        seed = (harness.SOURCE / "tests" / "fuzz" / "seeds" / "watchdog-log").read_bytes()
+        whole = self.report("hang", self.write("a.log", seed))["ranks"]
+        for filler in (b"", b"loss 2.5\n" * 100_000):
+            path = self.write("slurm-1.out", b"starting\n" + bytes(300) + filler + seed)
+            self.assertEqual(self.report("hang", path)["ranks"], whole)
 
 
 harness.main()

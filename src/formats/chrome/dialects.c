@@ -70,7 +70,8 @@ static bool is_number(const char *text, const char *prefix, int32_t *number)
 {
     int32_t found = 0;
     const char *rest = take_number(text, prefix, &found);
-    if (rest == NULL || *rest != '\0') {
+    /* A trace that went through a data frame has 3.0 for 3. */
+    if (rest == NULL || (*rest != '\0' && strcmp(rest, ".0") != 0)) {
         return false;
     }
     *number = found;

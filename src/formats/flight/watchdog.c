@@ -289,10 +289,10 @@ static bool read_watchdog_log(struct source *source, const struct read_options *
 
 static bool sniff_watchdog_log(const struct file_head *head)
 {
-    if (log_is_quoted(head) || memchr(head->bytes, 0, head->length) != NULL) {
+    if (log_is_quoted(head) || !log_is_text(head)) {
         return false;
     }
-    const bool found = strstr(head->bytes, WORK) != NULL;
+    const bool found = memmem(head->bytes, head->length, WORK, strlen(WORK)) != NULL;
     struct error ignored;
     struct source *source =
         !found && head->locator != NULL && log_goes_on(head, strstr(head->bytes, "[rank") != NULL)

@@ -124,9 +124,19 @@ bool log_is_quoted(const struct file_head *head)
     return ends_with_any(head->path, quoting, COUNT_OF(quoting));
 }
 
+static bool is_named_as_log(const struct file_head *head)
+{
+    static const char *const logs[] = {".log", ".out", ".err", ".txt", ".log.gz"};
+    return ends_with_any(head->path, logs, COUNT_OF(logs));
+}
+
+bool log_is_text(const struct file_head *head)
+{
+    return is_named_as_log(head) || memchr(head->bytes, 0, head->length) == NULL;
+}
+
 bool log_goes_on(const struct file_head *head, bool looks_so)
 {
-    static const char *const logs[] = {".log", ".out", ".err", ".txt", ".log.gz", "-"};
-    return head->length >= SOURCE_PEEK_BYTES && memchr(head->bytes, 0, head->length) == NULL &&
-           (looks_so || ends_with_any(head->path, logs, COUNT_OF(logs)));
+    return head->length >= SOURCE_PEEK_BYTES && log_is_text(head) &&
+           (looks_so || is_named_as_log(head) || text_ends_with(head->path, "-"));
 }

@@ -31,6 +31,10 @@ bool log_lines_read(struct source *source, log_line_taker *take, void *context,
 /* Whether the file is named like a document or program, which may quote a log without being one. */
 bool log_is_quoted(const struct file_head *head);
 
+/* Whether it has no zero bytes, or is named like a log: nodes that append to one file over NFS
+ * leave runs of zeros in it. */
+bool log_is_text(const struct file_head *head);
+
 /* Whether it is a text that goes on past its head and, unless `looks_so`, is named like a log. */
 bool log_goes_on(const struct file_head *head, bool looks_so);
 
