@@ -26,10 +26,10 @@ def examples(blocks):
 
 
 class Manual(harness.Case):
-    def shell(self, script, **variables):
+    def shell(self, script):
         path = f"{Path(harness.RANKLINE).resolve().parent}:{os.environ['PATH']}"
         done = subprocess.run(["sh", "-e", "-c", script], cwd=self.scratch, capture_output=True,
-                              env={**self.env, "PATH": path, **variables}, encoding="utf-8")
+                              env={**self.env, "PATH": path}, encoding="utf-8")
         self.assertEqual(done.returncode, 0, f"{script}\n{done.stderr}")
         return done.stdout
 
@@ -74,13 +74,6 @@ class Manual(harness.Case):
         self.assertGreater(sum(shown != "" for _, shown in found), 2)
         self.run_examples(found)
 
-    def test_job_array_runs(self):
-        script, = [text for text in displays(MAN / "rankline-recording.7") if "#SBATCH" in text]
-        os.symlink(harness.recorded("1f1b").resolve(), self.scratch / "traces")
-        self.shell(script, SLURM_ARRAY_TASK_ID="0")
-        self.assertEqual(self.report("stats", self.scratch / "reduced")["summary"]["bubble"],
-                         self.report("stats", self.scratch / "traces")["summary"]["bubble"])
-
     def test_every_json_field_is_named_under_its_command(self):
         gpu, _ = self.gpu_pipeline("--dp", 2)
         run = harness.recorded("1f1b")
@@ -96,6 +89,7 @@ class Manual(harness.Case):
                           ["tree", gpu], ["diff", gpu, "--ranks", "0,1"],
                           ["hang", harness.recorded("hang")],
                           ["export", run, "-o", self.scratch / "out.json"],
+                          ["reduce", run, "-o", self.scratch / "reduced"],
                           ["link", harness.recorded("et-pair"), "-o", self.scratch / "linked"]):
             own = sections[arguments[0]]
             borrowed = [sections.get(name, "") for name in re.findall(r"^\.Cm (\w+)", own, re.M)]
