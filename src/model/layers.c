@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Layers are most of the stage that has most of them. Less is a repeat inside a lone layer. */
-#define LEAST_SHARE_OF_FULLEST 0.5
+/* Layers are most of some stage. Less is a repeat inside a lone layer, or beside a large head. */
+#define LEAST_SHARE_OF_FORWARD 0.5
 
 const char *layer_source_name(enum layer_source source)
 {
@@ -133,16 +133,23 @@ static int64_t backward_layer_ns(const struct rank *example, const struct rank *
     return sum_ns;
 }
 
+/* The time in a forward's layers, if they are most of it; else 0. */
+static int64_t telling_ns(const struct work_item *item)
+{
+    const bool tells =
+        item->work.kind == WORK_FORWARD &&
+        (double)item->layers.time_ns >= LEAST_SHARE_OF_FORWARD * (double)item->busy_ns;
+    return tells ? item->layers.time_ns : 0;
+}
+
 static int32_t find_fullest_stage(const struct rank *example)
 {
     int32_t stage = UNKNOWN;
     int64_t most_ns = 0;
     for (size_t i = 0; i < example->items.count; i++) {
         const struct work_item *item = &example->items.at[i];
-        if (item->work.kind == WORK_FORWARD && item->layers.time_ns > most_ns) {
-            stage = item->work.stage;
-            most_ns = item->layers.time_ns;
-        }
+        stage = telling_ns(item) > most_ns ? item->work.stage : stage;
+        most_ns = quantity_max(most_ns, telling_ns(item));
     }
     return stage;
 }
@@ -155,9 +162,7 @@ const struct rank *layers_find_example(const struct job *job)
         const struct rank *rank = job->ranks.at[i];
         int64_t sum_ns = 0;
         for (size_t k = 0; k < rank->items.count; k++) {
-            const struct work_item *item = &rank->items.at[k];
-            sum_ns =
-                quantity_add(sum_ns, item->work.kind == WORK_FORWARD ? item->layers.time_ns : 0);
+            sum_ns = quantity_add(sum_ns, telling_ns(&rank->items.at[k]));
         }
         example = sum_ns > most_ns ? rank : example;
         most_ns = quantity_max(most_ns, sum_ns);
@@ -169,7 +174,7 @@ const struct rank *layers_find_example(const struct job *job)
         typical_of(example, example, find_fullest_stage(example), WORK_FORWARD);
     const double share = (double)fullest.layers * (double)fullest.layer_ns /
                          (double)quantity_max(fullest.busy_ns, 1);
-    return share >= LEAST_SHARE_OF_FULLEST ? example : NULL;
+    return share >= LEAST_SHARE_OF_FORWARD ? example : NULL;
 }
 
 struct stage_layers layers_of_stage(const struct rank *example, const struct rank *rank,

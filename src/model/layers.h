@@ -15,8 +15,8 @@ struct stage_layers {
 /* "frames", "operators", "kernels"; NULL for none. */
 const char *layer_source_name(enum layer_source source);
 
-/* The rank whose forwards spend longest in layers, which shows what a layer is. NULL if nothing
- * repeats anywhere, as where no stage has two layers. */
+/* The rank that spends longest in forwards that are mostly layers, which shows what a layer is.
+ * NULL if there is none, as where no stage has two layers. */
 const struct rank *layers_find_example(const struct job *job);
 
 /* Of one of a rank's stages. Where the example's layer does not repeat, it has one or none, which
