@@ -146,8 +146,8 @@ class Reading(Findings):
 
     def test_exposed_communication_has_its_group_and_rate(self):
         report = self.why(DATA / "cases/late-recording")
-        self.assertIn("all_reduce among 4 ranks (group 0): a rank makes 1 a step and moves "
-                      "4.00 KiB, at 1.95 MiB/s", report["summary"]["message"])
+        self.assertIn("all_reduce among 4 ranks (group 0): in a step, a rank makes 1 such call "
+                      "and moves 4.00 KiB, at 1.95 MiB/s", report["summary"]["message"])
 
     def test_a_later_unusual_step_is_a_finding(self):
         path = self.job(stall=lambda rank, step: step == 3 and (

@@ -13,7 +13,7 @@ static const struct {
     [GROUP_WORK] = {"computing",
                     "Check its clocks, its temperature and its share of the work, or move it to "
                     "another machine."},
-    [GROUP_HOST] = {"running operators and Python",
+    [GROUP_HOST] = {"in host code",
                     "Try fewer and larger kernels: torch.compile, CUDA graphs, fused optimizers or "
                     "a larger batch."},
     [PART_COPY] = {"copying",
@@ -165,6 +165,12 @@ struct quantity_text diagnosis_time(const struct diagnosis *diagnosis,
 struct quantity_text diagnosis_share(const struct diagnosis *diagnosis, double time_ns)
 {
     return quantity_share(time_ns / diagnosis->time_ns);
+}
+
+void diagnosis_suggest_stacks(struct finding *finding)
+{
+    buffer_add_text(&finding->evidence,
+                    " A recording with stacks (PyTorch's with_stack=True) would name the lines.");
 }
 
 void diagnosis_add_ratio(struct buffer *text, double ratio)

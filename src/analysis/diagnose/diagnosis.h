@@ -15,9 +15,6 @@
 #define GROUP_HOST PART_OPERATORS
 #define GROUP_NONE PART_COUNT
 
-/* One rank, stage or span is behind something from this share of it; of two, each has half. */
-#define MOST_OF_IT (2.0 / 3)
-
 enum part diagnosis_group_of(enum part part);
 
 /* With each group's time under its own part, and 0 under the others. */
@@ -51,7 +48,6 @@ struct diagnosis {
     double claimed_ns[PART_COUNT]; /* of the means, what findings explain already; by group */
     double caused_ns[PART_COUNT];  /* waiting, by the group that kept ranks late by turns */
     bool names_a_rank;
-    bool has_fault; /* a finding of a pipeline that a healthy one would not have */
     VECTOR(struct finding) findings;
 };
 
@@ -79,6 +75,9 @@ const char *diagnosis_advice(enum part group);
 struct quantity_text diagnosis_time(const struct diagnosis *diagnosis,
                                     const struct finding *finding, double time_ns);
 struct quantity_text diagnosis_share(const struct diagnosis *diagnosis, double time_ns);
+
+/* For time in host code that no frame of the user's is known for. */
+void diagnosis_suggest_stacks(struct finding *finding);
 
 /* Appends "1.5 times as long as". */
 void diagnosis_add_ratio(struct buffer *text, double ratio);

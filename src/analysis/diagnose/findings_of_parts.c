@@ -19,8 +19,9 @@ static double group_time(const struct parts *parts, enum part group)
     return (double)diagnosis_groups(parts).ns[group];
 }
 
-/* Sites are kept for whole steps, so their times are given as shares. */
-static void tell_roots(struct diagnosis *diagnosis, struct finding *finding, enum part group,
+/* Sites are kept for whole steps, so their times are given as shares. Returns whether the largest
+ * has a frame of the user's. */
+static bool tell_roots(struct diagnosis *diagnosis, struct finding *finding, enum part group,
                        size_t rank_index)
 {
     struct roots roots = roots_find(diagnosis, rank_index, group, NULL, UNKNOWN);
@@ -55,11 +56,9 @@ static void tell_roots(struct diagnosis *diagnosis, struct finding *finding, enu
     if (finding->step != UNKNOWN) {
         buffer_format(&finding->claim, " in step %" PRId64, finding->step);
     }
-    if (group == GROUP_HOST && roots.count > 0 && roots.at[0].site.frame == NAME_EMPTY) {
-        buffer_add_text(&finding->evidence,
-                        " Where stacks are recorded (with_stack=True), this names your lines.");
-    }
+    const bool has_frame = roots.count > 0 && roots.at[0].site.frame != NAME_EMPTY;
     VECTOR_FREE(&roots);
+    return has_frame;
 }
 
 /* A synchronisation takes little itself, but empties the queue that would have hidden the host. */
@@ -68,9 +67,9 @@ static void tell_synchronisation(struct diagnosis *diagnosis, struct finding *fi
 {
     const struct root root = roots_find_first(diagnosis, rank_index, PART_SYNC, NULL, UNKNOWN);
     if (root.name != NAME_EMPTY && root.step == UNKNOWN && diagnosis->measure.steps.count > 1) {
-        buffer_add_text(&finding->evidence, " The host cannot run ahead of ");
+        buffer_add_text(&finding->evidence, " The host also waits for the GPU in ");
         root_describe(&finding->evidence, diagnosis->job, &root);
-        buffer_add_text(&finding->evidence, ".");
+        buffer_add_text(&finding->evidence, ", which keeps it from queueing work ahead.");
     }
 }
 
@@ -84,11 +83,11 @@ struct finding *findings_add_part(struct diagnosis *diagnosis, enum part group, 
     const bool launched = group == GROUP_HOST &&
                           (double)parts->ns[PART_LAUNCH] > MOST_OF_IT * group_time(parts, group);
     if (launched) {
-        buffer_add_text(
-            &finding->claim,
-            "The GPU is starved, mostly between launches and the start of their kernels");
-        finding->advice = "Look for a wait on another stream or device, or for kernels being "
-                          "loaded; if they are many and short, try CUDA graphs.";
+        buffer_add_text(&finding->claim,
+                        "The GPU is idle, mostly between the launch of a kernel and its start");
+        finding->advice = "Look for a wait on another stream or device, or for slow launch calls, "
+                          "as when kernels are first loaded; if they are many and short, try CUDA "
+                          "graphs.";
     } else if (group == GROUP_HOST) {
         buffer_add_text(&finding->claim, on_device
                                              ? "The GPU is starved while the host runs its own code"
@@ -99,11 +98,24 @@ struct finding *findings_add_part(struct diagnosis *diagnosis, enum part group, 
         buffer_format(&finding->claim, "%s while the host is %s",
                       on_device ? "The GPU is idle" : "Work is held up", diagnosis_doing(group));
     }
-    tell_roots(diagnosis, finding, group, rank_index);
-    if (group == GROUP_HOST && on_device && !launched) {
+    const bool has_frame = tell_roots(diagnosis, finding, group, rank_index);
+    if (group == GROUP_HOST && !launched) {
         tell_synchronisation(diagnosis, finding, rank_index);
+        if (!has_frame) {
+            diagnosis_suggest_stacks(finding);
+        }
     }
     return finding;
+}
+
+static bool is_named(const struct diagnosis *diagnosis, size_t rank_index)
+{
+    for (size_t i = 0; i < diagnosis->findings.count; i++) {
+        if (diagnosis->findings.at[i].culprit.rank_index == (int32_t)rank_index) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void findings_of_parts(struct diagnosis *diagnosis)
@@ -118,12 +130,15 @@ void findings_of_parts(struct diagnosis *diagnosis)
         size_t worst = 0;
         for (size_t i = 0; i < job->ranks.count; i++) {
             const double own_ns = group_time(&diagnosis->totals[i], group);
-            worst = own_ns > most_ns ? i : worst;
-            most_ns = fmax(most_ns, own_ns);
             all_ns += own_ns;
+            /* What a culprit spends beyond the others has its finding already. */
+            if (own_ns > most_ns && !(diagnosis->claimed_ns[group] > 0 && is_named(diagnosis, i))) {
+                worst = i;
+                most_ns = own_ns;
+            }
         }
         const double caused_ns =
-            fmin(diagnosis->caused_ns[group],
+            fmin(part_is_named(group) ? diagnosis->caused_ns[group] : 0,
                  diagnosis->mean_ns[PART_WAIT] - diagnosis->claimed_ns[PART_WAIT]);
         const double time_ns =
             all_ns / (double)diagnosis->ranks - diagnosis->claimed_ns[group] + caused_ns;
@@ -133,10 +148,9 @@ void findings_of_parts(struct diagnosis *diagnosis)
         struct finding *finding = findings_add_part(diagnosis, group, time_ns, worst);
         diagnosis->claimed_ns[PART_WAIT] += caused_ns;
         if (caused_ns >= SHARE_UNSEEN * diagnosis->time_ns) {
-            buffer_format(
-                &finding->evidence,
-                " The cost includes the %s in which ranks wait for one that is longer at it.",
-                diagnosis_share(diagnosis, caused_ns).text);
+            buffer_format(&finding->evidence,
+                          " Of the cost, %s is waiting for whichever rank takes longest over it.",
+                          quantity_share(caused_ns / time_ns).text);
         }
     }
 }
@@ -252,7 +266,9 @@ static void tell_traffic(struct diagnosis *diagnosis, struct finding *finding,
                       described ? name : names_text(&rank->names, group->name));
     }
     const double rank_steps = (double)diagnosis->ranks * (double)diagnosis->measure.steps.count;
-    buffer_format(text, ": a rank makes %.3g a step", most->count / rank_steps);
+    const double calls = round(10 * most->count / rank_steps) / 10;
+    buffer_format(text, ": in a step, a rank makes %.10g such call%s", calls,
+                  calls != 1 ? "s" : "");
     if (most->sized_ns > 0) {
         buffer_format(
             text, " and moves %s, at %s/s",
@@ -371,38 +387,48 @@ static struct surplus find_surplus(const struct diagnosis *diagnosis, const stru
     return most;
 }
 
-static struct finding *tell_step(struct diagnosis *diagnosis, const struct surplus *surplus,
-                                 double time_ns, bool alone)
+static struct finding *add_unnamed_step(struct diagnosis *diagnosis, const char *cause,
+                                        double time_ns, int64_t step)
+{
+    struct finding *finding = diagnosis_add(diagnosis, cause, time_ns);
+    finding->step = step;
+    finding->advice = "Compare that step with another: rankline ops --step gives each one's spans.";
+    return finding;
+}
+
+/* More compute in one step is other work, not a fault of the machine. */
+static struct finding *tell_surplus(struct diagnosis *diagnosis, const struct surplus *surplus,
+                                    double time_ns, bool alone)
 {
     const struct job *job = diagnosis->job;
-    struct finding *finding = NULL;
-    if (surplus->group == PART_TRANSFER || (surplus->group == GROUP_WORK && !alone)) {
-        finding = diagnosis_add(
-            diagnosis, surplus->group == PART_TRANSFER ? cause_name(CAUSE_COMMUNICATION) : "jitter",
-            time_ns);
-        finding->advice =
-            "Compare that step with another: rankline ops --step gives each one's spans.";
-    } else {
-        finding = diagnosis_add_group(diagnosis, surplus->group, time_ns, surplus->rank_index);
-    }
+    const enum part group = surplus->group;
+    struct finding *finding =
+        group == PART_TRANSFER || group == GROUP_WORK
+            ? add_unnamed_step(diagnosis,
+                               group == PART_TRANSFER ? cause_name(CAUSE_COMMUNICATION)
+                               : alone                ? cause_name(CAUSE_SLOW_RANK)
+                                                      : "jitter",
+                               time_ns, surplus->step)
+            : diagnosis_add_group(diagnosis, group, time_ns, surplus->rank_index);
     finding->step = surplus->step;
     if (alone) {
         finding->culprit.rank_index = (int32_t)surplus->rank_index;
-        buffer_add_text(&finding->evidence, " ");
-        diagnosis_add_rank(&finding->evidence, job, surplus->rank_index);
+        diagnosis_add_rank(&finding->claim, job, surplus->rank_index);
     }
-    buffer_format(&finding->evidence, "%s spends %s more than usual %s", alone ? "" : " A rank",
+    buffer_format(&finding->claim, "%s %s more than usual %s",
+                  alone                  ? " spends"
+                  : diagnosis->ranks > 1 ? "Ranks spend up to"
+                                         : "The rank spends",
                   diagnosis_time(diagnosis, finding, surplus->time_ns).text,
-                  surplus->group == PART_TRANSFER ? "in transfers"
-                                                  : diagnosis_doing(surplus->group));
+                  group == PART_TRANSFER ? "in transfers" : diagnosis_doing(group));
     const struct root root =
-        roots_find_first(diagnosis, surplus->rank_index, surplus->group, NULL, surplus->step);
+        roots_find_first(diagnosis, surplus->rank_index, group, NULL, surplus->step);
+    buffer_format(&finding->claim, " in step %" PRId64, surplus->step);
     if (root.time_ns >= surplus->time_ns / 2) {
         root_attach(finding, job, &root);
-        buffer_add_text(&finding->evidence, ", in ");
-        root_describe(&finding->evidence, job, &root);
+        buffer_add_text(&finding->claim, ", in ");
+        root_describe(&finding->claim, job, &root);
     }
-    buffer_add_text(&finding->evidence, ".");
     return finding;
 }
 
@@ -438,22 +464,22 @@ void findings_of_unusual_steps(struct diagnosis *diagnosis)
             continue;
         }
         const bool alone = ranks > 1 && surplus.time_ns >= MOST_OF_IT * surplus.all_ns;
-        struct finding *finding = NULL;
-        if (surplus.time_ns >= extra_ns / 2) {
-            finding = tell_step(diagnosis, &surplus,
-                                alone ? extra_ns * (ranks - 1) / ranks : extra_ns, alone);
-            diagnosis->claimed_ns[surplus.group] += surplus.all_ns / ranks;
-        } else {
-            finding = diagnosis_add(diagnosis, "jitter", extra_ns);
-            finding->step = step->number;
-            finding->advice =
-                "Compare that step with another: rankline ops --step gives each one's spans.";
-        }
+        const bool explains = surplus.time_ns >= extra_ns / 2;
+        struct finding *finding =
+            explains ? tell_surplus(diagnosis, &surplus,
+                                    alone ? extra_ns * (ranks - 1) / ranks : extra_ns, alone)
+                     : add_unnamed_step(diagnosis, "jitter", extra_ns, step->number);
+        diagnosis->claimed_ns[surplus.group] += explains ? surplus.all_ns / ranks : 0;
         diagnosis->claimed_ns[PART_WAIT] += fmax(extra_ns - surplus.all_ns / ranks, 0);
         finding->place = interval_length(finding->place) > 0 ? finding->place : step->window;
-        buffer_format(&finding->claim, "Step %" PRId64 " takes ", step->number);
-        diagnosis_add_ratio(&finding->claim, (double)step->iteration_ns / typical_ns);
-        buffer_add_text(&finding->claim, " a typical one");
+        struct buffer *text = explains ? &finding->evidence : &finding->claim;
+        buffer_format(text, "%s %" PRId64 " %s ", explains ? " That makes step" : "Step",
+                      step->number, explains ? "take" : "takes");
+        diagnosis_add_ratio(text, (double)step->iteration_ns / typical_ns);
+        buffer_add_text(text, explains ? " a typical one." : " a typical one");
+        if (explains && surplus.group == GROUP_HOST && finding->name == NULL) {
+            diagnosis_suggest_stacks(finding);
+        }
     }
     free(usual);
 }

@@ -12,7 +12,7 @@
 /* The critical path, by what its ranks did. Transfers and waits keep their own parts. */
 struct path_time {
     struct parts *groups; /* by rank index */
-    struct parts delays;  /* before items whose input was ready */
+    struct parts delays;  /* before items that could have begun */
     struct parts inside;  /* in items */
     double lead_ns;       /* Python on the first stage, before a step's first forward */
     size_t lead_rank;
@@ -78,14 +78,15 @@ static struct path_time follow_path(const struct diagnosis *diagnosis, const str
             add_stretch(&path, diagnosis, link->item.rank,
                         (struct interval){item->start_ns, item->end_ns}, true);
         parts_add(&path.inside, &inside);
+        const struct interval delay = {quantity_add(item->end_ns - item->busy_ns, -link->delay_ns),
+                                       item->start_ns};
+        const struct parts parts = breakdown_parts(&diagnosis->accounts[link->item.rank], delay);
+        const struct parts groups = diagnosis_groups(&parts);
+        parts_add(&path.delays, &groups);
         if (link->is_first) {
             add_lead(&path, diagnosis, link->item);
         } else {
-            const int64_t ready_ns = quantity_add(item->end_ns - item->busy_ns, -link->delay_ns);
-            const struct parts delay =
-                add_stretch(&path, diagnosis, link->item.rank,
-                            (struct interval){ready_ns, item->start_ns}, false);
-            parts_add(&path.delays, &delay);
+            parts_add(&path.groups[link->item.rank], &groups);
         }
     }
     return path;
@@ -193,8 +194,9 @@ static void tell_root(struct diagnosis *diagnosis, struct finding *finding, size
     if (roots.count > 0 && all_ns > 0 &&
         root->time_ns - root->peers_ns >= ROOT_LEAST_SHARE * all_ns) {
         root_attach(finding, diagnosis->job, root);
-        buffer_format(&finding->evidence, " It spends %s more than they do in ",
-                      diagnosis_time(diagnosis, finding, root->time_ns - root->peers_ns).text);
+        buffer_format(&finding->evidence, " It spends %s%s in ",
+                      diagnosis_time(diagnosis, finding, root->time_ns - root->peers_ns).text,
+                      root->most_ns == 0 ? "" : " more than they do");
         root_describe(&finding->evidence, diagnosis->job, root);
         buffer_add_text(&finding->evidence, root->most_ns == 0 ? ", which they do not run." : ".");
     }
@@ -290,6 +292,14 @@ static int32_t find_slow_member(const struct diagnosis *diagnosis, const struct 
     return explains && is_slow_item_by_item(diagnosis, most) ? (int32_t)most : UNKNOWN;
 }
 
+static void tell_lone_replica(const struct diagnosis *diagnosis, struct finding *finding)
+{
+    if (finding->culprit.rank_index != UNKNOWN && diagnosis->job->nature == JOB_MEASURED) {
+        buffer_add_text(&finding->evidence,
+                        " With one replica, a slow rank cannot be told from a heavy stage.");
+    }
+}
+
 static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
                            const struct ladder *ladder)
 {
@@ -322,11 +332,9 @@ static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
         finding->advice = diagnosis_advice(GROUP_WORK);
         return;
     }
-    if (culprit->rank_index != UNKNOWN && job->nature == JOB_MEASURED) {
-        buffer_add_text(&finding->evidence,
-                        " With one replica, a slow rank cannot be told from a heavy stage.");
-    }
-    finding->advice = "Move layers off it; rankline whatif --balance shows the gain.";
+    tell_lone_replica(diagnosis, finding);
+    finding->advice = "Move layers off it: rankline plan finds the best split, and whatif "
+                      "--balance the most that any could gain.";
 }
 
 static void tell_slow_rank(struct diagnosis *diagnosis, struct finding *finding,
@@ -383,7 +391,7 @@ static void tell_delays(struct diagnosis *diagnosis, struct finding *finding,
     }
     for (size_t i = 0; i < ladder->path.count; i++) {
         const struct path_item *link = &ladder->path.at[i];
-        if (!link->is_first && link->delay_ns > interval_length(finding->place)) {
+        if (link->delay_ns > interval_length(finding->place)) {
             const int64_t start_ns =
                 job_time(job, job->ranks.at[link->item.rank], job_item(job, link->item)->start_ns);
             finding->place = (struct interval){quantity_add(start_ns, -link->delay_ns), start_ns};
@@ -418,8 +426,7 @@ static double cost_of_rung(const struct diagnosis *diagnosis, const struct ladde
     if (cause == CAUSE_COMMUNICATION) {
         double delays_ns = 0;
         for (size_t i = 0; i < ladder->path.count; i++) {
-            delays_ns +=
-                ladder->path.at[i].is_first ? 0 : fmax((double)ladder->path.at[i].delay_ns, 0);
+            delays_ns += fmax((double)ladder->path.at[i].delay_ns, 0);
         }
         return cost_ns * (1 - host_time(&path->delays) / fmax(delays_ns, 1));
     }
@@ -431,14 +438,14 @@ static double cost_of_rung(const struct diagnosis *diagnosis, const struct ladde
 }
 
 /* Every pipeline has its schedule's bubble, so that does not go before a fault in the window. */
-static void add_schedule(struct diagnosis *diagnosis, const struct ladder *ladder)
+static void add_schedule(struct diagnosis *diagnosis, const struct ladder *ladder, bool has_fault)
 {
     const double time_ns = (double)ladder->cost_ns[CAUSE_SCHEDULE];
     bool has_larger = false;
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         has_larger |= diagnosis->findings.at[i].time_ns > time_ns;
     }
-    if (has_larger ? !diagnosis_matters(diagnosis, time_ns) : diagnosis->has_fault) {
+    if (has_larger ? !diagnosis_matters(diagnosis, time_ns) : has_fault) {
         return;
     }
     struct finding *finding = diagnosis_add(diagnosis, cause_name(CAUSE_SCHEDULE), time_ns);
@@ -449,8 +456,8 @@ static void add_schedule(struct diagnosis *diagnosis, const struct ladder *ladde
         buffer_format(&finding->evidence, " Nothing else was found to cost %.0f%%.",
                       100 * CAUSE_LEAST_SHARE);
     }
-    finding->advice = "Try more microbatches, or another schedule; rankline whatif -m or "
-                      "--schedule shows the gain.";
+    finding->advice = "Try more microbatches, or another schedule: rankline plan finds the best, "
+                      "and whatif -m shows the gain of more.";
 }
 
 void findings_of_pipeline(struct diagnosis *diagnosis, const struct ladder *ladder)
@@ -464,9 +471,10 @@ void findings_of_pipeline(struct diagnosis *diagnosis, const struct ladder *ladd
     };
     struct path_time path = follow_path(diagnosis, ladder);
     add_host_time(diagnosis, &path);
+    bool has_fault = false; /* a finding that a healthy pipeline would not have */
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         const struct finding *finding = &diagnosis->findings.at[i];
-        diagnosis->has_fault |= finding->culprit.pp_rank != UNKNOWN || finding->step != UNKNOWN;
+        has_fault |= finding->culprit.pp_rank != UNKNOWN || finding->step != UNKNOWN;
     }
     for (enum cause cause = CAUSE_SCHEDULE + 1; cause < CAUSE_COUNT; cause++) {
         const double time_ns = cost_of_rung(diagnosis, ladder, &path, cause);
@@ -488,10 +496,10 @@ void findings_of_pipeline(struct diagnosis *diagnosis, const struct ladder *ladd
             } else {
                 tellers[cause](diagnosis, finding, ladder);
             }
-            diagnosis->has_fault = true;
+            has_fault = true;
         }
     }
-    add_schedule(diagnosis, ladder);
+    add_schedule(diagnosis, ladder, has_fault);
     free(path.groups);
 }
 
@@ -541,6 +549,7 @@ static void add_heavy_stage(struct diagnosis *diagnosis, size_t busiest)
     diagnosis_add_ratio(&finding->claim, most_ns * (stages - 1) / (all_ns - most_ns));
     buffer_add_text(&finding->claim, " that of the others");
     tell_root(diagnosis, finding, heaviest, false);
+    tell_lone_replica(diagnosis, finding);
     finding->advice = "Move layers off it.";
 }
 

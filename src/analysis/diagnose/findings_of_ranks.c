@@ -259,6 +259,9 @@ static void tell_culprit(struct lateness *lateness, size_t suspect, const struct
         }
     }
     buffer_add_text(&finding->evidence, " The others wait for it at collectives.");
+    if (root->group == GROUP_HOST && root->name == NAME_EMPTY) {
+        diagnosis_suggest_stacks(finding);
+    }
     diagnosis->claimed_ns[root->group] += excess_ns / (double)diagnosis->ranks;
     diagnosis->claimed_ns[PART_WAIT] += finding->time_ns;
 }
@@ -292,7 +295,7 @@ static void try_suspect(struct lateness *lateness, size_t suspect)
     }
 }
 
-/* Where ranks take turns at something that has a name, the waiting is a cost of that. */
+/* Where ranks take turns at being late, finds what each step's latest was longer at. */
 static void charge_turns(const struct lateness *lateness)
 {
     for (size_t step = 0; step < lateness->own.count; step++) {
@@ -300,8 +303,7 @@ static void charge_turns(const struct lateness *lateness)
         double excess_ns = 0;
         const size_t latest = find_latest(&lateness->own, step, &lead_ns);
         const enum part group = find_group(lateness, latest, step, &excess_ns);
-        if (!lateness->is_named[latest] && part_is_named(group) &&
-            excess_ns >= EXPLAINS * lead_ns &&
+        if (!lateness->is_named[latest] && excess_ns >= EXPLAINS * lead_ns &&
             !lateness->diagnosis->measure.steps.at[step].unusual) {
             lateness->diagnosis->caused_ns[group] += lateness->scale * lead_ns;
         }
@@ -375,6 +377,10 @@ void findings_of_jitter(struct diagnosis *diagnosis)
                       " Each of %zu ranks comes last at some time, and %s is shown to be slower "
                       "than chance would make it.",
                       late_ranks, diagnosis->names_a_rank ? "no other" : "none");
+        if (diagnosis->caused_ns[GROUP_WORK] >= MOST_OF_IT * time_ns) {
+            buffer_add_text(&finding->evidence, " The late one mostly computes for longer, as it "
+                                                "would with uneven data.");
+        }
         finding->advice = "Give ranks batches of equal length, keep other work off their cores, or "
                           "synchronise less often.";
     } else {

@@ -4,11 +4,9 @@
 #include "base/text.h"
 #include "model/span_name.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
-
-/* Jitter does not make one rank's time in a span this many times that of every other. */
-enum { UNIQUE_FACTOR = 3 };
 
 /* A name is cut to this, so that the sentence around it can still be read. */
 enum { NAME_COLUMNS = 60 };
@@ -184,9 +182,11 @@ static void add_name(struct buffer *text, const char *name)
 {
     static const char autograd[] = "autograd::engine::evaluate_function: ";
     const char *function = strstr(name, "): ");
-    const char *line = strstr(name, ".py(");
-    if (function != NULL && line != NULL && line < function) {
-        line += strlen(".py");
+    const char *line = function;
+    while (line != NULL && line > name && isdigit((unsigned char)line[-1])) {
+        line--;
+    }
+    if (line != function && line > name && *--line == '(') {
         buffer_format(text, "%s (%.*s:%.*s)", function + strlen("): "), (int)(line - name), name,
                       (int)(function - line - 1), line + 1);
     } else if (text_starts_with(name, "enumerate(DataLoader)")) {

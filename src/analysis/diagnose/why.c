@@ -103,6 +103,13 @@ static void add_claim(struct buffer *text, const struct diagnosis *diagnosis,
         quantity_time(duration_round(diagnosis->time_ns / steps)).text, job_caveat(diagnosis->job));
 }
 
+static void add_unknown(struct buffer *text, const struct diagnosis *diagnosis)
+{
+    buffer_format(text, "The trace does not say what %s of the time goes to%s.",
+                  diagnosis_share(diagnosis, diagnosis->mean_ns[PART_UNKNOWN]).text,
+                  job_caveat(diagnosis->job));
+}
+
 static void say_verdict(const struct why *why)
 {
     const struct diagnosis *diagnosis = &why->found->diagnosis;
@@ -114,9 +121,7 @@ static void say_verdict(const struct why *why)
             &line, "Stages wait for %s of the time, and that could not be parted into causes%s.",
             diagnosis_share(diagnosis, diagnosis->mean_ns[PART_WAIT]).text, job_caveat(why->job));
     } else if (diagnosis_matters(diagnosis, diagnosis->mean_ns[PART_UNKNOWN])) {
-        buffer_format(&line, "The trace does not say what %s of the time goes to%s.",
-                      diagnosis_share(diagnosis, diagnosis->mean_ns[PART_UNKNOWN]).text,
-                      job_caveat(why->job));
+        add_unknown(&line, diagnosis);
     } else {
         buffer_format(
             &line, "Nothing was found that costs %.0f%% of the time; compute takes %s%s.",
@@ -158,18 +163,16 @@ static void add_pipeline(struct buffer *line, const struct why *why)
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         has_finding |= is_schedule(&diagnosis->findings.at[i]);
     }
-    if (has_finding && !isnan(match.bubble)) {
-        buffer_format(line, ", with %s%s%d microbatch%s",
+    if (!isnan(match.bubble)) {
+        buffer_format(line, "%s%s%s%d microbatch%s",
+                      has_finding ? ", with " : "; the schedule alone (",
                       match.schedule != NULL ? match.schedule->title : "",
                       match.schedule != NULL ? " and " : "", match.microbatches,
                       match.microbatches == 1 ? "" : "es");
-    } else if (!isnan(match.bubble)) {
-        buffer_format(line,
-                      "; the schedule alone (%s%s%d microbatch%s) gives %s, which every such "
-                      "pipeline has and is not listed",
-                      match.schedule != NULL ? match.schedule->title : "",
-                      match.schedule != NULL ? ", " : "", match.microbatches,
-                      match.microbatches == 1 ? "" : "es", quantity_share(match.bubble).text);
+    }
+    if (!isnan(match.bubble) && !has_finding) {
+        buffer_format(line, ") gives %s, which is no fault and is not listed below",
+                      quantity_share(match.bubble).text);
     }
     buffer_add_text(line, ".");
 }
@@ -248,12 +251,17 @@ static void say_limits(const struct why *why)
             measure->steps.at[0].number, quantity_time(measure->steps.at[0].iteration_ns).text,
             measure->steps.at[0].number);
     }
-    struct buffer missing = {0};
-    add_missing_ranks(&missing, why->job);
-    if (missing.length > 0 && !why->has_hung) {
-        answer_say(why->answer, "%s", missing.bytes);
+    const struct diagnosis *found = &why->found->diagnosis;
+    struct buffer unseen = {0};
+    add_missing_ranks(&unseen, why->job);
+    if (found->findings.count > 0 && found->mean_ns[PART_UNKNOWN] > found->findings.at[0].time_ns) {
+        buffer_add_text(&unseen, unseen.length > 0 ? " " : "");
+        add_unknown(&unseen, found);
     }
-    buffer_free(&missing);
+    if (unseen.length > 0 && !why->has_hung) {
+        answer_say(why->answer, "%s", unseen.bytes);
+    }
+    buffer_free(&unseen);
     const struct rank *rank = why->job->ranks.at[0];
     if (rank->has_summary && rank->account.basis == ACCOUNT_OF_BUSY_TIME &&
         why->job->nature == JOB_MEASURED) {
@@ -441,8 +449,11 @@ bool why_answer(const struct job *job, const struct question *question, struct a
         report(&why, *question);
         answered = true;
     } else if (job->busy_from == BUSY_NONE) {
-        error_format(error, "%s: nothing here has a duration, so there is no time to explain",
-                     job->title);
+        error_format(error, "%s: nothing here has a duration, so there is no time to explain%s",
+                     job->title,
+                     job->ranks.at[0]->calls_from != CALLS_TRACED
+                         ? ", and no hang was found; rankline hang says more"
+                         : "");
     } else if (why.all.diagnosis.measure.window_ns == 0) {
         error_format(error, "%s: no work falls in the chosen part", job->title);
     } else if (!job->complete) {

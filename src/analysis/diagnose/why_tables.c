@@ -303,8 +303,12 @@ void why_tables_add_parts(struct answer *answer, const struct diagnosis *diagnos
     struct buffer title = {0};
     if (fabs(iterations_ns - diagnosis->time_ns) > CAUSE_LEAST_SHARE * diagnosis->time_ns) {
         buffer_format(&title,
-                      "Time counts from a rank's first event to its last%s; an iteration takes %s.",
-                      steps > 1 ? ", shared among the steps" : "",
+                      "The parts cover %s%s, from a rank's first %sevent to its last; a whole "
+                      "iteration takes %s.",
+                      quantity_time(duration_round(diagnosis->time_ns / (double)steps)).text,
+                      steps > 1 ? " a step" : "",
+                      diagnosis->job->ranks.at[0]->account.basis == ACCOUNT_OF_KERNELS ? "device "
+                                                                                       : "",
                       quantity_time(measure_mean_iteration(&diagnosis->measure)).text);
     }
     struct table *table =

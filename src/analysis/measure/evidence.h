@@ -5,6 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* One rank, stage or span is behind something from this share of it; of two, each has half. */
+#define MOST_OF_IT (2.0 / 3)
+
+/* Jitter does not make one rank's time in something this many times that of every other. */
+#define UNIQUE_FACTOR 3
+
 /* What each of some ranks took for the same rounds of work: steps, or parts of them. */
 struct rounds {
     size_t ranks;

@@ -7,7 +7,7 @@
 
 /* What happens at an instant of a rank's time. Of those at one instant, the earlier here goes
  * first. */
-enum event_kind {
+enum rank_event_kind {
     HIDDEN_END, /* a collective ends while the rank works */
     RELEASE,    /* it ends a stretch in which the rank was blocked */
     STEP_START,
@@ -17,7 +17,7 @@ enum event_kind {
 
 struct rank_event {
     int64_t time_ns; /* stored */
-    enum event_kind kind;
+    enum rank_event_kind kind;
     uint32_t collective; /* its task */
     int64_t value;       /* the transfer's time until then, or the step's number */
 };

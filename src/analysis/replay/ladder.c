@@ -29,6 +29,13 @@ const char *cause_meaning(enum cause cause)
     return causes[cause].meaning;
 }
 
+/* How long a rank's items began after they could have. */
+struct rank_delays {
+    double all_ns;
+    double longest_ns;
+    double on_path_ns; /* the critical one */
+};
+
 /* What is summed over the steps on the way to a ladder. */
 struct climb {
     struct ladder *ladder;
@@ -39,7 +46,7 @@ struct climb {
     double even_work_ns; /* of the mean rank, on the lowest rung */
     double deviation_ns;
     double greatest_excess_ns;
-    int64_t *delays_ns; /* on the critical path, by the rank that was held up */
+    struct rank_delays *delays; /* by rank index */
 };
 
 static void weigh_items(struct climb *climb)
@@ -66,9 +73,14 @@ static void follow_delays(struct climb *climb)
 {
     const struct replay *replay = &climb->replay;
     struct delay *delays = replay_delays(replay);
+    for (size_t i = 0; i < replay->graph.tasks.count; i++) {
+        struct rank_delays *own = &climb->delays[replay->graph.tasks.at[i].worker];
+        own->all_ns += fmax((double)delays[i].delay_ns, 0);
+        own->longest_ns = fmax(own->longest_ns, (double)delays[i].delay_ns);
+    }
     for (uint32_t task = replay_last_task(replay); task != TASK_NONE; task = delays[task].after) {
-        int64_t *total_ns = &climb->delays_ns[replay->graph.tasks.at[task].worker];
-        *total_ns = quantity_add(*total_ns, quantity_max(delays[task].delay_ns, 0));
+        climb->delays[replay->graph.tasks.at[task].worker].on_path_ns +=
+            fmax((double)delays[task].delay_ns, 0);
         VECTOR_PUSH(&climb->ladder->path,
                     (struct path_item){replay->items.at[task], delays[task].delay_ns,
                                        delays[task].after == TASK_NONE});
@@ -212,21 +224,25 @@ static struct culprit find_slow_rank(const struct job *job, const struct ladder 
     return culprit;
 }
 
-/* The rank that has most of all the delay, if one does; `ratio` is its share. */
-static struct culprit find_delayed_rank(const struct job *job, const int64_t *delays_ns)
+/* The rank that has most of the delay on the critical path; `ratio` is its share. That path keeps
+ * to some ranks more than others, so the rank must also stand out among all, and not just once. */
+static struct culprit find_delayed_rank(const struct job *job, const struct rank_delays *delays)
 {
-    /* With two stages, each has about half whatever the cause. */
-    const double most = 2.0 / 3;
     double total_ns = 0;
     size_t worst = 0;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        total_ns += (double)delays_ns[i];
-        worst = delays_ns[i] > delays_ns[worst] ? i : worst;
+        total_ns += delays[i].on_path_ns;
+        worst = delays[i].on_path_ns > delays[worst].on_path_ns ? i : worst;
+    }
+    bool stands_out = delays[worst].on_path_ns > MOST_OF_IT * total_ns;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        stands_out &= i == worst || delays[worst].all_ns - delays[worst].longest_ns >
+                                        UNIQUE_FACTOR * (delays[i].all_ns - delays[i].longest_ns);
     }
     struct culprit culprit = CULPRIT_NONE;
-    if ((double)delays_ns[worst] > most * total_ns) {
+    if (stands_out) {
         culprit = blame_rank(job, worst);
-        culprit.ratio = (double)delays_ns[worst] / total_ns;
+        culprit.ratio = delays[worst].on_path_ns / total_ns;
     }
     return culprit;
 }
@@ -316,7 +332,7 @@ static void conclude(const struct climb *climb)
     ladder->slowdown = climb->job_mean_ns > 0 ? climb->own_ns / climb->job_mean_ns : NAN;
     ladder->spread = climb->busy_ns > 0 ? climb->deviation_ns / climb->busy_ns : 0;
     ladder->culprits[CAUSE_STAGE_IMBALANCE] = find_heavy_stage(job, ladder);
-    ladder->culprits[CAUSE_COMMUNICATION] = find_delayed_rank(job, climb->delays_ns);
+    ladder->culprits[CAUSE_COMMUNICATION] = find_delayed_rank(job, climb->delays);
     int64_t *cost_ns = memcpy(ladder->cost_ns, ladder->cause_ns, sizeof ladder->cost_ns);
     cost_ns[CAUSE_SCHEDULE] =
         duration_round(fmax((double)cost_ns[CAUSE_SCHEDULE] - climb->even_work_ns, 0));
@@ -349,7 +365,7 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
     if (climbed) {
         ladder->scope = climb.replay.scope;
         ladder->durations = durations_of_job(job, &ladder->scope);
-        climb.delays_ns = memory_alloc(job->ranks.count, sizeof *climb.delays_ns);
+        climb.delays = memory_alloc(job->ranks.count, sizeof *climb.delays);
         while (replay_next(&climb.replay)) {
             climb_step(&climb);
         }
@@ -358,7 +374,7 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
     if (climbed) {
         conclude(&climb);
     }
-    free(climb.delays_ns);
+    free(climb.delays);
     replay_close(&climb.replay);
     return climbed;
 }

@@ -42,7 +42,7 @@ struct culprit {
 /* An item on the critical path of its step. */
 struct path_item {
     struct item_ref item;
-    int64_t delay_ns; /* from the end of the one before it on the path */
+    int64_t delay_ns; /* from the end of the one before it on the path, or the window's start */
     bool is_first;
 };
 

@@ -281,10 +281,14 @@ static int64_t end_of(const struct replay *replay, uint32_t task)
 }
 
 /* An item with a wait inside it counts as having started that much later. */
+static int64_t start_of(const struct replay *replay, uint32_t task)
+{
+    return end_of(replay, task) - replay_item(replay, task)->busy_ns;
+}
+
 static void consider(const struct replay *replay, struct delay *delays, uint32_t from, uint32_t to)
 {
-    const int64_t start_ns = end_of(replay, to) - replay_item(replay, to)->busy_ns;
-    const int64_t delay_ns = quantity_add(start_ns, -end_of(replay, from));
+    const int64_t delay_ns = quantity_add(start_of(replay, to), -end_of(replay, from));
     if (delays[to].after == TASK_NONE || delay_ns < delays[to].delay_ns) {
         delays[to] = (struct delay){from, delay_ns};
     }
@@ -295,7 +299,8 @@ struct delay *replay_delays(const struct replay *replay)
     const struct task_graph *graph = &replay->graph;
     struct delay *delays = memory_alloc(graph->tasks.count, sizeof *delays);
     for (uint32_t i = 0; i < graph->tasks.count; i++) {
-        delays[i].after = TASK_NONE;
+        delays[i] =
+            (struct delay){TASK_NONE, quantity_add(start_of(replay, i), -replay->window.start_ns)};
         if (i > 0 && graph->tasks.at[i - 1].worker == graph->tasks.at[i].worker) {
             consider(replay, delays, i - 1, i);
         }

@@ -64,7 +64,8 @@ const struct work_item *replay_item(const struct replay *replay, uint32_t task);
 /* What a task of the step in hand was measured to wait for last. */
 struct delay {
     uint32_t after;   /* the task before it on its rank, or an input; TASK_NONE if it has neither */
-    int64_t delay_ns; /* from the end of that to its own start; negative if clocks disagree */
+    int64_t delay_ns; /* to its own start from the end of that, or else from the window's start;
+                       * negative if clocks disagree */
 };
 
 /* One for each task; the caller frees them. */
