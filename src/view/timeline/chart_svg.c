@@ -43,7 +43,7 @@ struct picture {
     int bottom;
 };
 
-struct box {
+struct svg_box {
     double x;
     double y;
     double width;
@@ -65,7 +65,8 @@ static uint32_t role_rgb(const struct picture *picture, enum theme_role role)
     return ink_rgb(picture->theme->styles[role]);
 }
 
-static void write_box(const struct picture *picture, struct box box, const char *more, uint32_t rgb)
+static void write_box(const struct picture *picture, struct svg_box box, const char *more,
+                      uint32_t rgb)
 {
     fprintf(picture->stream,
             "<rect x=\"%.7g\" y=\"%.7g\" width=\"%.7g\" height=\"%.4g\" fill=\"#%06" PRIx32
@@ -107,7 +108,7 @@ static struct style with_colour(const struct theme *theme, enum ink ink, bool la
     return (struct style){grey < 244 ? 231 : 16, grey, 0};
 }
 
-static void write_block(const struct picture *picture, struct box box, enum ink ink,
+static void write_block(const struct picture *picture, struct svg_box box, enum ink ink,
                         struct style style)
 {
     if (ink == INK_WAIT || ink == INK_UNRECORDED) {
@@ -130,7 +131,7 @@ static struct style style_of(const struct picture *picture, const struct row_sou
 }
 
 static void write_label(const struct picture *picture, const struct row_source *source,
-                        struct content content, struct box box)
+                        struct content content, struct svg_box box)
 {
     const struct entry_label label = row_source_label(source, content.entry, content.ink);
     const char *const forms[] = {label.name != NULL ? label.name : "", label.forms[0],
@@ -173,17 +174,18 @@ static void write_cells(struct picture *picture, const struct row_source *source
             continue;
         }
         const double height = (double)picture->bar_height * height_eighths(cell) / CELL_EIGHTHS;
-        struct box box = {picture->left + first, top + picture->bar_height - height, end - first,
-                          height};
+        struct svg_box box = {picture->left + first, top + picture->bar_height - height,
+                              end - first, height};
         const bool outlined = end - first >= NARROWEST_OUTLINED && end < count && end == run_end &&
                               !row_cells_is_quiet(source, cells[end].main.ink);
         if (height < picture->bar_height && cell->other.ink != INK_IDLE) {
-            write_block(picture, (struct box){box.x, top, box.width, picture->bar_height - height},
+            write_block(picture,
+                        (struct svg_box){box.x, top, box.width, picture->bar_height - height},
                         cell->other.ink, style_of(picture, source, cell->other));
         }
         write_block(picture, box, cell->main.ink, style_of(picture, source, cell->main));
         if (outlined) {
-            write_box(picture, (struct box){box.x + box.width - 1, box.y, 1, box.height},
+            write_box(picture, (struct svg_box){box.x + box.width - 1, box.y, 1, box.height},
                       " opacity=\"0.45\"", paper_rgb(picture->theme->styles[THEME_TEXT]));
         }
         if (height_eighths(cell) == CELL_EIGHTHS) {
@@ -211,8 +213,8 @@ static void write_row(struct picture *picture, size_t index, struct row_cell *ce
     buffer_free(&text);
 
     write_box(picture,
-              (struct box){picture->left, top, picture->viewport.columns, picture->bar_height}, "",
-              paper_rgb(with_colour(theme, INK_IDLE, false, theme->inks[INK_IDLE].at[0])));
+              (struct svg_box){picture->left, top, picture->viewport.columns, picture->bar_height},
+              "", paper_rgb(with_colour(theme, INK_IDLE, false, theme->inks[INK_IDLE].at[0])));
     const struct row_source source = row_source_of(picture->chart->timeline, row);
     row_cells_sample(&source, &picture->viewport, cells);
     row_cells_drop_edges(&source, cells, picture->viewport.columns);
@@ -229,7 +231,7 @@ static void write_axis(const struct picture *picture)
     for (int64_t time_ns = axis.first_ns; time_ns < shown.end_ns;
          time_ns = quantity_add(time_ns, axis.step_ns)) {
         const int x = picture->left + viewport_column(&picture->viewport, time_ns);
-        write_box(picture, (struct box){x, PLOT_TOP - 7, 1, 5}, " opacity=\"0.6\"", rgb);
+        write_box(picture, (struct svg_box){x, PLOT_TOP - 7, 1, 5}, " opacity=\"0.6\"", rgb);
         write_text(picture, x, PLOT_TOP - 12, " text-anchor=\"middle\"", rgb,
                    axis_label(&axis, time_ns).text, SIZE_MAX);
     }
@@ -250,7 +252,7 @@ static void write_legend(const struct picture *picture)
         const int shades = ink_is_work(entry->ink) ? SWATCH_SHADES : 1;
         for (int shade = 0; shade < shades; shade++) {
             const double width = (double)SWATCH_WIDTH / shades;
-            write_block(picture, (struct box){x + shade * width, top, width, SWATCH_HEIGHT},
+            write_block(picture, (struct svg_box){x + shade * width, top, width, SWATCH_HEIGHT},
                         entry->ink,
                         with_colour(picture->theme, entry->ink, entry->later,
                                     legend_style(entry, picture->theme, (size_t)shade)));

@@ -5,20 +5,20 @@
 
 /* A cell with more entries than this is summed up without looking at each. */
 #define MOST_LISTED_ENTRIES 5
-#define MOST_SLICES (3 * MOST_LISTED_ENTRIES + 1)
+#define MOST_PIECES (3 * MOST_LISTED_ENTRIES + 1)
 
 /* A narrower gap stays a thin line, since a whole cell would make far too much of it. */
 #define WIDENED_GAP_EIGHTHS 3
 
 /* A stretch of one cell with one thing in it. */
-struct slice {
+struct piece {
     struct content content;
     struct interval time;
     int64_t length_ns; /* less than that of `time` if it was joined across something slight */
 };
 
-struct slices {
-    struct slice at[MOST_SLICES];
+struct pieces {
+    struct piece at[MOST_PIECES];
     size_t count;
 };
 
@@ -88,11 +88,11 @@ static unsigned flags_of(const struct row_source *source, size_t first, size_t e
     return flags;
 }
 
-static struct content flagged(const struct row_source *source, const struct slice *slice)
+static struct content flagged(const struct row_source *source, const struct piece *piece)
 {
-    struct content content = slice->content;
+    struct content content = piece->content;
     const size_t end = content.entry == NO_ENTRY ? NO_ENTRY : content.entry + 1;
-    content.flags = flags_of(source, content.entry, end, slice->time);
+    content.flags = flags_of(source, content.entry, end, piece->time);
     return content;
 }
 
@@ -106,59 +106,59 @@ static int to_eighths(const struct sampler *sampler, int64_t length_ns)
     return (int)((double)length_ns * CELL_EIGHTHS / (double)sampler->cell_ns + 0.5);
 }
 
-/* The whole length of the pause that a quiet slice is part of, or INT64_MAX at the ends of a row.
+/* The whole length of the pause that a quiet piece is part of, or INT64_MAX at the ends of a row.
  */
-static int64_t pause_length(const struct sampler *sampler, const struct slice *slice)
+static int64_t pause_length(const struct sampler *sampler, const struct piece *piece)
 {
     const struct span_index *index = sampler->source->index;
-    if (slice->content.entry != NO_ENTRY) {
-        return interval_length(entry_time(sampler->source, slice->content.entry));
+    if (piece->content.entry != NO_ENTRY) {
+        return interval_length(entry_time(sampler->source, piece->content.entry));
     }
-    const size_t next = span_index_find(index, sampler->spans.first, slice->time.end_ns);
+    const size_t next = span_index_find(index, sampler->spans.first, piece->time.end_ns);
     if (next == 0 || next == index->entries.count) {
         return INT64_MAX;
     }
-    return quantity_max(slice->length_ns,
+    return quantity_max(piece->length_ns,
                         index->entries.at[next].start_ns - index->entries.at[next - 1].end_ns);
 }
 
-/* Whether a slice is part of a pause that must show, though no cell has an eighth of it. */
-static bool is_brief_pause(const struct sampler *sampler, const struct slice *slice)
+/* Whether a piece is part of a pause that must show, though no cell has an eighth of it. */
+static bool is_brief_pause(const struct sampler *sampler, const struct piece *piece)
 {
-    return slice->length_ns > 0 && sampler->source->pauses_add_up &&
-           row_cells_is_quiet(sampler->source, slice->content.ink) &&
-           pause_length(sampler, slice) <= sampler->cell_ns / CELL_EIGHTHS;
+    return piece->length_ns > 0 && sampler->source->pauses_add_up &&
+           row_cells_is_quiet(sampler->source, piece->content.ink) &&
+           pause_length(sampler, piece) <= sampler->cell_ns / CELL_EIGHTHS;
 }
 
 /* Adds the stretch from `*reached_ns` to `until_ns`, unless it is too slight to show. */
-static void add_slice(const struct sampler *sampler, struct slices *slices, struct content content,
+static void add_piece(const struct sampler *sampler, struct pieces *pieces, struct content content,
                       int64_t *reached_ns, int64_t until_ns)
 {
     const struct interval time = {*reached_ns, quantity_min(until_ns, sampler->time.end_ns)};
-    const struct slice slice = {content, time, interval_length(time)};
-    *reached_ns += slice.length_ns;
-    if (to_eighths(sampler, slice.length_ns) > 0 || is_brief_pause(sampler, &slice)) {
-        slices->at[slices->count++] = slice;
+    const struct piece piece = {content, time, interval_length(time)};
+    *reached_ns += piece.length_ns;
+    if (to_eighths(sampler, piece.length_ns) > 0 || is_brief_pause(sampler, &piece)) {
+        pieces->at[pieces->count++] = piece;
     }
 }
 
-static void list_slices(const struct sampler *sampler, struct slices *slices)
+static void list_pieces(const struct sampler *sampler, struct pieces *pieces)
 {
     const struct row_source *source = sampler->source;
     const struct content gap = {NO_ENTRY, INK_IDLE, 0};
     int64_t reached_ns = sampler->time.start_ns;
     size_t wait = sampler->waits.first;
-    slices->count = 0;
+    pieces->count = 0;
     for (size_t entry = sampler->spans.first; entry < sampler->spans.end; entry++) {
-        add_slice(sampler, slices, gap, &reached_ns, entry_time(source, entry).start_ns);
+        add_piece(sampler, pieces, gap, &reached_ns, entry_time(source, entry).start_ns);
         if (wait < sampler->waits.end && source->waits->entries.at[wait].id == entry) {
-            add_slice(sampler, slices, (struct content){entry, INK_WAIT, 0}, &reached_ns,
+            add_piece(sampler, pieces, (struct content){entry, INK_WAIT, 0}, &reached_ns,
                       source->waits->entries.at[wait++].end_ns);
         }
-        add_slice(sampler, slices, (struct content){entry, entry_ink(source, entry), 0},
+        add_piece(sampler, pieces, (struct content){entry, entry_ink(source, entry), 0},
                   &reached_ns, entry_time(source, entry).end_ns);
     }
-    add_slice(sampler, slices, gap, &reached_ns, sampler->time.end_ns);
+    add_piece(sampler, pieces, gap, &reached_ns, sampler->time.end_ns);
 }
 
 /* Whether an entry is too short to be sure of a place in this cell or the next. */
@@ -188,8 +188,8 @@ static struct interval range_time(const struct sampler *sampler, size_t first, s
                                            entry_time(sampler->source, end - 1).end_ns});
 }
 
-static bool is_tiny_pause(const struct sampler *sampler, const struct slice *pause,
-                          const struct slice *work, int64_t longest_ns)
+static bool is_tiny_pause(const struct sampler *sampler, const struct piece *pause,
+                          const struct piece *work, int64_t longest_ns)
 {
     const struct row_source *source = sampler->source;
     if (source->pauses_add_up || !row_cells_is_quiet(source, pause->content.ink) ||
@@ -204,29 +204,29 @@ static bool is_tiny_pause(const struct sampler *sampler, const struct slice *pau
 }
 
 /* Gives tiny pauses of less than an eighth to the work beside them, and joins what then meets. */
-static void absorb_tiny_pauses(const struct sampler *sampler, struct slices *slices)
+static void absorb_tiny_pauses(const struct sampler *sampler, struct pieces *pieces)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < slices->count; i++) {
-        const struct slice slice = slices->at[i];
-        struct slice *last = kept > 0 ? &slices->at[kept - 1] : NULL;
-        struct slice *work = last != NULL            ? last
-                             : i + 1 < slices->count ? &slices->at[i + 1]
+    for (size_t i = 0; i < pieces->count; i++) {
+        const struct piece piece = pieces->at[i];
+        struct piece *last = kept > 0 ? &pieces->at[kept - 1] : NULL;
+        struct piece *work = last != NULL            ? last
+                             : i + 1 < pieces->count ? &pieces->at[i + 1]
                                                      : NULL;
-        if (work != NULL && is_tiny_pause(sampler, &slice, work, sampler->cell_ns / CELL_EIGHTHS)) {
-            work->length_ns += slice.length_ns;
-        } else if (last != NULL && is_same(sampler->source, last->content, slice.content)) {
-            last->time.end_ns = slice.time.end_ns;
-            last->length_ns += slice.length_ns;
+        if (work != NULL && is_tiny_pause(sampler, &piece, work, sampler->cell_ns / CELL_EIGHTHS)) {
+            work->length_ns += piece.length_ns;
+        } else if (last != NULL && is_same(sampler->source, last->content, piece.content)) {
+            last->time.end_ns = piece.time.end_ns;
+            last->length_ns += piece.length_ns;
         } else {
-            slices->at[kept++] = slice;
+            pieces->at[kept++] = piece;
         }
     }
-    slices->count = kept;
+    pieces->count = kept;
 }
 
-static void set_edge(const struct sampler *sampler, const struct slice *left,
-                     const struct slice *right, int64_t left_ns, struct row_cell *cell)
+static void set_edge(const struct sampler *sampler, const struct piece *left,
+                     const struct piece *right, int64_t left_ns, struct row_cell *cell)
 {
     const int eighths = (int)quantity_max(1, quantity_min(to_eighths(sampler, left_ns), 7));
     cell->shape = SHAPE_EDGE;
@@ -239,7 +239,7 @@ static void set_edge(const struct sampler *sampler, const struct slice *left,
 }
 
 /* A cell has two colours, so what lies between two others moves to one side. */
-static void set_sandwich(const struct sampler *sampler, const struct slice *at,
+static void set_sandwich(const struct sampler *sampler, const struct piece *at,
                          struct row_cell *cell)
 {
     if (at[0].length_ns > at[2].length_ns) {
@@ -253,14 +253,14 @@ static void set_sandwich(const struct sampler *sampler, const struct slice *at,
 static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
 {
     const struct row_source *source = sampler->source;
-    struct slices slices;
-    list_slices(sampler, &slices);
-    absorb_tiny_pauses(sampler, &slices);
-    const struct slice *at = slices.at;
-    bool quiet[MOST_SLICES] = {false};
+    struct pieces pieces;
+    list_pieces(sampler, &pieces);
+    absorb_tiny_pauses(sampler, &pieces);
+    const struct piece *at = pieces.at;
+    bool quiet[MOST_PIECES] = {false};
     int64_t listed_ns = 0;
     bool shows_work = false;
-    for (size_t i = 0; i < slices.count; i++) {
+    for (size_t i = 0; i < pieces.count; i++) {
         quiet[i] = row_cells_is_quiet(source, at[i].content.ink);
         listed_ns += at[i].length_ns;
         shows_work |= !quiet[i];
@@ -268,13 +268,13 @@ static bool sample_listed(const struct sampler *sampler, struct row_cell *cell)
     size_t first = 0;
     size_t end = 0;
     const bool has_slight = find_slight(sampler, &first, &end);
-    if (slices.count == 0 || slices.count > 3 || (has_slight && !shows_work) ||
+    if (pieces.count == 0 || pieces.count > 3 || (has_slight && !shows_work) ||
         sampler->cell_ns - listed_ns > sampler->cell_ns / CELL_EIGHTHS) {
         return false;
     }
-    if (slices.count == 1) {
+    if (pieces.count == 1) {
         cell->main = flagged(source, &at[0]);
-    } else if (slices.count == 2) {
+    } else if (pieces.count == 2) {
         set_edge(sampler, &at[0], &at[1], at[1].time.start_ns - sampler->time.start_ns, cell);
     } else if (quiet[0] == quiet[2] && quiet[0] != quiet[1]) {
         set_sandwich(sampler, at, cell);
