@@ -43,7 +43,7 @@ class Following(harness.Case):
     def test_waits_takes_in_whole_folders_and_is_silent_in_between(self):
         (self.scratch / "traces").mkdir()
         terminal = Pty(self, self.scratch / "traces", "--follow")
-        terminal.until_text("waiting")
+        self.until_screen(terminal, "waiting for traces")
         for rank in (0, 1):
             self.put(rank, 10)
         self.until_screen(terminal, "step 10")
