@@ -150,6 +150,8 @@ class Screens(harness.Case):
                    for pid, name in enumerate(names)]
         tmux = Tmux(self, size=(80, 30))
         tmux.start(self.write("wide.json", events))
+        tmux.until_text(names[2])
+        tmux.keys("O")
         tmux.until_text(names[0] * 3)
         rows = [line for line in tmux.screen().splitlines() if line.endswith(" 0.0%")]
         widths = [len(row) + len(re.findall("[\u4e00-\u9fff]", row)) - row.count("\u0301")

@@ -200,6 +200,7 @@ TEST(a_theme_of_format_1_inherits_the_shades_of_its_time)
                  then[i / 2].base);
         assert_true(load_with("mine.json", text, "mine", &theme, &error));
         assert_true(theme_load(&today, then[i / 2].base, COLOURS_256, false, &error));
+        assert_int_equal(theme.solid_chunks, i % 2 == 0);
         if (i % 2 == 1) {
             assert_int_equal(theme.inks[INK_BACKWARD].count, today.inks[INK_BACKWARD].count);
             assert_true(style_equal(theme.inks[INK_NAMED].at[0], today.inks[INK_NAMED].at[0]));

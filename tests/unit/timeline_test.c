@@ -68,6 +68,24 @@ TEST(colours_go_by_kind_microbatch_and_chunk)
     drawing_close(&drawing);
 }
 
+TEST(a_tall_row_tells_a_later_chunk_by_its_foot_unless_the_theme_is_of_format_1)
+{
+    struct drawing drawing;
+    drawing_open(&drawing, small_pipeline(), COLOURS_256, false, 26, 3, 100);
+    const int16_t first = colour_of(&drawing, INK_FORWARD, 1);
+    const struct shades *later = &drawing.theme.later[INK_FORWARD];
+    drawing.request.lines = 4;
+    drawing_paint(&drawing);
+    assert_int_equal(drawing_cell(&drawing, 4, 0).style.background, first);
+    assert_int_equal(drawing_cell(&drawing, 4, 2).character, BOTTOM_BLOCKS + 4);
+    assert_int_equal(drawing_cell(&drawing, 4, 2).style.foreground, later->at[0].background);
+    assert_int_equal(drawing_cell(&drawing, 3, 2).character, ' ');
+    drawing.theme.solid_chunks = true;
+    drawing_paint(&drawing);
+    assert_int_equal(drawing_cell(&drawing, 4, 0).style.background, later->at[1].background);
+    drawing_close(&drawing);
+}
+
 TEST(edges_fall_on_eighths)
 {
     for (int64_t eighths = 1; eighths < 8; eighths++) {
@@ -406,6 +424,26 @@ TEST(lanes_show_nesting_waits_calls_and_counters)
     drawing_close(&drawing);
 }
 
+TEST(an_inner_lane_of_dust_has_a_row_only_once_it_can_be_seen)
+{
+    struct job *job = small_pipeline();
+    struct detail *detail = job->ranks.at[0]->detail;
+    const size_t thread = detail_add_track(detail, TRACK_THREAD, "main");
+    drawing_add_span(detail, thread, "outer", 0, 2000);
+    drawing_add_span(detail, thread, "speck", 200, 210);
+    drawing_add_span(detail, detail_add_track(detail, TRACK_THREAD, "other"), "alone", 200, 210);
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 26, 6, 100);
+    drawing_open_lanes(&drawing);
+    drawing.request.seen = (struct interval){0, 2600};
+    drawing_paint(&drawing);
+    assert_int_equal(drawing.rows.list.count, 3);
+    drawing.request.seen = (struct interval){100, 360};
+    drawing_paint(&drawing);
+    assert_int_equal(drawing.rows.list.count, 4);
+    drawing_close(&drawing);
+}
+
 TEST(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out)
 {
     struct job *job = small_pipeline();
@@ -500,6 +538,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(glyphs_carry_the_meaning_without_colour),
         cmocka_unit_test(colours_go_by_kind_microbatch_and_chunk),
+        cmocka_unit_test(
+            a_tall_row_tells_a_later_chunk_by_its_foot_unless_the_theme_is_of_format_1),
         cmocka_unit_test(edges_fall_on_eighths),
         cmocka_unit_test(a_bubble_is_never_hidden_and_never_invented),
         cmocka_unit_test(short_pauses_show_once_they_add_up),
@@ -514,6 +554,7 @@ int main(void)
         cmocka_unit_test(the_critical_path_keeps_its_colours),
         cmocka_unit_test(kernel_rows_go_by_priority_and_show_overlap_when_tall),
         cmocka_unit_test(lanes_show_nesting_waits_calls_and_counters),
+        cmocka_unit_test(an_inner_lane_of_dust_has_a_row_only_once_it_can_be_seen),
         cmocka_unit_test(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out),
         cmocka_unit_test(only_the_calls_that_a_rank_was_left_in_have_no_end),
         cmocka_unit_test(picks_follow_what_is_drawn_whatever_the_clock),

@@ -30,7 +30,7 @@ TEST(a_job_without_a_pipeline_opens_on_every_rank_and_the_verdict)
     viewing_expect(open_sized(&viewing, SLOW_LOADER, 80, 24), "> rank 0");
     viewing_expect(&viewing, "  rank 3");
     viewing_expect(&viewing, "Whole run: ");
-    viewing_expect_status(&viewing, "2 why");
+    viewing_expect_status(&viewing, "Tab findings");
     viewing_close(&viewing);
 }
 
@@ -49,12 +49,10 @@ TEST(a_second_pane_comes_beside_or_below_the_first_where_it_fits)
     viewing_close(&viewing);
 }
 
-TEST(three_keys_lead_from_the_first_screen_to_the_frame_that_saves_a_checkpoint)
+TEST(two_keys_lead_from_the_first_screen_to_the_frame_that_saves_a_checkpoint)
 {
     struct viewing viewing;
     viewing_expect(open_sized(&viewing, WITH_STACKS, 80, 24), "save_checkpoint");
-    viewing_expect_status(&viewing, "2 why");
-    viewing_type(&viewing, "2");
     viewing_expect_status(&viewing, "Tab findings");
     viewing_type(&viewing, "{Tab}");
     viewing_expect(&viewing, ">checkpoint");
@@ -109,6 +107,17 @@ TEST(x_goes_from_a_wait_in_a_collective_to_the_rank_that_came_late)
         assert_int_equal(selected_rank(&viewing), 2);
         viewing_close(&viewing);
     }
+}
+
+TEST(x_goes_from_an_idle_gpu_to_what_its_host_was_doing)
+{
+    struct viewing viewing;
+    viewing_type(open_sized(&viewing, "tests/data/viewer/starved.json", 80, 24), "b");
+    viewing_expect_status(&viewing, "x cause");
+    viewing_expect(&viewing, "it waited for its own host: ");
+    viewing_type(&viewing, "x{Ctrl-L}");
+    viewing_expect_status(&viewing, "DataLoader");
+    viewing_close(&viewing);
 }
 
 TEST(frames_are_the_users_own_until_all_are_asked_for)
@@ -236,18 +245,30 @@ TEST(the_map_starts_from_the_busiest_rank_and_is_moved_through)
     viewing_close(&viewing);
 }
 
-/* The screen without its status line, which tells of the last key. */
+/* The screen with its highlights, but without the status line, which a brief remark keeps to one
+ * line. */
 static char *copy_screen(struct viewing *viewing)
 {
-    char *screen = memory_copy_text(viewing_screen(viewing));
-    screen[strlen(screen) - 1] = '\0';
-    *strrchr(screen, '\n') = '\0';
-    return screen;
+    struct buffer screen = {0};
+    viewing_type(viewing, "M");
+    viewing_screen(viewing);
+    struct canvas above = viewing->canvas;
+    above.height--;
+    canvas_add_ansi(&screen, &above);
+    return buffer_take(&screen);
 }
 
 TEST(a_copy_opens_the_same_view_again)
 {
     static const char *const cases[][2] = {
+        {"samples/straggler", "/F[34]|a;b\\;{Enter}n.."},
+        {"samples/straggler", "..]]"},
+        {"samples/straggler", "c"},
+        {"samples/straggler", "OGkkkkkkkkkkkkkkkk"},
+        {"samples/straggler", "3{Tab}ooGkk"},
+        {"samples/straggler", "8{Tab}o{PgDn}{PgDn}{Tab}"},
+        {WITH_STACKS, "ii6{Tab}G"},
+        {WITH_STACKS, "{Tab}j"},
         {"samples/straggler", ">jj..wwd3"},
         {"samples/straggler", "....ii6"},
         {"samples/straggler", "p..2"},
@@ -256,10 +277,11 @@ TEST(a_copy_opens_the_same_view_again)
         {GPU_RUN, "zjbe5v"},
         {WITH_STACKS, "UP/^aten::select{Enter}"},
     };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    for (size_t turn = 0; turn < 2 * COUNT_OF(cases); turn++) {
+        const size_t i = turn / 2;
         struct viewing viewing = VIEWING_DEFAULTS;
-        viewing.columns = 200;
-        viewing.lines = 90;
+        viewing.columns = turn % 2 == 0 ? 200 : 100;
+        viewing.lines = turn % 2 == 0 ? 90 : 24;
         viewing.options.command = "rankline somewhere";
         struct viewing again = viewing;
         viewing_open(&viewing, cases[i][0]);
@@ -302,11 +324,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_without_a_pipeline_opens_on_every_rank_and_the_verdict),
         cmocka_unit_test(a_second_pane_comes_beside_or_below_the_first_where_it_fits),
-        cmocka_unit_test(
-            three_keys_lead_from_the_first_screen_to_the_frame_that_saves_a_checkpoint),
+        cmocka_unit_test(two_keys_lead_from_the_first_screen_to_the_frame_that_saves_a_checkpoint),
         cmocka_unit_test(a_finding_is_selected_and_copied_with_its_note),
         cmocka_unit_test(goes_into_the_longest_child_and_out_again),
         cmocka_unit_test(x_goes_from_a_wait_in_a_collective_to_the_rank_that_came_late),
+        cmocka_unit_test(x_goes_from_an_idle_gpu_to_what_its_host_was_doing),
         cmocka_unit_test(frames_are_the_users_own_until_all_are_asked_for),
         cmocka_unit_test(a_span_has_its_stack_and_the_nearest_line_of_the_users_code),
         cmocka_unit_test(an_item_has_its_top_operators_and_its_like_elsewhere),

@@ -157,6 +157,7 @@ TEST(a_step_may_be_chosen_by_the_number_of_its_folder)
     viewing.request.steps = (struct number_range){10, 10};
     viewing.options.question.scope.first_step = viewing.options.question.scope.last_step = 10;
     viewing_open(&viewing, scratch.folder);
+    viewing_type(&viewing, "1");
     viewing_expect(&viewing, "step 9");
     viewing_expect(&viewing, "150 us");
     viewing_close(&viewing);

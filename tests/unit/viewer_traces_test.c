@@ -102,6 +102,17 @@ TEST(switches_to_a_prediction_and_back)
     viewing_close(&viewing);
 }
 
+TEST(a_prediction_lies_below_the_measured_rows_on_their_scale)
+{
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing_open(&viewing, "samples/straggler");
+    viewing_type(&viewing, ">pvv");
+    viewing_expect_screen(&viewing, "predicted");
+    viewing_type(&viewing, "p");
+    viewing_expect_absent(&viewing, "measured");
+    viewing_close(&viewing);
+}
+
 TEST(without_a_change_the_prediction_is_the_best_plan_or_says_why_not)
 {
     struct viewing viewing;
@@ -214,10 +225,26 @@ TEST(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there)
     }
 }
 
-TEST(a_plain_trace_opens_into_lanes_and_ops)
+TEST(a_hang_in_a_trace_shows_its_last_work_and_whom_each_rank_awaits)
+{
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing_open(&viewing, "tests/data/recorded/gpipe-hang");
+    viewing_type(&viewing, "vv");
+    viewing_expect_screen(&viewing, "hang");
+    viewing_type(&viewing, "<");
+    viewing_expect_absent(&viewing, "awaits");
+    viewing_close(&viewing);
+}
+
+TEST(a_plain_trace_opens_on_every_process_and_the_verdict)
 {
     struct viewing viewing = VIEWING_DEFAULTS;
     viewing_open(&viewing, PLAIN_TRACE);
+    viewing_expect(&viewing, "  client");
+    viewing_expect(&viewing, "names in this trace were not understood");
+    viewing_expect_absent(&viewing, "thread");
+    viewing_expect_status(&viewing, "i go in");
+    viewing_type(&viewing, "O3");
     viewing_expect_screen(&viewing, "plain");
     viewing_type(&viewing, "6v/^handle{Enter}");
     viewing_expect(&viewing, "self time     1.50 ms (37.5%)");
@@ -324,13 +351,15 @@ int main(void)
         cmocka_unit_test(the_steps_in_view_are_the_ones_measured),
         cmocka_unit_test(one_step_does_not_decide_the_cause),
         cmocka_unit_test(switches_to_a_prediction_and_back),
+        cmocka_unit_test(a_prediction_lies_below_the_measured_rows_on_their_scale),
         cmocka_unit_test(without_a_change_the_prediction_is_the_best_plan_or_says_why_not),
         cmocka_unit_test(labels_what_is_not_simply_measured),
         cmocka_unit_test(goes_between_a_receive_its_send_and_their_launches),
         cmocka_unit_test(a_folded_row_gives_way_to_the_rank_that_is_asked_for),
         cmocka_unit_test(a_trace_without_durations_has_waits_but_no_idle_time),
         cmocka_unit_test(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there),
-        cmocka_unit_test(a_plain_trace_opens_into_lanes_and_ops),
+        cmocka_unit_test(a_hang_in_a_trace_shows_its_last_work_and_whom_each_rank_awaits),
+        cmocka_unit_test(a_plain_trace_opens_on_every_process_and_the_verdict),
         cmocka_unit_test(searches_in_time_order_and_goes_round),
         cmocka_unit_test(a_search_that_cannot_succeed_says_why),
         cmocka_unit_test(a_row_of_ops_leads_to_its_spans_whatever_their_name),

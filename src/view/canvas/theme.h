@@ -53,7 +53,7 @@ enum colour_depth { COLOURS_NONE, COLOURS_8, COLOURS_256 };
     X(COMPUTE, "compute", "compute", "##*", "\u2593\u2593\u2585")          \
     X(COLLECTIVE, "collective", "collective", "@@(", "\u2261\u2261(")      \
     X(P2P, "p2p", "send/recv", ">>)", "\u00bb\u00bb)")                     \
-    X(MEMORY, "memory", "memory", "$$<", "$$<")                            \
+    X(MEMORY, "memory", "memory copy", "$$<", "$$<")                       \
     X(MISC, "misc", "misc", "[[]", "[[]")                                  \
     X(NAMED, "named", "busy", "==-", "\u2592\u2592\u2585")                 \
     X(STEP, "step", "step", "___", "\u2500\u2500\u2500")                   \
@@ -129,6 +129,7 @@ struct theme {
     char name[64];
     enum colour_depth depth; /* COLOURS_NONE also for a theme that uses none */
     bool ascii;
+    bool solid_chunks; /* as in format 1, a later chunk has its shades all over, however tall */
     struct style styles[THEME_ROLE_COUNT];
     uint32_t glyphs[GLYPH_COUNT];
     struct shades inks[INK_COUNT];

@@ -42,7 +42,7 @@ struct shown_job *shown_new(struct job *job, const struct scope *scope)
         .views = memory_alloc(job->ranks.count, sizeof *shown->views),
         .held = memory_alloc(job->ranks.count, sizeof *shown->held),
     };
-    timeline_prepare(shown->timeline);
+    timeline_prepare(shown->timeline, shown_hang(shown));
     shown->bounds = interval_cover(find_bounds(job, scope), shown->steps.extent);
     for (size_t i = 0; i < job->ranks.count; i++) {
         shown->clocks_shifted |= job->ranks.at[i]->clock_offset_ns != 0;
@@ -113,6 +113,14 @@ size_t shown_find_step(const struct shown_job *shown, int64_t number)
     return index;
 }
 
+struct interval shown_step_window(const struct shown_job *shown, int64_t number)
+{
+    const size_t count = shown->steps.steps.count;
+    const size_t index = shown_find_step(shown, number);
+    return count > 0 ? shown->steps.steps.at[index < count ? index : count - 1].window
+                     : shown->bounds;
+}
+
 const struct step_measure *shown_step_near(const struct shown_job *shown, struct interval time)
 {
     const struct step_measure *best = NULL;
@@ -134,17 +142,10 @@ bool shown_is_of_hang(const struct shown_job *shown)
     return shown->job->ranks.at[0]->calls_from != CALLS_TRACED;
 }
 
-bool shown_is_plain(const struct shown_job *shown)
-{
-    const struct job *job = shown->job;
-    return (job->busy_from == BUSY_NONE && !shown_is_of_hang(shown)) ||
-           (job->busy_from == BUSY_SPANS && job->ranks.at[0]->kind == RANK_PROCESS);
-}
-
 /* One row alone would leave the screen nearly empty. */
 bool shown_starts_open(const struct shown_job *shown)
 {
-    return shown_is_plain(shown) || (shown->job->ranks.count == 1 && !job_has_pipeline(shown->job));
+    return shown->job->ranks.count == 1 && !job_has_pipeline(shown->job);
 }
 
 size_t shown_problem_count(const struct shown_job *shown)

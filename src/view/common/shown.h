@@ -53,15 +53,20 @@ void shown_release_lanes(struct shown_job *shown, size_t rank_index);
 /* Index in `steps` of the first step with at least this number, or their count. */
 size_t shown_find_step(const struct shown_job *shown, int64_t number);
 
+/* The window of a step, or of the nearest that there is; the bounds if there is none. */
+struct interval shown_step_window(const struct shown_job *shown, int64_t number);
+
 /* The step whose window holds most of `time`, or else lies nearest to it. NULL if there is none. */
 const struct step_measure *shown_step_near(const struct shown_job *shown, struct interval time);
 
 /* Whether its files are dumps or logs that can tell only of a hang, or that there is none. */
 bool shown_is_of_hang(const struct shown_job *shown);
 
-/* Whether it is any program's trace, or only a list of calls, where a rank's own row tells little.
- */
-bool shown_is_plain(const struct shown_job *shown);
+/* NULL unless the job hung. */
+static inline const struct hang *shown_hang(const struct shown_job *shown)
+{
+    return hang_is_found(&shown->hang) ? &shown->hang : NULL;
+}
 
 /* Whether its ranks are open at first. */
 bool shown_starts_open(const struct shown_job *shown);

@@ -124,14 +124,42 @@ static bool jump_to_other_end(struct open_ranks *open_ranks)
     return true;
 }
 
-/* Goes to the item that was waited for, or to what the rank that came late did until then. */
-static void jump_to_cause(struct navigator *navigator)
+/* To the longest span inside the selection; from a launch, which holds none, to its kernel. */
+static void go_into(struct open_ranks *open_ranks)
 {
+    struct navigator *navigator = open_ranks->navigator;
+    const struct selection *selection = &navigator->position.selection;
+    const struct span *span = selection_span(selection);
+    size_t lane = 0;
+    size_t entry = 0;
+    if (selection->lane == ROW_NO_LANE && selection->pick.kind != PICK_NOTHING) {
+        open_ranks_jump(open_ranks,
+                        (struct span_target){.kind = TARGET_INSIDE,
+                                             .rank_index = selection->rank_index,
+                                             .stored = job_stored_interval(
+                                                 navigator->shown->job, selection_rank(selection),
+                                                 selection->pick.time)});
+    } else if (span != NULL && lanes_child(selection_lanes(selection), selection->lane,
+                                           selection->pick.index, &lane, &entry)) {
+        navigator_drill(navigator, selection->rank_index, lane, entry);
+    } else if (span == NULL || span->role != ROLE_LAUNCH || !jump_to_launch(navigator)) {
+        context_remark(navigator->context, "no span lies inside this");
+    }
+}
+
+/* Goes to the item that was waited for, to what the rank that came late did until then, or to what
+ * the rank's own host was doing. */
+static void jump_to_cause(struct open_ranks *open_ranks)
+{
+    struct navigator *navigator = open_ranks->navigator;
     const struct selection *selection = &navigator->position.selection;
     const struct bubble_cause *known = navigator_cause(navigator);
     const struct bubble_cause cause =
         known != NULL ? *known : selection_find_cause(navigator->shown->job, selection);
-    if (!jump_to_item(navigator, cause.awaited) && cause.target.rank_index != UNKNOWN) {
+    if (cause.awaited.rank == UNKNOWN &&
+        cause.target.rank_index == (int32_t)selection->rank_index) {
+        go_into(open_ranks);
+    } else if (!jump_to_item(navigator, cause.awaited) && cause.target.rank_index != UNKNOWN) {
         navigator_remember(navigator);
         navigator_to_rank(navigator, (size_t)cause.target.rank_index, ROW_NO_LANE);
         navigator_select(navigator, cause.target.time);
@@ -172,36 +200,13 @@ static void follow_partner(struct open_ranks *open_ranks)
     } else if (jump_along_link(navigator)) {
         return;
     } else if (selection_has_cause(selection)) {
-        jump_to_cause(navigator);
+        jump_to_cause(open_ranks);
     } else if (!jump_to_other_end(open_ranks) && !jump_to_launch(navigator)) {
         const struct call *call = selection_call(selection);
         context_warn(navigator->context,
                      call == NULL    ? "this has no partner or cause to go to"
                      : call->matched ? "this rank was the last to arrive"
                                      : "this call has no partner on a rank that was loaded");
-    }
-}
-
-/* To the longest span inside the selection; from a launch, which holds none, to its kernel. */
-static void go_into(struct open_ranks *open_ranks)
-{
-    struct navigator *navigator = open_ranks->navigator;
-    const struct selection *selection = &navigator->position.selection;
-    const struct span *span = selection_span(selection);
-    size_t lane = 0;
-    size_t entry = 0;
-    if (selection->lane == ROW_NO_LANE && selection->pick.kind != PICK_NOTHING) {
-        open_ranks_jump(open_ranks,
-                        (struct span_target){.kind = TARGET_INSIDE,
-                                             .rank_index = selection->rank_index,
-                                             .stored = job_stored_interval(
-                                                 navigator->shown->job, selection_rank(selection),
-                                                 selection->pick.time)});
-    } else if (span != NULL && lanes_child(selection_lanes(selection), selection->lane,
-                                           selection->pick.index, &lane, &entry)) {
-        navigator_drill(navigator, selection->rank_index, lane, entry);
-    } else if (span == NULL || span->role != ROLE_LAUNCH || !jump_to_launch(navigator)) {
-        context_remark(navigator->context, "no span lies inside this");
     }
 }
 

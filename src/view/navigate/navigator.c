@@ -81,6 +81,8 @@ struct scene navigator_scene(const struct navigator *navigator)
         .viewport = position->viewport,
         .first_row = navigator->arrangement.first_row,
         .steps = &navigator->shown->steps,
+        .hang = shown_hang(navigator->shown),
+        .heading = navigator->shown->measured != navigator->shown ? "predicted" : NULL,
         .highlights = {.row = navigator->arrangement.selected_row,
                        .picked = pick->kind != PICK_NOTHING ? pick->time : INTERVAL_NOTHING,
                        .cursor_ns = position->cursor_ns,
@@ -233,8 +235,13 @@ void navigator_select(struct navigator *navigator, struct interval time)
     const int64_t cursor_ns = position->cursor_ns;
     position_frame(position, time);
     position_follow_steps(position);
-    position_choose(position, timeline_pick(navigator->shown->timeline,
-                                            arrangement_selected(&navigator->arrangement), time));
+    struct pick pick = timeline_pick(navigator->shown->timeline,
+                                     arrangement_selected(&navigator->arrangement), time);
+    /* A gap may run on into another step, which is another thing. */
+    if (pick.kind == PICK_GAP && interval_length(interval_clip(pick.time, time)) > 0) {
+        pick.time = interval_clip(pick.time, time);
+    }
+    position_choose(position, pick);
     position_put_cursor(position, cursor_ns >= time.start_ns && cursor_ns < time.end_ns
                                       ? cursor_ns
                                       : position->cursor_ns);
@@ -260,7 +267,7 @@ void navigator_to_hang(struct navigator *navigator, size_t rank_index)
     if (call != NULL) {
         const struct interval time =
             job_interval(job, rank, (struct interval){call->start_ns, call->end_ns});
-        navigator_to_time(navigator, middle_of(time));
+        navigator_to_time(navigator, time.start_ns);
         position_choose(&navigator->position,
                         timeline_pick(navigator->shown->timeline,
                                       arrangement_selected(&navigator->arrangement), time));
@@ -375,6 +382,21 @@ static size_t find_suspect(const struct shown_job *shown)
     return found;
 }
 
+/* A step's window and the start of the calls that hang after it. A timeout may take minutes, beside
+ * which the step's work could not be seen. */
+static struct interval with_hung_calls(const struct shown_job *shown, struct interval time)
+{
+    for (size_t i = 0; i < shown->job->ranks.count; i++) {
+        const struct call *call = shown->hang.ranks[i].call;
+        if (call != NULL) {
+            time.end_ns = quantity_max(
+                time.end_ns, job_time(shown->job, shown->job->ranks.at[i], call->start_ns));
+        }
+    }
+    time.end_ns = quantity_add(time.end_ns, interval_length(time) / 2);
+    return interval_clip(time, shown->bounds);
+}
+
 void navigator_start(struct navigator *navigator, struct shown_job *shown)
 {
     struct arrangement *arrangement = &navigator->arrangement;
@@ -397,14 +419,12 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
     const bool by_steps = steps->steps.count > 0 && shown->scope.window != WINDOW_TRACE;
     struct interval time = by_steps ? steps->extent : shown->bounds;
     if (by_steps && !scope_has_range(&shown->scope) && shown->scope.first_step == INT64_MIN) {
-
         const bool newest = navigator->context->options.follows || hang_is_found(&shown->hang);
         const struct step_measure *step = newest ? &VECTOR_LAST(&steps->steps) : steps->steps.at;
         while (step->unusual && step < &VECTOR_LAST(&steps->steps)) {
             step++;
         }
-        time = step->window;
-        time.end_ns = hang_is_found(&shown->hang) ? shown->bounds.end_ns : time.end_ns;
+        time = hang_is_found(&shown->hang) ? with_hung_calls(shown, step->window) : step->window;
         position->steps.first = position->steps.last = step->number;
     }
     position_fit(position, time);
@@ -416,29 +436,18 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
     }
 }
 
-/* The window of a step, or of the nearest that there is; the bounds if there is none. */
-static struct interval step_window(const struct shown_job *shown, int64_t number)
-{
-    const size_t count = shown->steps.steps.count;
-    const size_t index = shown_find_step(shown, number);
-    return count > 0 ? shown->steps.steps.at[index < count ? index : count - 1].window
-                     : shown->bounds;
-}
-
 /* The scale stays, so that the two can be compared by eye, unless a step that was all in view would
  * no longer be. */
 static void carry_view(struct navigator *navigator, const struct shown_job *from,
                        const struct shown_job *to)
 {
     struct position *position = &navigator->position;
-    const struct interval old = step_window(from, position->steps.first);
-    const struct interval new = step_window(to, position->steps.first);
+    const struct interval old = shown_step_window(from, position->steps.first);
+    const struct interval new = shown_step_window(to, position->steps.first);
     const struct interval seen = viewport_time(&position->viewport);
     const bool was_whole = seen.start_ns <= old.start_ns && seen.end_ns >= old.end_ns;
     const int64_t shift_ns = quantity_add(new.start_ns, -old.start_ns);
-    viewport_pan(&position->viewport,
-                 (int)quantity_max(-INT32_MAX,
-                                   quantity_min(shift_ns / position->viewport.cell_ns, INT32_MAX)));
+    viewport_shift(&position->viewport, shift_ns);
     position->cursor_ns = quantity_add(position->cursor_ns, shift_ns);
     const struct interval now_seen = viewport_time(&position->viewport);
     if (was_whole && (new.start_ns < now_seen.start_ns || new.end_ns > now_seen.end_ns)) {
@@ -513,10 +522,7 @@ void navigator_grow(struct navigator *navigator, struct shown_job *to, bool move
                              interval_clip(shifted(marking.range, shift_ns), to->bounds)};
         position->cursor_ns = quantity_add(position->cursor_ns, shift_ns);
         position->fitted = shifted(position->fitted, shift_ns);
-        viewport_pan(
-            &position->viewport,
-            (int)quantity_max(-INT32_MAX,
-                              quantity_min(shift_ns / position->viewport.cell_ns, INT32_MAX)));
+        viewport_shift(&position->viewport, shift_ns);
         position_confine(position);
     }
     position_follow_steps(position);

@@ -145,19 +145,28 @@ static void start_searching(struct search *search, struct occurrence anchor, int
                      searching);
 }
 
-static bool begin(struct search *search, const char *pattern, size_t rank_index, int64_t from_ns,
-                  struct error *error)
+bool search_light(struct search *search, const char *pattern, struct error *error)
 {
     struct regex *regex = compile(pattern, error);
     if (regex == NULL) {
         return false;
     }
+    background_cancel(&search->context->background, search);
     search_forget_matches(search);
     search_free(search);
     search->pattern = memory_copy_text(pattern);
     search->regex = regex;
     search->serial++;
     search->lit = true;
+    return true;
+}
+
+static bool begin(struct search *search, const char *pattern, size_t rank_index, int64_t from_ns,
+                  struct error *error)
+{
+    if (!search_light(search, pattern, error)) {
+        return false;
+    }
     search->rank_index = rank_index;
     start_searching(search, (struct occurrence){.start_ns = from_ns}, 1, false);
     return true;

@@ -26,6 +26,9 @@ struct search {
  * cause, for a bad pattern. */
 bool search_submit(struct search *search, const char *pattern, struct error *error);
 
+/* The same, but only lights the matches, and goes to none. */
+bool search_light(struct search *search, const char *pattern, struct error *error);
+
 /* Searches for exactly this name from a time on, in one rank or SEARCH_ANY_RANK. */
 void search_for_name(struct search *search, const char *name, size_t rank_index, int64_t from_ns);
 

@@ -1,5 +1,7 @@
 #include "view/navigate/selection.h"
 
+#include <stdio.h>
+
 struct item_ref selection_item_ref(const struct selection *selection)
 {
     return (struct item_ref){(int32_t)selection->rank_index, (int32_t)selection->pick.index};
@@ -103,14 +105,44 @@ bool selection_has_cause(const struct selection *selection)
     }
     if (selection_is_bubble(selection)) {
         return job_has_pipeline(selection->shown->job) ||
+               selection_rank(selection)->busy_from == BUSY_KERNELS ||
                selection_rank(selection)->calls.count > 0;
     }
     return pick->kind == PICK_STRETCH && (pick->ink == INK_WAIT || pick->ink == INK_COLLECTIVE);
 }
 
+/* A gap is the host's doing if its parts of the account hold most of it. */
+static void blame_host(const struct job *job, const struct selection *selection,
+                       struct bubble_cause *cause)
+{
+    const struct rank *rank = job->ranks.at[selection->rank_index];
+    const struct interval gap = selection->pick.time;
+    int64_t times_ns[PART_COUNT] = {0};
+    account_sum(&rank->account, job_stored_interval(job, rank, gap), times_ns);
+    enum part largest = PART_LAUNCH;
+    int64_t host_ns = 0;
+    for (enum part part = PART_LAUNCH; part <= PART_PYTHON; part++) {
+        largest = times_ns[part] > times_ns[largest] ? part : largest;
+        host_ns += times_ns[part];
+    }
+    if (host_ns > interval_length(gap) / 2) {
+        cause->target = (struct row_target){(int32_t)selection->rank_index, gap, NULL};
+        snprintf(cause->text, sizeof cause->text,
+                 "it waited for its own host: %s of this is %s (%s)",
+                 quantity_share((double)times_ns[largest] / (double)interval_length(gap)).text,
+                 part_name(largest), part_meaning(largest));
+    }
+}
+
 struct bubble_cause selection_find_cause(const struct job *job, const struct selection *selection)
 {
-    return flow_bubble_cause(job, selection->rank_index, middle_of(selection->pick.time));
+    struct bubble_cause cause =
+        flow_bubble_cause(job, selection->rank_index, middle_of(selection->pick.time));
+    if (cause.target.rank_index == UNKNOWN && selection->pick.kind == PICK_GAP &&
+        !job_has_pipeline(job)) {
+        blame_host(job, selection, &cause);
+    }
+    return cause;
 }
 
 bool selection_equal(const struct selection *a, const struct selection *b)

@@ -30,8 +30,8 @@ const struct call *selection_call(const struct selection *selection);
 /* Whether a rank's own row has a gap or a wait selected, inside a step's window. */
 bool selection_is_bubble(const struct selection *selection);
 
-/* Whether it is a wait of any kind, which may have a cause on another rank: a bubble, or a stretch
- * or span of a call that waits. */
+/* Whether it is a wait of any kind, which may have a cause on another rank or on its host: a
+ * bubble, or a stretch or span of a call that waits. */
 bool selection_has_cause(const struct selection *selection);
 
 /* Looks for it, at the cost of flow_bubble_cause. It reads only the job, so any thread may. */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "model/span_name.h"
+#include "view/timeline/strip.h"
 
 #include <math.h>
 #include <string.h>
@@ -195,6 +196,19 @@ static void paint_title_cell(struct page_painter *painter, const struct page_tab
     }
 }
 
+/* The bar of a part of the account has that part's colour on the timeline. */
+static struct style colour_by_part(const struct theme *theme, const struct cell *name,
+                                   struct style style)
+{
+    for (enum part part = 0; name != NULL && name->known && part < PART_UNKNOWN; part++) {
+        const struct style ink = theme->inks[strip_ink_of_part(part)].at[0];
+        if (strcmp(name->text, part_name(part)) == 0 && !theme_is_textured(theme, ink)) {
+            style.foreground = ink.background;
+        }
+    }
+    return style;
+}
+
 static void paint_row_cell(struct page_painter *painter, struct page_place place, size_t shown,
                            int x)
 {
@@ -204,6 +218,10 @@ static void paint_row_cell(struct page_painter *painter, struct page_place place
     const bool is_bar = grid->table->columns.at[column->index].type == COLUMN_BAR;
     struct style style =
         style_of(painter, is_bar || place.table->notes.count > 0 ? THEME_ACCENT : THEME_TEXT);
+    if (is_bar && !painter->selected) {
+        style =
+            colour_by_part(painter->look.theme, table_find(grid->table, place.row, "part"), style);
+    }
     if (grid->table->columns.at[column->index].type == COLUMN_HEAT && cell->known &&
         !painter->look.outdated) {
         style = theme_heat(painter->look.theme,

@@ -16,6 +16,7 @@ enum {
     PLACE_COLUMNS = 8, /* at the end of the tabs */
     TIMELINE_LINES_BESIDE_LARGE_PANE = 5,
     TIMELINE_PERCENT_BESIDE_PANE = 62,
+    TIMELINE_PERCENT_FOR_KERNELS = 72, /* whose rows have two bands each */
 };
 
 static const struct {
@@ -56,13 +57,18 @@ void panes_free(struct panes *panes)
 void panes_start(struct panes *panes)
 {
     const struct shown_job *shown = panes->navigator->shown;
-    const enum pane_id plain = shown->job->busy_from == BUSY_NONE ? PANE_COMMS : PANE_OPS;
-    panes->current = panes->chosen[SIDE_FIGURES] = shown_is_plain(shown) ? plain : PANE_STATS;
-    panes->chosen[SIDE_WORDS] = shown_is_plain(shown) ? PANE_DETAILS : PANE_WHY;
-    if (shown_is_of_hang(shown) || hang_is_found(&shown->hang)) {
-        panes->chosen[SIDE_FIGURES] = PANE_COMMS;
-        panes->current = panes->chosen[SIDE_WORDS] = PANE_WHY;
-    }
+    const struct job *job = shown->job;
+    const bool is_plain = job->busy_from == BUSY_SPANS && job->ranks.at[0]->kind == RANK_PROCESS;
+    const enum pane_id figures = job->busy_from == BUSY_NONE ? PANE_COMMS
+                                 : is_plain                  ? PANE_OPS
+                                                             : PANE_STATS;
+    /* A pipeline is judged by its bubble, and Stats has the verdict too. A list of calls without
+     * durations has no verdict, unless it hung. */
+    const bool figures_lead = shown_hang(shown) == NULL && !shown_is_of_hang(shown) &&
+                              (job_has_pipeline(job) || job->busy_from == BUSY_NONE);
+    panes->chosen[SIDE_FIGURES] = figures;
+    panes->chosen[SIDE_WORDS] = figures_lead && figures == PANE_COMMS ? PANE_DETAILS : PANE_WHY;
+    panes->current = figures_lead ? figures : PANE_WHY;
 }
 
 enum action panes_action(enum pane_id id)
@@ -85,9 +91,12 @@ struct rect panes_share(struct panes *panes, struct rect body)
     panes->body = body;
     panes->focused = panes->focused && has_room(panes);
     if (has_room(panes)) {
-        body.height = panes->size == PANE_SIZE_LARGE
-                          ? TIMELINE_LINES_BESIDE_LARGE_PANE
-                          : body.height * TIMELINE_PERCENT_BESIDE_PANE / 100;
+        const struct shown_job *shown = panes->navigator->shown;
+        const int percent = roomy && shown != NULL && shown->job->busy_from == BUSY_KERNELS
+                                ? TIMELINE_PERCENT_FOR_KERNELS
+                                : TIMELINE_PERCENT_BESIDE_PANE;
+        body.height = panes->size == PANE_SIZE_LARGE ? TIMELINE_LINES_BESIDE_LARGE_PANE
+                                                     : body.height * percent / 100;
     }
     return body;
 }
@@ -99,17 +108,21 @@ void panes_place(struct panes *panes, int top)
     const struct rect room = {body.x, top + 1, body.width, body.y + body.height - top - 1};
     struct pane *figures = &panes->list[panes->chosen[SIDE_FIGURES]];
     struct pane *words = &panes->list[panes->chosen[SIDE_WORDS]];
-    /* The table of ranks repeats what the rows show, so it gives way to the findings. */
+    const bool words_lead = words == &panes->list[panes->current];
+    /* The table of ranks repeats what the rows show, so it gives way to the findings; so does any
+     * other once they are chosen, on a screen that is tall enough for both to tell something. */
     const bool gives_way =
-        figures->kind == &stats_pane && room.height >= 2 * FEWEST_LINES_OF_CUT_PANE;
-    const int upper = (int)quantity_min((int64_t)figures->own_lines + 1,
-                                        gives_way ? room.height / 2 : room.height);
+        (figures->kind == &stats_pane && room.height >= 2 * FEWEST_LINES_OF_CUT_PANE) ||
+        (words_lead && room.height >= 3 * FEWEST_LINES_OF_CUT_PANE);
+    /* Figures that were never in view have no length yet. */
+    const int64_t wanted = figures->own_lines > 0 ? (int64_t)figures->own_lines + 1 : room.height;
+    const int upper = (int)quantity_min(wanted, gives_way ? room.height / 2 : room.height);
     const int lower = room.height - upper - 1;
     const bool shared = panes->size == PANE_SIZE_SHARED && has_room(panes);
     const bool wide = room.width >= FEWEST_COLUMNS_SIDE_BY_SIDE;
-    const bool tall =
-        figures->own_lines > 0 && lower >= FEWEST_LINES_OF_LOWER_PANE &&
-        (figures == &panes->list[panes->current] || words->own_lines <= (size_t)lower);
+    const bool tall = panes->list[panes->current].own_lines > 0 &&
+                      lower >= FEWEST_LINES_OF_LOWER_PANE &&
+                      (!words_lead || words->own_lines <= (size_t)lower);
     for (enum pane_id id = 0; id < PANE_COUNT; id++) {
         panes->list[id].area = id == panes->current && has_room(panes) ? room : (struct rect){0};
     }

@@ -58,21 +58,14 @@ int bands_name_line(const struct scene *scene, const struct row *row, struct rec
     return place.y + (place.height - traffic_lines(scene, row, place) - 1) / 2;
 }
 
-static void add_band(struct bands *bands, const struct scene *scene, const struct row *row,
-                     const struct row_source *source, struct rect area)
-{
-    struct row_cell *cells = memory_resize(NULL, (size_t)area.width, sizeof *cells);
-    row_cells_sample(source, &scene->viewport, cells);
-    const struct band band = {
-        *source, cells, area, scene->viewport.cell_ns, row_paint_finest(cells, area.width), false};
-    VECTOR_PUSH(bands, (struct metered_band){.band = band, .is_rank = row->kind == ROW_RANK});
-}
-
-/* A call reads as one block, and a speck of a copy would only be dust beside it. */
-static void tidy_traffic(struct band *band)
+/* A call or a lane's span reads as one block, without a notch at its end, and a speck of a copy
+ * would only be dust beside it. */
+static void tidy(struct band *band)
 {
     for (struct row_cell *cell = band->cells; cell < band->cells + band->area.width; cell++) {
-        if (cell->shape != SHAPE_PARTIAL) {
+        const bool is_block = band->source.lanes != NULL ? cell->main.entry != NO_ENTRY
+                                                         : ink_is_traffic(cell->main.ink);
+        if (cell->shape != SHAPE_PARTIAL || !is_block) {
             continue;
         }
         if (cell->share >= 0.5) {
@@ -82,6 +75,17 @@ static void tidy_traffic(struct band *band)
             *cell = (struct row_cell){.main = cell->other, .other = cell->other};
         }
     }
+}
+
+static void add_band(struct bands *bands, const struct scene *scene, const struct row *row,
+                     const struct row_source *source, struct rect area)
+{
+    struct row_cell *cells = memory_resize(NULL, (size_t)area.width, sizeof *cells);
+    row_cells_sample(source, &scene->viewport, cells);
+    const struct band band = {
+        *source, cells, area, scene->viewport.cell_ns, row_paint_finest(cells, area.width), false};
+    VECTOR_PUSH(bands, (struct metered_band){.band = band, .is_rank = row->kind == ROW_RANK});
+    tidy(&VECTOR_LAST(bands).band);
 }
 
 /* A call is picked whole, though compute may hide some of it; all else lies clear of traffic. */
@@ -117,7 +121,6 @@ static void add_row(struct timeline *timeline, const struct scene *scene, size_t
         row_source_drop_traffic(&source);
         add_band(bands, scene, row, &traffic,
                  (struct rect){place.x, place.y + place.height, place.width, lines});
-        tidy_traffic(&VECTOR_LAST(bands).band);
         VECTOR_LAST(bands).band.on_page = place.height + lines == row->height - row->memory_lines;
     }
     if (row_is_counter(row)) {

@@ -67,17 +67,17 @@ int legend_paint(const struct legend *legend, size_t *next, const struct theme *
             break;
         }
         const bool is_mark = legend->marks && entry->ink != INK_UNFINISHED;
-        if (is_mark) {
-            struct style style = legend_style(entry, theme, 0);
-            if (!theme_is_textured(theme, style)) {
+        for (int i = is_mark; i < SWATCH_COLUMNS; i++) {
+            struct style style = legend_style(entry, theme, (size_t)i);
+            uint32_t glyph = theme_fill(theme, entry->ink, style, entry->later);
+            /* A full cell would run into the row above and the tabs below. */
+            const bool square = glyph == ' ' && !theme->ascii && style.background != COLOUR_DEFAULT;
+            if (square || (is_mark && !theme_is_textured(theme, style))) {
                 style = (struct style){style.background, theme->styles[THEME_TEXT].background, 0};
+                glyph = theme->glyphs[GLYPH_SQUARE];
             }
-            canvas_put(canvas, line.x + words_left - 2, line.y, theme->glyphs[GLYPH_MARK], style);
-        }
-        for (int i = 0; i < SWATCH_COLUMNS && !is_mark; i++) {
-            const struct style style = legend_style(entry, theme, (size_t)i);
             canvas_put(canvas, line.x + left + i, line.y,
-                       theme_fill(theme, entry->ink, style, entry->later), style);
+                       is_mark ? theme->glyphs[GLYPH_MARK] : glyph, style);
         }
         used =
             words_left + canvas_text(canvas, line.x + words_left, line.y, line.width - words_left,

@@ -242,14 +242,15 @@ static void paint_caption(const struct rank_map *map, size_t selected, const str
     const int end = area.x + area.width;
     int x = area.x + INDENT_COLUMNS;
     x += canvas_text(canvas, x, area.y, end - x, theme->styles[THEME_DIM],
-                     map->by_waiting ? "own time against peers:" : "busy against peers:");
+                     map->by_waiting ? "time not waiting, against peers:"
+                                     : "busy time against peers:");
     const size_t shown[] = {map->slowest, selected};
     for (size_t i = 0; i < (selected < map->job->ranks.count && selected != map->slowest ? 2U : 1U);
          i++) {
         const bool hot = i == 0 && map->excess[shown[i]] >= HOT_EXCESS / 2;
         x += canvas_format(canvas, x, area.y, end - x,
-                           theme->styles[hot ? THEME_WARNING : THEME_DIM], "%s rank %d %+.1f%%",
-                           i == 0 ? " most is" : ";", map->job->ranks.at[shown[i]]->place.rank,
+                           theme->styles[hot ? THEME_WARNING : THEME_DIM], "%s rank %d, %+.1f%%",
+                           i == 0 ? " most on" : ";", map->job->ranks.at[shown[i]]->place.rank,
                            100 * map->excess[shown[i]]);
     }
 }

@@ -11,6 +11,7 @@
 #define RIGHT_EIGHTH 0x2595U
 #define FULL_BLOCK 0x2588U
 #define DARK_SHADE 0x2593U
+#define LOWER_HALF (CANVAS_BOTTOM_BLOCKS + CELL_EIGHTHS / 2)
 
 /* Less of a name than this tells nothing. */
 #define FEWEST_NAME_COLUMNS 4
@@ -32,6 +33,7 @@ struct painter {
     int64_t cell_ns;
     enum finish finish;
     bool on_page;
+    bool has_feet; /* a later chunk has the shades of the first, and its own only at its foot */
     unsigned flag_mask;
     struct row_cell *cells; /* a copy, as labels move edges */
     struct style steady_style;
@@ -84,14 +86,19 @@ static struct style pick_shade(const struct shades *shades, const struct row_sou
                     : 0];
 }
 
-struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
-                             struct content content, int64_t cell_ns)
+static struct style shade_of(const struct row_source *source, const struct theme *theme,
+                             struct content content, bool later, int64_t cell_ns)
 {
-    const bool later = is_later(source, content);
     const struct shades *shades = &(later ? theme->later : theme->inks)[content.ink];
     /* The first shade of all is the dullest, and too near those of later chunks. */
     return is_plain_work(source, content, cell_ns) ? shades->at[!later % shades->count]
                                                    : pick_shade(shades, source, content);
+}
+
+struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
+                             struct content content, int64_t cell_ns)
+{
+    return shade_of(source, theme, content, is_later(source, content), cell_ns);
 }
 
 /* The role that a highlight replaces a shade with, or THEME_ROLE_COUNT. */
@@ -113,7 +120,7 @@ static struct look look_of(const struct painter *painter, struct content content
     const struct theme *theme = painter->theme;
     const bool quiet = row_cells_is_quiet(painter->source, content.ink);
     content.flags &= painter->flag_mask;
-    const bool later = is_later(painter->source, content);
+    const bool later = !painter->has_feet && is_later(painter->source, content);
     const bool plain = painter->finish >= FINISH_PLAIN;
     const enum theme_role role = highlight_role(painter, content);
     const bool faded = (content.flags & (CONTENT_FADED | CONTENT_LIT)) == CONTENT_FADED && !quiet;
@@ -129,7 +136,7 @@ static struct look look_of(const struct painter *painter, struct content content
     } else {
         content.entry = plain && !later ? NO_ENTRY : content.entry;
         look.style =
-            row_paint_shade(painter->source, theme, content, plain ? INT64_MAX : painter->cell_ns);
+            shade_of(painter->source, theme, content, later, plain ? INT64_MAX : painter->cell_ns);
     }
     look.textured = theme_is_textured(theme, look.style);
     look.fill = theme_fill(theme, content.ink, look.style, later);
@@ -401,7 +408,8 @@ static void label_run(const struct painter *painter, struct columns run, struct 
     }
 }
 
-/* A mark's name goes in the gap after it. */
+/* A mark's name goes in the gap after it. A rank's calls differ only in the ends of their names, so
+ * those are shown whole or not at all. */
 static void label_mark(const struct painter *painter, int column)
 {
     int end = column + 1;
@@ -411,11 +419,14 @@ static void label_mark(const struct painter *painter, int column)
     }
     const struct entry_label label = row_source_label(
         painter->source, painter->cells[column].main.entry, painter->cells[column].main.ink);
-    if (end - column - 2 >= FEWEST_NAME_COLUMNS) {
+    const char *name = label.name != NULL ? label.name : label.forms[0];
+    if (end - column - 2 >= (painter->source->lanes != NULL
+                                 ? FEWEST_NAME_COLUMNS
+                                 : canvas_text_width(painter->canvas, name))) {
         struct style style = painter->theme->inks[INK_IDLE].at[0];
         style = (struct style){painter->theme->styles[THEME_TEXT].foreground, style.background, 0};
         canvas_name(painter->canvas, painter->area.x + column + 1, label_line(painter),
-                    end - column - 2, style, label.name != NULL ? label.name : label.forms[0]);
+                    end - column - 2, style, name);
     }
 }
 
@@ -425,7 +436,9 @@ static void part_from_previous(const struct painter *painter, struct columns run
     const struct row_cell *cell = &painter->cells[run.first];
     if (run.first == 0 || cell->main.entry == NO_ENTRY || run.end - run.first < 2 ||
         cell->shape != SHAPE_WHOLE || cell[-1].shape != SHAPE_WHOLE ||
-        row_cells_is_quiet(painter->source, cell->main.ink)) {
+        row_cells_is_quiet(painter->source, cell->main.ink) ||
+        (painter->has_feet &&
+         is_later(painter->source, cell->main) != is_later(painter->source, cell[-1].main))) {
         return;
     }
     const struct look before = look_of(painter, cell[-1].main);
@@ -457,6 +470,25 @@ static void add_labels(const struct painter *painter)
                 look_of(painter, painter->cells[(run.first + run.end) / 2].main);
             part_from_previous(painter, run, look);
             label_run(painter, run, look);
+        }
+    }
+}
+
+/* Six ramps side by side are confetti. Three tell the kind, and the feet the chunk. */
+static void add_feet(const struct painter *painter)
+{
+    const struct rect area = painter->area;
+    for (int column = 0; column < area.width; column++) {
+        const struct row_cell *cell = &painter->cells[column];
+        if (cell->shape != SHAPE_WHOLE || !is_later(painter->source, cell->main)) {
+            continue;
+        }
+        const bool faded = (cell->main.flags & painter->flag_mask) == CONTENT_FADED;
+        const struct style foot = painter->theme->later[cell->main.ink].at[0];
+        const struct style body = look_of(painter, cell->main).style;
+        if (!faded) {
+            canvas_put(painter->canvas, area.x + column, area.y + area.height - 1, LOWER_HALF,
+                       (struct style){foot.background, body.background, 0});
         }
     }
 }
@@ -513,17 +545,19 @@ void row_paint(const struct band *band, const struct theme *theme, bool lit, str
 {
     const size_t count = (size_t)band->area.width;
     const enum ink ink = band->finish == FINISH_STEADY ? only_ink(band) : INK_IDLE;
-    const struct painter painter = {.source = &band->source,
-                                    .theme = theme,
-                                    .canvas = canvas,
-                                    .area = band->area,
-                                    .cell_ns = band->cell_ns,
-                                    .on_page = band->on_page,
-                                    .finish = band->finish,
-                                    .flag_mask = lit ? ~0U : 0,
-                                    .cells = memory_resize(NULL, count, sizeof *band->cells),
-                                    .steady_style = ink == INK_COUNT ? theme->mixed.at[0]
-                                                                     : theme->inks[ink].at[0]};
+    const struct painter painter = {
+        .source = &band->source,
+        .theme = theme,
+        .canvas = canvas,
+        .area = band->area,
+        .cell_ns = band->cell_ns,
+        .on_page = band->on_page,
+        .has_feet = band->area.height > 1 && band->finish < FINISH_STEADY &&
+                    theme->depth == COLOURS_256 && !theme->ascii && !theme->solid_chunks,
+        .finish = band->finish,
+        .flag_mask = lit ? ~0U : 0,
+        .cells = memory_resize(NULL, count, sizeof *band->cells),
+        .steady_style = ink == INK_COUNT ? theme->mixed.at[0] : theme->inks[ink].at[0]};
     memcpy(painter.cells, band->cells, count * sizeof *band->cells);
     settle_edges(&painter);
     for (int column = 0; column < band->area.width; column++) {
@@ -531,6 +565,9 @@ void row_paint(const struct band *band, const struct theme *theme, bool lit, str
     }
     if (band->finish < FINISH_BARE) {
         add_labels(&painter);
+    }
+    if (painter.has_feet) {
+        add_feet(&painter);
     }
     free(painter.cells);
 }

@@ -45,6 +45,7 @@ struct rank_cache {
 
 struct timeline {
     const struct job *job;
+    const struct hang *hang;   /* or NULL */
     struct rank_cache **ranks; /* NULL until first needed */
     size_t rank_count;
     struct legend legend; /* of the last frame */
@@ -63,7 +64,6 @@ struct timeline *timeline_new(const struct job *job)
     timeline->job = job;
     timeline->rank_count = job->ranks.count;
     timeline->ranks = memory_alloc(job->ranks.count, sizeof *timeline->ranks);
-
     return timeline;
 }
 
@@ -94,7 +94,6 @@ void timeline_free(struct timeline *timeline)
         }
     }
     free(timeline->ranks);
-
     row_source_end_frame(timeline);
     names_free(&timeline->kernels);
     VECTOR_FREE(&timeline->shortened);
@@ -122,15 +121,18 @@ static struct rank_cache *rank_cache_of(struct timeline *timeline, size_t rank_i
 {
     if (timeline->ranks[rank_index] == NULL) {
         struct rank_cache *cache = memory_alloc(1, sizeof *cache);
-        cache->strip = strip_of_rank(timeline->job->ranks.at[rank_index]);
+        cache->strip =
+            strip_of_rank(timeline->job->ranks.at[rank_index],
+                          timeline->hang != NULL ? timeline->hang->ranks[rank_index].call : NULL);
         cache->pauses_add_up = strip_pauses_add_up(&cache->strip);
         timeline->ranks[rank_index] = cache;
     }
     return timeline->ranks[rank_index];
 }
 
-void timeline_prepare(struct timeline *timeline)
+void timeline_prepare(struct timeline *timeline, const struct hang *hang)
 {
+    timeline->hang = hang;
     size_t entries = 0;
     for (size_t i = 0; i < timeline->rank_count && entries < MOST_PREPARED_ENTRIES; i++) {
         const struct rank *rank = timeline->job->ranks.at[i];

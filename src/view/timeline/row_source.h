@@ -15,8 +15,9 @@ struct timeline;
 struct timeline *timeline_new(const struct job *job);
 void timeline_free(struct timeline *timeline);
 
-/* Makes now the indices that would hold up a frame. */
-void timeline_prepare(struct timeline *timeline);
+/* Before the first frame: makes the indices that would hold one up, and borrows the job's hang, or
+ * NULL if there is none. */
+void timeline_prepare(struct timeline *timeline, const struct hang *hang);
 
 /* Of entries in an index, rising. */
 struct positions {

@@ -14,6 +14,9 @@
 /* Pinned rows stay put only if they leave this many lines to scroll in. */
 #define FEWEST_SCROLLING_LINES 2
 
+/* An inner lane that fills less than one part in this many of the view is only dust. */
+#define DUST_DIVISOR 50
+
 #define LABEL_MOST_COLUMNS 24
 
 /* Lines are counted in an int. Past this many, which no screen scrolls through, they stand still.
@@ -190,6 +193,16 @@ static struct row make_lane_row(const struct rows_request *request, size_t rank_
     return row;
 }
 
+static bool is_dust(const struct lane *lane, struct interval seen)
+{
+    if (lane->kind != LANE_SPANS || lane->depth == 0) {
+        return false;
+    }
+    struct span_summary summary = {0};
+    span_index_summarise(&lane->index, 0, seen, &summary);
+    return summary.busy_ns < interval_length(seen) / DUST_DIVISOR;
+}
+
 static bool shows_lane(const struct rows_request *request, size_t rank_index, size_t index)
 {
     const struct lanes *lanes = view_of(request, rank_index)->lanes;
@@ -204,10 +217,10 @@ static bool shows_lane(const struct rows_request *request, size_t rank_index, si
         all_frames ^= chosen->track == lane->track && !lane_is_in_layout(chosen, all_frames);
     }
     const struct job *job = request->job;
+    const struct interval seen = job_stored_interval(job, job->ranks.at[rank_index], request->seen);
     return lane_is_in_layout(lane, all_frames) &&
-           (interval_length(request->seen) == 0 ||
-            lanes_has_any(lanes, index,
-                          job_stored_interval(job, job->ranks.at[rank_index], request->seen)));
+           (interval_length(seen) == 0 ||
+            (lanes_has_any(lanes, index, seen) && !is_dust(lane, seen)));
 }
 
 static void add_lane_rows(struct rows *rows, const struct rows_request *request, size_t rank_index)

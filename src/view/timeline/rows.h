@@ -45,7 +45,7 @@ struct rows_request {
     bool folded; /* one row for each stage, which shows one of its ranks that are not hidden */
     bool sealed; /* nothing will be selected, opened or scrolled, so no room is kept for that */
     int lines;   /* the room for rows; rank rows grow taller to use it */
-    struct interval seen; /* job time; lanes with nothing in it are left out, unless it is empty */
+    struct interval seen; /* job time; unless it is empty, lanes with next to nothing in it go */
     bool memory;          /* a curve below each rank that has one */
     bool all_frames;      /* libraries' Python frames too */
     /* The selected row, or NULL. It is never left out, and its thread takes its layout. */

@@ -2,6 +2,7 @@
 #ifndef RANKLINE_VIEW_TIMELINE_SCENE_H
 #define RANKLINE_VIEW_TIMELINE_SCENE_H
 
+#include "analysis/diagnose/hang.h"
 #include "base/regex.h"
 #include "view/canvas/theme.h"
 #include "view/timeline/rows.h"
@@ -41,6 +42,8 @@ struct scene {
     struct viewport viewport; /* with the width of timeline_plot for its columns */
     size_t first_row;
     const struct measure *steps; /* whose beginnings are marked; may be NULL */
+    const struct hang *hang;     /* NULL unless one was found; it needs `steps` */
+    const char *heading;         /* above the names of the rows; may be NULL */
     struct highlights highlights;
     bool unmetered; /* keep every shade and edge, however many bytes a terminal would need */
 };

@@ -6,7 +6,8 @@
 #include <inttypes.h>
 
 #define NAME_COLUMNS 9
-#define CAPTION_COLUMNS 36
+#define CAPTION_COLUMNS 43
+#define FEWEST_BAR_COLUMNS 24
 #define WIDEST_PITCH 4
 
 /* Taller bars are cut off, so that one long step does not flatten the rest. */
@@ -22,7 +23,8 @@ struct bars {
 static struct bars place_bars(const struct measure *steps, struct rect area)
 {
     const int name = area.width > 2 * NAME_COLUMNS ? NAME_COLUMNS : 0;
-    const int caption = area.width > 2 * CAPTION_COLUMNS ? CAPTION_COLUMNS : 0;
+    const int caption =
+        area.width - name - CAPTION_COLUMNS >= FEWEST_BAR_COLUMNS ? CAPTION_COLUMNS : 0;
     const int64_t room = quantity_max(0, area.width - name - caption);
     const int64_t count = quantity_min((int64_t)steps->steps.count, room);
     return (struct bars){area.x + name,
@@ -108,11 +110,12 @@ void step_times_paint(const struct measure *steps, struct interval seen, const s
     int x = bars.x + (int)bars.count * bars.pitch + 1;
     canvas_text(canvas, area.x, y, bars.x - area.x, theme->styles[THEME_DIM], "  steps");
     if (end - x >= CAPTION_COLUMNS - 1) {
-        x += canvas_format(canvas, x, y, end - x, theme->styles[THEME_DIM], "median %s; ",
+        x += canvas_format(canvas, x, y, end - x, theme->styles[THEME_DIM], "median %s, ",
                            quantity_time(median_ns).text);
-        canvas_format(
-            canvas, x, y, end - x, theme->styles[longest->unusual ? THEME_WARNING : THEME_DIM],
-            "step %" PRId64 ": %s", longest->number, quantity_time(longest->iteration_ns).text);
+        canvas_format(canvas, x, y, end - x,
+                      theme->styles[longest->unusual ? THEME_WARNING : THEME_DIM],
+                      "longest %s (step %" PRId64 ")", quantity_time(longest->iteration_ns).text,
+                      longest->number);
     }
 }
 

@@ -39,6 +39,24 @@ enum ink strip_ink_of_call(enum call_kind kind)
     return kind == CALL_COLLECTIVE ? INK_COLLECTIVE : kind == CALL_WAIT ? INK_WAIT : INK_P2P;
 }
 
+enum ink strip_ink_of_part(enum part part)
+{
+    static const enum ink inks[PART_COUNT] = {[PART_COMPUTE] = INK_COMPUTE,
+                                              [PART_TRANSFER] = INK_COLLECTIVE,
+                                              [PART_WAIT] = INK_CALL_WAIT,
+                                              [PART_COPY] = INK_MEMORY,
+                                              [PART_LAUNCH] = INK_LAUNCH,
+                                              [PART_DATA] = INK_DATA,
+                                              [PART_COMPILE] = INK_COMPILE,
+                                              [PART_GC] = INK_GC,
+                                              [PART_CHECKPOINT] = INK_CHECKPOINT,
+                                              [PART_ALLOCATOR] = INK_ALLOCATOR,
+                                              [PART_SYNC] = INK_SYNC,
+                                              [PART_OPERATORS] = INK_OPERATORS,
+                                              [PART_PYTHON] = INK_PYTHON};
+    return inks[part];
+}
+
 struct interval strip_call_wait(const struct call *call)
 {
     return (struct interval){call->start_ns,
@@ -185,26 +203,17 @@ static struct span_index layer_of_traffic(const struct rank *rank)
     return layer;
 }
 
-/* The parts of the account from `first` to `last`. */
+/* The parts of the account from `first` to `last`, but for those that calls and copies show. */
 static struct span_index layer_of_account(const struct rank *rank, enum part first, enum part last)
 {
-    static const enum ink inks[PART_COUNT] = {[PART_COMPUTE] = INK_COMPUTE,
-                                              [PART_LAUNCH] = INK_LAUNCH,
-                                              [PART_DATA] = INK_DATA,
-                                              [PART_COMPILE] = INK_COMPILE,
-                                              [PART_GC] = INK_GC,
-                                              [PART_CHECKPOINT] = INK_CHECKPOINT,
-                                              [PART_ALLOCATOR] = INK_ALLOCATOR,
-                                              [PART_SYNC] = INK_SYNC,
-                                              [PART_OPERATORS] = INK_OPERATORS,
-                                              [PART_PYTHON] = INK_PYTHON};
     struct span_index layer = {0};
     for (struct account_walk walk = account_walk(&rank->account, INTERVAL_EVERYTHING);
          account_next(&walk);) {
-        if (walk.part >= first && walk.part <= last && inks[walk.part] != INK_IDLE) {
+        const enum ink ink = strip_ink_of_part(walk.part);
+        if (walk.part >= first && walk.part <= last && !ink_is_traffic(ink)) {
             add_rest(&layer,
                      (struct span_entry){walk.time.start_ns, walk.time.end_ns, STRIP_NO_ID,
-                                         (uint8_t)inks[walk.part]},
+                                         (uint8_t)ink},
                      INT64_MAX);
         }
     }
@@ -298,7 +307,20 @@ static void add_open_calls(struct span_index *strip, const struct rank *rank)
     }
 }
 
-struct span_index strip_of_rank(const struct rank *rank)
+/* In a trace, the call that a rank hangs in may have ended, by its timeout. */
+static void lay_hung_call_over(struct span_index *strip, const struct rank *rank,
+                               const struct call *call)
+{
+    struct span_index top = {0};
+    add_rest(&top,
+             (struct span_entry){call->start_ns, call->end_ns, (uint32_t)(call - rank->calls.at),
+                                 INK_UNFINISHED},
+             INT64_MAX);
+    lay_under(&top, *strip);
+    *strip = top;
+}
+
+struct span_index strip_of_rank(const struct rank *rank, const struct call *hung)
 {
     struct intervals busy = busy_time(rank);
     struct span_index strip = strip_shows_pipeline(rank)  ? layers_of_pipeline(rank, &busy)
@@ -307,6 +329,9 @@ struct span_index strip_of_rank(const struct rank *rank)
     VECTOR_FREE(&busy);
     if (strip.entries.count == 0) {
         add_marks(&strip, rank);
+    }
+    if (hung != NULL && !hung->unfinished) {
+        lay_hung_call_over(&strip, rank, hung);
     }
     add_open_calls(&strip, rank);
     span_index_finish(&strip);

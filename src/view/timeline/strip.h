@@ -18,8 +18,8 @@
 #define STRIP_TINY_PAUSE_RATIO 16
 
 /* Work items, waits and the optimizer; or, without a pipeline, work by phase, calls, and the parts
- * of the account; or, without durations, calls. */
-struct span_index strip_of_rank(const struct rank *rank);
+ * of the account; or, without durations, calls. `hung` is the call that it hangs in, or NULL. */
+struct span_index strip_of_rank(const struct rank *rank, const struct call *hung);
 
 /* Kernels that communicate or copy, whether or not compute hides them. */
 struct span_index strip_of_traffic(const struct rank *rank);
@@ -33,6 +33,7 @@ struct interval strip_call_wait(const struct call *call);
 enum ink strip_ink_of_work(enum work_kind kind);
 enum ink strip_ink_of_class(enum span_class span_class);
 enum ink strip_ink_of_call(enum call_kind kind);
+enum ink strip_ink_of_part(enum part part);
 
 static inline bool ink_is_work(enum ink ink)
 {

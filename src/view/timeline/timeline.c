@@ -95,12 +95,37 @@ static struct quantity_text abbreviate(double value)
     return text;
 }
 
-/* A rank's bubble, or the top of a counter's scale. */
+/* Whether the view reaches the step that hung, where whom a rank awaits tells more than its bubble.
+ */
+static bool shows_hang(const struct scene *scene)
+{
+    return scene->hang != NULL && (scene->steps->steps.count == 0 ||
+                                   viewport_time(&scene->viewport).end_ns >
+                                       middle_of(VECTOR_LAST(&scene->steps->steps).window));
+}
+
+static void paint_awaited(const struct scene *scene, const struct hang_rank *rank, struct rect line,
+                          struct canvas *canvas)
+{
+    const struct theme *theme = scene->theme;
+    if (rank->fault != HANG_NONE) {
+        canvas_text(canvas, line.x + 1, line.y, line.width, theme->styles[THEME_WARNING],
+                    "suspect");
+    } else if (rank->waits_for != UNKNOWN && line.width > 0) {
+        canvas_put(canvas, line.x, line.y, theme->glyphs[GLYPH_POINTER], theme->styles[THEME_DIM]);
+        canvas_format(canvas, line.x + 2, line.y, line.width - 1, theme->styles[THEME_TEXT], "r%d",
+                      rank->waits_for);
+    }
+}
+
+/* A rank's bubble or part in a hang, or the top of a counter's scale. */
 static void paint_figure(const struct scene *scene, const struct row *row, struct rect line,
                          struct canvas *canvas)
 {
     const struct style *styles = scene->theme->styles;
-    if (row_is_counter(row)) {
+    if (row->kind == ROW_RANK && shows_hang(scene)) {
+        paint_awaited(scene, &scene->hang->ranks[row->rank_index], line, canvas);
+    } else if (row_is_counter(row)) {
         canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_DIM],
                           abbreviate(row->lanes->list.at[row->lane].highest).text);
     } else {
@@ -121,9 +146,10 @@ static void paint_memory(const struct scene *scene, const struct row *row, struc
     const struct quantity_text peak =
         quantity_size((uint64_t)quantity_max(0, rank->memory.peak_bytes));
     const int room = plot.x - scene->area.x - 1;
+    const struct style style = scene->theme->styles[THEME_DIM];
     if (room >= canvas_text_width(canvas, peak.text)) {
-        canvas_text_right(canvas, scene->area.x, area.y + area.height - 1, room,
-                          scene->theme->styles[THEME_DIM], peak.text);
+        canvas_text_right(canvas, scene->area.x, area.y + area.height / 2, room, style, peak.text);
+        canvas_text_right(canvas, scene->area.x, area.y, area.height > 1 ? room : 0, style, "peak");
     }
 }
 
@@ -152,12 +178,18 @@ static void paint_margins(const struct scene *scene, struct rect plot, struct ca
         }
     }
     const struct style style = scene->theme->styles[THEME_AXIS];
-    if (rows->job->busy_from != BUSY_NONE) {
+    if (shows_hang(scene) || rows->job->busy_from != BUSY_NONE) {
         canvas_text_right(canvas, figure_x, area.y, figure_columns, style,
-                          job_has_pipeline(rows->job) ? "bubble" : "idle");
+                          shows_hang(scene)             ? "awaits"
+                          : job_has_pipeline(rows->job) ? "bubble"
+                                                        : "idle");
     }
     const size_t hidden[] = {scene->first_row > rows->fixed ? scene->first_row - rows->fixed : 0,
                              index < rows->list.count ? rows->list.count - index : 0};
+    if (scene->heading != NULL && hidden[0] + hidden[1] == 0) {
+        canvas_text(canvas, area.x, area.y, plot.x - area.x, scene->theme->styles[THEME_WARNING],
+                    scene->heading);
+    }
     int used = 0;
     for (size_t i = 0; i < COUNT_OF(hidden); i++) {
         if (hidden[i] > 0 && used + 2 < name_columns && !rows->sealed) {

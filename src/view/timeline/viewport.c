@@ -79,6 +79,11 @@ void viewport_pan(struct viewport *viewport, int columns)
     set_left(viewport, quantity_add(viewport->left_ns, moved * viewport->cell_ns));
 }
 
+void viewport_shift(struct viewport *viewport, int64_t shift_ns)
+{
+    set_left(viewport, quantity_add(viewport->left_ns + viewport->cell_ns / 2, shift_ns));
+}
+
 void viewport_centre(struct viewport *viewport, int64_t time_ns)
 {
     set_left(viewport, within_reach(time_ns) - viewport->columns / 2 * viewport->cell_ns);

@@ -26,6 +26,9 @@ void viewport_zoom(struct viewport *viewport, int steps, int64_t about_ns);
 /* Moves the view later by `columns`, or earlier if negative. */
 void viewport_pan(struct viewport *viewport, int columns);
 
+/* The same by a time, to the nearest column. */
+void viewport_shift(struct viewport *viewport, int64_t shift_ns);
+
 /* Pans so that `time_ns` is in the middle. */
 void viewport_centre(struct viewport *viewport, int64_t time_ns);
 

@@ -255,19 +255,26 @@ static void add_next_key(struct hints *hints, const struct viewer_state *state)
     const struct selection *selection = &navigator->position.selection;
     const struct panes *panes = &state->panes;
     const struct hang_rank *hang = selection_hang(selection);
-    const bool has_verdict =
-        navigator->shown->whole_run.lines.count > 0 && !shown_is_plain(navigator->shown);
+    const bool has_verdict = navigator->shown->whole_run.lines.count > 0;
+    const struct table *findings = answer_find_table(&navigator->shown->whole_run, "findings");
+    const bool has_findings = findings != NULL && table_row_count(findings) > 0;
+    const struct bubble_cause *cause = navigator_cause(navigator);
+    const bool has_cause =
+        selection_has_cause(selection) && (cause == NULL || cause->target.rank_index != UNKNOWN);
     if (search_is_at_match(&state->search)) {
         add_pair(hints, ACTION_NEXT_MATCH, ACTION_PREVIOUS_MATCH, "next");
     } else if (navigator->microbatch != UNKNOWN) {
         add_pair(hints, ACTION_FOLLOW_BACK, ACTION_FOLLOW_ON, "follow");
     } else if (hang != NULL && job_find_rank(navigator->shown->job, hang->waits_for) != SIZE_MAX) {
         add_hint(hints, ACTION_PARTNER, "for whom");
-    } else if (has_verdict && panes->current == PANE_WHY && navigator->history.count == 0) {
+    } else if (has_findings && panes->current == PANE_WHY && navigator->history.count == 0 &&
+               !(state->touched && has_cause && !selection->chosen)) {
         add_hint(hints, ACTION_FOCUS, "findings");
-    } else if (has_verdict && !state->touched) {
-        add_hint(hints, ACTION_WHY, "why");
-    } else if (selection_has_cause(selection)) {
+    } else if (has_verdict && !state->touched && panes->current != PANE_WHY) {
+        add_hint(hints, ACTION_WHY, panes_shows(panes, PANE_WHY) ? "findings" : "why");
+    } else if (hang != NULL && hang->fault != HANG_NONE && !state->touched) {
+        add_hint(hints, ACTION_DOWN, "who waits");
+    } else if (has_cause) {
         add_hint(hints, ACTION_PARTNER, "cause");
     } else if (selection->lane == ROW_NO_LANE) {
         add_hint(hints, ACTION_INTO, "go in");

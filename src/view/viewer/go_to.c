@@ -71,6 +71,30 @@ static bool go_to_lane(struct navigator *navigator, int64_t number, struct error
     return true;
 }
 
+static bool light_microbatch(struct navigator *navigator, int64_t number, struct error *error)
+{
+    const struct interval cursor = {navigator->position.cursor_ns, navigator->position.cursor_ns};
+    const struct step_measure *step = shown_step_near(navigator->shown, cursor);
+    const struct rank *rank = selection_rank(&navigator->position.selection);
+    for (size_t i = 0; step != NULL && i < rank->items.count; i++) {
+        if (rank->items.at[i].step == step->number && rank->items.at[i].work.microbatch == number) {
+            navigator_light(navigator, (int32_t)number, step->number);
+            return true;
+        }
+    }
+    return error_set(error, "the selected rank has no microbatch %" PRId64 " in this step", number);
+}
+
+/* `pane` is NULL for the timeline. What is selected stays in view. */
+static void scroll_to(struct navigator *navigator, struct pane *pane, size_t top)
+{
+    if (pane != NULL) {
+        pane->scroll.top = top;
+    } else {
+        arrangement_scroll(&navigator->arrangement, top, navigator->arrangement.selected_row);
+    }
+}
+
 /* A time with a sign counts from `from_ns`. */
 static bool read_time(const char *text, int64_t from_ns, int64_t *time_ns, struct error *error)
 {
@@ -149,8 +173,8 @@ static bool read_numbered(const char *text, const char *word, int64_t *number)
 }
 
 /* `text` is in small letters and without spaces, and may be changed. */
-static bool go_to_place(struct navigator *navigator, struct loading *loading, char *text,
-                        struct error *error)
+static bool go_to_place(struct navigator *navigator, struct panes *panes, struct loading *loading,
+                        char *text, struct error *error)
 {
     int64_t number = 0;
     if (read_numbered(text, "step", &number) || read_numbered(text, "s", &number)) {
@@ -169,6 +193,18 @@ static bool go_to_place(struct navigator *navigator, struct loading *loading, ch
     if (read_numbered(text, "lane", &number)) {
         return go_to_lane(navigator, number, error);
     }
+    if (read_numbered(text, "microbatch", &number)) {
+        return light_microbatch(navigator, number, error);
+    }
+    if (read_numbered(text, "line", &number)) {
+        panes->list[panes->current].scroll.line = (size_t)number;
+        panes->list[panes->current].seek_row = false;
+        return true;
+    }
+    if (read_numbered(text, "top", &number)) {
+        scroll_to(navigator, panes_focused(panes), (size_t)number);
+        return true;
+    }
     char *dots = strstr(text, "..");
     char *parting = dots != NULL ? dots : strchr(text + 1, '-');
     if (parting == NULL) {
@@ -178,8 +214,8 @@ static bool go_to_place(struct navigator *navigator, struct loading *loading, ch
     return go_to_range(navigator, text, parting + (dots != NULL ? 2 : 1), error);
 }
 
-bool go_to_submit(struct navigator *navigator, struct loading *loading, const char *text,
-                  enum action *action, struct error *error)
+bool go_to_submit(struct navigator *navigator, struct panes *panes, struct loading *loading,
+                  const char *text, enum action *action, struct error *error)
 {
     struct buffer plain = {0};
     for (; *text != '\0'; text++) {
@@ -190,91 +226,7 @@ bool go_to_submit(struct navigator *navigator, struct loading *loading, const ch
     *action =
         strcmp(buffer_text(&plain), "q") == 0 ? ACTION_QUIT : action_named(buffer_text(&plain));
     const bool done = *action != ACTION_COUNT || plain.length == 0 ||
-                      go_to_place(navigator, loading, plain.bytes, error);
+                      go_to_place(navigator, panes, loading, plain.bytes, error);
     buffer_free(&plain);
     return done;
-}
-
-static void add_time(struct buffer *out, int64_t time_ns)
-{
-    const struct quantity_text time = describe_time(time_ns, 1);
-    const size_t digits = strcspn(time.text, " ");
-    buffer_format(out, "%.*s%s", (int)digits, time.text,
-                  time.text + digits + (time.text[digits] == ' '));
-}
-
-static void add_range(struct buffer *out, const char *word, struct interval time)
-{
-    buffer_add_text(out, word);
-    add_time(out, time.start_ns);
-    buffer_add_text(out, "..");
-    add_time(out, time.end_ns);
-    buffer_add_char(out, ';');
-}
-
-static void add_action(struct buffer *out, enum action action, size_t times)
-{
-    while (times-- > 0) {
-        buffer_format(out, "%s;", action_at(action)->name);
-    }
-}
-
-static void add_row(struct buffer *out, const struct job *job, struct row_id row)
-{
-    buffer_format(out, "rank %d;", job->ranks.at[row.rank_index]->place.rank);
-    if (row.lane != ROW_NO_LANE) {
-        buffer_format(out, "lane %zu;", row.lane);
-    }
-}
-
-void go_to_add_places(struct buffer *out, const struct navigator *navigator, const char *filter)
-{
-    /* Past this many, ranks that were opened or closed are left as a job starts, but for the
-     * selected one. */
-    enum { MOST_TOGGLED_RANKS = 8 };
-    const struct arrangement *arrangement = &navigator->arrangement;
-    const struct selection *selection = &navigator->position.selection;
-    const struct shown_job *shown = navigator->shown;
-    const bool filtered =
-        arrangement->kept_ranks > 0 && filter != NULL && strchr(filter, ';') == NULL;
-    add_action(out, ACTION_PREDICT, shown->measured != shown);
-    if (filtered) {
-        buffer_format(out, "&%s;", filter);
-    }
-    add_action(out, ACTION_FOLD,
-               arrangement->folded != (!filtered && rows_start_folded(shown->job)));
-    add_action(out, ACTION_ORDER, arrangement->order);
-    add_action(out, ACTION_FRAMES, arrangement->all_frames);
-    add_action(out, ACTION_CURVES, arrangement->memory && shown->has_memory);
-    const bool starts_open = shown->measured == shown && shown_starts_open(shown);
-    for (size_t i = 0, count = 0; i < shown->job->ranks.count; i++) {
-        if (shown->views[i].open != starts_open && !shown->views[i].hidden &&
-            (i == selection->rank_index || ++count <= MOST_TOGGLED_RANKS)) {
-            add_row(out, shown->job, (struct row_id){i, ROW_NO_LANE});
-            add_action(out, ACTION_OPEN, 1);
-        }
-    }
-    for (size_t i = 0; i < arrangement->rows.list.count && arrangement->rows.list.at[i].pinned;
-         i++) {
-        const struct row *row = &arrangement->rows.list.at[i];
-        if (row->kind == ROW_RANK || shown->views[row->rank_index].open) {
-            add_row(
-                out, shown->job,
-                (struct row_id){row->rank_index, row->kind == ROW_LANE ? row->lane : ROW_NO_LANE});
-            add_action(out, ACTION_PIN, 1);
-        }
-    }
-    if (interval_length(navigator->marking.range) > 0) {
-        add_range(out, "", navigator->marking.range);
-    }
-    add_row(out, shown->job, (struct row_id){selection->rank_index, selection->lane});
-    if (navigator->position.cursor_ns >= shown->bounds.start_ns &&
-        navigator->position.cursor_ns <= shown->bounds.end_ns) {
-        add_time(out, navigator->position.cursor_ns);
-        buffer_add_char(out, ';');
-    }
-    if (selection->pick.kind != PICK_NOTHING) {
-        add_range(out, "select ", selection->pick.time);
-    }
-    add_range(out, "view ", viewport_time(&navigator->position.viewport));
 }

@@ -13,6 +13,8 @@ enum {
 void overview_outdate(struct overview *overview)
 {
     rank_map_free(&overview->map);
+    rows_free(&overview->measured_rows);
+    measure_free(&overview->measured);
     overview->map_room = (struct rect){0};
 }
 
@@ -27,10 +29,35 @@ static bool wants_map(const struct overview *overview, struct rect room)
                                   !arrangement->rows.any_open && arrangement->kept_ranks == 0));
 }
 
+/* The measured rows take up to half of the room, or none if they do not all fit there. They have no
+ * lanes and no filter, so they cannot be compared with rows that have. */
+static int measured_lines(struct overview *overview, int room_lines)
+{
+    const struct arrangement *arrangement = &overview->navigator->arrangement;
+    const struct job *job = arrangement->shown->measured->job;
+    const int lines = (room_lines - 1) / 2 - TIMELINE_AXIS_LINES;
+    if (job == arrangement->shown->job || arrangement->rows.any_open ||
+        arrangement->kept_ranks > 0) {
+        return 0;
+    }
+    if (overview->measured.ranks.count == 0) {
+        overview->measured = measure_job(job, &arrangement->scope);
+    }
+    rows_build(&overview->measured_rows, &(struct rows_request){.job = job,
+                                                                .measure = &overview->measured,
+                                                                .order = arrangement->order,
+                                                                .folded = arrangement->folded,
+                                                                .lines = lines});
+    return overview->measured_rows.lines <= lines
+               ? TIMELINE_AXIS_LINES + overview->measured_rows.lines
+               : 0;
+}
+
 struct rect overview_share(struct overview *overview, struct rect room)
 {
     const struct shown_job *shown = overview->navigator->shown;
-    overview->strip = overview->map_area = (struct rect){room.x, room.y, room.width, 0};
+    overview->strip = overview->measured_area = overview->map_area =
+        (struct rect){room.x, room.y, room.width, 0};
     if (shown == NULL) {
         return room;
     }
@@ -50,6 +77,10 @@ struct rect overview_share(struct overview *overview, struct rect room)
     overview->focused = overview->focused && overview->map_area.height > 0;
     room.y += overview->strip.height;
     room.height -= overview->strip.height + overview->map_area.height;
+    overview->measured_area.y = room.y;
+    overview->measured_area.height = measured_lines(overview, room.height);
+    room.y += overview->measured_area.height;
+    room.height -= overview->measured_area.height;
     return room;
 }
 
@@ -64,7 +95,8 @@ static redo_set take_focus(struct overview *overview)
 {
     struct navigator *navigator = overview->navigator;
     struct rect room = navigator->arrangement.room;
-    room.height += overview->strip.height + overview->map_area.height;
+    room.height +=
+        overview->strip.height + overview->measured_area.height + overview->map_area.height;
     overview->focused = true;
     overview_share(overview, room);
     if (!overview->focused) {
@@ -121,6 +153,25 @@ void overview_click(struct overview *overview, int x, int y)
     }
 }
 
+/* On the same scale as the prediction, with the step in view beginning in the same column. */
+static void paint_measured(const struct overview *overview, struct canvas *canvas)
+{
+    const struct navigator *navigator = overview->navigator;
+    const struct shown_job *measured = navigator->shown->measured;
+    const int64_t step = navigator->position.steps.first;
+    struct scene scene = {.rows = &overview->measured_rows,
+                          .theme = &navigator->context->theme,
+                          .area = overview->measured_area,
+                          .viewport = navigator->position.viewport,
+                          .steps = &measured->steps,
+                          .heading = "measured",
+                          .highlights = HIGHLIGHTS_NONE};
+    viewport_shift(&scene.viewport,
+                   quantity_add(shown_step_window(measured, step).start_ns,
+                                -shown_step_window(navigator->shown, step).start_ns));
+    timeline_paint(measured->timeline, &scene, canvas);
+}
+
 void overview_paint(const struct overview *overview, struct canvas *canvas)
 {
     const struct navigator *navigator = overview->navigator;
@@ -129,6 +180,7 @@ void overview_paint(const struct overview *overview, struct canvas *canvas)
         step_times_paint(&navigator->shown->steps, viewport_time(&navigator->position.viewport),
                          theme, canvas, overview->strip);
     }
+    paint_measured(overview, canvas);
     rank_map_paint(&overview->map, navigator->position.selection.rank_index, theme, canvas,
                    overview->map_area);
 }

@@ -1,5 +1,5 @@
-/* Where the view is in a job too large to see at once: the strip of step times above the timeline,
- * and the map of ranks below it. */
+/* What lies around the timeline: above it the strip of step times, and the measured rows while a
+ * prediction is shown; below it the map of ranks. */
 #ifndef RANKLINE_VIEW_VIEWER_OVERVIEW_H
 #define RANKLINE_VIEW_VIEWER_OVERVIEW_H
 
@@ -8,15 +8,18 @@
 
 struct overview {
     struct navigator *navigator;
-    struct rect strip; /* these two have no height while they are not shown */
+    struct rect strip; /* these three have no height while they are not shown */
+    struct rect measured_area;
     struct rect map_area;
+    struct rows measured_rows;
+    struct measure measured; /* of those; empty once it is outdated */
     struct rank_map map;
     struct rect map_room; /* that it was built for; zeroed once it is outdated */
     bool by_host;
     bool focused; /* the keys that move go through the map */
 };
 
-/* Drops the map, for other figures or another job. */
+/* Drops what it worked out, for other figures or another job. */
 void overview_outdate(struct overview *overview);
 
 /* The first takes its lines out of the timeline's room; the second puts the map below the timeline,

@@ -207,7 +207,10 @@ static redo_set act_across_parts(struct viewer_state *state, enum action action)
         prediction_toggle(&state->prediction);
         break;
     case ACTION_COPY:
-        copy_view(&state->panes, &state->loading, state->prompt.last[PROMPT_FILTER]);
+        copy_view(&state->panes, &state->loading,
+                  (struct copy_extras){state->prompt.last[PROMPT_FILTER],
+                                       state->search.lit ? state->search.pattern : NULL,
+                                       state->critical_path.on});
         break;
     default:
         assert(false && "every action has a handler");
@@ -250,55 +253,57 @@ static redo_set act(struct viewer_state *state, enum action action)
     return REDO_NOTHING;
 }
 
-/* An empty search repeats the last. False, with the cause as the remark, for a text that is
- * refused. */
-static bool submit(struct viewer_state *state, enum prompt_kind kind, const char *text)
+/* An empty search repeats the last. False, with the cause, for a text that is refused. */
+static bool submit(struct viewer_state *state, enum prompt_kind kind, const char *text,
+                   struct error *error)
 {
-    struct error error;
     enum action action = ACTION_COUNT;
     bool taken = true;
     if (kind == PROMPT_FILTER) {
-        taken = filter_submit(&state->navigator.arrangement, text, &error);
+        taken = filter_submit(&state->navigator.arrangement, text, error);
     } else if (kind == PROMPT_GO_TO) {
-        taken = go_to_submit(&state->navigator, &state->loading, text, &action, &error);
+        taken =
+            go_to_submit(&state->navigator, &state->panes, &state->loading, text, &action, error);
     } else if (text[0] != '\0') {
-        taken = search_submit(&state->search, text, &error);
+        taken = search_submit(&state->search, text, error);
     } else {
         action = ACTION_NEXT_MATCH;
     }
     if (taken) {
         prompt_accept(&state->prompt, kind, text);
         state_redo(state, kind == PROMPT_FILTER ? REDO_RANKS : act(state, action));
-    } else {
-        context_warn(&state->context, "%s", error.message);
     }
     return taken;
 }
 
-/* Takes the next place of the options, once the one before has been reached. It stops at the first
- * that is refused. */
-static bool go_to_next_place(struct viewer_state *state)
+/* Whether the options have a further place, and the one before has been reached. A place in a pane
+ * needs its whole page. */
+static bool has_next_place(const struct viewer_state *state)
 {
     const struct background *background = &state->context.background;
-    if (state->places == NULL || state->screen.columns == 0 || loading_is_busy(&state->loading) ||
-        background_busy(background, &state->prediction) ||
-        background_busy(background, &state->open_ranks)) {
-        return false;
-    }
+    return state->places != NULL && state->screen.columns > 0 &&
+           !loading_is_busy(&state->loading) && !background_busy(background, &state->prediction) &&
+           !background_busy(background, &state->open_ranks) &&
+           (!state->panes.focused || background->list.count == 0);
+}
+
+/* A place that is refused is the last. */
+static void go_to_next_place(struct viewer_state *state)
+{
     const size_t length = strcspn(state->places, ";");
     char *place = memory_copy_bytes(state->places, length);
     const bool filters = place[0] == '&';
+    struct error error;
     state->places = state->places[length] == ';' ? state->places + length + 1 : NULL;
     buffer_cut(&state->context.remark, 0);
-    if (!submit(state, filters ? PROMPT_FILTER : PROMPT_GO_TO, place + filters)) {
-        char *cause = buffer_take(&state->context.remark);
-        context_warn(&state->context, "--at %s: %s", place, cause);
+    if (place[0] == '/'
+            ? !search_light(&state->search, place + 1, &error)
+            : !submit(state, filters ? PROMPT_FILTER : PROMPT_GO_TO, place + filters, &error)) {
+        context_warn(&state->context, "--at %s: %s", place, error.message);
         state->places = NULL;
-        free(cause);
     }
     state->touched = true;
     free(place);
-    return true;
 }
 
 /* A new job would take away what is being worked out, chosen or dragged, so it waits for those. */
@@ -317,14 +322,17 @@ void state_catch_up(struct viewer_state *state)
         state_redo(state, navigator_follow_scope(navigator));
         open_ranks_update(&state->open_ranks);
         lay_out(state);
-        if (!go_to_next_place(state)) {
+        if (state->panes.focused || !has_next_place(state)) {
             navigator_explain(navigator);
             /* A page that is made at once may leave room for a second pane. */
             panes_update(&state->panes);
             lay_out(state);
             panes_update(&state->panes);
+        }
+        if (!has_next_place(state)) {
             break;
         }
+        go_to_next_place(state);
     }
     if (state_time_to_poll(state) == 0) {
         loading_poll(&state->loading, navigator_is_at_newest(navigator));
@@ -338,8 +346,9 @@ static redo_set hand_out(struct viewer_state *state, struct input input)
     const enum action action = keymap_action(&state->context.keymap, input.key);
     if (state->prompt.kind != PROMPT_NONE) {
         const char *text = is_key ? prompt_key(&state->prompt, input.key) : NULL;
-        if (text != NULL) {
-            submit(state, state->prompt.kind, text);
+        struct error error;
+        if (text != NULL && !submit(state, state->prompt.kind, text, &error)) {
+            context_warn(&state->context, "%s", error.message);
         }
         return REDO_NOTHING;
     }

@@ -157,8 +157,10 @@ static void paint_timeline(const struct viewer_state *state, struct canvas *canv
     timeline_paint(navigator->shown->timeline, &scene, canvas);
     if (legend.height > 0) {
         const int x = timeline_plot(scene.rows, scene.area).x;
-        timeline_legend(navigator->shown->timeline, scene.theme, canvas, x, legend.y,
-                        legend.width - x);
+        /* The room that is kept for lanes out of view goes below the legend. */
+        const int y =
+            (int)quantity_min(legend.y, scene.area.y + TIMELINE_AXIS_LINES + scene.rows->lines + 1);
+        timeline_legend(navigator->shown->timeline, scene.theme, canvas, x, y, legend.width - x);
     }
 }
 
