@@ -113,6 +113,7 @@ static bool finish_job(struct job *job, const struct recording *labels,
     job->nature =
         labels->predicted ? JOB_PREDICTED : (labels->simulated ? JOB_SIMULATED : JOB_MEASURED);
     job->synthetic = labels->synthetic;
+    job->threads = load_threads(request);
     struct job_options options = {
         .layout = request->layout, .keep_clocks = request->keep_clocks, .progress = progress};
     if (request->rank_range_count > 0) {

@@ -12,7 +12,7 @@
     X(TRANSFER, "transfer", "communication moves data")  \
     X(WAIT, "wait", "waiting for another rank")          \
     X(COPY, "copy", "copies and fills")                  \
-    X(LAUNCH, "launch", "a launch is on its way")        \
+    X(LAUNCH, "launch", "launched, but not yet begun")   \
     X(DATA, "data", "loading data")                      \
     X(COMPILE, "compile", "compiling")                   \
     X(GC, "gc", "collecting garbage")                    \

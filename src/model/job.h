@@ -60,6 +60,7 @@ struct job {
     struct member_lists *member_lists; /* which the groups of its ranks borrow */
     struct problems problems;
     struct detail_source details; /* zeroed if ranks hold their own */
+    size_t threads;               /* that work on it may use; 0 means one */
 
     /* Set by the pass over the job. The originals are in the order given, and own their ranks, some
      * of which may not have been chosen for `ranks`. */
@@ -93,6 +94,14 @@ void job_reopen(struct job *job);
 /* Work out the last group of fields from the ranks, or only the last of them. */
 void job_finish(struct job *job);
 void job_list_steps(struct job *job);
+
+/* Calls `task` with each rank's index, as pool_run does, on the job's threads. */
+static inline void job_each_rank(const struct job *job,
+                                 void (*task)(void *context, size_t index, size_t worker),
+                                 void *context)
+{
+    pool_run(job->threads > 0 ? job->threads : 1, job->ranks.count, task, context);
+}
 
 /* An item, by its indices in the job's ranks and that rank's items. */
 struct item_ref {

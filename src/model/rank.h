@@ -102,7 +102,7 @@ struct work_item {
 };
 
 /* One direction and peer of a transfer. Several tensors for one known peer are one move. */
-struct move {
+struct __attribute__((packed)) move {
     int32_t peer; /* rank within the group, or UNKNOWN */
     bool sends;
 };

@@ -59,6 +59,24 @@ struct parts diagnosis_groups(const struct parts *parts)
     return sums;
 }
 
+struct accounting_task {
+    struct diagnosis *diagnosis;
+    const struct intervals *windows;
+};
+
+static void account_for_rank(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct accounting_task *task = context;
+    const struct diagnosis *diagnosis = task->diagnosis;
+    struct rank_account *account = &diagnosis->accounts[index];
+    *account = breakdown_account(diagnosis->job, diagnosis->job->ranks.at[index], &diagnosis->scope,
+                                 task->windows);
+    for (size_t i = 0; i < account->steps.count; i++) {
+        parts_add(&diagnosis->totals[index], &account->steps.at[i].parts);
+    }
+}
+
 struct diagnosis diagnosis_make(const struct job *job, const struct scope *scope)
 {
     struct diagnosis diagnosis = {
@@ -74,11 +92,8 @@ struct diagnosis diagnosis_make(const struct job *job, const struct scope *scope
         intervals_add(&windows, measure->steps.at[i].window);
     }
     intervals_merge(&windows);
+    job_each_rank(job, account_for_rank, &(struct accounting_task){&diagnosis, &windows});
     for (size_t i = 0; i < job->ranks.count; i++) {
-        diagnosis.accounts[i] = breakdown_account(job, job->ranks.at[i], scope, &windows);
-        for (size_t j = 0; j < diagnosis.accounts[i].steps.count; j++) {
-            parts_add(&diagnosis.totals[i], &diagnosis.accounts[i].steps.at[j].parts);
-        }
         diagnosis.ranks += parts_total(&diagnosis.totals[i]) > 0;
     }
     VECTOR_FREE(&windows);

@@ -2,23 +2,13 @@
 
 #include "base/quantity.h"
 
-/* Busy time that rests on kernels is the device's compute already. */
-static void add_busy_time(struct intervals *compute, const struct rank *rank)
-{
-    for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_KERNELS; i++) {
-        VECTOR_APPEND(compute, rank->steps.at[i].busy.at, rank->steps.at[i].busy.count);
-    }
-    intervals_merge(compute);
-    intervals_remove(compute, &rank->exposed);
-}
-
 /* A host's send or receive may stay open beside anything, so it claims no time. */
-static void add_calls(struct intervals *uses, const struct rank *rank, enum breakdown_of what)
+static void add_calls(struct intervals *uses, const struct rank *rank, bool with_host)
 {
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         const bool collective = call->kind == CALL_COLLECTIVE;
-        if (call->on_device ? call->kind != CALL_WAIT : collective && what == BREAKDOWN_OF_RANK) {
+        if (call->on_device ? call->kind != CALL_WAIT : collective && with_host) {
             intervals_add(&uses[collective ? USE_COLLECTIVE : USE_P2P],
                           breakdown_transfer_of(call));
             intervals_add(&uses[collective ? USE_COLLECTIVE_WAIT : USE_P2P_WAIT],
@@ -27,7 +17,8 @@ static void add_calls(struct intervals *uses, const struct rank *rank, enum brea
     }
 }
 
-struct breakdown breakdown_make(const struct rank *rank, enum breakdown_of what)
+/* Settles the uses from `first` to `last`. Compute is large, so it is not copied unless wanted. */
+static struct breakdown make(const struct rank *rank, enum use first, enum use last, bool with_host)
 {
     static const enum use of_class[DEVICE_CLASS_COUNT] = {
         [CLASS_COMPUTE] = USE_COMPUTE, [CLASS_COLLECTIVE] = USE_COLLECTIVE_WAIT,
@@ -36,25 +27,44 @@ struct breakdown breakdown_make(const struct rank *rank, enum breakdown_of what)
     };
     struct breakdown breakdown = {0};
     struct intervals *uses = breakdown.uses;
-    if (what == BREAKDOWN_OF_RANK) {
-        add_busy_time(&uses[USE_COMPUTE], rank);
-    }
-    add_calls(uses, rank, what);
+    add_calls(uses, rank, with_host);
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
-        VECTOR_APPEND(&uses[of_class[i]], rank->device[i].at, rank->device[i].count);
-    }
-    for (enum use use = 0; use < USE_COUNT; use++) {
-        if (use != USE_COMPUTE || uses[use].count > rank->device[CLASS_COMPUTE].count) {
-            intervals_merge(&uses[use]);
+        if (of_class[i] >= first && of_class[i] <= last) {
+            VECTOR_APPEND(&uses[of_class[i]], rank->device[i].at, rank->device[i].count);
         }
-        if (use >= USE_COLLECTIVE && use <= USE_P2P) {
+    }
+    for (enum use use = USE_COLLECTIVE; use <= last; use++) {
+        intervals_merge(&uses[use]);
+        if (first == USE_COMPUTE && use <= USE_P2P) {
             VECTOR_APPEND(&breakdown.communication, uses[use].at, uses[use].count);
         }
-        for (enum use earlier = 0; earlier < use; earlier++) {
+        intervals_remove(&uses[use], &rank->device[CLASS_COMPUTE]);
+        for (enum use earlier = USE_COLLECTIVE; earlier < use; earlier++) {
             intervals_remove(&uses[use], &uses[earlier]);
         }
     }
     intervals_merge(&breakdown.communication);
+    return breakdown;
+}
+
+struct breakdown breakdown_of_device(const struct rank *rank)
+{
+    return make(rank, USE_COMPUTE, USE_COUNT - 1, false);
+}
+
+struct breakdown breakdown_of_collectives(const struct rank *rank)
+{
+    struct breakdown breakdown = make(rank, USE_COLLECTIVE, USE_COLLECTIVE_WAIT, true);
+    struct intervals computing = {0};
+    /* Busy time that rests on kernels is the device's compute already. */
+    for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_KERNELS; i++) {
+        VECTOR_APPEND(&computing, rank->steps.at[i].busy.at, rank->steps.at[i].busy.count);
+    }
+    intervals_merge(&computing);
+    intervals_remove(&computing, &rank->exposed);
+    intervals_remove(&breakdown.uses[USE_COLLECTIVE], &computing);
+    intervals_remove(&breakdown.uses[USE_COLLECTIVE_WAIT], &computing);
+    VECTOR_FREE(&computing);
     return breakdown;
 }
 

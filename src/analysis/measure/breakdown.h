@@ -17,16 +17,16 @@ enum use {
     USE_COUNT
 };
 
-enum breakdown_of { BREAKDOWN_OF_RANK, BREAKDOWN_OF_DEVICE };
-
 /* All are merged. */
 struct breakdown {
     struct intervals uses[USE_COUNT]; /* no two share an instant */
     struct intervals communication;   /* collectives and moving transfers, hidden or not */
 };
 
-/* Costs a pass over the rank's summary. */
-struct breakdown breakdown_make(const struct rank *rank, enum breakdown_of what);
+/* Each costs a pass over the rank's summary. The second holds only the two uses of collectives, and
+ * counts the host's calls and work too. */
+struct breakdown breakdown_of_device(const struct rank *rank);
+struct breakdown breakdown_of_collectives(const struct rank *rank);
 void breakdown_free(struct breakdown *breakdown);
 
 struct parts {

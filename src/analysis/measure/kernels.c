@@ -96,7 +96,7 @@ static void add_rank(struct table *table, const struct job *job, size_t index,
     };
     const struct rank *rank = job->ranks.at[index];
     const struct interval stored = job_stored_interval(job, rank, window);
-    struct breakdown breakdown = breakdown_make(rank, BREAKDOWN_OF_DEVICE);
+    struct breakdown breakdown = breakdown_of_device(rank);
     struct intervals unrecorded = {0};
     VECTOR_APPEND(&unrecorded, rank->unrecorded.at, rank->unrecorded.count);
     int64_t share_ns[SHARE_COUNT] = {[SHARE_IDLE] = interval_length(window)};

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* A step is unusual beyond this many times the lower median, of at least so many steps. */
 enum { UNUSUAL_FACTOR = 2, FEWEST_STEPS_TO_COMPARE = 3 };
@@ -49,30 +50,44 @@ static double bubble_of(const struct rank_measure *measure)
 /* What is measured of one rank, in its stored time. */
 struct rank_time {
     const struct rank *rank;
-    struct intervals busy; /* in any step */
+    struct intervals busy; /* in any step; `joined`, or borrowed from the rank */
+    struct intervals joined;
     struct intervals unrecorded;
     struct breakdown breakdown;
 };
+
+/* Whether the steps' busy times, one after another, are this very set. */
+static bool busy_time_is(const struct rank *rank, const struct intervals *set)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        const struct intervals *busy = &rank->steps.at[i].busy;
+        if (busy->count > set->count - count ||
+            (busy->count > 0 &&
+             memcmp(busy->at, &set->at[count], busy->count * sizeof *busy->at) != 0)) {
+            return false;
+        }
+        count += busy->count;
+    }
+    return count == set->count;
+}
 
 /* Between a pipeline's items a rank waits for other stages, even if it does so in a collective.
  * That is bubble, and is not counted again as exposed. */
 static struct rank_time open_rank(const struct job *job, const struct rank *rank,
                                   bool with_optimizer)
 {
-    struct rank_time time = {.rank = rank};
+    struct rank_time time = {.rank = rank, .busy = rank->device[CLASS_COMPUTE]};
     if (rank->calls.count > 0) {
-        time.breakdown = breakdown_make(rank, BREAKDOWN_OF_RANK);
+        time.breakdown = breakdown_of_collectives(rank);
     }
-    VECTOR_APPEND(&time.busy, rank->optimizer.at, with_optimizer ? rank->optimizer.count : 0);
-    bool is_merged = true;
-    for (size_t i = 0; i < rank->steps.count; i++) {
-        const struct intervals *busy = &rank->steps.at[i].busy;
-        is_merged &= time.busy.count == 0 || busy->count == 0 ||
-                     VECTOR_LAST(&time.busy).end_ns < busy->at[0].start_ns;
-        VECTOR_APPEND(&time.busy, busy->at, busy->count);
-    }
-    if (!is_merged) {
-        intervals_merge(&time.busy);
+    if (with_optimizer || !busy_time_is(rank, &time.busy)) {
+        VECTOR_APPEND(&time.joined, rank->optimizer.at, with_optimizer ? rank->optimizer.count : 0);
+        for (size_t i = 0; i < rank->steps.count; i++) {
+            VECTOR_APPEND(&time.joined, rank->steps.at[i].busy.at, rank->steps.at[i].busy.count);
+        }
+        intervals_merge(&time.joined);
+        time.busy = time.joined;
     }
     time.unrecorded = intervals_subtract(&rank->unrecorded, &time.busy);
     if (job_has_pipeline(job) && job->pp_size != 1) {
@@ -87,7 +102,7 @@ static struct rank_time open_rank(const struct job *job, const struct rank *rank
 
 static void close_rank(struct rank_time *time)
 {
-    VECTOR_FREE(&time->busy);
+    VECTOR_FREE(&time->joined);
     VECTOR_FREE(&time->unrecorded);
     breakdown_free(&time->breakdown);
 }
@@ -242,26 +257,50 @@ static void add_joined(struct window_sum *sum, const struct rank_time *time, str
     *sum = (struct window_sum){sum->total, window, part, false};
 }
 
-/* Appends the rank's measure, and returns its bubble in the steps that are not unusual. */
-static double measure_rank(const struct job *job, const struct rank *rank,
-                           const struct scope *scope, struct step_sums *sums,
-                           struct measure *measure)
+/* What one rank adds to the means over all. */
+struct rank_share {
+    double typical_bubble; /* in the steps that are not unusual */
+    struct step_share {
+        size_t step; /* in the job's */
+        double bubble;
+        double own_window_ns;
+    } *steps;
+    size_t step_count;
+};
+
+struct measuring {
+    const struct job *job;
+    const struct scope *scope;
+    const struct step_sums *sums;
+    struct measure *measure;
+    struct rank_share *shares;
+};
+
+static void measure_rank(void *context, size_t index, size_t worker)
 {
+    (void)worker;
+    const struct measuring *measuring = context;
+    const struct job *job = measuring->job;
+    const struct scope *scope = measuring->scope;
+    const struct measure *measure = measuring->measure;
+    const struct rank *rank = job->ranks.at[index];
+    struct rank_share share = {.steps = memory_alloc(rank->steps.count, sizeof *share.steps)};
     struct rank_time time = open_rank(job, rank, false);
     const struct interval range = job_stored_interval(job, rank, scope->range);
     struct window_sum all = {.open = INTERVAL_NOTHING};
     struct window_sum typical = all;
     for (size_t i = 0; i < rank->steps.count && rank->busy_from != BUSY_NONE; i++) {
         const struct rank_step *step = &rank->steps.at[i];
-        struct step_sums *sum = &sums[step_index(job, step->number)];
+        const size_t job_step = step_index(job, step->number);
+        const struct step_sums *sum = &measuring->sums[job_step];
         if (sum->chosen == 0) {
             continue;
         }
         const struct interval window = job_stored_interval(
             job, rank, scope->window == WINDOW_OWN ? busy_extent(job, rank, step) : sum->window);
         const struct rank_measure part = split_window(&time, window, range);
-        mean_add(&sum->bubble, bubble_of(&part));
-        mean_add(&sum->own_window_ns, (double)(part.window_ns + part.unrecorded_ns));
+        share.steps[share.step_count++] = (struct step_share){
+            job_step, bubble_of(&part), (double)(part.window_ns + part.unrecorded_ns)};
         add_joined(&all, &time, window, range, part);
         if (measure->typical_steps < measure->steps.count &&
             !measure->steps.at[sum->chosen - 1].unusual) {
@@ -271,8 +310,33 @@ static double measure_rank(const struct job *job, const struct rank *rank,
     add_joined(&all, &time, INTERVAL_NOTHING, range, (struct rank_measure){0});
     add_joined(&typical, &time, INTERVAL_NOTHING, range, (struct rank_measure){0});
     close_rank(&time);
-    VECTOR_PUSH(&measure->ranks, all.total);
-    return bubble_of(&typical.total);
+    measure->ranks.at[index] = all.total;
+    share.typical_bubble = bubble_of(&typical.total);
+    measuring->shares[index] = share;
+}
+
+/* Returns the mean bubble in the steps that are not unusual. Sums are taken in the ranks' order, so
+ * that threads change no digit. */
+static double measure_ranks(const struct job *job, const struct scope *scope,
+                            struct step_sums *sums, struct measure *measure)
+{
+    struct measuring measuring = {job, scope, sums, measure,
+                                  memory_alloc(job->ranks.count, sizeof *measuring.shares)};
+    VECTOR_RESERVE(&measure->ranks, job->ranks.count);
+    measure->ranks.count = job->ranks.count;
+    job_each_rank(job, measure_rank, &measuring);
+    struct mean typical_bubble = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank_share *share = &measuring.shares[i];
+        mean_add(&typical_bubble, share->typical_bubble);
+        for (size_t j = 0; j < share->step_count; j++) {
+            mean_add(&sums[share->steps[j].step].bubble, share->steps[j].bubble);
+            mean_add(&sums[share->steps[j].step].own_window_ns, share->steps[j].own_window_ns);
+        }
+        free(share->steps);
+    }
+    free(measuring.shares);
+    return mean_value(&typical_bubble);
 }
 
 /* The time from a window to the next. Where the next step was not recorded, what the ranks' own
@@ -480,10 +544,7 @@ struct measure measure_job(const struct job *job, const struct scope *scope)
         choose_step(job, scope, sums, i, &measure);
     }
     mark_unusual(job, sums, &measure);
-    struct mean typical_bubble = {0};
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        mean_add(&typical_bubble, measure_rank(job, job->ranks.at[i], scope, sums, &measure));
-    }
+    const double typical_bubble = measure_ranks(job, scope, sums, &measure);
     add_up_steps(job, scope, sums, &measure);
     free(sums);
     if (scope->window == WINDOW_TRACE) {
@@ -504,7 +565,7 @@ struct measure measure_job(const struct job *job, const struct scope *scope)
     measure.exposed_wait_ns = mean_ns(&exposed_wait_ns);
     measure.bubble = mean_value(&bubble);
     measure.typical_bubble =
-        measure.typical_steps < measure.steps.count ? mean_value(&typical_bubble) : measure.bubble;
+        measure.typical_steps < measure.steps.count ? typical_bubble : measure.bubble;
     return measure;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 
-/* The most members that a rank's groups have in all. It bounds what a few bytes can claim. */
+/* The most members that one file's different groups have in all. It bounds what a few bytes can claim. */
 #define MOST_MEMBERS (1 << 24)
 
 struct rank_packer {
@@ -157,38 +157,42 @@ void pack_place(struct packer *packer, struct place *place)
     PACK_IF_KNOWN(packer, place->cp_rank);
 }
 
+/* What is left of MOST_MEMBERS, and who takes the members that are read. */
+struct member_room {
+    struct member_lists *lists;
+    int64_t left;
+};
+
 /* As runs with one stride, so that the group of all ranks takes a few bytes. */
-static void pack_members(struct packer *packer, struct process_group *group, size_t *room)
+static void pack_members(struct packer *packer, struct process_group *group,
+                         struct member_room *room)
 {
-    const size_t count =
-        (size_t)pack_between(packer, (int64_t)group->members.count, 0, (int64_t)*room);
-    *room -= count;
-    if (packer->reading && count > 0) {
-        VECTOR_RESERVE(&group->members, count);
-    }
-    int32_t *members = group->members.at;
-    size_t index = 0;
-    while (index < count && !packer->failed) {
-        int64_t first = packer->reading ? 0 : members[index];
-        int64_t stride = packer->reading || index + 1 == count ? 0 : members[index + 1] - first;
+    const int32_t *members = group->members.at;
+    const int64_t count = pack_between(packer, (int64_t)group->members.count, 0, MOST_MEMBERS);
+    VECTOR(struct member_run) runs = {0};
+    for (int64_t index = 0; index < count && !packer->failed;) {
+        const int64_t first = pack_between(packer, members != NULL ? members[index] : 0, 0, INT32_MAX);
+        int64_t stride = members != NULL && index + 1 < count ? members[index + 1] - first : 0;
         int64_t length = 1;
-        while (!packer->reading && index + (size_t)length < count &&
-               members[index + (size_t)length] == first + length * stride) {
+        while (members != NULL && index + length < count &&
+               members[index + length] == first + length * stride) {
             length++;
         }
-        PACK(packer, first, 0, INT32_MAX);
         PACK(packer, length, 1, count - index);
         PACK(packer, stride, length > 1 ? -first / (length - 1) : 0,
              length > 1 ? (INT32_MAX - first) / (length - 1) : 0);
-        for (int64_t i = 0; i < length && packer->reading; i++) {
-            members[index + (size_t)i] = (int32_t)(first + i * stride);
-        }
-        index += (size_t)length;
+        VECTOR_PUSH(&runs, (struct member_run){(int32_t)first, (int32_t)length, (int32_t)stride});
+        index += length;
     }
-    group->members.count = packer->reading ? index : count;
+    if (packer->reading && !packer->failed && count > 0 &&
+        member_lists_share_runs(room->lists, group, runs.at, runs.count)) {
+        room->left -= count;
+        packer->failed = room->left < 0;
+    }
+    VECTOR_FREE(&runs);
 }
 
-static void pack_identity(struct packer *packer, struct rank *rank)
+static void pack_identity(struct packer *packer, struct rank *rank, struct member_room *room)
 {
     const struct names *names = &rank->names;
     pack_names(packer, &rank->names);
@@ -207,11 +211,10 @@ static void pack_identity(struct packer *packer, struct rank *rank)
     PACK(packer, rank->calls_from, 0, CALLS_LOGGED);
     PACK_FLAG(packer, rank->has_summary);
     PACK_VECTOR(packer, &rank->groups);
-    size_t room = MOST_MEMBERS;
     for (size_t i = 0; i < rank->groups.count; i++) {
         PACK_NAME(packer, rank->groups.at[i].name, names);
         PACK_NAME(packer, rank->groups.at[i].description, names);
-        pack_members(packer, &rank->groups.at[i], &room);
+        pack_members(packer, &rank->groups.at[i], room);
     }
 }
 
@@ -467,13 +470,13 @@ void pack_recording(struct packed_file *file, struct recording *recording, struc
     PACK_FLAG(body, recording->synthetic);
     pack_problems(body, &recording->problems);
     pack_graph(body, &recording->graph);
+    struct member_room room = {how.member_lists, MOST_MEMBERS};
     const size_t count = pack_count(body, recording->ranks.count, sizeof(struct rank));
     for (size_t i = 0; i < count && !packed_file_failed(file); i++) {
         struct rank *rank =
             body->reading ? recording_add_rank(recording, NULL) : recording->ranks.at[i];
-        pack_identity(body, rank);
+        pack_identity(body, rank, &room);
         if (body->reading) {
-            member_lists_share(how.member_lists, rank);
             detail_free(rank->detail);
             rank->detail = NULL;
         }

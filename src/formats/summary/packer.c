@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "io/deflate.h"
 #include "io/output.h"
 
 #include <string.h>
-#include <zlib.h>
 
 /* A file is this, its version on the same line, each section's two lengths and bytes, and then the
  * CRC-32 of all that, lowest byte first. */
@@ -20,12 +20,7 @@
 /* What deflate can do at best. */
 #define MOST_INFLATION 1032
 
-#define MOST_FILE_BYTES ((uint64_t)4 << 30)
-
-static uint32_t checksum(const char *bytes, size_t length)
-{
-    return (uint32_t)crc32_z(0, (const Bytef *)bytes, length);
-}
+#define MOST_FILE_BYTES UINT32_MAX
 
 static bool find_sections(struct packed_file *file, const char *path, struct error *error)
 {
@@ -56,7 +51,7 @@ static bool find_sections(struct packed_file *file, const char *path, struct err
     for (size_t i = 0; i < CHECKSUM_BYTES; i++) {
         stated |= (uint32_t)rest.at[i] << 8 * i;
     }
-    return stated == checksum(bytes, file->stored.length - CHECKSUM_BYTES) ||
+    return stated == deflate_checksum(bytes, file->stored.length - CHECKSUM_BYTES) ||
            error_set(error, "%s: is damaged: its checksum is wrong", path);
 }
 
@@ -74,14 +69,14 @@ struct packer *packed_file_section(struct packed_file *file, enum section sectio
     struct packer *packer = &file->sections[section];
     const uint64_t stored_bytes =
         packer->reading ? (uint64_t)(packer->rest.end - packer->rest.at) : 0;
-    uLongf length = file->plain_bytes[section];
+    const uint64_t length = file->plain_bytes[section];
     if (length == stored_bytes) {
         return packer;
     }
     packer->failed = length / MOST_INFLATION > stored_bytes || length > MOST_FILE_BYTES;
-    Bytef *plain = memory_resize(NULL, packer->failed ? 1 : length, 1);
+    uint8_t *plain = memory_resize(NULL, packer->failed ? 1 : length, 1);
     packer->failed =
-        packer->failed || uncompress(plain, &length, packer->rest.at, stored_bytes) != Z_OK;
+        packer->failed || !deflate_inflate(packer->rest.at, (uint32_t)stored_bytes, plain, (uint32_t)length);
     packer->bytes.bytes = (char *)plain;
     packer->rest = (struct wire){plain, plain + (packer->failed ? 0 : length), false};
     return packer;
@@ -96,24 +91,23 @@ bool packed_file_failed(const struct packed_file *file)
     return failed;
 }
 
-/* False unless it fits in `*length`, which it then sets. */
-static bool deflate_into(char *out, uLongf *length, const char *bytes, size_t plain_length)
+/* 0 unless it saves enough. */
+static uint32_t shrink(const char *bytes, size_t length, char *out)
 {
-    *length = plain_length - plain_length / LEAST_SAVING_DIVISOR - 1;
-    return compress((Bytef *)out, length, (const Bytef *)bytes, plain_length) == Z_OK;
+    return deflate_compress(bytes, (uint32_t)length, out,
+                            (uint32_t)(length - length / LEAST_SAVING_DIVISOR - 1));
 }
 
 static void add_section(struct packer *out, const struct buffer *plain)
 {
     char *deflated = memory_resize(NULL, plain->length + 1, 1);
-    uLongf length = 0;
-    const bool shrinks = plain->length > 0 &&
-                         (plain->length <= TRIAL_BYTES ||
-                          deflate_into(deflated, &length, plain->bytes, TRIAL_BYTES)) &&
-                         deflate_into(deflated, &length, plain->bytes, plain->length);
+    const bool may_shrink =
+        plain->length > 0 && plain->length <= MOST_FILE_BYTES &&
+        (plain->length <= TRIAL_BYTES || shrink(plain->bytes, TRIAL_BYTES, deflated) > 0);
+    const uint32_t shrunk = may_shrink ? shrink(plain->bytes, plain->length, deflated) : 0;
     pack_unsigned(out, plain->length);
-    length = pack_unsigned(out, shrinks ? length : plain->length);
-    buffer_add(&out->bytes, shrinks ? deflated : buffer_text(plain), length);
+    const size_t length = pack_unsigned(out, shrunk > 0 ? shrunk : plain->length);
+    buffer_add(&out->bytes, shrunk > 0 ? deflated : buffer_text(plain), length);
     free(deflated);
 }
 
@@ -125,7 +119,7 @@ bool packed_file_write(struct packed_file *file, const char *path, uint64_t *byt
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         add_section(&out, &file->sections[i].bytes);
     }
-    const uint32_t sum = checksum(out.bytes.bytes, out.bytes.length);
+    const uint32_t sum = deflate_checksum(out.bytes.bytes, out.bytes.length);
     for (size_t i = 0; i < CHECKSUM_BYTES; i++) {
         buffer_add_char(&out.bytes, (char)(sum >> 8 * i));
     }
