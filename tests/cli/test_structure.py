@@ -102,11 +102,11 @@ class Structure(unittest.TestCase):
                  if "cJSON_Parse" in without_comments_and_strings(path)}
         self.assertEqual(users, {"document.c"})
 
-    def test_every_source_and_test_is_in_the_build(self):
+    def test_every_source_test_and_page_is_in_the_build(self):
         listed = " ".join(path.read_text() for pattern in ("*.am", "src/**/*.am", "tests/**/*.am")
                           for path in harness.SOURCE.glob(pattern)).split()
         tests = harness.SOURCE / "tests"
-        wanted = sources() + list(tests.glob("cli/*.py"))
+        wanted = sources() + [*tests.glob("cli/*.py"), *harness.SOURCE.glob("man/*.[1-9]")]
         wanted += [path.with_suffix("") for path in tests.glob("unit/*_test.c")]
         for path in wanted:
             self.assertIn(str(path.relative_to(harness.SOURCE)), listed, "missing from the build")
