@@ -26,7 +26,7 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = memory_alloc(1, sizeof *fixture);
-    snprintf(fixture->folder, sizeof fixture->folder, "follow-XXXXXX");
+    snprintf(fixture->folder, sizeof fixture->folder, "/tmp/rankline-follow-XXXXXX");
     fixture->path = mkdtemp(fixture->folder);
     fixture->rules = rules_new();
     fixture->request = LOAD_REQUEST_DEFAULTS;

@@ -52,7 +52,7 @@ static _Noreturn void write_and_end(const char *folder, int ending)
 
 static size_t files_left(int ending)
 {
-    char folder[] = "output-XXXXXX";
+    char folder[] = "/tmp/rankline-output-XXXXXX";
     int alive[2];
     assert_non_null(mkdtemp(folder));
     assert_int_equal(pipe(alive), 0);

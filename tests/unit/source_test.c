@@ -256,7 +256,7 @@ TEST(arguments_are_read_again_by_offset)
     add_gzip(&packed, text.bytes, text.length, 1);
     const struct buffer *const files[] = {&text, &packed};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        char path[] = "arguments-XXXXXX";
+        char path[] = "/tmp/rankline-source-XXXXXX";
         int descriptor = mkstemp(path);
         assert_int_equal(write(descriptor, files[i]->bytes, files[i]->length), files[i]->length);
         close(descriptor);
