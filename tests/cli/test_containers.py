@@ -150,6 +150,16 @@ class Archives(Containers):
         self.assertIn("old.zip: is an archive", notes)
         self.assertNotIn("model.pt", notes)
 
+    def test_hidden_folders_are_skipped_except_the_cache_that_dumps_go_to(self):
+        self.assert_whole(self.write("a.tar", tar({
+            f"home/{folder}/{name}": text for name, text in TRACES.items()
+            for folder in (".cache/torch", ".ipynb_checkpoints")})))
+
+    def test_an_encrypted_archive_says_so(self):
+        locked = bytearray(zipped({"rank0_trace.json": TRACES["rank0_trace.json"]}))
+        locked[6] |= 1  # the flag in the member's header
+        self.assertIn("encrypted", self.failure(self.write("a.zip", bytes(locked))))
+
     def test_a_name_is_never_a_path(self):
         decoy = self.write("rank0_trace.json", "decoy")
         for index, lead in enumerate(("../", f"{self.scratch}/", "a/../../../")):

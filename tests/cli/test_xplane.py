@@ -77,6 +77,11 @@ class Damaged(harness.Case):
             self.assertEqual(self.problems(tpu_host() + tail), [kind])
         self.assertEqual(self.problems(gzip.compress(tpu_host())[:-4]), ["truncated_file"])
 
+    def test_a_file_that_is_cut_before_its_names_says_that_it_is_cut(self):
+        whole = gzip.decompress(min(recorded("jax-pipeline").glob("*.xplane.pb.gz")).read_bytes())
+        cut = self.write("a.xplane.pb", whole[:len(whole) * 4 // 5])
+        self.assertIn("ends inside", self.rankline("stats", cut, status=1).stderr)
+
     def test_any_cut_or_change_gives_a_result_or_one_line(self):
         whole, chance = gpu_host(), random.Random(1)
         for trial in range(120):

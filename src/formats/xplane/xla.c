@@ -244,7 +244,7 @@ void xla_add(struct xla_trace *trace, const struct xla_line *line, const struct 
     struct span span = event->span;
     if (line->kind == XLA_LINE_UNKNOWN) {
         problems_note(&builder->recording->problems,
-                      "the events of planes that are no host, GPU or TPU are not shown");
+                      "the events of planes that are not a host, GPU or TPU are not shown");
         return;
     }
     if (has(event, XLA_CORRELATION) && event->stats[XLA_CORRELATION] > 0 &&
@@ -400,10 +400,11 @@ bool xla_finish(struct xla_trace *trace, const char *host, struct error *error)
         return false;
     }
     if (recording->ranks.count == 0) {
+        /* The last problem says why reading ended; the others follow from that. */
         const struct problems *problems = &recording->problems;
         return error_set(error, "%s: holds no event of a host, GPU or TPU%s%s", builder->file,
                          problems->list.count > 0 ? ": " : "",
-                         problems->list.count > 0 ? problems->list.at[0].message : "");
+                         problems->list.count > 0 ? VECTOR_LAST(&problems->list).message : "");
     }
     struct rank *rank = VECTOR_LAST(&recording->ranks);
     const char *name = path_base_name(builder->file);

@@ -56,6 +56,7 @@ static const struct format *sniff_file(struct trace_file *file, const struct for
         return NULL;
     }
     const struct format *format = format_sniff(&head);
+    file->unreadable = head.length == 0 && source_damage(source) != NULL;
     file->container = format == NULL ? format_unread_container(&head) : NULL;
     source_close(source);
     return format;

@@ -230,11 +230,13 @@ struct archive_walk {
     size_t link_count;
 };
 
-/* As in a folder; but ".." hides nothing, since it leads nowhere. */
+/* As in a folder; but ".." hides nothing, since it leads nowhere. Nor does ".cache": PyTorch writes
+ * its dumps below it, and tar keeps the whole path that it was given. */
 static bool is_hidden(const char *name)
 {
     for (const char *dot = name; (dot = strchr(dot, '.')) != NULL; dot++) {
-        if ((dot == name || dot[-1] == '/') && dot[strspn(dot, ".")] != '/') {
+        if ((dot == name || dot[-1] == '/') && dot[strspn(dot, ".")] != '/' &&
+            !text_starts_with(dot, ".cache/")) {
             return true;
         }
     }
