@@ -21,7 +21,7 @@ void memory_on_exhaustion(void (*cleanup)(void))
 _Noreturn void memory_exhausted(void)
 {
     static const char message[] =
-        "rankline: out of memory; try fewer --jobs, or choose with --ranks or --step\n";
+        "rankline: out of memory; try fewer --jobs, or read less with --ranks or --step\n";
     /* Threads tend to run out together. The first speaks, and ends the others. */
     while (atomic_flag_test_and_set(&exhaustion_begun)) {
         pause();

@@ -77,8 +77,9 @@ void help_write_overview(FILE *stream)
 {
     fputs("Usage: rankline [COMMAND] [OPTION...] PATH...\n\n", stream);
     write_wrapped(stream,
-                  "Shows the timeline of a distributed training run, with its pipeline bubble and "
-                  "what causes it. A PATH is a folder of traces, a file, or - for standard input.",
+                  "Draws the traces of a distributed training job, says why it is slow or who hung "
+                  "it, and predicts what a fix would gain. A PATH is a folder of traces, a file, "
+                  "an archive, or - for standard input.",
                   0);
     fputs("\nCommands:\n", stream);
     for (size_t i = 0; i < command_count(); i++) {
@@ -88,8 +89,8 @@ void help_write_overview(FILE *stream)
                   TAKES(PATTERN) | TAKES(RUN) | TAKES(RANKS) | TAKES(STEP) |
                       options_in_groups(TAKES_GROUP(SHOWING) | TAKES_GROUP(GENERAL)));
     fputs("\nExamples:\n", stream);
-    const struct command *const shown[] = {&command_view, &command_stats, &command_why,
-                                           &command_simulate};
+    const struct command *const shown[] = {&command_view, &command_why, &command_hang,
+                                           &command_stats, &command_simulate};
     for (size_t i = 0; i < COUNT_OF(shown); i++) {
         fprintf(stream, "  rankline %s\n", shown[i]->example);
     }

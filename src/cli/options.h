@@ -5,15 +5,15 @@
 #include "base/names.h"
 
 /* X(constant, heading in help) */
-#define OPTION_GROUPS(X)                  \
-    X(COMMAND, "Options")                 \
-    X(CHANGING, "Changes to predict")     \
-    X(SIZING, "Size of a schedule")       \
-    X(CHOOSING, "Choosing")               \
-    X(READING, "Reading")                 \
-    X(SHOWING, "Showing")                 \
-    X(COUNTING, "Operations of a step")   \
-    X(COSTING, "Costs of simulated work") \
+#define OPTION_GROUPS(X)                                       \
+    X(COMMAND, "Options")                                      \
+    X(CHANGING, "Changes to predict")                          \
+    X(SIZING, "Size of a schedule")                            \
+    X(CHOOSING, "Choosing what to read")                       \
+    X(READING, "How to read it")                               \
+    X(SHOWING, "Showing")                                      \
+    X(COUNTING, "Working out TFLOP/s")                         \
+    X(COSTING, "Times for a simulated schedule or task graph") \
     X(GENERAL, "General")
 
 /* What a value can be completed to. */
@@ -34,15 +34,15 @@ enum option_values {
     X(MAX_BUBBLE, "max-bubble", 0, "PERCENT", ANY, COMMAND, \
       "exit with 3 if the bubble is larger") \
     X(BY_RANK, "by-rank", 0, NULL, ANY, COMMAND, "give each rank rows of its own") \
-    X(BOTTOM_UP, "bottom-up", 0, NULL, ANY, COMMAND, "put callers under what they call") \
-    X(DEVICE, "device", 0, NULL, ANY, COMMAND, "weigh by time on the GPU, not on the host") \
+    X(BOTTOM_UP, "bottom-up", 0, NULL, ANY, COMMAND, "sort by self time, with callers below") \
+    X(DEVICE, "device", 0, NULL, ANY, COMMAND, "count only GPU time") \
     X(FOLDED, "folded", 0, NULL, ANY, COMMAND, "print folded stacks, for flame-graph tools") \
     X(MAX_MEMORY, "max-memory", 0, "SIZE|FACTOR", ANY, COMMAND, \
-      "the most that a rank may hold: 80G, or 1.2x of today's peak") \
+      "the most memory that a rank may use: 80G, or 1.2x today's peak") \
     X(UNFOLD, "unfold", 0, NULL, ANY, COMMAND, "chart every rank, however many there are") \
-    X(FOLLOW, "follow", 0, NULL, ANY, COMMAND, "keep the viewer up with a job that is running") \
+    X(FOLLOW, "follow", 0, NULL, ANY, COMMAND, "keep the viewer up to date while the job runs") \
     X(AT, "at", 0, "PLACE;...", ANY, COMMAND, "where the viewer opens: 'step 5;rank 3'") \
-    X(LOCAL, "local", 0, NULL, ANY, COMMAND, "each node takes the files on its own disk") \
+    X(LOCAL, "local", 0, NULL, ANY, COMMAND, "the traces are on each node's own disk") \
     X(TO, "to", 0, "chrome|svg|chakra", LISTED, COMMAND, "what to write") \
     X(LEVEL, "level", 0, "full|pipeline", LISTED, COMMAND, \
       "every span, or only work items, steps and communication") \
@@ -58,11 +58,11 @@ enum option_values {
     X(LOG_LEVEL, "log-level", 0, "LEVEL", ANY, COMMAND, "ignored; chakra_trace_link takes it") \
     X(BALANCE, "balance", 0, NULL, ANY, CHANGING, "give every stage the same work") \
     X(SCALE, "scale", 0, "WHO=FACTOR", ANY, CHANGING, \
-      "scale the work of one rank or stage: rank:2=0.8, stage:3=0.5") \
+      "multiply the time of one rank's or stage's work: rank:2=0.8, stage:3=0.5") \
     X(LAYERS, "layers", 0, "N,...", ANY, CHANGING, "move layers: how many each stage gets") \
     X(LAYERS_NOW, "layers-now", 0, "N,...", ANY, CHANGING, \
-      "how many each stage has, where the trace does not tell") \
-    X(SCHEDULE, "schedule", 0, "NAME", SCHEDULE, CHANGING, "run the work in another order") \
+      "layers on each stage today, if the trace does not say") \
+    X(SCHEDULE, "schedule", 0, "NAME", SCHEDULE, CHANGING, "use another schedule") \
     X(PIPELINE, "pipeline", 'p', "RANKS", ANY, SIZING, "ranks in the pipeline (4)") \
     X(MICROBATCHES, "microbatches", 'm', "N", ANY, SIZING, "microbatches in a step") \
     X(CHUNKS, "chunks", 'v', "N", ANY, SIZING, "stages on each rank") \
@@ -74,44 +74,44 @@ enum option_values {
     X(OVERLAPPED, "overlapped", 0, "TIME,...", ANY, COSTING, \
       "a forward and a backward run as one (their sum)") \
     X(LATENCY, "latency", 0, "TIME", ANY, COSTING, "a transfer between ranks") \
-    X(TFLOPS, "tflops", 0, "N", ANY, COSTING, "the speed of tasks that count operations") \
+    X(TFLOPS, "tflops", 0, "N", ANY, COSTING, "a worker's speed, for tasks given in flops") \
     X(LLAMA, "llama", 0, "SIZES", ANY, COUNTING, \
       "the model: layers=32,hidden=4096,mlp=11008,vocab=32000") \
     X(BATCH, "batch", 0, "N", ANY, COUNTING, "sequences in a step of the whole job") \
-    X(SEQ_LEN, "seq-len", 0, "N,...", ANY, COUNTING, "tokens in every sequence, or in each") \
+    X(SEQ_LEN, "seq-len", 0, "N,...", ANY, COUNTING, "one length for all sequences, or a list") \
     X(RECOMPUTE, "recompute", 0, NULL, ANY, COUNTING, "training runs each forward twice") \
     X(GENERATE, "generate", 0, "N", ANY, COUNTING, "the step generates N tokens for each prompt") \
-    X(FLOPS, "flops", 0, "N", ANY, COUNTING, "operations in a step of the whole job, as 3.2e15") \
+    X(FLOPS, "flops", 0, "N", ANY, COUNTING, "floating-point operations in a step, as 3.2e15") \
     X(PEAK_TFLOPS, "peak-tflops", 0, "N", ANY, COUNTING, "the peak of one GPU, for utilisation") \
     X(PATTERN, "pattern", 0, "REGEX", ANY, CHOOSING, \
-      "the files to take; its groups rank, pp, dp and tp place them") \
-    X(RUN, "run", 0, "NAME", ANY, CHOOSING, "one of a folder's runs") \
+      "read only files that match; groups named rank, pp, dp and tp give those numbers") \
+    X(RUN, "run", 0, "NAME", ANY, CHOOSING, "which run to open, if a folder holds several") \
     X(INPUT_FORMAT, "input-format", 0, "NAME", FORMAT, CHOOSING, \
-      "the format, where content does not tell") \
+      "the format, if rankline cannot tell") \
     X(RANKS, "ranks", 0, "LIST", ANY, CHOOSING, "only these ranks: 0-3,8") \
     X(STEP, "step", 0, "N[-M]", ANY, CHOOSING, "only these steps") \
     X(FROM, "from", 0, "TIME", ANY, CHOOSING, "only from this time on: 1.5s, 250us") \
     X(UNTIL, "until", 0, "TIME", ANY, CHOOSING, "only up to this time") \
-    X(ONLY, "only", 0, "NAME,...", ANY, CHOOSING, "only these identifiers of a log") \
+    X(ONLY, "only", 0, "NAME,...", ANY, CHOOSING, "only these identifiers of a time-mark log") \
     X(DATA_DIR, "data-dir", 0, "DIR", FOLDER, CHOOSING, "the same as a PATH") \
     X(PP_SIZE, "pp-size", 0, "N", ANY, CHOOSING, "the Megatron run with this pipeline size") \
     X(VPP_SIZE, "vpp-size", 0, "N", ANY, CHOOSING, "the Megatron run with this virtual size") \
     X(PORT, "port", 0, "N", ANY, CHOOSING, "ignored; Megatron's plot script takes it") \
     X(RULE, "rule", 0, "CLASS=REGEX", RULE, READING, \
-      "what spans with such names are; groups mb, stage and chunk") \
-    X(PAIR, "pair", 0, "START=END", ANY, READING, "two marks of a log that make a span") \
+      "say what the spans with matching names are, as in 'forward=^fwd(?<mb>\\d+)'") \
+    X(PAIR, "pair", 0, "START=END", ANY, READING, "make spans from these two marks of a log") \
     X(LAYOUT, "layout", 0, "AXES", ANY, READING, \
-      "how ranks are numbered, fastest first: tp=8,cp=1,dp=2,pp=4") \
+      "how the job numbers its ranks, innermost axis first: tp=8,cp=1,dp=2,pp=4") \
     X(ALIGN, "align", 0, "auto|none", LISTED, READING, "whether to correct clocks that disagree") \
     X(WINDOW, "window", 0, "work|trace|own", LISTED, READING, "what the bubble is measured over") \
     X(JOBS, "jobs", 'j', "N", ANY, READING, "threads to use") \
-    X(MEMORY, "memory", 0, "SIZE", ANY, READING, "the most to keep spans in: 512M, 4G") \
-    X(STRICT, "strict", 0, NULL, ANY, READING, "exit with 1 on any problem") \
+    X(MEMORY, "memory", 0, "SIZE", ANY, READING, "how much memory to keep spans in: 512M, 4G") \
+    X(STRICT, "strict", 0, NULL, ANY, READING, "exit with 1 if the input has any problem") \
     X(JSON, "json", 0, NULL, ANY, SHOWING, "print one JSON object") \
     X(CSV, "csv", 0, NULL, ANY, SHOWING, "print the main table as CSV") \
     X(WIDTH, "width", 0, "N", ANY, SHOWING, "columns to print in") \
     X(THEME, "theme", 0, "NAME|FILE", THEME, SHOWING, "colours and glyphs") \
-    X(ASCII, "ascii", 0, NULL, ANY, SHOWING, "use no other characters") \
+    X(ASCII, "ascii", 0, NULL, ANY, SHOWING, "print only ASCII") \
     X(COLOR, "color", 0, "auto|always|never", LISTED, SHOWING, "whether to use colour") \
     X(HELP, "help", 'h', NULL, ANY, GENERAL, "print this help") \
     X(VERSION, "version", 0, NULL, ANY, GENERAL, "print the version")

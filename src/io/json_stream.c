@@ -335,7 +335,7 @@ static void step_among_records(struct step *step)
     } else if (byte == '[' || byte == ']') {
         state->bracketed = true;
     } else if (byte == '\0') {
-        lose_way(step, JSON_ITEM_CUT, "zeros stand in place of the text");
+        lose_way(step, JSON_ITEM_CUT, "part of the text is replaced by zero bytes");
     } else if (byte == '\xef' && json_window_peek(&step->window, step->at) == 0xbb &&
                json_window_peek(&step->window, step->at + 1) == 0xbf) {
         step->at += 2; /* a byte-order mark */

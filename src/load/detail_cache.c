@@ -126,9 +126,7 @@ static bool reread(const struct detail_cache *cache, size_t index, struct reread
         trace_file_free(&file);
         if (!read) {
             return cache->files.at[segment->file].summary != NULL &&
-                   error_set(error,
-                             "this needs spans, which no summary holds, and their trace is not as "
-                             "it was: %s",
+                   error_set(error, "summaries hold no spans, so this needs the original trace: %s",
                              error->message);
         }
     }

@@ -176,8 +176,8 @@ static bool take_segments(struct loader *loader, struct job *job, struct error *
     struct gathered *gathered = &loader->gathered;
     segments_identify(&gathered->segments, &loader->files);
     if (segments_plan_shifts(&gathered->segments, &loader->files)) {
-        problems_note(&job->problems, "the step folders cover the same time, so each is placed "
-                                      "after the one before; time between them means nothing");
+        problems_note(&job->problems, "the step folders have overlapping times, so they are laid "
+                                      "end to end; the gaps between them are not real");
         gathered_free(gathered);
         if (!gather(loader, error)) {
             return false;
@@ -259,7 +259,8 @@ struct number_range load_steps_meant(const struct run *run, struct job *job,
             return steps;
         }
     }
-    problems_note(&job->problems, "no step has the number that --step gives, so the steps in the "
-                                  "folder of that number are taken");
+    problems_note(
+        &job->problems,
+        "no step has the number that --step gives, so the folder with that number is used");
     return NUMBER_RANGE_ALL;
 }

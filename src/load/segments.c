@@ -285,8 +285,9 @@ static void renumber_steps(struct segments *segments, const struct trace_files *
             rank_shift_steps(segments->at[order.at[i].index].rank, shift);
         }
         if (shift != 0) {
-            problems_note(problems, "the files do not number their steps apart, so steps are %s",
-                          by_folder ? "numbered after their folders" : "counted on in time");
+            problems_note(
+                problems, "the files' step numbers are missing or repeat, so steps are %s",
+                by_folder ? "numbered after their folders" : "numbered on in order of time");
         }
     }
     VECTOR_FREE(&order);

@@ -15,7 +15,7 @@ import harness
 RELEASES = sorted(path for path in (harness.SOURCE / "tests" / "releases").iterdir()
                   if path.is_dir())
 STORED_RUNS = ("full.json.gz", "pipeline.json.gz", "simulated.json.gz", "task-graph.json")
-CHOICES = {"--input-format": r"not tell: (.*?) --ranks", "--rule": r"CLASS is (.*?) --pair",
+CHOICES = {"--input-format": r"cannot tell: (.*?) --ranks", "--rule": r"CLASS is (.*?) --pair",
            "--theme": r"glyphs: (.*?) --ascii"}
 
 

@@ -197,7 +197,7 @@ class Shapes(Runs):
             for rank in range(2):
                 self.put(f"iteration_{folder}/rank{rank}.json", rank, steps=[folder],
                          at_us=folder * 2000 + rank * 900_000)
-        self.assertNotIn("cover the same time", self.opened(self.scratch)[3])
+        self.assertNotIn("laid end to end", self.opened(self.scratch)[3])
 
     def test_ascend_folders_named_after_processes(self):
         for cycle in (1, 2):

@@ -22,9 +22,10 @@ static enum status run(struct settings *settings)
 const struct command command_chart = {
     .name = "chart",
     .operands = "PATH...",
-    .summary = "the chart once, for a log or a chat",
-    .description = "Prints the timeline of the first step, or of the steps or times chosen. With "
-                   "--json or --csv it prints the work items that a chart is drawn from.",
+    .summary = "print the timeline as text, for a log or a chat",
+    .description =
+        "Prints the timeline of the first step, or of the steps or times that you choose. With "
+        "--json or --csv it prints the work items that the chart is drawn from.",
     .example = "chart traces/ --width 120 --ascii",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

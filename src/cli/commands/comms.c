@@ -8,7 +8,7 @@ static enum status run(struct settings *settings)
 const struct command command_comms = {
     .name = "comms",
     .operands = "PATH...",
-    .summary = "communication: bytes, transfer, wait",
+    .summary = "measure communication: bytes, transfer time and waiting",
     .description = "Prints the count and bytes of each kind of communication, and how much of its "
                    "time is transfer and how much is waiting for another rank.",
     .example = "comms traces/ --by-rank",

@@ -19,7 +19,7 @@ static enum status run(struct settings *settings)
 const struct command command_completion = {
     .name = "completion",
     .operands = "bash|zsh",
-    .summary = "the script that completes commands and options",
+    .summary = "print the completion script for bash or zsh",
     .description = "Prints the completion script for a shell. make install puts both where the "
                    "shells look for them.",
     .example = "completion bash > ~/.local/share/bash-completion/completions/rankline",

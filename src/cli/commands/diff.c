@@ -78,7 +78,7 @@ static enum status run(struct settings *settings)
 const struct command command_diff = {
     .name = "diff",
     .operands = "BEFORE [AFTER]",
-    .summary = "two runs, or two ranks, compared",
+    .summary = "compare two runs, or two ranks",
     .description = "Compares the step time of two runs, their bubbles by rank and stage, and the "
                    "operators and kernels that changed most. With one run, compares the two ranks "
                    "that --ranks names.",

@@ -48,8 +48,9 @@ static void choose_whole_steps(struct scope *scope, struct job *job)
         scope->first_step = measure.steps.at[0].number;
         scope->last_step = VECTOR_LAST(&measure.steps).number;
     }
-    problems_note(&job->problems,
-                  "a trace is written in whole steps, so it holds more than the range");
+    problems_note(
+        &job->problems,
+        "only whole steps are exported, so the trace holds more than the time that you chose");
     measure_free(&measure);
 }
 
@@ -100,7 +101,7 @@ static enum status run(struct settings *settings)
 const struct command command_export = {
     .name = "export",
     .operands = "PATH... -o OUT",
-    .summary = "a run as a Chrome trace, an SVG or Chakra files",
+    .summary = "write a run as a Chrome trace, an SVG or Chakra files",
     .description = "Writes a run as one merged Chrome trace for Perfetto, or its chart as an SVG, "
                    "or turns linked execution traces into Chakra's protobuf. A trace at --level "
                    "pipeline is small, and opens again with the same busy times and bubble.",

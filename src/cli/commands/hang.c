@@ -8,9 +8,10 @@ static enum status run(struct settings *settings)
 const struct command command_hang = {
     .name = "hang",
     .operands = "PATH...",
-    .summary = "which rank hung the job",
-    .description = "Follows the waits in flight-recorder dumps, watchdog logs or traces to the "
-                   "ranks at their end, and says in what call each rank is.",
+    .summary = "name the rank that hung the job",
+    .description =
+        "Names the rank that the others are waiting for, and the call that each rank is in. It "
+        "reads flight-recorder dumps, NCCL watchdog logs, and traces that end in a hang.",
     .example = "hang dumps/",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

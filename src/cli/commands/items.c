@@ -8,7 +8,7 @@ static enum status run(struct settings *settings)
 const struct command command_items = {
     .name = "items",
     .operands = "PATH...",
-    .summary = "every work item",
+    .summary = "list every forward and backward, with its times",
     .description = "Prints every forward, backward, input-gradient and weight-gradient with its "
                    "rank, stage, microbatch and times.",
     .example = "items traces/ --ranks 0 --csv",

@@ -8,7 +8,7 @@ static enum status run(struct settings *settings)
 const struct command command_kernels = {
     .name = "kernels",
     .operands = "PATH...",
-    .summary = "GPU time by class",
+    .summary = "divide GPU time into compute, communication, copies and idle",
     .description = "Prints how each GPU's time divides into compute, collectives, point to point, "
                    "memory and idle.",
     .example = "kernels traces/ --window own",

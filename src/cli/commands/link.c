@@ -30,10 +30,10 @@ static enum status run(struct settings *settings)
 const struct command command_link = {
     .name = "link",
     .operands = "[PATH...] -o OUT",
-    .summary = "execution traces joined to Kineto traces",
-    .description = "Gives the nodes of a PyTorch execution trace the times of the Kineto trace "
-                   "recorded with it, as chakra_trace_link does and with its flags. Given a "
-                   "folder, it links every pair in it into the folder OUT.",
+    .summary = "add a Kineto trace's times to its PyTorch execution trace",
+    .description = "Adds a Kineto trace's times to the PyTorch execution trace that was recorded "
+                   "with it. It does the job of chakra_trace_link, and takes the same flags. Given "
+                   "a folder, it links every pair in it and writes to the folder OUT.",
     .example = "link traces/ -o linked/",
     .operand_values = VALUES_FILE,
     .groups = TAKES_GROUP(SHOWING),

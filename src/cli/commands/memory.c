@@ -8,9 +8,10 @@ static enum status run(struct settings *settings)
 const struct command command_memory = {
     .name = "memory",
     .operands = "PATH...",
-    .summary = "peak memory, and what a microbatch holds",
-    .description = "Prints the most memory that each rank holds on each device, when and inside "
-                   "what, and the bytes that one microbatch holds.",
+    .summary = "find peak memory, and what one microbatch holds",
+    .description =
+        "Prints each rank's peak memory on each device, when it came and what was running then, "
+        "and the bytes that one microbatch holds. Record with profile_memory=True.",
     .example = "memory traces/",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

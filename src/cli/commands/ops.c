@@ -8,8 +8,9 @@ static enum status run(struct settings *settings)
 const struct command command_ops = {
     .name = "ops",
     .operands = "PATH...",
-    .summary = "time by span name",
-    .description = "Prints the count, total time and self time of the spans of each name.",
+    .summary = "add up time by operator, kernel or label",
+    .description = "Prints the count, total time and self time of each operator, kernel, Python "
+                   "frame and label. Self time leaves out the time of what it calls.",
     .example = "ops traces/ --by-rank",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

@@ -53,7 +53,7 @@ static enum status run(struct settings *settings)
     struct error error;
     if (path != NULL && strcmp(path, "-") == 0 &&
         !command_line_refuse(&settings->arguments, TAKES(JSON) | TAKES(CSV),
-                             "cannot share standard output with the order", &error)) {
+                             "cannot share standard output with the schedule", &error)) {
         return console_fail(settings, STATUS_USAGE, "%s", error.message);
     }
     settings->request.read_once = true;
@@ -67,11 +67,11 @@ static enum status run(struct settings *settings)
 const struct command command_plan = {
     .name = "plan",
     .operands = "PATH...",
-    .summary = "the best split of the layers, and the best schedule",
-    .description = "Searches splits of the layers and orders of work for the same ranks and "
-                   "microbatches, within a limit on memory. "
-                   "Prints the best with their step times and the flags for Megatron and "
-                   "torchtitan; -o writes the best one's order as PyTorch's schedule CSV.",
+    .summary = "search for the best split of the layers, and the best schedule",
+    .description = "Searches for the fastest split of the layers and schedule that fit in memory, "
+                   "on the same ranks and microbatches. Prints the best plans with their step "
+                   "times, and the flags for Megatron and torchtitan. -o writes the best one's "
+                   "schedule as a CSV file that PyTorch can run.",
     .example = "plan traces/ --max-memory 1.2x -o plan.csv",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

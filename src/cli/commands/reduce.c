@@ -47,10 +47,10 @@ static bool find_share(struct share *share, struct error *error)
                read_variable("SLURM_STEP_NUM_NODES", 1, &share->node_count, error);
         share->task_count = count_tasks_of_node(share->task);
     }
-    return read &&
-           ((share->task < share->task_count && share->node_number < share->node_count) ||
-            share->task_count == 0 ||
-            error_set(error, "Slurm's variables number this task or node past their count"));
+    return read && ((share->task < share->task_count && share->node_number < share->node_count) ||
+                    share->task_count == 0 ||
+                    error_set(error, "Slurm's variables disagree: this task's or node's number is "
+                                     "not below their count"));
 }
 
 static enum status report(const struct settings *settings, struct share share, const char *folder,

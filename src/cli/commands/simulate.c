@@ -174,7 +174,7 @@ static enum status run(struct settings *settings)
 const struct command command_simulate = {
     .name = "simulate",
     .operands = "SCHEDULE...|FILE",
-    .summary = "a schedule or a task graph, viewed like a trace",
+    .summary = "run a schedule with no trace, and view the result",
     .description = "Runs a named schedule, PyTorch's schedule CSV, a task graph or Chakra files, "
                    "and shows the result like a trace. --json prints its stats, and -o writes it "
                    "as a Chrome trace. Several names, or all, print a comparison.",

@@ -8,9 +8,11 @@ static enum status run(struct settings *settings)
 const struct command command_stats = {
     .name = "stats",
     .operands = "PATH...",
-    .summary = "busy time and bubble",
-    .description = "Prints each rank's busy time and bubble, split into fill, steady and drain. "
-                   "Given the operations of a step, it adds TFLOP/s for each GPU.",
+    .summary = "measure busy time and bubble",
+    .description =
+        "Prints each rank's busy time and its bubble, the share of a step in which it does no "
+        "work. The bubble is split into fill (before the rank's first work), steady and drain "
+        "(after its last). With --flops or --llama it adds TFLOP/s for each GPU.",
     .example = "stats traces/ --step 5 --max-bubble 30",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

@@ -61,10 +61,9 @@ static enum status run(struct settings *settings)
 const struct command command_tree = {
     .name = "tree",
     .operands = "PATH...",
-    .summary = "the call tree, with GPU time under its operators",
-    .description =
-        "Prints the call tree, added up over the chosen ranks and time, with each kernel under the "
-        "operator that launched it; or its stacks, folded for flame-graph tools.",
+    .summary = "print the call tree, with GPU time under its operators",
+    .description = "Prints the call tree, added up over the chosen ranks and time. Each kernel is "
+                   "under the operator that launched it. --folded prints it for flame-graph tools.",
     .example = "tree traces/ --ranks 2 --bottom-up",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

@@ -21,7 +21,7 @@ static enum status run(struct settings *settings)
 const struct command command_view = {
     .name = "view",
     .operands = "PATH...",
-    .summary = "the viewer; without a terminal, the chart and the stats",
+    .summary = "open the timeline in the viewer; the default",
     .description =
         "Opens the timeline of a run, with a row for each rank; ? lists the keys. Without a "
         "terminal it prints the chart and the stats, and with --json or --csv the stats alone.",

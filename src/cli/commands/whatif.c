@@ -38,12 +38,11 @@ static enum status run(struct settings *settings)
 const struct command command_whatif = {
     .name = "whatif",
     .operands = "PATH...",
-    .summary = "the run replayed with a change",
-    .description = "Replays the measured run with stages balanced, a rank or stage scaled, layers "
-                   "moved, another "
-                   "schedule, other --microbatches or another --latency, and predicts the step "
-                   "time. Without a change it tries the one that suits the cause of the bubble. A "
-                   "job without a pipeline can have ranks scaled.",
+    .summary = "predict the step time after a change",
+    .description = "Replays the measured run with a change, and predicts the step time. You can "
+                   "balance the stages, speed up a rank or stage, move layers, or change the "
+                   "schedule, --microbatches or --latency. Given no change, it tries one that "
+                   "suits the cause of the bubble. Without a pipeline, only --scale applies.",
     .example = "whatif traces/ --scale rank:2=0.8",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

@@ -8,11 +8,10 @@ static enum status run(struct settings *settings)
 const struct command command_why = {
     .name = "why",
     .operands = "PATH...",
-    .summary = "where the time goes, and what costs most",
-    .description =
-        "Accounts for every part of a step, and ranks what costs most: a data loader, a starved "
-        "GPU, communication, a slow rank, a heavy stage, the schedule. Each finding has its root "
-        "in the code, its evidence and what to try.",
+    .summary = "say where the time goes, and what costs most",
+    .description = "Divides a step into compute, waiting, data loading and so on. Then it lists "
+                   "what costs most, such as a slow rank, a heavy stage or the data loader, each "
+                   "with the operator or line of code behind it and what to try.",
     .example = "why traces/",
     .operand_values = VALUES_FILE,
     .fewest_operands = 1,

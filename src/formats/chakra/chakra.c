@@ -346,7 +346,7 @@ static struct dependencies resolve_dependencies(struct reader *reader)
         } else if (named == &reader->data) {
             problems_add(reader->problems, PROBLEM_REPAIRED_RECORD, reader->file,
                          dependency->offset, 1,
-                         "a node waits for node %" PRIu64 ", which %s; it runs without",
+                         "a node waits for node %" PRIu64 ", which %s; that wait is ignored",
                          dependency->on_id, on == MAP_ABSENT ? "is not in the file" : "is itself");
         }
     }

@@ -64,7 +64,7 @@ static bool visit(const struct message_reader *reader, struct wire content,
     bool going = true;
     if (message == NULL || (!first && content.at == content.end)) {
         problems_add(problems, first ? PROBLEM_BAD_HEADER : PROBLEM_BAD_RECORD,
-                     source_name(reader->source), reader->offset, 1, "a message is no Chakra %s",
+                     source_name(reader->source), reader->offset, 1, "a message is not a Chakra %s",
                      first ? "header" : "node");
     } else if (first) {
         visitor->header(visitor->context, (const Chakra__Header *)message);

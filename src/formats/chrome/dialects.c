@@ -333,9 +333,10 @@ static void place_groups(const struct chrome_trace *trace, struct rank **ranks, 
         ranks[i]->pp_size = (int32_t)stages.count;
     }
     if (grouped) {
-        problems_note(&trace->builder.recording->problems,
-                      "Monarch grouped devices that do the same: a row stands for several ranks "
-                      "and has the first one's number, and stages come from the order of work");
+        problems_note(
+            &trace->builder.recording->problems,
+            "Monarch grouped devices that do the same work: a row stands for several ranks and has "
+            "the first one's number, and stages come from the order of work");
     }
     map_free(&stages);
     VECTOR_FREE(&starts_ns);
@@ -545,7 +546,8 @@ static void adjust_kineto(struct chrome_trace *trace)
         problems_note(
             &trace->builder.recording->problems,
             chrome_find_hosts(trace)
-                ? "a Kineto file with operators in several processes is taken as a rank for each"
+                ? "a Kineto file has operators in several processes, so each process is taken as a "
+                  "rank"
                 : "a Kineto file merges several processes whose GPU streams cannot be told apart, "
                   "so it is taken as one rank; open the ranks' own files");
     }

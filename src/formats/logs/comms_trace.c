@@ -115,7 +115,8 @@ static int64_t count_bytes(struct reader *reader, const struct json *fields)
         int64_t size = 0;
         if (json_type(fields[field]) > JSON_NULL &&
             (!json_integer(fields[field], &size) || size < 0)) {
-            problems_note(reader->problems, "a call's size is no count, so its bytes are left out");
+            problems_note(reader->problems,
+                          "a call's size is not a whole number, so its bytes are left out");
             return UNKNOWN;
         }
         elements = quantity_max(elements, size);
@@ -203,7 +204,7 @@ static bool read_call(void *context, struct json record, uint64_t offset)
         (!json_decimal(fields[FIELD_TIME], 0, &mark.start_ns) || mark.start_ns < -TIME_LIMIT_NS ||
          mark.start_ns > TIME_LIMIT_NS)) {
         problems_add(reader->problems, PROBLEM_REPAIRED_RECORD, reader->file, (int64_t)offset, 1,
-                     "a call's start is no time, so it is placed with the call before it");
+                     "a call's start is not a time, so it is placed with the call before it");
         mark.start_ns = NO_TIME;
     }
     reader->world_size =

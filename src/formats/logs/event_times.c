@@ -147,7 +147,7 @@ static bool read_member(void *context, struct json key, struct json value, uint6
     }
     int64_t time_ns = 0;
     if (!json_decimal(value, 6, &time_ns)) {
-        return reject(reader, PROBLEM_BAD_RECORD, key, offset, "is no number of milliseconds");
+        return reject(reader, PROBLEM_BAD_RECORD, key, offset, "is not a number of milliseconds");
     }
     if (time_ns < -TIME_LIMIT_NS || time_ns > TIME_LIMIT_NS) {
         return reject(reader, PROBLEM_ABSURD_TIME, key, offset, "is over a century from zero");

@@ -165,8 +165,8 @@ static bool read_titan_log(struct source *source, const struct read_options *opt
         struct rank *rank = recording->ranks.at[0];
         rank->place.rank = reader.rank;
         rank->host = names_intern_text(&rank->names, buffer_text(&reader.host));
-        problems_note(&recording->problems, "torchtitan's log has the CPU's times, so a part of a "
-                                            "step includes its waits for GPUs and other ranks");
+        problems_note(&recording->problems, "torchtitan's log is timed on the CPU, so its spans "
+                                            "include waits for GPUs and other ranks");
     }
     tracks_close(builder);
     VECTOR_FREE(&reader.starts);

@@ -34,9 +34,10 @@ void tables_close(struct tables *tables)
 static void keep_damage(struct tables *tables, int result)
 {
     if (tables->damage.length == 0) {
-        buffer_add_text(&tables->damage, result == SQLITE_INTERRUPT
-                                             ? "it takes more work than a file of its size can need"
-                                             : sqlite3_errstr(result));
+        buffer_add_text(&tables->damage,
+                        result == SQLITE_INTERRUPT
+                            ? "reading it takes far more work than its size explains"
+                            : sqlite3_errstr(result));
     }
 }
 

@@ -30,7 +30,7 @@ static bool find_sections(struct packed_file *file, const char *path, struct err
     if (line_end == NULL || strncmp(bytes, MAGIC, strlen(MAGIC)) != 0 ||
         !quantity_parse_integer(bytes + strlen(MAGIC), (size_t)(line_end - bytes) - strlen(MAGIC),
                                 &version)) {
-        return error_set(error, "%s: is damaged, or is no summary", path);
+        return error_set(error, "%s: is damaged, or is not a summary", path);
     }
     if (version != PACKER_VERSION) {
         return error_set(error, "%s: is a summary of version %lld, and this rankline reads %d",

@@ -391,7 +391,7 @@ static bool read_space(struct reader *reader, struct error *error)
             kind = length > MOST_PLANE_BYTES ? PROBLEM_OVER_LIMIT : PROBLEM_BAD_RECORD;
             fault = length > MOST_PLANE_BYTES
                         ? "a plane claims to be over 2 GiB long, so the rest cannot be read"
-                        : "what follows is no plane, so the rest cannot be read";
+                        : "what follows is not a plane, so the rest cannot be read";
             break;
         }
         const size_t first = (size_t)(wire.at - reader->held.at);

@@ -388,7 +388,7 @@ static const char *why_minor(const struct run *run)
     const bool rankless = file->hint == HINT_NONE && file->header_rank == UNKNOWN &&
                           !file->many_ranks && !file->exported &&
                           file->head_extent.start_ns <= file->head_extent.end_ns;
-    return rankless ? "is of a process that is no rank of the job" : NULL;
+    return rankless ? "comes from a process that is not a rank of the job" : NULL;
 }
 
 static bool is_beside(const struct trace_file *minor, const struct trace_file *trace)

@@ -117,7 +117,7 @@ enum read_result summaries_read(struct trace_file *file, struct unpacking how,
                      : error_set(error, "%s: is missing", locator->path);
     if (whole && strcmp(stored.locator.path, file->locator.path) != 0 &&
         strcmp(path_base_name(stored.locator.path), path_base_name(file->locator.path)) != 0) {
-        whole = error_set(error, "%s: is that of another trace", locator->path);
+        whole = error_set(error, "%s: belongs to another trace", locator->path);
     }
     if (whole) {
         pack_text(&packed.sections[SECTION_HEAD], &failure);
@@ -183,7 +183,7 @@ static void add_safe_name(struct buffer *out, const char *text)
     const size_t length = strlen(text);
     text += length > MOST_NAME_BYTES ? length - MOST_NAME_BYTES : 0;
     for (text += strspn(text, "./"); *text != '\0'; text++) {
-        buffer_add_char(out, *text == '/' ? '-' : *text);
+        buffer_add_char(out, (char)(*text == '/' ? '-' : *text));
     }
 }
 
@@ -301,7 +301,7 @@ static void add_trace(struct opening *opening, struct trace_file file, size_t or
 static void note_options(struct problems *notes, const char *stored, const char *asked)
 {
     if (strcmp(stored, asked) != 0) {
-        problems_note(notes, "the summaries were made %s%s, and that holds%s",
+        problems_note(notes, "the summaries were made %s%s, and are used as made%s",
                       stored[0] != '\0' ? "with" : "without rules or options for reading", stored,
                       asked[0] != '\0' ? "; to change it, run rankline reduce again" : "");
     }

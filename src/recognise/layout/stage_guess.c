@@ -451,12 +451,12 @@ int32_t stage_guess(struct job *job, const struct shape *shapes, int32_t size)
         place_members(&guess);
     }
     if (!were_placed && guess.size != 1) {
-        problems_note(
-            &job->problems,
-            all_placed(&guess)
-                ? "the files name no stages, so they are worked out from the order of work"
-                : "the stage of some ranks cannot be told from these files; --layout "
-                  "gives it");
+        problems_note(&job->problems,
+                      all_placed(&guess)
+                          ? "the files do not say which stage each rank is, so stages are inferred "
+                            "from the order of work"
+                          : "the stage of some ranks cannot be told from these files; --layout "
+                            "gives it");
     }
     VECTOR_FREE(&guess.members);
     return guess.size;

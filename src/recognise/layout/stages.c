@@ -303,12 +303,11 @@ static void number_interleaved(struct job *job)
                       chunks);
     }
     if (unnumbered > 0) {
-        problems_note(
-            &job->problems,
-            "%sforwards and backwards have no microbatch numbers: ranks seem to hold "
-            "several stages each, as in an interleaved schedule, and their order does not "
-            "tell those apart; the first and last ranks' traces tell most",
-            numbered > 0 ? "some " : "");
+        problems_note(&job->problems,
+                      "%sforwards and backwards have no microbatch numbers: ranks seem to hold "
+                      "several stages each, as in an interleaved schedule, and their order does "
+                      "not tell those apart; it helps to load the first and the last rank",
+                      numbered > 0 ? "some " : "");
     }
 }
 

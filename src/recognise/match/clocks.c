@@ -600,8 +600,8 @@ static void apply(const struct solver *solver, bool own)
     }
     if (trees > 1) {
         problems_note(&job->problems,
-                      "the ranks fall into %zu sets with no communication in common, so times "
-                      "cannot be compared between the sets",
+                      "the ranks form %zu groups that never communicate, so times cannot be "
+                      "compared between the groups",
                       trees);
     }
 }
@@ -637,8 +637,9 @@ void clocks_correct(const struct matches *matches, const struct pipelines *pipel
                       "each rank counts time from its own start, so the ranks do not "
                       "share a clock and their rows do not line up");
     } else if (moves) {
-        problems_note(&job->problems, "clocks disagree, but --align none leaves them, so figures "
-                                      "that span ranks are off");
+        problems_note(
+            &job->problems,
+            "clocks disagree, but --align none leaves them, so figures that compare ranks are off");
     } else if (solver.contradicted) {
         problems_note(&job->problems, "some work starts before its input ends, in a way that no "
                                       "clock offset explains, so no clock is moved");

@@ -288,7 +288,9 @@ static void report_unmatched(const struct matches *matches)
             const struct call *call = &rank->calls.at[j];
             if (!call->matched && matches->expects_partner[i][j]) {
                 buffer_cut(&text, 0);
-                buffer_format(&text, "rank %d's %s in step %lld lacks a partner, and counts whole",
+                buffer_format(&text,
+                              "rank %d's %s in step %lld has no partner, so all of its time counts "
+                              "as transfer",
                               rank->place.rank, names_text(&rank->names, call->name),
                               (long long)call->step);
                 matches_report(matches, PROBLEM_UNMATCHED_COMMUNICATION,

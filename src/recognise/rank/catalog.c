@@ -32,7 +32,7 @@ static uint32_t match_name(struct catalog *catalog, name_id name, enum name_scop
     if (too_costly != NULL) {
         problems_add(catalog->problems, PROBLEM_OVER_LIMIT, catalog_file(catalog, NO_TRACK),
                      PROBLEM_NO_OFFSET, 1,
-                     "rule '%.200s' is too costly to try on the name '%.60s', and is passed over",
+                     "rule '%.200s' takes too long to match the name '%.60s', and is skipped",
                      too_costly, names_text(names, name));
     }
     if (meaning.sense == SENSE_NONE) {
