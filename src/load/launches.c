@@ -232,15 +232,24 @@ static int64_t run_start_ns(const struct parting *parting, size_t run)
     return parting->launches.at[i].extent.start_ns;
 }
 
-static void add_how_long(struct buffer *text, int64_t time_ns)
+/* Says nothing if only one of the two has a date: the difference would be decades. */
+static void add_how_far(struct buffer *text, int64_t start_ns, int64_t opened_ns)
 {
-    const double minutes = (double)time_ns / (double)(60 * NS_PER_S);
-    if (minutes < 2) {
-        buffer_add_text(text, quantity_time(time_ns).text);
-    } else {
-        buffer_format(text, "%.0f %s", minutes < 120 ? minutes : minutes / 60,
-                      minutes < 120 ? "minutes" : "hours");
+    if (time_is_date(start_ns) != time_is_date(opened_ns)) {
+        return;
     }
+    const int64_t apart_ns = llabs(opened_ns - start_ns);
+    const double minutes = (double)apart_ns / (double)(60 * NS_PER_S);
+    if (minutes < 2) {
+        buffer_format(text, " from %s", quantity_time(apart_ns).text);
+    } else if (minutes < 2 * 60) {
+        buffer_format(text, " from %.0f minutes", minutes);
+    } else if (minutes < 2 * 24 * 60) {
+        buffer_format(text, " from %.0f hours", minutes / 60);
+    } else {
+        buffer_format(text, " from %.0f days", minutes / (24 * 60));
+    }
+    buffer_add_text(text, start_ns <= opened_ns ? " earlier" : " later");
 }
 
 static void note_left_out(const struct parting *parting, size_t run, size_t chosen,
@@ -248,14 +257,13 @@ static void note_left_out(const struct parting *parting, size_t run, size_t chos
 {
     struct buffer text = {0};
     struct map named = {0};
-    buffer_format(&text, "the files hold %zu runs, and %s is opened; left out is one from ",
+    buffer_format(&text, "the files hold %zu runs, and %s is opened; --run %s@%zu opens another",
                   parting->run_count,
                   chosen == parting->launches.at[parting->launches.count - 1].run ? "the newest"
-                                                                                  : "an older one");
-    const int64_t earlier_ns = run_start_ns(parting, chosen) - run_start_ns(parting, run);
-    add_how_long(&text, llabs(earlier_ns));
-    buffer_format(&text, " %s, which --run %s@%zu opens, in", earlier_ns >= 0 ? "earlier" : "later",
+                                                                                  : "an older one",
                   run_name, run);
+    add_how_far(&text, run_start_ns(parting, run), run_start_ns(parting, chosen));
+    buffer_add_text(&text, ", in");
     for (size_t i = 0; i < parting->order.count; i++) {
         const size_t index = segment_at(parting, i)->file;
         if (run_at(parting, i) == run && map_get(&named, index) == MAP_ABSENT) {
