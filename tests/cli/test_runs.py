@@ -69,6 +69,12 @@ class Cases(Runs):
         self.assertRegex(notes, "24 hours earlier.*rank3_trace")
         self.assertIn("stage 3 of 4 is missing", notes)
 
+    def test_a_run_without_a_date_is_given_no_age(self):
+        for folder, start in (("iteration_20", 5), ("iteration_10", 1_790_000_000_000_000)):
+            self.write(f"{folder}/rank0_trace.json",
+                       [{"ph": "X", "name": "work", "ts": start, "dur": 9}])
+        self.assertIn("opens another, in iteration_20", self.opened(self.scratch)[3])
+
     def test_a_wrong_clock_that_the_calls_prove_is_no_other_run(self):
         folder, _ = self.gpu_pipeline("--skew-ms", 0, 0, 0, 86_400_000)
         self.assertEqual(self.opened(folder)[0], [0, 1, 2, 3])

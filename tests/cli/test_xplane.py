@@ -77,11 +77,6 @@ class Damaged(harness.Case):
             self.assertEqual(self.problems(tpu_host() + tail), [kind])
         self.assertEqual(self.problems(gzip.compress(tpu_host())[:-4]), ["truncated_file"])
 
-    def test_a_profile_without_a_date_is_given_no_age(self):
-        self.write("dated.xplane.pb", gpu_host())
-        self.write("old.xplane.pb", tpu_host().removesuffix(environment()))
-        self.assertIn("opens another, in old", str(self.report("stats", self.scratch)["notes"]))
-
     def test_a_file_that_is_cut_before_its_names_says_that_it_is_cut(self):
         whole = gzip.decompress(min(recorded("jax-pipeline").glob("*.xplane.pb.gz")).read_bytes())
         cut = self.write("a.xplane.pb", whole[:len(whole) * 4 // 5])
