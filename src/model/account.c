@@ -115,13 +115,6 @@ bool account_next(struct account_walk *walk)
     return false;
 }
 
-enum part account_part_at(const struct account *account, int64_t time_ns)
-{
-    struct account_walk walk =
-        account_walk(account, (struct interval){time_ns, quantity_add(time_ns, 1)});
-    return account_next(&walk) ? walk.part : PART_UNKNOWN;
-}
-
 void account_sum(const struct account *account, struct interval within,
                  int64_t times_ns[PART_COUNT])
 {

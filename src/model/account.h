@@ -109,9 +109,6 @@ struct account_walk account_walk(const struct account *account, struct interval 
 /* Takes the next stretch in hand. False after the last. */
 bool account_next(struct account_walk *walk);
 
-/* The part of an instant; PART_UNKNOWN if it was not recorded. */
-enum part account_part_at(const struct account *account, int64_t time_ns);
-
 /* Adds each part's time inside a range to `times_ns`. */
 void account_sum(const struct account *account, struct interval within,
                  int64_t times_ns[PART_COUNT]);

@@ -24,7 +24,8 @@ void order_next(struct chunk *chunk, enum work_kind kind)
     }
 }
 
-void order_overlap(struct chunk *forward, struct chunk *backward)
+/* Appends one chunk's next forward, overlapped with another's next backward. */
+static void order_overlap(struct chunk *forward, struct chunk *backward)
 {
     const struct work work = {
         .kind = WORK_OVERLAPPED,

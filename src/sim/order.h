@@ -24,9 +24,6 @@ void order_next(struct chunk *chunk, enum work_kind kind);
 /* Appends this many forwards, or as many as there are microbatches. */
 void order_warm_up(struct chunk *chunk, int32_t forwards);
 
-/* Appends one chunk's next forward, overlapped with another's next backward. */
-void order_overlap(struct chunk *forward, struct chunk *backward);
-
 /* The order of DualPipe and DualPipeV, for the rank at `depth` of the `half` ranks between an end
  * of the model and its middle. `near` is its stage in the first half and `far` in the second. */
 void order_dual(struct chunk *near, struct chunk *far, int32_t depth, int32_t half);

@@ -299,7 +299,7 @@ static void give_durations(struct task_graph *graph, struct makers *makers,
     }
 }
 
-int32_t pipeline_count_stages(const struct task_graph *graph)
+static int32_t count_stages(const struct task_graph *graph)
 {
     int32_t stages = 0;
     for (size_t i = 0; i < graph->tasks.count; i++) {
@@ -322,7 +322,7 @@ bool pipeline_b_is_input_grad(const struct task *tasks, size_t count)
 
 bool pipeline_complete(struct task_graph *graph, const struct costs *costs, struct error *error)
 {
-    const int32_t stages = pipeline_count_stages(graph);
+    const int32_t stages = count_stages(graph);
     uint32_t *one_replica = memory_alloc(graph->workers.count, sizeof *one_replica);
     struct makers makers = find_makers(graph, one_replica);
     struct faults faults = {.graph = graph};

@@ -27,8 +27,6 @@ static inline int32_t pipeline_stages_of(const struct work *work)
     return highest < INT32_MAX ? highest + 1 : highest;
 }
 
-int32_t pipeline_count_stages(const struct task_graph *graph);
-
 /* Some frameworks say B for the input gradient, and then W follows every B. */
 bool pipeline_b_is_input_grad(const struct task *tasks, size_t count);
 

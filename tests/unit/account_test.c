@@ -75,7 +75,10 @@ TEST(files_join_in_any_order_and_may_overlap)
         account_absorb(&account, &other);
         for (size_t i = 0; i < 2 * plain.count; i++) {
             const int64_t time_ns = plain.at[i / 2].time.end_ns - (int64_t)(i % 2);
-            assert_int_equal(account_part_at(&account, time_ns), part_slowly(&plain, time_ns));
+            struct account_walk walk =
+                account_walk(&account, (struct interval){time_ns, time_ns + 1});
+            assert_int_equal(account_next(&walk) ? walk.part : PART_UNKNOWN,
+                             part_slowly(&plain, time_ns));
         }
         VECTOR_FREE(&plain);
         account_free(&account);

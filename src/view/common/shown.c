@@ -8,20 +8,7 @@ enum { OPEN_END_DIVISOR = 4 };
 static struct interval find_bounds(const struct job *job, const struct scope *scope)
 {
     const struct interval whole = {0, quantity_max(job->length_ns, 1)};
-    struct interval chosen = INTERVAL_NOTHING;
-    bool all_chosen = true;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        for (size_t j = 0; j < rank->steps.count; j++) {
-            const struct rank_step *step = &rank->steps.at[j];
-            if (scope_has_step(scope, step->number)) {
-                chosen = interval_cover(chosen, job_interval(job, rank, step->extent));
-            } else {
-                all_chosen = false;
-            }
-        }
-    }
-    const struct interval bounds = interval_clip(all_chosen ? whole : chosen, scope->range);
+    const struct interval bounds = measure_trace_window(job, scope);
     return interval_length(bounds) > 0 ? bounds : whole;
 }
 
