@@ -161,6 +161,16 @@ bool job_has_pipeline(const struct job *job)
     return job->busy_from >= BUSY_INFERRED;
 }
 
+bool job_lacks_spans(const struct job *job)
+{
+    bool lacks = false;
+    for (size_t i = 0; i < job->ranks.count && job->nature == JOB_MEASURED; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        lacks |= rank->has_summary && rank->account.basis == ACCOUNT_OF_BUSY_TIME;
+    }
+    return lacks;
+}
+
 void job_describe_numbers(struct buffer *text, const int32_t *numbers, size_t count)
 {
     size_t first = 0;

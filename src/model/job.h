@@ -126,6 +126,14 @@ size_t job_find_rank(const struct job *job, int32_t number);
 /* Whether busy time is pipeline work, so that the rest is "bubble" and not "idle". */
 bool job_has_pipeline(const struct job *job);
 
+/* Whether a measured rank comes from an export that left its kernels and operators out. A report that
+ * needs them then says JOB_SPANS_LEFT_OUT, and not that there were none. */
+bool job_lacks_spans(const struct job *job);
+
+#define JOB_SPANS_LEFT_OUT                                                                    \
+    "this export holds only work items and calls, and no kernels, operators or memory; open " \
+    "the traces, or their summaries from rankline reduce"
+
 /* Appends "0-2, 5" for numbers of ranks or stages, which are sorted and may repeat. */
 void job_describe_numbers(struct buffer *text, const int32_t *numbers, size_t count);
 

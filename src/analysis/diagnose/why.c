@@ -263,8 +263,7 @@ static void say_limits(const struct why *why)
     }
     buffer_free(&unseen);
     const struct rank *rank = why->job->ranks.at[0];
-    if (rank->has_summary && rank->account.basis == ACCOUNT_OF_BUSY_TIME &&
-        why->job->nature == JOB_MEASURED) {
+    if (job_lacks_spans(why->job)) {
         problems_note(
             &why->answer->problems,
             "the export holds no kernels or operators, so its busy time counts as compute");

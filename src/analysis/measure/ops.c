@@ -94,5 +94,8 @@ bool ops_answer(const struct job *job, const struct question *question, struct a
     } else {
         answer_say(answer, "counts by name; nothing here has a duration");
     }
+    if (job_lacks_spans(job)) {
+        answer_say(answer, JOB_SPANS_LEFT_OUT);
+    }
     return done;
 }

@@ -259,6 +259,12 @@ static void say_tree(struct answer *answer, const struct job *job, const struct 
     answer_put(answer, "ranks", COLUMN_COUNT, cell_integer((int64_t)ranks));
     answer_put(answer, "total_ns", COLUMN_TIME, cell_integer(top->total_ns));
     answer_put(answer, "device_ns", COLUMN_TIME, cell_integer(top->device_ns));
+    if (job_lacks_spans(job)) {
+        answer_say(answer, JOB_SPANS_LEFT_OUT);
+    }
+    if (top->total_ns == 0 && top->device_ns == 0 && job_lacks_spans(job)) {
+        return;
+    }
     struct buffer line = {0};
     buffer_format(&line, "%s of spans on the threads of %s rank%s%s",
                   quantity_time(top->total_ns).text, quantity_count((int64_t)ranks).text,
