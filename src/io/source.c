@@ -580,6 +580,22 @@ bool locator_list_members(struct locator *archive, struct progress *progress,
 
 #endif
 
+bool locator_reopen_archive(struct locator *member, struct error *error)
+{
+    if (member->archive_length == 0 || member->copy != NULL) {
+        return true;
+    }
+    const struct locator archive = {.path = locator_disk_path(member)};
+    struct source *source = source_open_locator(&archive, NULL, error);
+    const bool opened = source != NULL && source_make_seekable(source, error);
+    if (opened && source->is_copy) {
+        keep_copy(member, fcntl(source->descriptor, F_DUPFD_CLOEXEC, 0));
+    }
+    source_close(source);
+    free(archive.path);
+    return opened;
+}
+
 char *locator_disk_path(const struct locator *locator)
 {
     return locator->archive_length > 0 ? memory_copy_bytes(locator->path, locator->archive_length)

@@ -57,6 +57,10 @@ bool locator_list_members(struct locator *archive, struct progress *progress,
                           bool (*take)(void *context, const struct member *member), void *context,
                           struct error *damage);
 
+/* Decodes a member's archive into a copy, if it is compressed and this process has not listed it.
+ */
+bool locator_reopen_archive(struct locator *member, struct error *error);
+
 /* The length of a file's name without the ending that compression adds, such as ".gz". */
 size_t source_plain_length(const char *name);
 

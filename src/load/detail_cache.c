@@ -121,6 +121,7 @@ static bool reread(const struct detail_cache *cache, size_t index, struct reread
         VECTOR_PUSH(&rereading->recordings, (struct recording){0});
         struct recording *recording = &VECTOR_LAST(&rereading->recordings);
         const bool read = trace_file_check(&file, error) &&
+                          locator_reopen_archive(&file.locator, error) &&
                           reading_read(&file, &reading, recording, error) < READ_FAILED &&
                           trace_file_check(&file, error);
         trace_file_free(&file);
@@ -269,9 +270,10 @@ static bool fetch(void *context, const struct record_request *request, struct er
         return true;
     }
     struct trace_file file = trace_file_original(held);
-    struct source *source = trace_file_check(&file, error)
-                                ? source_open_locator(&file.locator, request->progress, error)
-                                : NULL;
+    struct source *source =
+        trace_file_check(&file, error) && locator_reopen_archive(&file.locator, error)
+            ? source_open_locator(&file.locator, request->progress, error)
+            : NULL;
     const bool fetched = source != NULL && file.format->fetch(source, request, error);
     source_close(source);
     trace_file_free(&file);

@@ -126,8 +126,8 @@ size_t job_find_rank(const struct job *job, int32_t number);
 /* Whether busy time is pipeline work, so that the rest is "bubble" and not "idle". */
 bool job_has_pipeline(const struct job *job);
 
-/* Whether a measured rank comes from an export that left its kernels and operators out. A report that
- * needs them then says JOB_SPANS_LEFT_OUT, and not that there were none. */
+/* Whether a measured rank comes from an export that left its kernels and operators out. A report
+ * that needs them then says JOB_SPANS_LEFT_OUT, and not that there were none. */
 bool job_lacks_spans(const struct job *job);
 
 #define JOB_SPANS_LEFT_OUT                                                                    \

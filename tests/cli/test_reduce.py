@@ -142,7 +142,7 @@ class WhatIsMissing(Case):
         summary = self.summary_of("rank2")
         whole = summary.read_bytes()
         middle = len(whole) // 2
-        for content, cause in ((None, "is missing"), (b"", "is damaged, or is no summary"),
+        for content, cause in ((None, "is missing"), (b"{}", "is damaged, or is no summary"),
                                (whole[:middle], "is cut short"),
                                (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1:],
                                 "its checksum is wrong"),
@@ -170,7 +170,7 @@ class WhatIsMissing(Case):
         self.assertEqual(self.reduce(self.traces)["reduced"], 0)
         os.utime(next(self.traces.glob("rank1*")))
         self.assertEqual(self.reduce(self.traces)["reduced"], 1)
-        self.assertEqual(self.reduce(self.traces, "--rule", "ignore=^aten::mm$")["reduced"], 4)
+        self.assertEqual(self.reduce(self.traces, "--rule", "misc=^aten::mm$")["reduced"], 4)
         self.assertIn("made with --rule", self.rankline("stats", self.reduced).stderr)
 
     def test_a_trace_that_was_taken_away_is_left_out(self):
@@ -202,7 +202,7 @@ class Stored(Case):
         self.assertEqual([row["busy_ns"] for row in stats["ranks"]], truth["busy_ns"])
         self.assertEqual(self.report("why", STORED / "1")["summary"]["rank"], 3)
         for report, table, word in (("kernels", "kernels", "gemm"), ("tree", "tree", "aten::mm"),
-                                    ("comms", "operations", "all_reduce")):
+                                    ("comms", "comms", "all_reduce")):
             self.assertIn(word, json.dumps(self.report(report, STORED / "1")[table]))
 
     def test_an_export_says_what_it_cannot_tell(self):

@@ -1,10 +1,19 @@
 """The manual's recipes for a huge job, under a real Slurm."""
 
+import os
 import re
 import shutil
+import signal
 
 import harness
 import slurm_cluster
+
+KILL_TASK_3_AFTER = """
+if [ "$SLURM_PROCID" = 3 ]; then
+    { until [ -e "$0" ]; do sleep 0.1; done; kill -KILL $$; } &
+fi
+exec "$@"
+"""
 
 
 class UnderSrun(harness.Case):
@@ -50,18 +59,21 @@ class UnderSrun(harness.Case):
         for part in ("findings", "account", "problems"):
             self.assertEqual(ours[part], theirs[part])
 
-    def test_a_task_is_killed_as_it_writes(self):
-        """A limit on the size of files kills it amid its first summary, with no time to tidy up."""
+    def test_a_task_is_killed_and_run_again(self):
+        """A pipe where its second summary belongs holds it up, and it is killed after its first."""
         recipe = (harness.RANKLINE, "reduce", "--jobs=1", self.traces, "-o", self.reduced)
-        status, counts = self.srun(
-            "sh", "-c", '[ "$SLURM_PROCID" != 3 ] || { ulimit -c 0; ulimit -f 1; }; exec "$@"',
-            "sh", *recipe)
-        self.assertNotEqual(status, 0)
-        self.assertEqual(counts, [2] * 5)
+        self.rankline(*recipe[1:])
+        first, second = (next(self.reduced.glob(f"rank{rank}_*")) for rank in (3, 9))
+        for file in self.reduced.iterdir():
+            file.unlink()
+        os.mkfifo(second)
+        status, counts = self.srun("sh", "-c", KILL_TASK_3_AFTER, first, *recipe)
+        second.unlink()
+        self.assertEqual((status, counts), (128 + signal.SIGKILL, [2] * 5))
         stats = self.report("stats", self.reduced)
-        self.assertEqual(len(stats["ranks"]), 10)
-        self.assertEqual(sum("is missing" in row["message"] for row in stats["problems"]), 2)
-        self.assertEqual(self.srun(*recipe), (0, [0] * 5 + [2]))
+        self.assertEqual(len(stats["ranks"]), 11)
+        self.assertIn(f"{second.name}: is missing", str(stats["problems"]))
+        self.assertEqual(self.srun(*recipe), (0, [0] * 5 + [1]))
         self.assert_whole()
 
 

@@ -6,8 +6,10 @@
 #include "analysis/replay/whatif.h"
 #include "base/memory.h"
 #include "base/quantity.h"
+#include "base/text.h"
 #include "formats/export/chrome_export.h"
 #include "formats/json_records.h"
+#include "io/deflate.h"
 #include "io/json.h"
 #include "link/link.h"
 #include "load/discover/grouping.h"
@@ -21,6 +23,7 @@
 #include "view/timeline/chart.h"
 
 #include <assert.h>
+#include <endian.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -37,6 +40,7 @@ struct fuzzer {
     const char *paths[MOST_FILES];
     size_t file_count;
     char *text; /* the whole input, terminated */
+    size_t length;
     FILE *nowhere;
     struct rules *rules;
     struct theme theme;
@@ -62,9 +66,9 @@ static bool invert_tree(const struct job *job, const struct question *question,
 /* Whatever a reader lets through must be safe for everything after it. */
 static void use_job(const struct fuzzer *fuzzer, const struct job *job)
 {
-    static analysis_function *const analyses[] = {stats_answer,   items_answer, ops_answer,
-                                                  kernels_answer, comms_answer, why_answer,
-                                                  predict,        invert_tree};
+    static analysis_function *const analyses[] = {
+        stats_answer, items_answer, ops_answer,  kernels_answer, comms_answer,
+        why_answer,   predict,      invert_tree, memory_answer,  hang_answer};
     const struct question question = {.scope = SCOPE_EVERYTHING};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(analyses); i++) {
@@ -80,11 +84,11 @@ static void use_job(const struct fuzzer *fuzzer, const struct job *job)
     chrome_export(fuzzer->nowhere, job, &CHROME_EXPORT_EVERYTHING, &error);
 }
 
-static void fuzz_trace(const struct fuzzer *fuzzer)
+static void load_and_use(const struct fuzzer *fuzzer, const char *const *paths, size_t count)
 {
     struct load_request request = LOAD_REQUEST_DEFAULTS;
-    request.paths = fuzzer->paths;
-    request.path_count = fuzzer->file_count;
+    request.paths = paths;
+    request.path_count = count;
     request.threads = 1;
     request.format = fuzzer->format;
     request.rules = fuzzer->rules;
@@ -97,6 +101,30 @@ static void fuzz_trace(const struct fuzzer *fuzzer)
         use_job(fuzzer, job);
     }
     job_free(job);
+}
+
+static void fuzz_trace(const struct fuzzer *fuzzer)
+{
+    load_and_use(fuzzer, fuzzer->paths, fuzzer->file_count);
+}
+
+/* The checksum is put right, or nothing would get past it. Summaries are known by their endings, so
+ * the input is tried under each. */
+static void fuzz_summary(const struct fuzzer *fuzzer)
+{
+    const uint32_t sum = htole32(deflate_checksum(fuzzer->text, fuzzer->length));
+    static const char *const endings[] = {"summary", "summary-index"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char *path = text_format("input-%ld.%s", (long)getpid(), endings[i]);
+        FILE *file = fopen(path, "w");
+        assert(file != NULL);
+        fwrite(fuzzer->text, 1, fuzzer->length, file);
+        fwrite(&sum, sizeof sum, 1, file);
+        fclose(file);
+        load_and_use(fuzzer, (const char *const[]){path}, 1);
+        unlink(path);
+        free(path);
+    }
 }
 
 /* The first file is the execution trace. Without a second it is taken to be linked already. */
@@ -208,7 +236,7 @@ static const struct target targets[] = {
     {"any", fuzz_trace},           {"link", fuzz_link},
     {"arguments", fuzz_arguments}, {"file-names", fuzz_file_names},
     {"theme", fuzz_theme},         {"config", fuzz_config},
-    {"values", fuzz_values}};
+    {"values", fuzz_values},       {"summary", fuzz_summary}};
 
 static void list_targets(void)
 {
@@ -272,6 +300,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         set_up(&fuzzer);
     }
     fuzzer.text = memory_copy_bytes((const char *)bytes, length);
+    fuzzer.length = length;
     write_files(&fuzzer, fuzzer.text, fuzzer.text + length);
     fuzzer.target->run(&fuzzer);
     free(fuzzer.text);

@@ -11,6 +11,7 @@ import sys
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -44,6 +45,23 @@ def containers(trace):
             archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)
     yield from (tarred.getvalue(), gzip.compress(tarred.getvalue(), mtime=0), zipped.getvalue())
     yield b"\x28\xb5\x2f\xfd\0\x50" + (len(trace) << 3 | 1).to_bytes(3, "little") + trace
+
+
+def varint(stream):
+    byte = stream.read(1)[0]
+    return byte if byte < 0x80 else byte & 0x7f | varint(stream) << 7
+
+
+def plain_summary(path):
+    """With its sections inflated, so that a changed byte changes one field, and no checksum."""
+    stream = io.BytesIO(path.read_bytes()[:-4])
+    plain = stream.readline()
+    while stream.tell() < len(stream.getvalue()):
+        start, length = stream.tell(), varint(stream)
+        plain += stream.getvalue()[start:stream.tell()] * 2
+        stored = stream.read(varint(stream))
+        plain += stored if len(stored) == length else zlib.decompress(stored, -zlib.MAX_WBITS)
+    return plain
 
 
 def kept():
@@ -85,6 +103,11 @@ def made(rankline, scratch):
             f"--style={style}", "--pp=2", "--microbatches=1", "--steps=1", "--kernels=1")
         yield NEXT_FILE.join(compact(json.loads(content(path)))
                              for path in sorted((scratch / style).iterdir()))
+    (scratch / "job.json").write_bytes(run(rankline, "export", scratch / "runtime", "-o", "-"))
+    for index, traces in enumerate((scratch / "job.json", scratch / "megatron",
+                                    TOP / "samples/hang", TOP / "samples/task-graph.json")):
+        run(rankline, "reduce", traces, "-o", scratch / f"reduced{index}")
+        yield from map(plain_summary, sorted((scratch / f"reduced{index}").iterdir()))
 
 
 def main():

@@ -476,7 +476,10 @@ static void say_why_nobody(struct judge *judge, size_t spared)
     if (waits->list.count == 0) {
         const bool exported =
             judge->job->ranks.at[0]->has_summary && judge->job->nature == JOB_MEASURED;
-        buffer_add_text(text, exported ? "This export shows no hang, but it does not keep which calls were unfinished. Run rankline hang on the files that it was made from." : "No hang was found: no rank is in an unfinished call.");
+        buffer_add_text(
+            text, exported ? "This export shows no hang, but it does not keep which calls were "
+                             "unfinished. Run rankline hang on the files that it was made from."
+                           : "No hang was found: no rank is in an unfinished call.");
         return;
     }
     const struct wait *wait = waits->list.at;

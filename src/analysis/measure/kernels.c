@@ -200,7 +200,9 @@ static void say_nothing_ran(struct answer *answer, const struct job *job)
     for (size_t i = 0; i < job->ranks.count; i++) {
         any |= has_device_time(job->ranks.at[i]);
     }
-    answer_say(answer, any ? "no GPU kernel runs in the chosen part" : job_lacks_spans(job) ? JOB_SPANS_LEFT_OUT
+    answer_say(answer, any ? "no GPU kernel runs in the chosen part"
+                       : job_lacks_spans(job)
+                           ? JOB_SPANS_LEFT_OUT
                            : "no GPU kernels were recorded here; ops gives the time by span name");
 }
 

@@ -237,8 +237,11 @@ bool memory_answer(const struct job *job, const struct question *question, struc
     answer_put(answer, "peak_bytes", COLUMN_BYTES,
                found ? *table_find(table, fullest, "peak_bytes") : cell_null());
     if (!found) {
-        answer_say(answer, job_lacks_spans(job) ? JOB_SPANS_LEFT_OUT : "no allocations or memory counters were found; PyTorch records them "
-                           "with profile_memory=True");
+        answer_say(answer,
+                   job_lacks_spans(job)
+                       ? JOB_SPANS_LEFT_OUT
+                       : "no allocations or memory counters were found; PyTorch records them "
+                         "with profile_memory=True");
         return true;
     }
     say_peak(table, fullest, answer);

@@ -2,7 +2,8 @@
 
 #include "base/quantity.h"
 
-/* The most members that one file's different groups have in all. It bounds what a few bytes can claim. */
+/* The most members that one file's different groups have in all. It bounds what a few bytes can
+ * claim. */
 #define MOST_MEMBERS (1 << 24)
 
 struct rank_packer {
@@ -86,7 +87,6 @@ static void pack_account(struct rank_packer *packer, struct account *account)
     PACK(body, compute_count, 0, account->count * RUNS_IN_A_BLOCK);
     VECTOR_RESERVE(&packer->compute, compute_count + RUNS_IN_A_BLOCK);
     memory_prepare(packer->compute.at, compute_count * sizeof(struct interval));
-    memory_prepare(account->at, account->count * sizeof *account->at);
     for (size_t i = 0; i < account->count; i++) {
         pack_block(packer, &account->at[i]);
         body->failed |= i > 0 && account->at[i].time.start_ns < account->at[i - 1].time.end_ns;
@@ -171,7 +171,8 @@ static void pack_members(struct packer *packer, struct process_group *group,
     const int64_t count = pack_between(packer, (int64_t)group->members.count, 0, MOST_MEMBERS);
     VECTOR(struct member_run) runs = {0};
     for (int64_t index = 0; index < count && !packer->failed;) {
-        const int64_t first = pack_between(packer, members != NULL ? members[index] : 0, 0, INT32_MAX);
+        const int64_t first =
+            pack_between(packer, members != NULL ? members[index] : 0, 0, INT32_MAX);
         int64_t stride = members != NULL && index + 1 < count ? members[index + 1] - first : 0;
         int64_t length = 1;
         while (members != NULL && index + length < count &&

@@ -75,8 +75,8 @@ struct packer *packed_file_section(struct packed_file *file, enum section sectio
     }
     packer->failed = length / MOST_INFLATION > stored_bytes || length > MOST_FILE_BYTES;
     uint8_t *plain = memory_resize(NULL, packer->failed ? 1 : length, 1);
-    packer->failed =
-        packer->failed || !deflate_inflate(packer->rest.at, (uint32_t)stored_bytes, plain, (uint32_t)length);
+    packer->failed = packer->failed || !deflate_inflate(packer->rest.at, (uint32_t)stored_bytes,
+                                                        plain, (uint32_t)length);
     packer->bytes.bytes = (char *)plain;
     packer->rest = (struct wire){plain, plain + (packer->failed ? 0 : length), false};
     return packer;
@@ -163,6 +163,13 @@ size_t pack_count(struct packer *packer, size_t count, size_t element_bytes)
                                          : INT32_MAX;
     PACK(packer, count, 0, quantity_min(quantity_max(most, 0), INT32_MAX));
     return packer->failed ? 0 : count;
+}
+
+void *pack_allocate(size_t count, size_t element_bytes)
+{
+    void *elements = memory_resize(NULL, count, element_bytes);
+    memory_prepare(elements, count * element_bytes);
+    return memset(elements, 0, count * element_bytes);
 }
 
 /* Gives where the bytes are, which after reading are not terminated. */

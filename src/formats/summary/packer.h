@@ -99,12 +99,15 @@ static inline int64_t pack_between(struct packer *packer, int64_t value, int64_t
 /* A count of elements that are still to come in this section; 0 after a failure. */
 size_t pack_count(struct packer *packer, size_t count, size_t element_bytes);
 
+/* Zeroed by writing. Packing reads each field first, which on a fresh page would fault twice. */
+void *pack_allocate(size_t count, size_t element_bytes);
+
 /* Packs a vector's count. Reading fills an empty vector with that many zeroed elements. */
-#define PACK_VECTOR(packer, vector)                                                             \
-    ((vector)->count = pack_count(packer, (vector)->count, sizeof *(vector)->at),               \
-     (packer)->reading && (vector)->count > 0                                                   \
-         ? (void)((vector)->at =                                                                \
-                      memory_alloc((vector)->capacity = (vector)->count, sizeof *(vector)->at)) \
+#define PACK_VECTOR(packer, vector)                                                              \
+    ((vector)->count = pack_count(packer, (vector)->count, sizeof *(vector)->at),                \
+     (packer)->reading && (vector)->count > 0                                                    \
+         ? (void)((vector)->at =                                                                 \
+                      pack_allocate((vector)->capacity = (vector)->count, sizeof *(vector)->at)) \
          : (void)0)
 
 /* At most PACKER_MOST_WORDS. They take three bytes each unless some need four, and are quick to

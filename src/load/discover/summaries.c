@@ -125,7 +125,8 @@ enum read_result summaries_read(struct trace_file *file, struct unpacking how,
         whole = !packed_file_failed(&packed) || error_set(error, "%s: is damaged", locator->path);
     }
     if (!whole) {
-        error_format(error, "%s: its summary cannot be used: %s" REMEDY, trace_file_name(file), error->message);
+        error_format(error, "%s: its summary cannot be used: %s" REMEDY, trace_file_name(file),
+                     error->message);
         result = READ_FAILED;
     } else {
         error_format(error, "%s", failure != NULL ? failure : "");
