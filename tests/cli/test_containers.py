@@ -305,6 +305,13 @@ class Unread(Containers):
                                       "banner.json")
         self.assertRegex(self.failure(archive), "banner.json: has other text before the trace")
 
+    def test_a_long_log_is_known_under_the_names_that_launchers_give(self):
+        seed = (harness.SOURCE / "tests" / "fuzz" / "seeds" / "watchdog-log").read_bytes()
+        for name in ("train.log.1", "job.e12345", "job.o12345", "stderr", "slurm-1.out.gz"):
+            text = b"loss 2.5\n" * 100_000 + seed
+            path = self.write(name, gzip.compress(text) if name.endswith(".gz") else text)
+            self.assertEqual(len(self.report("hang", path)["ranks"]), 2, name)
+
     def test_a_log_is_read_despite_runs_of_zeros(self):
         seed = (harness.SOURCE / "tests" / "fuzz" / "seeds" / "watchdog-log").read_bytes()
         whole = self.report("hang", self.write("a.log", seed))["ranks"]

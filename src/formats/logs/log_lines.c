@@ -3,8 +3,10 @@
 #include "base/memory.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "formats/path_numbers.h"
 #include "io/json_syntax.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define READ_BYTES 65536
@@ -108,10 +110,10 @@ bool log_lines_read(struct source *source, log_line_taker *take, void *context,
     return readable;
 }
 
-static bool ends_with_any(const char *path, const char *const *endings, size_t count)
+static bool matches_any(const char *name, const char *const *patterns, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (text_ends_with(path, endings[i])) {
+        if (fnmatch(patterns[i], name, 0) == 0) {
             return true;
         }
     }
@@ -120,14 +122,16 @@ static bool ends_with_any(const char *path, const char *const *endings, size_t c
 
 bool log_is_quoted(const struct file_head *head)
 {
-    static const char *const quoting[] = {".md", ".rst", ".html", ".py", ".ipynb", "README"};
-    return ends_with_any(head->path, quoting, COUNT_OF(quoting));
+    static const char *const quoting[] = {"*.md", "*.rst", "*.html", "*.py", "*.ipynb", "*README"};
+    return matches_any(path_base_name(head->path), quoting, COUNT_OF(quoting));
 }
 
+/* Also once it is rotated or compressed. PBS and Grid Engine write NAME.o123 and NAME.e123. */
 static bool is_named_as_log(const struct file_head *head)
 {
-    static const char *const logs[] = {".log", ".out", ".err", ".txt", ".log.gz"};
-    return ends_with_any(head->path, logs, COUNT_OF(logs));
+    static const char *const logs[] = {"*.log",   "*.log.*", "*.out",   "*.out.*", "*.err",
+                                       "*.err.*", "*.txt",   "*stdout", "*stderr", "*.[oe][0-9]*"};
+    return matches_any(path_base_name(head->path), logs, COUNT_OF(logs));
 }
 
 bool log_is_text(const struct file_head *head)
