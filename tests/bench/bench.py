@@ -71,10 +71,20 @@ class Bench:
     def one(self) -> None:
         """One large file"""
         file = self.inputs.kineto(1)[0]
-        ours, cjson, _ = self.race({"rankline": self.stats(file), "cJSON": [self.cjson, file],
-                                    "wc -l": ["wc", "-l", file]})
-        judge("times as fast as cJSON", cjson.seconds / ours.seconds, "at least", 15)
-        judge("memory / file size", ours.peak_bytes / file.stat().st_size, "at most", 0.25)
+        stats, why, cjson, _ = self.race({
+            "rankline stats": self.stats(file), "rankline why": [self.rankline, "why", file],
+            "cJSON": [self.cjson, file], "wc -l": ["wc", "-l", file]})
+        for name, ours in (("stats", stats), ("why", why)):
+            judge(f"{name}, times as fast as cJSON", cjson.seconds / ours.seconds, "at least", 20)
+            judge(f"{name}, memory / file size", ours.peak_bytes / file.stat().st_size,
+                  "at most", 0.12)
+
+    def threads(self) -> None:
+        """The large file on one thread and on two"""
+        file = self.inputs.kineto(1)[0]
+        one, two = self.race({"one": self.stats("--jobs=1", file),
+                              "two": self.stats("--jobs=2", file)})
+        judge("times as fast on two", one.seconds / two.seconds, "at least", 1.7)
 
     def eight(self) -> None:
         """Eight large files"""
@@ -172,8 +182,8 @@ class Bench:
               statistics.median(float(seconds) for _, seconds in runs), "at most", 1)
 
 
-PARTS = (Bench.one, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database, Bench.hang,
-         Bench.frames, Bench.terminal, Bench.plan, Bench.engine)
+PARTS = (Bench.one, Bench.threads, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database,
+         Bench.hang, Bench.frames, Bench.terminal, Bench.plan, Bench.engine)
 
 
 def main() -> None:
