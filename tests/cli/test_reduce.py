@@ -142,12 +142,12 @@ class WhatIsMissing(Case):
         summary = self.summary_of("rank2")
         whole = summary.read_bytes()
         middle = len(whole) // 2
-        for content, cause in ((None, "is missing"), (b"{}", "is damaged, or is no summary"),
+        for content, cause in ((None, "is missing"), (b"{}", "is damaged, or is not a summary"),
                                (whole[:middle], "is cut short"),
                                (whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1:],
                                 "its checksum is wrong"),
                                (whole.replace(b"summary 1", b"summary 9", 1), "of version 9"),
-                               (self.summary_of("rank1").read_bytes(), "of another trace")):
+                               (self.summary_of("rank1").read_bytes(), "to another trace")):
             with self.subTest(cause):
                 summary.unlink()
                 if content is not None:
