@@ -131,6 +131,12 @@ TEST(without_a_pipeline_the_rank_that_does_not_wait_is_hot)
     struct rank_map map = {0};
     rank_map_build(&map, job, &measure, false, 80, 4);
     check_map(&map, 17, (struct rect){0, 0, 80, 4});
+    /* Nothing of one measure is left in the map of the next. */
+    for (size_t i = 0; i < measure.ranks.count; i++) {
+        measure.ranks.at[i].exposed_wait_ns = i == 3 ? 0 : 400;
+    }
+    rank_map_build(&map, job, &measure, false, 80, 4);
+    check_map(&map, 3, (struct rect){0, 0, 80, 4});
     rank_map_free(&map);
     measure_free(&measure);
     job_free(job);

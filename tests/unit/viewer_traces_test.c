@@ -72,6 +72,23 @@ TEST(the_steps_in_view_are_the_ones_measured)
     viewing_close(&viewing);
 }
 
+TEST(another_step_is_measured_in_the_background_and_shows_no_old_figures_until_then)
+{
+    struct viewing viewing = VIEWING_DEFAULTS;
+    viewing_open(&viewing, "samples/straggler");
+    viewing_type(&viewing, "vv");
+    viewing_expect(&viewing, "45.2%");
+    viewing_type_at_once(&viewing, ">");
+    viewing_expect(&viewing, "step 3 (2 of 2)");
+    viewing_expect_absent(&viewing, "%");
+    viewer_settle(viewing.viewer);
+    viewing_expect(&viewing, "44.8%");
+    /* A key that needs the figures does not take the old ones. */
+    viewing_type_at_once(&viewing, "<b");
+    viewing_expect(&viewing, "45.2%");
+    viewing_close(&viewing);
+}
+
 /* Each rank is the slow one in every second step, which over the run is no rank's fault. */
 TEST(one_step_does_not_decide_the_cause)
 {
@@ -212,6 +229,8 @@ TEST(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there)
         const size_t suspect = viewing_selection(&viewing)->rank_index;
         assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank,
                          hang->suspects.at[0].rank);
+        viewing_type(&viewing, "j");
+        viewing_expect_status(&viewing, "x for whom");
         for (size_t rank = 0; rank < navigator->shown->job->ranks.count; rank++) {
             viewing_type(&viewing, "{Esc}");
             navigator_to_hang(navigator, rank);
@@ -223,6 +242,14 @@ TEST(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there)
         }
         viewing_close(&viewing);
     }
+}
+
+TEST(in_dumps_x_follows_the_waits_from_any_call)
+{
+    struct viewing viewing;
+    viewing_type(open_wide(&viewing, "samples/hang"), ":rank 1{Enter}:0.1s{Enter}.x");
+    assert_int_equal(selection_rank(viewing_selection(&viewing))->place.rank, 3);
+    viewing_close(&viewing);
 }
 
 TEST(a_hang_in_a_trace_shows_its_last_work_and_whom_each_rank_awaits)
@@ -349,6 +376,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pane_shows_what_the_report_says_of_the_step_in_view),
         cmocka_unit_test(the_steps_in_view_are_the_ones_measured),
+        cmocka_unit_test(
+            another_step_is_measured_in_the_background_and_shows_no_old_figures_until_then),
         cmocka_unit_test(one_step_does_not_decide_the_cause),
         cmocka_unit_test(switches_to_a_prediction_and_back),
         cmocka_unit_test(a_prediction_lies_below_the_measured_rows_on_their_scale),
@@ -358,6 +387,7 @@ int main(void)
         cmocka_unit_test(a_folded_row_gives_way_to_the_rank_that_is_asked_for),
         cmocka_unit_test(a_trace_without_durations_has_waits_but_no_idle_time),
         cmocka_unit_test(a_hang_opens_on_its_suspect_and_x_follows_the_waits_there),
+        cmocka_unit_test(in_dumps_x_follows_the_waits_from_any_call),
         cmocka_unit_test(a_hang_in_a_trace_shows_its_last_work_and_whom_each_rank_awaits),
         cmocka_unit_test(a_plain_trace_opens_on_every_process_and_the_verdict),
         cmocka_unit_test(searches_in_time_order_and_goes_round),

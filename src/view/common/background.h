@@ -19,6 +19,7 @@ enum redo {
     REDO_PROBLEMS = 1 << 6,
     REDO_VERDICT = 1 << 7,   /* on the whole run, or whether it is in view */
     REDO_WHOLE_RUN = 1 << 8, /* its answer has come, or Why is now about it or no longer */
+    REDO_MEASURE = 1 << 9,   /* the ranks have been measured over what is now in view */
 };
 
 /* Of enum redo. */

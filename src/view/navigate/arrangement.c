@@ -173,16 +173,22 @@ bool arrangement_measures_all(const struct arrangement *arrangement)
     return same_scope(&arrangement->scope, &arrangement->shown->scope);
 }
 
-bool arrangement_measure(struct arrangement *arrangement, struct scope scope)
+bool arrangement_set_scope(struct arrangement *arrangement, struct scope scope)
 {
     if (arrangement->measure.ranks.count > 0 && same_scope(&scope, &arrangement->scope)) {
         return false;
     }
-    measure_free(&arrangement->measure);
     arrangement->scope = scope;
-    arrangement->measure = measure_job(arrangement->shown->job, &scope);
-    arrangement->stale = true;
+    arrangement->measure_lags = true;
     return true;
+}
+
+void arrangement_set_measure(struct arrangement *arrangement, struct measure measure)
+{
+    measure_free(&arrangement->measure);
+    arrangement->measure = measure;
+    arrangement->measure_lags = false;
+    arrangement->stale = true;
 }
 
 void arrangement_scroll(struct arrangement *arrangement, size_t first_row, size_t row)

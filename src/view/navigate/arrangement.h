@@ -23,8 +23,9 @@ struct arrangement {
     VECTOR(struct row_id) pins;
     size_t kept_ranks;  /* by a filter; 0 without one */
     size_t visited[2];  /* the last ranks that jumps opened, the latest first; or SIZE_MAX */
-    struct scope scope; /* that `measure` is for */
+    struct scope scope; /* in view */
     struct measure measure;
+    bool measure_lags; /* it is still that of an earlier scope */
 };
 
 /* Drops what borrows from the job shown so far, and takes up `shown`, which may be NULL. */
@@ -40,10 +41,11 @@ void arrangement_set_seen(struct arrangement *arrangement, struct interval seen)
 /* Builds and places the rows, and goes to the selection's row or else to one that stands in. */
 void arrangement_build(struct arrangement *arrangement, const struct selection *selection);
 
-/* Measures the ranks over a scope. False if that is the one that they were measured over. */
-bool arrangement_measure(struct arrangement *arrangement, struct scope scope);
+/* False if that is its scope already; else the measure lags until it is given one to own. */
+bool arrangement_set_scope(struct arrangement *arrangement, struct scope scope);
+void arrangement_set_measure(struct arrangement *arrangement, struct measure measure);
 
-/* Whether that is all that the options chose. */
+/* Whether its scope is all that the options chose. */
 bool arrangement_measures_all(const struct arrangement *arrangement);
 
 /* Scrolls to a row and makes it the selected one. */

@@ -129,7 +129,7 @@ void describe_selection_name(struct buffer *out, const struct navigator *navigat
 void describe_hang(struct buffer *out, const struct selection *selection)
 {
     const struct hang *hang = &selection->shown->hang;
-    const struct hang_rank *state = selection_hang(selection);
+    const struct hang_rank *state = &hang->ranks[selection->rank_index];
     const int32_t number = selection_rank(selection)->place.rank;
     const bool awaited_is_absent =
         state->fault == HANG_NONE &&

@@ -170,8 +170,8 @@ static void jump_to_cause(struct open_ranks *open_ranks)
 static void follow_hang(struct navigator *navigator)
 {
     const struct selection *selection = &navigator->position.selection;
-    const size_t awaited =
-        job_find_rank(navigator->shown->job, selection_hang(selection)->waits_for);
+    const size_t awaited = job_find_rank(
+        navigator->shown->job, navigator->shown->hang.ranks[selection->rank_index].waits_for);
     if (awaited != SIZE_MAX) {
         navigator_remember(navigator);
         navigator_to_hang(navigator, awaited);
@@ -189,7 +189,11 @@ static void follow_partner(struct open_ranks *open_ranks)
 {
     struct navigator *navigator = open_ranks->navigator;
     const struct selection *selection = &navigator->position.selection;
-    if (selection_hang(selection) != NULL) {
+    /* In dumps and logs nothing else has a cause, so it need not be the last call that is selected.
+     */
+    const bool waits = shown_hang(navigator->shown) != NULL && shown_is_of_hang(navigator->shown) &&
+                       navigator->shown->hang.ranks[selection->rank_index].waits_for != UNKNOWN;
+    if (waits || selection_hang(selection) != NULL) {
         follow_hang(navigator);
     } else if (selection->pick.kind == PICK_ITEM) {
         if (!jump_to_item(navigator,

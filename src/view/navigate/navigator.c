@@ -63,11 +63,60 @@ static struct scope scope_in_view(const struct navigator *navigator)
     return scope;
 }
 
+struct measuring {
+    struct scope scope;
+    struct measure measure;
+};
+
+static bool measure_scope(void *work, const struct job *job, struct progress *progress,
+                          struct error *error)
+{
+    (void)progress;
+    (void)error;
+    struct measuring *measuring = work;
+    measuring->measure = measure_job(job, &measuring->scope);
+    return true;
+}
+
+static redo_set finish_measuring(void *owner, void *work, const struct error *failure)
+{
+    (void)failure;
+    struct measuring *measuring = work;
+    arrangement_set_measure(owner, measuring->measure);
+    measuring->measure = (struct measure){0};
+    return REDO_MEASURE;
+}
+
+static void release_measuring(void *work)
+{
+    measure_free(&((struct measuring *)work)->measure);
+}
+
 redo_set navigator_follow_scope(struct navigator *navigator)
 {
-    const bool changed = arrangement_measure(&navigator->arrangement, scope_in_view(navigator));
+    static const struct background_kind kind = {measure_scope, finish_measuring, release_measuring};
+    struct arrangement *arrangement = &navigator->arrangement;
+    if (!arrangement_set_scope(arrangement, scope_in_view(navigator))) {
+        return REDO_NOTHING;
+    }
+    struct measuring *work = memory_alloc(1, sizeof *work);
+    work->scope = arrangement->scope;
+    background_start(&navigator->context->background, arrangement, &kind, navigator->shown, work);
+    return REDO_FIGURES;
+}
+
+redo_set navigator_measure_now(struct navigator *navigator)
+{
+    struct arrangement *arrangement = &navigator->arrangement;
+    redo_set redo = navigator_follow_scope(navigator);
+    if (arrangement->measure_lags) {
+        background_cancel(&navigator->context->background, arrangement);
+        arrangement_set_measure(arrangement,
+                                measure_job(navigator->shown->job, &arrangement->scope));
+        redo |= REDO_MEASURE;
+    }
     navigator_refresh(navigator);
-    return changed ? REDO_FIGURES : REDO_NOTHING;
+    return redo;
 }
 
 struct scene navigator_scene(const struct navigator *navigator)
@@ -83,6 +132,7 @@ struct scene navigator_scene(const struct navigator *navigator)
         .steps = &navigator->shown->steps,
         .hang = shown_hang(navigator->shown),
         .heading = navigator->shown->measured != navigator->shown ? "predicted" : NULL,
+        .figures_lag = navigator->arrangement.measure_lags,
         .highlights = {.row = navigator->arrangement.selected_row,
                        .picked = pick->kind != PICK_NOTHING ? pick->time : INTERVAL_NOTHING,
                        .cursor_ns = position->cursor_ns,
@@ -382,17 +432,25 @@ static size_t find_suspect(const struct shown_job *shown)
     return found;
 }
 
+/* When the last rank began the call that it hangs in, or INT64_MIN. */
+static int64_t all_hang_from(const struct shown_job *shown)
+{
+    int64_t latest_ns = INT64_MIN;
+    for (size_t i = 0; i < shown->job->ranks.count; i++) {
+        const struct call *call = shown->hang.ranks[i].call;
+        if (call != NULL) {
+            latest_ns = quantity_max(latest_ns,
+                                     job_time(shown->job, shown->job->ranks.at[i], call->start_ns));
+        }
+    }
+    return latest_ns;
+}
+
 /* A step's window and the start of the calls that hang after it. A timeout may take minutes, beside
  * which the step's work could not be seen. */
 static struct interval with_hung_calls(const struct shown_job *shown, struct interval time)
 {
-    for (size_t i = 0; i < shown->job->ranks.count; i++) {
-        const struct call *call = shown->hang.ranks[i].call;
-        if (call != NULL) {
-            time.end_ns = quantity_max(
-                time.end_ns, job_time(shown->job, shown->job->ranks.at[i], call->start_ns));
-        }
-    }
+    time.end_ns = quantity_max(time.end_ns, all_hang_from(shown));
     time.end_ns = quantity_add(time.end_ns, interval_length(time) / 2);
     return interval_clip(time, shown->bounds);
 }
@@ -428,11 +486,15 @@ void navigator_start(struct navigator *navigator, struct shown_job *shown)
         position->steps.first = position->steps.last = step->number;
     }
     position_fit(position, time);
-    navigator_follow_scope(navigator);
+    navigator_measure_now(navigator);
     navigator_take_row(navigator, 0);
     select_first(navigator, time);
     if (hang_is_found(&shown->hang)) {
         navigator_to_hang(navigator, find_suspect(shown));
+        /* So the rows below are met in their unfinished calls. */
+        position_put_cursor(
+            position, quantity_max(position->cursor_ns,
+                                   quantity_add(all_hang_from(shown), position->viewport.cell_ns)));
     }
 }
 
@@ -465,7 +527,7 @@ void navigator_switch(struct navigator *navigator, struct shown_job *to)
     arrangement_carry(&navigator->arrangement, to, false);
     take_up(navigator, to);
     carry_view(navigator, from, to);
-    navigator_follow_scope(navigator);
+    navigator_measure_now(navigator);
     navigator_to_time(navigator, navigator->position.cursor_ns);
 }
 
@@ -526,7 +588,7 @@ void navigator_grow(struct navigator *navigator, struct shown_job *to, bool move
         position_confine(position);
     }
     position_follow_steps(position);
-    navigator_follow_scope(navigator);
+    navigator_measure_now(navigator);
     navigator_follow_cursor(navigator);
     position->selection.chosen = selection.chosen && !moves_on && selection.lane == ROW_NO_LANE;
 }

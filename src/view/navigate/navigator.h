@@ -52,8 +52,10 @@ void navigator_grow(struct navigator *navigator, struct shown_job *to, bool move
 /* Builds the rows if they are stale. Afterwards the selection is in a row on the screen. */
 void navigator_refresh(struct navigator *navigator);
 
-/* Measures the steps or the range in view, if they have changed. */
+/* Measures the steps or the range in view, if they have changed. That is a pass over the whole job,
+ * so the first does it in the background; the second is for whoever cannot go on without. */
 redo_set navigator_follow_scope(struct navigator *navigator);
+redo_set navigator_measure_now(struct navigator *navigator);
 
 /* The timeline without the highlights of other parts. The rows must not be stale. */
 struct scene navigator_scene(const struct navigator *navigator);

@@ -28,8 +28,10 @@ void memory_curve_paint(const struct scene *scene, const struct rank *rank, stru
     const struct memory_curve *curve = &rank->memory.curves.at[rank->memory.main];
     const struct style ink = theme->inks[INK_COUNTER].at[0];
     /* On the colour of the row's gaps it reads as part of that row, and not of the next. */
-    const struct style style = {theme_is_textured(theme, ink) ? ink.foreground : ink.background,
-                                theme->inks[INK_IDLE].at[0].background, 0};
+    struct style style = {ink.background, theme->inks[INK_IDLE].at[0].background, 0};
+    if (theme_is_textured(theme, ink)) {
+        style.foreground = ink.foreground;
+    }
     canvas_fill(canvas, area, ' ', style);
     const int64_t end_ns = quantity_max(rank->extent.end_ns, VECTOR_LAST(&curve->levels).time_ns);
     for (int column = 0; column < area.width; column++) {

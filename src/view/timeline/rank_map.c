@@ -18,6 +18,7 @@
 struct mapped_rank {
     size_t rank_index;
     const struct rank *rank;
+    size_t group_end; /* one past the last member of its stage or host */
 };
 
 /* One way to lay the squares out. */
@@ -50,27 +51,21 @@ static int compare_hosts(const void *left, const void *right)
                                 host_of(((const struct mapped_rank *)right)->rank));
 }
 
-static size_t group_end(const struct mapped_rank *members, size_t count, size_t first, bool by_host)
-{
-    size_t end = first + 1;
-    while (end < count &&
-           (by_host ? compare_hosts : compare_stages)(&members[first], &members[end]) == 0) {
-        end++;
-    }
-    return end;
-}
-
 static struct mapped_rank *list_members(const struct job *job, bool by_host)
 {
     struct mapped_rank *members = memory_alloc(job->ranks.count, sizeof *members);
     for (size_t i = 0; i < job->ranks.count; i++) {
-        members[i] = (struct mapped_rank){i, job->ranks.at[i]};
+        members[i] = (struct mapped_rank){i, job->ranks.at[i], 0};
     }
     if (!by_host) {
         vector_sort(members, job->ranks.count, sizeof *members, compare_replicas);
     }
-    vector_sort(members, job->ranks.count, sizeof *members,
-                by_host ? compare_hosts : compare_stages);
+    int (*const compare)(const void *, const void *) = by_host ? compare_hosts : compare_stages;
+    vector_sort(members, job->ranks.count, sizeof *members, compare);
+    for (size_t i = job->ranks.count; i-- > 0;) {
+        const bool last = i + 1 == job->ranks.count || compare(&members[i], &members[i + 1]) != 0;
+        members[i].group_end = last ? i + 1 : members[i + 1].group_end;
+    }
     return members;
 }
 
@@ -84,10 +79,12 @@ static int64_t own_time(const struct rank_map *map, const struct rank_measure *r
 static void find_excess(struct rank_map *map, const struct measure *measure)
 {
     const size_t count = map->job->ranks.count;
-    struct mapped_rank *members = list_members(map->job, false);
+    const struct mapped_rank *members = map->peers;
     int64_t *times_ns = memory_alloc(count, sizeof *times_ns);
+    memset(map->excess, 0, count * sizeof *map->excess);
+    map->slowest = 0;
     for (size_t first = 0, end = 0; first < count && measure->ranks.count == count; first = end) {
-        end = group_end(members, count, first, false);
+        end = members[first].group_end;
         for (size_t i = first; i < end; i++) {
             times_ns[i] = own_time(map, &measure->ranks.at[members[i].rank_index]);
         }
@@ -100,7 +97,6 @@ static void find_excess(struct rank_map *map, const struct measure *measure)
         }
     }
     free(times_ns);
-    free(members);
 }
 
 static void add_group_name(struct buffer *out, const struct rank_map *map, const struct rank *rank)
@@ -141,9 +137,9 @@ static void add_square(struct rank_map *map, const struct mapped_rank *members, 
 }
 
 /* False if it takes more lines than there are. */
-static bool arrange(struct rank_map *map, const struct mapped_rank *members, struct spacing way,
-                    int columns, int lines)
+static bool arrange(struct rank_map *map, struct spacing way, int columns, int lines)
 {
+    const struct mapped_rank *members = map->members;
     const size_t count = map->job->ranks.count;
     const size_t each = way.ranks_per_square;
     const int left = INDENT_COLUMNS + way.name_columns;
@@ -151,7 +147,7 @@ static bool arrange(struct rank_map *map, const struct mapped_rank *members, str
     map->squares.count = 0;
     map->width = (int)quantity_min(columns, CAPTION_COLUMNS);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        end = group_end(members, count, first, map->by_host);
+        end = members[first].group_end;
         /* Once squares are shared, they may be shared between small groups too. */
         end = end - first < each ? (size_t)quantity_min((int64_t)(first + each), (int64_t)count)
                                  : end;
@@ -176,29 +172,38 @@ static bool arrange(struct rank_map *map, const struct mapped_rank *members, str
     return true;
 }
 
+/* What rests on the job alone costs most, and is kept from one measure to the next. */
+static void take_up(struct rank_map *map, const struct job *job, bool by_host)
+{
+    rank_map_free(map);
+    *map = (struct rank_map){.job = job,
+                             .by_host = by_host,
+                             .members = list_members(job, by_host),
+                             .peers = list_members(job, false),
+                             .square_of = memory_alloc(job->ranks.count, sizeof *map->square_of),
+                             .excess = memory_alloc(job->ranks.count, sizeof *map->excess)};
+    map->name_columns = name_columns(map);
+}
+
 void rank_map_build(struct rank_map *map, const struct job *job, const struct measure *measure,
                     bool by_host, int columns, int lines)
 {
-    const size_t count = job->ranks.count;
-    rank_map_free(map);
-    map->job = job;
-    map->by_host = by_host || job->pp_size == 1 || job->pp_size == UNKNOWN;
-    map->square_of = memory_alloc(count, sizeof *map->square_of);
-    map->excess = memory_alloc(count, sizeof *map->excess);
+    by_host = by_host || job->pp_size == 1 || job->pp_size == UNKNOWN;
+    if (map->job != job || map->by_host != by_host) {
+        take_up(map, job, by_host);
+    }
     map->by_waiting = !job_has_pipeline(job) && measure->exposed_wait_ns > 0;
     find_excess(map, measure);
-    struct mapped_rank *members = list_members(job, map->by_host);
-    const int names = name_columns(map);
+    const int names = map->name_columns;
     const struct spacing ways[] = {{names, 2, 1}, {names, 1, 1}, {0, 2, 1}, {0, 1, 1}};
     bool fits = false;
     for (size_t i = 0; i < COUNT_OF(ways) && !fits; i++) {
-        fits = arrange(map, members, ways[i], columns, lines);
+        fits = arrange(map, ways[i], columns, lines);
     }
-    for (size_t each = 2; !fits && each < 2 * count; each *= 2) {
-        fits = arrange(map, members, (struct spacing){names, 1, each}, columns, lines) ||
-               arrange(map, members, (struct spacing){0, 1, each}, columns, lines);
+    for (size_t each = 2; !fits && each < 2 * job->ranks.count; each *= 2) {
+        fits = arrange(map, (struct spacing){names, 1, each}, columns, lines) ||
+               arrange(map, (struct spacing){0, 1, each}, columns, lines);
     }
-    free(members);
     if (!fits) {
         rank_map_free(map);
     }
@@ -209,6 +214,8 @@ void rank_map_free(struct rank_map *map)
     struct rank_map old = *map;
     *map = (struct rank_map){0};
     VECTOR_FREE(&old.squares);
+    free(old.members);
+    free(old.peers);
     free(old.square_of);
     free(old.excess);
 }
@@ -251,7 +258,7 @@ static void paint_caption(const struct rank_map *map, size_t selected, const str
         x += canvas_format(canvas, x, area.y, end - x,
                            theme->styles[hot ? THEME_WARNING : THEME_DIM], "%s rank %d, %+.1f%%",
                            i == 0 ? " most on" : ";", map->job->ranks.at[shown[i]]->place.rank,
-                           100 * map->excess[shown[i]]);
+                           round(1000 * map->excess[shown[i]]) / 10 + 0.0 /* never -0 */);
     }
 }
 

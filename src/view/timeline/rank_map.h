@@ -20,6 +20,9 @@ struct rank_map {
     bool by_waiting; /* without a pipeline, all time counts but that spent waiting for others */
     int width;       /* what it needs of the room that it was given */
     int height;
+    int name_columns;
+    struct mapped_rank *members;        /* in reading order */
+    struct mapped_rank *peers;          /* by stage */
     VECTOR(struct rank_square) squares; /* in reading order */
     size_t *square_of;                  /* for each rank */
     double *excess;                     /* for each rank: 0.25 for a quarter more than its peers */
@@ -27,7 +30,7 @@ struct rank_map {
 };
 
 /* Replaces what `map` holds. Ranks go by stage and then replica or, if asked or if there is no
- * pipeline, by host. With too little room it is empty. Costs n log n in the ranks. */
+ * pipeline, by host. With too little room it is empty. Free it before its job. */
 void rank_map_build(struct rank_map *map, const struct job *job, const struct measure *measure,
                     bool by_host, int columns, int lines);
 void rank_map_free(struct rank_map *map);

@@ -23,10 +23,16 @@
  */
 #define MOST_LINES (1 << 30)
 
+/* What each build needs of a rank. Side by side they are read far faster than from the ranks. */
+struct rank_facts {
+    int32_t stage;
+    bool has_curve;
+};
+
 /* A rank row before it has its place. */
 struct candidate {
     size_t rank_index;
-    struct place place;
+    int32_t stage;
     size_t members;
     double own_bubble;
     double bubble; /* the sum over `measured` members, until all are in */
@@ -54,14 +60,15 @@ static bool is_pinned(const struct rows_request *request, size_t rank_index, siz
     return found;
 }
 
-static struct candidate make_candidate(const struct rows_request *request, size_t rank_index)
+static struct candidate make_candidate(const struct rows *rows, const struct rows_request *request,
+                                       size_t rank_index)
 {
     const struct rank_view *view = view_of(request, rank_index);
     const bool has_measure = request->measure != NULL && rank_index < request->measure->ranks.count;
     const double bubble = has_measure ? request->measure->ranks.at[rank_index].bubble : NAN;
     const bool known = !isnan(bubble);
     return (struct candidate){.rank_index = rank_index,
-                              .place = request->job->ranks.at[rank_index]->place,
+                              .stage = rows->facts[rank_index].stage,
                               .own_bubble = bubble,
                               .bubble = known ? bubble : 0,
                               .measured = known,
@@ -81,7 +88,7 @@ static void fold_into(struct candidate *stage, struct candidate member)
     }
 }
 
-static struct candidates gather(const struct rows_request *request)
+static struct candidates gather(const struct rows *rows, const struct rows_request *request)
 {
     struct candidates candidates = {0};
     struct map stages = {0};
@@ -89,15 +96,14 @@ static struct candidates gather(const struct rows_request *request)
         if (view_of(request, i)->hidden) {
             continue;
         }
-        struct candidate candidate = make_candidate(request, i);
-        if (request->folded && candidate.place.pp_rank != UNKNOWN &&
-            !is_pinned(request, i, ROW_NO_LANE)) {
-            const size_t stage = map_get(&stages, (uint64_t)candidate.place.pp_rank);
+        struct candidate candidate = make_candidate(rows, request, i);
+        if (request->folded && candidate.stage != UNKNOWN && !is_pinned(request, i, ROW_NO_LANE)) {
+            const size_t stage = map_get(&stages, (uint64_t)candidate.stage);
             if (stage < candidates.count) {
                 fold_into(&candidates.at[stage], candidate);
                 continue;
             }
-            map_put(&stages, (uint64_t)candidate.place.pp_rank, candidates.count);
+            map_put(&stages, (uint64_t)candidate.stage, candidates.count);
             candidate.members = 1;
         }
         VECTOR_PUSH(&candidates, candidate);
@@ -123,7 +129,7 @@ static int compare_by_stage(const void *left, const void *right)
 {
     const struct candidate *a = left;
     const struct candidate *b = right;
-    return COMPARE((uint32_t)a->place.pp_rank, (uint32_t)b->place.pp_rank);
+    return COMPARE((uint32_t)a->stage, (uint32_t)b->stage);
 }
 
 static int compare_by_bubble(const void *left, const void *right)
@@ -165,10 +171,10 @@ struct heights {
     int curve;
 };
 
-static struct row make_rank_row(const struct rows_request *request,
+static struct row make_rank_row(const struct rows *rows, const struct rows_request *request,
                                 const struct candidate *candidate, struct heights heights)
 {
-    const bool has_curve = request->job->ranks.at[candidate->rank_index]->memory.curves.count > 0;
+    const bool has_curve = rows->facts[candidate->rank_index].has_curve;
     return (struct row){.kind = ROW_RANK,
                         .rank_index = candidate->rank_index,
                         .members = candidate->members,
@@ -259,7 +265,7 @@ static void add_pinned_rows(struct rows *rows, const struct rows_request *reques
         }
         for (size_t i = 0; pin->lane == ROW_NO_LANE && i < candidates->count; i++) {
             if (candidates->at[i].rank_index == pin->rank_index) {
-                add_row(rows, make_rank_row(request, &candidates->at[i], heights));
+                add_row(rows, make_rank_row(rows, request, &candidates->at[i], heights));
             }
         }
     }
@@ -324,30 +330,37 @@ static int label_columns(const struct job *job, bool stage_tags)
     return (int)quantity_min(columns, LABEL_MOST_COLUMNS);
 }
 
+static void take_up(struct rows *rows, const struct job *job)
+{
+    rows->job = job;
+    rows->facts = memory_resize(rows->facts, job->ranks.count, sizeof *rows->facts);
+    rows->peak_bytes = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        rows->facts[i] = (struct rank_facts){rank->place.pp_rank, rank->memory.curves.count > 0};
+        rows->peak_bytes = quantity_max(rows->peak_bytes, rank->memory.peak_bytes);
+    }
+    rows->stage_tags = has_stage_tags(job);
+    rows->label_columns = label_columns(job, rows->stage_tags);
+}
+
 void rows_build(struct rows *rows, const struct rows_request *request)
 {
     if (rows->job != request->job) {
-        rows->job = request->job;
-        rows->peak_bytes = 0;
-        for (size_t i = 0; i < request->job->ranks.count; i++) {
-            rows->peak_bytes =
-                quantity_max(rows->peak_bytes, request->job->ranks.at[i]->memory.peak_bytes);
-        }
-        rows->stage_tags = has_stage_tags(request->job);
-        rows->label_columns = label_columns(request->job, rows->stage_tags);
+        take_up(rows, request->job);
     }
     rows->list.count = 0;
     rows->lines = 0;
     rows->any_open = false;
     rows->sealed = request->sealed;
-    struct candidates candidates = gather(request);
+    struct candidates candidates = gather(rows, request);
     VECTOR_SORT(&candidates, orders[request->order].compare);
     VECTOR_SORT(&candidates, compare_suspects);
     const struct heights heights =
         choose_heights(request, &candidates, request->memory && rows->peak_bytes > 0);
     add_pinned_rows(rows, request, &candidates, heights);
     for (size_t i = 0; i < candidates.count; i++) {
-        const struct row row = make_rank_row(request, &candidates.at[i], heights);
+        const struct row row = make_rank_row(rows, request, &candidates.at[i], heights);
         if (!row.pinned) {
             add_row(rows, row);
         }
@@ -365,14 +378,21 @@ void rows_build(struct rows *rows, const struct rows_request *request)
 void rows_free(struct rows *rows)
 {
     VECTOR_FREE(&rows->list);
+    free(rows->facts);
     *rows = (struct rows){0};
 }
 
 static size_t folded_row_count(const struct job *job)
 {
-    struct candidates candidates = gather(&(struct rows_request){.job = job, .folded = true});
-    const size_t count = candidates.count;
-    VECTOR_FREE(&candidates);
+    struct map stages = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const int32_t stage = job->ranks.at[i]->place.pp_rank;
+        if (stage == UNKNOWN || map_get(&stages, (uint64_t)stage) >= count) {
+            map_put(&stages, (uint64_t)stage, count++);
+        }
+    }
+    map_free(&stages);
     return count;
 }
 
@@ -383,8 +403,8 @@ bool rows_can_fold(const struct job *job)
 
 bool rows_start_folded(const struct job *job)
 {
-    return job->ranks.count > ROWS_MOST_UNFOLDED_RANKS && rows_can_fold(job) &&
-           folded_row_count(job) > 1;
+    const size_t count = job->ranks.count > ROWS_MOST_UNFOLDED_RANKS ? folded_row_count(job) : 0;
+    return count > 1 && count < job->ranks.count;
 }
 
 const char *rows_order_name(enum row_order order)

@@ -83,6 +83,7 @@ static inline bool row_is_counter(const struct row *row)
 /* Borrows the job, lanes and messages of its request. Zeroed is empty. */
 struct rows {
     const struct job *job;
+    struct rank_facts *facts; /* for each rank */
     VECTOR(struct row) list;
     size_t fixed;       /* the first rows, which do not scroll: those pinned, if they leave room */
     int lines;          /* of all rows */

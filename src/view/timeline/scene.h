@@ -44,6 +44,7 @@ struct scene {
     const struct measure *steps; /* whose beginnings are marked; may be NULL */
     const struct hang *hang;     /* NULL unless one was found; it needs `steps` */
     const char *heading;         /* above the names of the rows; may be NULL */
+    bool figures_lag;            /* the rows' bubbles are for what was in view before */
     struct highlights highlights;
     bool unmetered; /* keep every shade and edge, however many bytes a terminal would need */
 };

@@ -128,7 +128,7 @@ static void paint_figure(const struct scene *scene, const struct row *row, struc
     } else if (row_is_counter(row)) {
         canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_DIM],
                           abbreviate(row->lanes->list.at[row->lane].highest).text);
-    } else {
+    } else if (!scene->figures_lag) {
         canvas_text_right(canvas, line.x, line.y, line.width, styles[THEME_TEXT],
                           rows_bubble_text(scene->rows, row, canvas->ascii).text);
     }

@@ -12,10 +12,15 @@ enum {
 
 void overview_outdate(struct overview *overview)
 {
-    rank_map_free(&overview->map);
-    rows_free(&overview->measured_rows);
     measure_free(&overview->measured);
     overview->map_room = (struct rect){0};
+}
+
+void overview_forget(struct overview *overview)
+{
+    overview_outdate(overview);
+    rank_map_free(&overview->map);
+    rows_free(&overview->measured_rows);
 }
 
 /* The map is for ranks that the rows cannot all show, unless it is asked for. */
@@ -37,7 +42,7 @@ static int measured_lines(struct overview *overview, int room_lines)
     const struct job *job = arrangement->shown->measured->job;
     const int lines = (room_lines - 1) / 2 - TIMELINE_AXIS_LINES;
     if (job == arrangement->shown->job || arrangement->rows.any_open ||
-        arrangement->kept_ranks > 0) {
+        arrangement->kept_ranks > 0 || (int64_t)arrangement->rows.list.count > lines) {
         return 0;
     }
     if (overview->measured.ranks.count == 0) {
@@ -126,7 +131,7 @@ redo_set overview_act(struct overview *overview, enum action action)
                           ROW_NO_LANE);
     } else if (action == ACTION_ORDER) {
         overview->by_host = !overview->by_host;
-        overview_outdate(overview);
+        overview->map_room = (struct rect){0};
     } else {
         /* Any other key leaves the map, and acts on the rank that was chosen there. */
         overview->focused = false;
@@ -165,6 +170,7 @@ static void paint_measured(const struct overview *overview, struct canvas *canva
                           .viewport = navigator->position.viewport,
                           .steps = &measured->steps,
                           .heading = "measured",
+                          .figures_lag = navigator->arrangement.measure_lags,
                           .highlights = HIGHLIGHTS_NONE};
     viewport_shift(&scene.viewport,
                    quantity_add(shown_step_window(measured, step).start_ns,

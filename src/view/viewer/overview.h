@@ -19,8 +19,9 @@ struct overview {
     bool focused; /* the keys that move go through the map */
 };
 
-/* Drops what it worked out, for other figures or another job. */
+/* Drops what it worked out: the first for another measure, the second for another job. */
 void overview_outdate(struct overview *overview);
+void overview_forget(struct overview *overview);
 
 /* The first takes its lines out of the timeline's room; the second puts the map below the timeline,
  * and gives the line after it. */

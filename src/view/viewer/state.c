@@ -38,7 +38,7 @@ static void forget_job(struct viewer_state *state, bool switching, bool grows)
     bubbles_forget(&state->bubbles);
     critical_path_forget(&state->critical_path, switching || grows);
     panes_reset(&state->panes, &state->navigator, grows);
-    overview_outdate(&state->overview);
+    overview_forget(&state->overview);
     mouse_forget(&state->mouse);
 }
 
@@ -123,11 +123,13 @@ void state_redo(struct viewer_state *state, redo_set redo)
     if (state->overlay.kind == OVERLAY_NONE && loading_awaits_choice(&state->loading)) {
         overlay_open(&state->overlay, OVERLAY_RUNS);
     }
-    if ((redo & (REDO_FIGURES | REDO_RANKS)) != 0) {
+    if ((redo & (REDO_FIGURES | REDO_MEASURE | REDO_RANKS)) != 0) {
         bubbles_forget(&state->bubbles);
     }
     if ((redo & REDO_FIGURES) != 0) {
         critical_path_outdate(&state->critical_path);
+    }
+    if ((redo & REDO_MEASURE) != 0) {
         overview_outdate(&state->overview);
     }
     panes_redo(&state->panes, redo);
@@ -187,7 +189,7 @@ static redo_set act_across_parts(struct viewer_state *state, enum action action)
         break;
     case ACTION_NEXT_BUBBLE:
     case ACTION_PREVIOUS_BUBBLE:
-        state_redo(state, navigator_follow_scope(&state->navigator));
+        state_redo(state, navigator_measure_now(&state->navigator));
         bubbles_move(&state->bubbles, &state->navigator, amount);
         break;
     case ACTION_NEXT_MATCH:
@@ -284,6 +286,7 @@ static bool has_next_place(const struct viewer_state *state)
     return state->places != NULL && state->screen.columns > 0 &&
            !loading_is_busy(&state->loading) && !background_busy(background, &state->prediction) &&
            !background_busy(background, &state->open_ranks) &&
+           !state->navigator.arrangement.measure_lags &&
            (!state->panes.focused || background->list.count == 0);
 }
 
