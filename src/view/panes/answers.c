@@ -45,6 +45,12 @@ static void adapt_stats(struct answer *answer, const struct job *job)
     }
 }
 
+/* On a small screen, how to read a tree would take the room of its rows, so that goes below. */
+static size_t sentences_above(const struct pane_kind *kind, const struct page *page)
+{
+    return kind == &tree_pane && !page->roomy ? 1 : SIZE_MAX;
+}
+
 static bool answer(void *work, const struct job *job, struct progress *progress,
                    struct error *error)
 {
@@ -63,6 +69,9 @@ static bool answer(void *work, const struct job *job, struct progress *progress,
         adapt_stats(&page->answer, job);
     }
     page_fit_tables(page, kind->turns_over ? 0 : answering->sort, answering->request.rank_index);
+    for (size_t i = sentences_above(kind, page); i < page->answer.lines.count; i++) {
+        page_add_text(page, &page->foot, THEME_TEXT, page->answer.lines.at[i]);
+    }
     page_add_problems(page, &page->foot, &page->answer.problems);
     return true;
 }
@@ -199,7 +208,7 @@ static bool write_limit(const struct pane *pane)
 static void write_head(const struct pane *pane)
 {
     if (!write_limit(pane) || pane->kind == &tree_pane) {
-        page_add_sentences(pane->page, 0, SIZE_MAX);
+        page_add_sentences(pane->page, 0, sentences_above(pane->kind, pane->page));
     }
 }
 

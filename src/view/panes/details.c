@@ -249,9 +249,8 @@ static void make(struct pane *pane, struct page *page)
     if (span != NULL) {
         put_span(&sheet, span, buffer_text(&headline));
     } else {
-        const struct rank *rank = selection_rank(selection);
-        buffer_add_text(&sheet.text, rank_file(rank, 0));
-        put_field(&sheet, "file");
+        page_add_field(page, &page->foot, THEME_DIM, "file",
+                       rank_file(selection_rank(selection), 0));
     }
     buffer_free(&headline);
     buffer_free(&sheet.text);

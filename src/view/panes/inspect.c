@@ -1,6 +1,7 @@
 #include "view/panes/inspect.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "io/json.h"
 #include "model/self_time.h"
 #include "model/span_name.h"
@@ -12,6 +13,9 @@
 
 /* More would be a table, which the other panes have once they are limited to the selection. */
 enum { MOST_NAMES = 5, MOST_ALIKE = 12 };
+
+/* An argument with a longer name does not push the others' values away. */
+enum { MOST_ALIGNED_COLUMNS = 24 };
 
 struct inspecting {
     struct selection selection; /* whose job is not the task's to touch */
@@ -30,6 +34,20 @@ static void put_field(struct inspecting *inspecting, const char *label)
                        inspecting->text.bytes);
     }
     buffer_cut(&inspecting->text, 0);
+}
+
+/* Ends the field with a span's name, cut to what is left of the line. */
+static void put_fitted_name(struct inspecting *inspecting, const char *label,
+                            const struct detail *detail, const struct span *span)
+{
+    struct buffer name = {0};
+    describe_span_name(&name, detail, span, DESCRIBE_BRIEF);
+    const int64_t room =
+        inspecting->page->columns - PAGE_LABEL_COLUMNS - (int64_t)inspecting->text.length;
+    span_name_add_fitted(&inspecting->text, buffer_text(&name),
+                         (size_t)quantity_max(room, PAGE_LABEL_COLUMNS), inspecting->page->ascii);
+    put_field(inspecting, label);
+    buffer_free(&name);
 }
 
 static void put_self_time(struct inspecting *inspecting)
@@ -87,7 +105,8 @@ static void put_own_code(struct inspecting *inspecting, size_t lane, size_t entr
     }
 }
 
-/* The innermost first, with the libraries' frames whether or not their lanes are folded. */
+/* The innermost first, with the libraries' frames whether or not their lanes are folded. Only the
+ * user's own are worth more lines than one. */
 static void put_stack(struct inspecting *inspecting, size_t lane, size_t entry)
 {
     const struct lanes *lanes = inspecting->lanes;
@@ -97,8 +116,12 @@ static void put_stack(struct inspecting *inspecting, size_t lane, size_t entry)
         buffer_format(&inspecting->text, "%8s %c ",
                       quantity_time(span->end_ns - span->start_ns).text,
                       is_own_code(lanes, span) ? '*' : ' ');
-        describe_span_name(&inspecting->text, lanes->detail, span, DESCRIBE_BRIEF);
-        put_field(inspecting, label);
+        if (is_own_code(lanes, span)) {
+            describe_span_name(&inspecting->text, lanes->detail, span, DESCRIBE_BRIEF);
+            put_field(inspecting, label);
+        } else {
+            put_fitted_name(inspecting, label, lanes->detail, span);
+        }
     }
 }
 
@@ -107,11 +130,21 @@ static void put_arguments(struct page *page, struct json object)
 {
     struct buffer name = {0};
     struct buffer text = {0};
+    struct buffer label = {0};
+    int64_t columns = 0;
     struct json_cursor cursor = json_enter(object);
+    for (struct json key, value; json_next_member(&cursor, &key, &value);) {
+        const int64_t width = (int64_t)text_width(json_text(key, &name), page->ascii);
+        columns = width <= MOST_ALIGNED_COLUMNS ? quantity_max(columns, width) : columns;
+    }
+    cursor = json_enter(object);
     for (struct json key, value; json_next_member(&cursor, &key, &value); buffer_cut(&text, 0)) {
         json_add_line(&text, value);
-        page_add_field(page, &page->head, THEME_ACCENT, json_text(key, &name), buffer_text(&text));
+        buffer_cut(&label, 0);
+        buffer_format(&label, "%-*s", (int)columns, json_text(key, &name));
+        page_add_field(page, &page->head, THEME_ACCENT, buffer_text(&label), buffer_text(&text));
     }
+    buffer_free(&label);
     buffer_free(&name);
     buffer_free(&text);
 }
@@ -219,18 +252,10 @@ static void put_top_names(struct inspecting *inspecting, const struct detail *de
     }
     for (size_t i = 0; i < tallies.count && i < MOST_NAMES; i++, label = "") {
         const struct tally *tally = &tallies.at[i];
-        struct buffer name = {0};
         buffer_format(&inspecting->text, "%8s %6s %5s x ", quantity_time(tally->time_ns).text,
                       quantity_share((double)tally->time_ns / (double)interval_length(time)).text,
                       quantity_count(tally->count).text);
-        describe_span_name(&name, detail, tally->span, DESCRIBE_BRIEF);
-        const int64_t room =
-            inspecting->page->columns - PAGE_LABEL_COLUMNS - (int64_t)inspecting->text.length;
-        span_name_add_fitted(&inspecting->text, buffer_text(&name),
-                             (size_t)quantity_max(room, PAGE_LABEL_COLUMNS),
-                             inspecting->page->ascii);
-        put_field(inspecting, label);
-        buffer_free(&name);
+        put_fitted_name(inspecting, label, detail, tally->span);
     }
     VECTOR_FREE(&tallies);
 }

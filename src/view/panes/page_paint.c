@@ -295,6 +295,12 @@ bool page_holds_heading(const struct page *page, const struct page_scroll *scrol
     return lines > 2 && page_locate(page, scroll->top).part == PAGE_ROW;
 }
 
+static bool heads_table(const struct page *page, size_t line)
+{
+    const enum page_part part = page_locate(page, line).part;
+    return part == PAGE_TITLE || part == PAGE_HEADING;
+}
+
 void page_paint(const struct page *page, const struct page_scroll *scroll, struct page_look look,
                 struct canvas *canvas, struct rect area)
 {
@@ -304,7 +310,12 @@ void page_paint(const struct page *page, const struct page_scroll *scroll, struc
                                    .canvas = canvas,
                                    .left = area.x + PAGE_MARGIN_COLUMNS,
                                    .right = area.x + area.width - PAGE_MARGIN_COLUMNS};
-    for (int i = 0; i < area.height; i++) {
+    /* A heading waits until there is room for a row below it. */
+    int lines = area.height;
+    while (lines > 1 && heads_table(page, scroll->top + (size_t)lines - 1)) {
+        lines--;
+    }
+    for (int i = 0; i < lines; i++) {
         const size_t line = scroll->top + (size_t)i;
         struct page_place place = page_locate(page, line);
         if (i == 0 && page_holds_heading(page, scroll, area.height)) {

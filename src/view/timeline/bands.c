@@ -59,12 +59,16 @@ int bands_name_line(const struct scene *scene, const struct row *row, struct rec
 }
 
 /* A call or a lane's span reads as one block, without a notch at its end, and a speck of a copy
- * would only be dust beside it. */
+ * would only be dust beside it. So does a crowd on a thread, whose lanes would else be a saw. */
 static void tidy(struct band *band)
 {
+    const struct lanes *lanes = band->source.lanes;
+    const bool on_thread =
+        lanes != NULL &&
+        lanes->detail->tracks.at[lanes->list.at[band->source.lane].track].kind == TRACK_THREAD;
     for (struct row_cell *cell = band->cells; cell < band->cells + band->area.width; cell++) {
-        const bool is_block = band->source.lanes != NULL ? cell->main.entry != NO_ENTRY
-                                                         : ink_is_traffic(cell->main.ink);
+        const bool is_block = lanes != NULL ? on_thread || cell->main.entry != NO_ENTRY
+                                            : ink_is_traffic(cell->main.ink);
         if (cell->shape != SHAPE_PARTIAL || !is_block) {
             continue;
         }

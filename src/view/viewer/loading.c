@@ -1,6 +1,7 @@
 #include "view/viewer/loading.h"
 
 #include "base/memory.h"
+#include "view/panes/page.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -414,8 +415,15 @@ void loading_paint(const struct loading *loading, struct canvas *canvas, struct 
         share = loading_describe(&text, loading);
     } else if (loading->context->options.follows && !loading_has_runs(loading)) {
         buffer_add_text(&text, "waiting for traces");
-        canvas_text(canvas, bar.x, bar.y, body.height > 1 ? body.width - bar.x : 0,
-                    context_style(loading->context, THEME_DIM), loading->failure.message);
+        struct page *page = page_new(width, canvas->ascii);
+        page_add_text(page, &page->head, THEME_DIM, loading->failure.message);
+        for (int i = 0;
+             body.height > 1 && i < (int)page->head.count && bar.y + i < body.y + body.height;
+             i++) {
+            canvas_text(canvas, bar.x, bar.y + i, width, context_style(loading->context, THEME_DIM),
+                        page->head.at[i].text);
+        }
+        page_free(page);
     } else if (!loading_has_runs(loading) && !loading->failed) {
         buffer_add_text(&text, "loading cancelled");
         if (can_retry(loading)) {
