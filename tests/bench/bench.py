@@ -10,9 +10,10 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence, Union
+from typing import Any, Sequence, Union
 
 import dumps
+import large_job
 import nsight
 import terminal
 from inputs import Inputs
@@ -39,6 +40,10 @@ def run_once(command: Command, folder: Path) -> Cost:
     if process.returncode != 0:
         sys.exit(f"failed with status {process.returncode}: {command[:4]}")
     return Cost(seconds, usage.ru_maxrss * 1024)
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.iterdir())
 
 
 def judge(what: str, value: float, bound: str, target: float) -> None:
@@ -144,17 +149,53 @@ class Bench:
             "Python's unpickler": [sys.executable, "-c", dumps.UNPICKLE, files[0].parent]})
         judge("time / the unpickler's", ours.seconds / python.seconds, "at most", 0.2)
         judge("memory / size on disk",
-              ours.peak_bytes / sum(file.stat().st_size for file in files), "at most", 1)
+              ours.peak_bytes / folder_bytes(files[0].parent), "at most", 1)
+
+    def reduced(self, traces: Path) -> Path:
+        """Summaries are made afresh, since an earlier build may have stored others."""
+        folder = traces.with_suffix(".reduced")
+        shutil.rmtree(folder, ignore_errors=True)
+        print(f"         reduce, once: "
+              f"{run_once([self.rankline, 'reduce', traces, '-o', folder], Path())}; "
+              f"{folder_bytes(traces) / 2**20:,.0f} MiB to {folder_bytes(folder) / 2**20:,.1f} MiB")
+        return folder
+
+    def summaries(self) -> None:
+        """Summaries of the eight large files"""
+        traces = self.inputs.kineto(8)[0].parent
+        reduced = self.reduced(traces)
+        ours, theirs = self.race({"why on the summaries": [self.rankline, "why", reduced],
+                                  "why on the traces": [self.rankline, "why", traces]})
+        judge("size / the traces'", folder_bytes(reduced) / folder_bytes(traces), "at most", 0.01)
+        judge("times as fast", theirs.seconds / ours.seconds, "at least", 15)
+
+    def large(self) -> None:
+        """Summaries of a synthetic job of 16,384 ranks"""
+        ranks = 16_384
+        reduced = self.reduced(self.inputs.folder(
+            f"job{ranks}", lambda folder: large_job.write(folder, ranks))[0].parent)
+        ours, = self.race({"why": [self.rankline, "why", reduced]})
+        judge("seconds", ours.seconds, "at most", 10)
+        judge("GiB", ours.peak_bytes / 2**30, "at most", 2)
+        named = {row["rank"] for row in self.report("why", reduced)["findings"]} - {None}
+        judge("ranks wrongly named or not named", len(named ^ {large_job.slow_rank(ranks)}),
+              "at most", 0)
+        self.time_frames(reduced)
+
+    def report(self, *arguments: Union[str, Path]) -> Any:
+        return json.loads(subprocess.run([self.rankline, *arguments, "--json"], check=True,
+                                         capture_output=True).stdout)
+
+    def time_frames(self, path: Path) -> None:
+        count, median, slow = subprocess.check_output(
+            [self.build / "tests/bench/frames", path], text=True).split()
+        print(f"         {self.report('stats', path)['summary']['spans']:,} spans, "
+              f"{count} frames, median {median} ms")
+        judge("99th percentile of frames, ms", float(slow), "at most", 10)
 
     def frames(self) -> None:
         """Frames at 200x50, lanes open, every zoom"""
-        huge = self.inputs.kineto(1, 2000)[0]
-        report = subprocess.run(self.stats(huge, "--json"), check=True, capture_output=True)
-        count, median, slow = subprocess.check_output(
-            [self.build / "tests/bench/frames", huge], text=True).split()
-        print(f"         {json.loads(report.stdout)['summary']['spans']:,} spans, "
-              f"{count} frames, median {median} ms")
-        judge("99th percentile, ms", float(slow), "at most", 10)
+        self.time_frames(self.inputs.kineto(1, 2000)[0])
 
     def terminal(self) -> None:
         """The viewer through a pseudo-terminal"""
@@ -183,7 +224,8 @@ class Bench:
 
 
 PARTS = (Bench.one, Bench.threads, Bench.eight, Bench.gzip, Bench.huge, Bench.ranks, Bench.database,
-         Bench.hang, Bench.frames, Bench.terminal, Bench.plan, Bench.engine)
+         Bench.hang, Bench.summaries, Bench.large, Bench.frames, Bench.terminal,
+         Bench.plan, Bench.engine)
 
 
 def main() -> None:

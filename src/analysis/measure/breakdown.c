@@ -3,12 +3,14 @@
 #include "base/quantity.h"
 
 /* A host's send or receive may stay open beside anything, so it claims no time. */
-static void add_calls(struct intervals *uses, const struct rank *rank, bool with_host)
+static void add_calls(struct intervals *uses, const struct rank *rank, enum use last,
+                      bool with_host)
 {
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         const bool collective = call->kind == CALL_COLLECTIVE;
-        if (call->on_device ? call->kind != CALL_WAIT : collective && with_host) {
+        if (collective ? call->on_device || with_host
+                       : call->on_device && call->kind != CALL_WAIT && last >= USE_P2P) {
             intervals_add(&uses[collective ? USE_COLLECTIVE : USE_P2P],
                           breakdown_transfer_of(call));
             intervals_add(&uses[collective ? USE_COLLECTIVE_WAIT : USE_P2P_WAIT],
@@ -27,7 +29,11 @@ static struct breakdown make(const struct rank *rank, enum use first, enum use l
     };
     struct breakdown breakdown = {0};
     struct intervals *uses = breakdown.uses;
-    add_calls(uses, rank, with_host);
+    /* Threads that grow arrays bit by bit hold each other up in the allocator. */
+    for (enum use use = USE_COLLECTIVE; use <= USE_COLLECTIVE_WAIT; use++) {
+        VECTOR_RESERVE(&uses[use], rank->calls.count + rank->device[CLASS_COLLECTIVE].count);
+    }
+    add_calls(uses, rank, last, with_host);
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
         if (of_class[i] >= first && of_class[i] <= last) {
             VECTOR_APPEND(&uses[of_class[i]], rank->device[i].at, rank->device[i].count);
