@@ -65,7 +65,8 @@ static void reduce_file(void *context, size_t index, size_t worker)
     }
     reducer->unread_count += outcome.failure != NULL;
     if (!written) {
-        reducer->write_failed = progress->cancelled = true;
+        reducer->write_failed = true;
+        progress->cancelled = true;
         *reducer->error = error;
     } else if (outcome.failure != NULL && !reducer->write_failed) {
         error_format(reducer->error, "%s", outcome.failure);

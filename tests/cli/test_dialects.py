@@ -158,6 +158,7 @@ class Pipelines(Rows):
     def test_monarchs_groups_stand_for_their_ranks(self):
         self.assertEqual(self.rows(CASES / "monarch-grouped", "rank", "label", "pp_rank", "bubble"),
                          [(0, "ranks 0-3", 0, 33.6), (4, "ranks 4-7", 1, 33.6)])
+        self.assertNotIn("loaded", self.rankline("stats", CASES / "monarch-grouped").stderr)
 
     def test_monarchs_collectives_are_calls_within_their_item(self):
         events = [span(f"{name} {tag} 0", start + 100 * i, 100, cat="compute")

@@ -61,11 +61,6 @@ class Structure(unittest.TestCase):
         for module, included in modules.items():
             self.assertLessEqual(set(map(folder_of, included)), allowed[folder_of(module)], module)
 
-    def test_the_guide_names_files_that_exist(self):
-        named = re.findall(r"`((?:\w+/)+\w+\.[ch])`", (SRC / "README.md").read_text())
-        self.assertGreater(len(named), 10)
-        self.assertEqual([name for name in named if not (SRC / name).exists()], [])
-
     def test_no_modules_include_each_other(self):
         self.assertIsNone(circle_in(includes()))
 

@@ -252,7 +252,9 @@ static void note_partial_job(struct job *job)
 {
     struct buffer text = {0};
     const struct rank *highest = VECTOR_LAST(&job->ranks);
-    const bool is_estimate = job->world_size == UNKNOWN && highest->busy_from >= BUSY_INFERRED;
+    /* A simulator's row may stand for several ranks, so gaps in its numbers show nothing. */
+    const bool is_estimate = job->world_size == UNKNOWN && highest->busy_from >= BUSY_INFERRED &&
+                             (job->nature == JOB_MEASURED || job->is_choice);
     const int64_t size = is_estimate ? (int64_t)highest->place.rank + 1 : job->world_size;
     if (size > (int64_t)job->ranks.count) {
         buffer_format(&text, "%zu of %s%lld ranks %s loaded", job->ranks.count,
