@@ -17,87 +17,22 @@ struct job *job_new(const char *title)
     return job;
 }
 
-/* Leaves every rank in `ranks`, which owns them again. */
-static void drop_pass(struct job *job)
-{
-    if (job->details.destroy != NULL) {
-        job->details.destroy(job->details.context);
-    }
-    job->details = (struct detail_source){0};
-    job->ranks.count = job->originals.count > 0 ? 0 : job->ranks.count;
-    for (size_t i = 0; i < job->originals.count; i++) {
-        VECTOR_PUSH(&job->ranks, job->originals.at[i].rank);
-        free(job->originals.at[i].works);
-    }
-    VECTOR_FREE(&job->originals);
-    VECTOR_FREE(&job->missing_stages);
-    problems_free(&job->problems);
-    job->problems = job->original_problems;
-    job->original_problems = (struct problems){0};
-}
-
 void job_free(struct job *job)
 {
     if (job == NULL) {
         return;
     }
-    drop_pass(job);
+    if (job->details.destroy != NULL) {
+        job->details.destroy(job->details.context);
+    }
     ranks_free(&job->ranks);
+    ranks_free(&job->unchosen);
+    VECTOR_FREE(&job->missing_stages);
     member_lists_free(job->member_lists);
     problems_free(&job->problems);
     VECTOR_FREE(&job->steps);
     free(job->title);
     free(job);
-}
-
-static struct work *copy_open_works(const struct rank *rank)
-{
-    bool open = rank->numbering != NUMBERING_LABELLED;
-    for (size_t i = 0; i < rank->items.count && !open; i++) {
-        open = rank->items.at[i].work.stage == UNKNOWN || rank->items.at[i].work.chunk == UNKNOWN;
-    }
-    struct work *works = open ? memory_resize(NULL, rank->items.count, sizeof *works) : NULL;
-    for (size_t i = 0; open && i < rank->items.count; i++) {
-        works[i] = rank->items.at[i].work;
-    }
-    return works;
-}
-
-static int64_t first_step_of(const struct rank *rank)
-{
-    return rank->steps.count > 0 ? rank->steps.at[0].number : 0;
-}
-
-void job_keep_originals(struct job *job)
-{
-    problems_merge(&job->original_problems, &job->problems);
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        struct rank *rank = job->ranks.at[i];
-        VECTOR_PUSH(&job->originals,
-                    (struct rank_original){rank, rank->place, rank->pp_size, rank->chunks,
-                                           rank->numbering, first_step_of(rank),
-                                           copy_open_works(rank)});
-    }
-}
-
-void job_reopen(struct job *job)
-{
-    for (size_t i = 0; i < job->originals.count; i++) {
-        const struct rank_original *original = &job->originals.at[i];
-        struct rank *rank = original->rank;
-        rank->place = original->place;
-        rank->pp_size = original->pp_size;
-        rank->chunks = original->chunks;
-        rank->numbering = original->numbering;
-        rank->clock_offset_ns = rank->clock_uncertainty_ns = 0;
-        rank_shift_steps(rank, original->first_step - first_step_of(rank));
-        for (size_t j = 0; original->works != NULL && j < rank->items.count; j++) {
-            rank->items.at[j].work = original->works[j];
-        }
-    }
-    drop_pass(job);
-    job->world_size = job->pp_size = UNKNOWN;
-    job->complete = true;
 }
 
 void job_list_steps(struct job *job)

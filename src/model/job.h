@@ -41,17 +41,6 @@ struct detail_source {
 
 enum job_nature { JOB_MEASURED, JOB_SIMULATED, JOB_PREDICTED };
 
-/* What a rank's own files said, where the pass over the job may say otherwise. */
-struct rank_original {
-    struct rank *rank;
-    struct place place;
-    int32_t pp_size;
-    int32_t chunks;
-    enum numbering numbering;
-    int64_t first_step;
-    struct work *works; /* of its items; NULL if labels said all, so that the pass leaves them */
-};
-
 struct job {
     char *title; /* the path or schedule it came from */
     enum job_nature nature;
@@ -62,14 +51,12 @@ struct job {
     struct detail_source details; /* zeroed if ranks hold their own */
     size_t threads;               /* that work on it may use; 0 means one */
 
-    /* Set by the pass over the job. The originals are in the order given, and own their ranks, some
-     * of which may not have been chosen for `ranks`. */
-    VECTOR(struct rank_original) originals;
-    struct problems original_problems;
-    bool is_choice;                 /* the user asked for some ranks only */
-    int32_t world_size;             /* or UNKNOWN */
-    int32_t pp_size;                /* 1 without a pipeline; UNKNOWN if it cannot be told */
-    bool complete;                  /* no stage is known to be missing */
+    /* Set by the pass over the job. */
+    struct ranks unchosen; /* read but not asked for; kept because the loader points to them */
+    bool is_choice;        /* the user asked for some ranks only */
+    int32_t world_size;    /* or UNKNOWN */
+    int32_t pp_size;       /* 1 without a pipeline; UNKNOWN if it cannot be told */
+    bool complete;         /* no stage is known to be missing */
     VECTOR(int32_t) missing_stages; /* pipeline ranks; may be empty when only their lack is known */
 
     /* Set by job_finish. */
@@ -82,14 +69,6 @@ struct job {
 
 struct job *job_new(const char *title);
 void job_free(struct job *job);
-
-/* Begins the pass over the job, by keeping what job_reopen needs. */
-void job_keep_originals(struct job *job);
-
-/* Takes the pass back: every rank is in `ranks` again, in the order given and as its files had it,
- * and the problems are those of loading. More ranks or files may then be added, and the pass run
- * again. No other thread may be reading the job, and its source of details is dropped. */
-void job_reopen(struct job *job);
 
 /* Work out the last group of fields from the ranks, or only the last of them. */
 void job_finish(struct job *job);

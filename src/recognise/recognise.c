@@ -18,10 +18,10 @@ static void match_and_align(struct job *job, bool keep_clocks)
 
 bool recognise_job(struct job *job, const struct job_options *options, struct error *error)
 {
-    job_keep_originals(job);
     job->is_choice = options->choice.wants != NULL;
-    numbers_give_ranks(job, &options->layout);
-    if (options->choice.wants != NULL && !numbers_choose_ranks(job, &options->choice, error)) {
+    const bool numbered = numbers_give_ranks(job, &options->layout);
+    if (options->choice.wants != NULL &&
+        !numbers_choose_ranks(job, &options->choice, numbered, error)) {
         return false;
     }
     if (job->ranks.count > 0) {

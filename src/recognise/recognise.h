@@ -15,8 +15,7 @@ struct job_options {
 
 /* The pass over summarised ranks, in any order and without their details: numbers and sorts them,
  * works out the layout and every item's stage, matches communication, corrects clocks and calls
- * job_finish. It loses nothing that the files said: job_reopen takes it back, and must come before
- * it is run again. Fails if the given layout cannot hold, or no rank is chosen. */
+ * job_finish. Fails if the given layout cannot hold, or no rank is chosen. */
 bool recognise_job(struct job *job, const struct job_options *options, struct error *error);
 
 #endif

@@ -130,8 +130,12 @@ static void number_by_order(struct job *job, struct map *taken)
     }
 }
 
-void numbers_give_ranks(struct job *job, const struct layout *layout)
+bool numbers_give_ranks(struct job *job, const struct layout *layout)
 {
+    bool numbered = true;
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        numbered &= job->ranks.at[i]->place.rank != UNKNOWN;
+    }
     struct map taken = {0};
     if (!claim_numbers(job, &taken)) {
         map_free(&taken);
@@ -151,15 +155,15 @@ void numbers_give_ranks(struct job *job, const struct layout *layout)
             job->pp_size = pp_rank + 1;
         }
     }
+    return numbered;
 }
 
-bool numbers_choose_ranks(struct job *job, const struct rank_choice *choice, struct error *error)
+bool numbers_choose_ranks(struct job *job, const struct rank_choice *choice, bool numbered,
+                          struct error *error)
 {
-    bool numbered = true;
     bool sized = false;
     int32_t highest = choice->highest_skipped;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        numbered &= job->originals.at[i].place.rank != UNKNOWN;
         sized |= job->ranks.at[i]->world_size != UNKNOWN;
         highest = (int32_t)quantity_max(highest, job->ranks.at[i]->place.rank);
     }
@@ -172,6 +176,8 @@ bool numbers_choose_ranks(struct job *job, const struct rank_choice *choice, str
         }
         if (choice->wants(choice->context, rank->place.rank)) {
             job->ranks.at[kept++] = rank;
+        } else {
+            VECTOR_PUSH(&job->unchosen, rank);
         }
     }
     job->ranks.count = kept;

@@ -12,12 +12,13 @@ struct rank_choice {
 };
 
 /* Numbers the ranks that lack a number, or all if two claim the same: by their place, or else in
- * the order given. Sorts them. */
-void numbers_give_ranks(struct job *job, const struct layout *layout);
+ * the order given. Sorts them. Returns whether the files had numbered every rank. */
+bool numbers_give_ranks(struct job *job, const struct layout *layout);
 
 /* Takes the ranks that were not asked for out of the job's list, and keeps what they tell of its
- * size. Fails if none is left. */
-bool numbers_choose_ranks(struct job *job, const struct rank_choice *choice, struct error *error);
+ * size. `numbered` is what numbers_give_ranks returned. Fails if none is left. */
+bool numbers_choose_ranks(struct job *job, const struct rank_choice *choice, bool numbered,
+                          struct error *error);
 
 /* Renumbers a rank whose steps are the first rank's, at the same times, under other numbers. Notes
  * that, and steps that only some ranks have. */
