@@ -106,7 +106,7 @@ static void add_summary(struct answer *answer, const struct side sides[SIDE_COUN
     say_bubbles(answer, before, after);
     say_change(answer, "the time between windows", mean_between(before), mean_between(after));
     if (before->job->busy_from != after->job->busy_from) {
-        problems_note(&answer->problems, "busy time rests on %s before and on %s after",
+        problems_note(&answer->problems, "busy time comes from %s before, but from %s after",
                       busy_source_name(before->job->busy_from),
                       busy_source_name(after->job->busy_from));
     }

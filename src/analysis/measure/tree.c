@@ -30,8 +30,8 @@ static void note_cut(const struct call_tree *tree, struct problems *notes)
 {
     if (tree->nodes.is_cut) {
         problems_note(notes,
-                      "the tree is cut at %s branches or %d levels; time beyond counts for the "
-                      "last name that fits",
+                      "the tree is cut at %s branches or %d levels; time beyond that is added to "
+                      "the nearest caller",
                       quantity_count(TREE_MOST_NODES).text, TREE_MOST_DEPTH);
     }
 }

@@ -257,8 +257,8 @@ bool collectives_predict(const struct job *job, const struct scope *scope,
     bool done = model.collectives.count > 1 && interval_length(model.measured) > 0
                     ? engine_plan(&engine, &model.graph, error) ||
                           error_set(error,
-                                    "%s: its collectives cannot be replayed: they come in no one "
-                                    "order, or are too many",
+                                    "%s: its collectives cannot be replayed: the ranks do not "
+                                    "agree on their order, or there are too many",
                                     job->title)
                     : error_set(error,
                                 "%s: no pipeline was recognised, and no collective was matched "
@@ -273,8 +273,8 @@ bool collectives_predict(const struct job *job, const struct scope *scope,
     }
     if (done) {
         record(&model, engine.start_ns, prediction, answer);
-        problems_note(&answer->problems, "assumed: all that a scaled rank does between its waits "
-                                         "changes alike, and transfers keep their times");
+        problems_note(&answer->problems, "assumed: everything that a scaled rank does between its "
+                                         "waits is scaled, and transfers keep their times");
     }
     engine_free(&engine);
     graph_free(&model.graph);

@@ -212,7 +212,7 @@ static void explain_call(const struct job *job, const struct rank *rank, const s
     const char *name = names_text(&rank->names, call->name);
     const struct quantity_text transfer = quantity_time(call->transfer_ns);
     if (!call->matched || call->partner.rank == UNKNOWN) {
-        TELL(cause, "whom this %.60s waited for is not known: no partner of it was found", name);
+        TELL(cause, "it is not known whom this %.60s waited for: its partner was not found", name);
     } else if (wait_of(call) <= 0 || job->ranks.at[call->partner.rank] == rank) {
         TELL(cause, "this %.60s waited for no other rank; its transfer took %s", name,
              transfer.text);

@@ -243,16 +243,16 @@ static void note_assumptions(const struct predictor *predictor, const struct cha
 {
     problems_note(notes,
                   "assumed: as is typical of the run, a transfer takes %s%s and a rank pauses %s "
-                  "between items; the time between windows stays",
+                  "between items; the time between windows does not change",
                   quantity_time(predictor->latency_ns).text,
                   changes->has_latency ? " before the change" : "",
                   quantity_time(predictor->pause_ns).text);
     if (changes->balance) {
-        problems_note(notes, "assumed: work can be divided among the stages exactly, and its total "
-                             "stays; ranks and microbatches differ as they did");
+        problems_note(notes, "assumed: the same total work can be divided among the stages "
+                             "exactly; ranks and microbatches stay as uneven as they were");
     }
     if (changes->scales.count > 0) {
-        problems_note(notes, "assumed: all the work that is scaled changes alike%s",
+        problems_note(notes, "assumed: forwards and backwards are scaled by the same factor%s",
                       has_peers ? ", and tensor-parallel peers wait for the slowest" : "");
     }
 }

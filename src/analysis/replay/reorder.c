@@ -245,7 +245,7 @@ static void note_assumptions(const struct reorder *reorder, const struct duratio
     VECTOR_FREE(&order);
     if (size.microbatches != match->microbatches) {
         problems_note(notes, "assumed: microbatches keep their size, so the batch changes with "
-                             "their number; they take the measured ones' times in turn");
+                             "their number; the measured times are reused in turn");
     }
     if (!moves_layers && (reorder->schedule != match->schedule || size.chunks != match->chunks)) {
         problems_note(notes,
@@ -259,7 +259,8 @@ static void note_assumptions(const struct reorder *reorder, const struct duratio
                              "it off costs nothing");
     }
     if (has[WORK_OVERLAPPED] && durations->even_ns[WORK_OVERLAPPED] == 0) {
-        problems_note(notes, "assumed: an overlapped pair takes as long as its halves apart");
+        problems_note(notes, "assumed: an overlapped pair takes as long as its forward and "
+                             "backward would one after the other");
     }
 }
 
@@ -283,12 +284,13 @@ bool reorder_plan(struct reorder *reorder, const struct replay *replay,
     }
     const struct schedule *schedule = changes->schedule ? changes->schedule : match->schedule;
     if (schedule == NULL) {
-        return error_set(error, "its order of work is no known schedule, so name one with "
+        return error_set(error, "its order of work is not a known schedule, so name one with "
                                 "--schedule to change its size");
     }
     if (job->pp_size < 1 || match->microbatches < 1 ||
         durations_backward_ns(durations->even_ns) == 0) {
-        return error_set(error, "another order takes a pipeline of known size that runs backwards");
+        return error_set(
+            error, "changing the schedule needs a pipeline of known size, with backward passes");
     }
     const bool one_way = !schedule->two_way && !(match->schedule && match->schedule->two_way);
     const bool keeps = one_way && schedule->any_chunks && match->chunks > 1;

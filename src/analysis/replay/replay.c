@@ -32,8 +32,7 @@ static bool refuse_incomplete(const struct job *job, struct error *error)
 {
     struct buffer text = {0};
     job_describe_missing_stages(&text, job);
-    error_format(error, "%s: %s, and replaying a run takes a rank of every stage", job->title,
-                 text.bytes);
+    error_format(error, "%s: %s, and a replay needs a rank of every stage", job->title, text.bytes);
     buffer_free(&text);
     return false;
 }
@@ -226,8 +225,8 @@ static void note_omissions(const struct replay *replay, struct problems *notes)
     }
     if (replay->faults > 0) {
         problems_note(notes,
-                      "%zu of the work items' inputs were not recorded, or twice over; the "
-                      "replay does not wait for those that are missing",
+                      "%zu of the work items' inputs were not recorded, or were recorded twice; "
+                      "the replay does not wait for those that are missing",
                       replay->faults);
     }
     if (replay->overridden) {

@@ -108,7 +108,7 @@ static bool read_action(struct config *config, const cJSON *entry, struct error 
 {
     const enum action action = action_named(entry->string);
     if (action == ACTION_COUNT) {
-        return error_set(error, "has the unknown action \"%s\"; man rankline-config lists them",
+        return error_set(error, "has the unknown action \"%s\"; man rankline-viewer lists them",
                          entry->string);
     }
     if (!cJSON_IsArray(entry)) {
