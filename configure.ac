@@ -53,6 +53,11 @@ RANKLINE_OPTIONAL([zstd], [ZSTD], [zstd files through libzstd],
 RANKLINE_OPTIONAL([libarchive], [LIBARCHIVE], [tar and zip archives through libarchive],
     [PKG_CHECK_MODULES([LIBARCHIVE], [libarchive >= 3.2], [found=yes], [found=no])])
 
+# Unless the program is static, it loads libarchive only when it meets an archive.
+AS_CASE([$found:$LDFLAGS], [yes:*-static | yes:*-static\ *], [], [yes:*],
+    [AC_SEARCH_LIBS([dlopen], [dl],
+        [AC_DEFINE([LIBARCHIVE_SONAME], ["libarchive.so.13"], [The name of every libarchive 3.])])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

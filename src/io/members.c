@@ -6,6 +6,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,50 @@
 
 #define TAR_MAGIC_OFFSET 257
 
+#define LIBRARY_FUNCTIONS(X)              \
+    X(entry_filetype)                     \
+    X(entry_hardlink)                     \
+    X(entry_pathname)                     \
+    X(entry_pathname_utf8)                \
+    X(entry_size)                         \
+    X(entry_size_is_set)                  \
+    X(error_string)                       \
+    X(read_data)                          \
+    X(read_free)                          \
+    X(read_header_position)               \
+    X(read_new)                           \
+    X(read_next_header)                   \
+    X(read_open2)                         \
+    X(read_support_format_tar)            \
+    X(read_support_format_zip_streamable) \
+    X(set_error)
+
+struct library {
+#define X(name) __typeof__(archive_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+    LIBRARY_FUNCTIONS(X)
+#undef X
+};
+
+/* libarchive brings libxml2, ICU and the C++ library with it, which would double the time and the
+ * memory that every start takes. So it is loaded for the first archive, and then stays. */
+static bool load_library(struct library *library)
+{
+    bool whole = true;
+#ifdef LIBARCHIVE_SONAME
+    void *handle = dlopen(LIBARCHIVE_SONAME, RTLD_LAZY);
+#define X(name)                        \
+    whole = whole && handle != NULL && \
+            (library->name = (__typeof__(library->name))dlsym(handle, "archive_" #name)) != NULL;
+#else
+#define X(name) library->name = archive_##name;
+#endif
+    LIBRARY_FUNCTIONS(X)
+#undef X
+    return whole;
+}
+
 struct members {
+    struct library library;
     struct archive *archive;
     int descriptor;
     uint64_t start;
@@ -36,7 +80,7 @@ static la_ssize_t fetch(struct archive *archive, void *context, const void **blo
     const ssize_t length = TEMP_FAILURE_RETRY(
         pread(members->descriptor, members->block, sizeof members->block, (off_t)members->fetched));
     if (length < 0) {
-        archive_set_error(archive, errno, "%s", strerror(errno));
+        members->library.set_error(archive, errno, "%s", strerror(errno));
     }
     members->fetched += length > 0 ? (uint64_t)length : 0;
     *block = members->block;
@@ -59,7 +103,7 @@ static la_int64_t skip(struct archive *archive, void *context, la_int64_t bytes)
 
 static void note_damage(struct members *members)
 {
-    const char *cause = archive_error_string(members->archive);
+    const char *cause = members->library.error_string(members->archive);
     cause = cause != NULL ? cause : "no cause is given";
     snprintf(members->damage, sizeof members->damage,
              "the archive is cut, damaged or encrypted (%.*s)", (int)strcspn(cause, "\n"), cause);
@@ -70,15 +114,21 @@ struct members *members_open(int descriptor, uint64_t offset)
     struct members *members = memory_alloc(1, sizeof *members);
     members->descriptor = descriptor;
     members->start = members->fetched = offset;
-    members->archive = archive_read_new();
+    if (!load_library(&members->library)) {
+        snprintf(members->damage, sizeof members->damage,
+                 "archives need libarchive, which could not be loaded (%.120s)", dlerror());
+        return members;
+    }
+    members->archive = members->library.read_new();
     if (members->archive == NULL) {
         memory_exhausted();
     }
     /* No filters, some of which run programs. A zip file's directory is not used: without it, one
      * that is cut can be read, and no two members can share their bytes. */
-    archive_read_support_format_tar(members->archive);
-    archive_read_support_format_zip_streamable(members->archive);
-    if (archive_read_open2(members->archive, members, NULL, fetch, skip, NULL) < ARCHIVE_WARN) {
+    members->library.read_support_format_tar(members->archive);
+    members->library.read_support_format_zip_streamable(members->archive);
+    if (members->library.read_open2(members->archive, members, NULL, fetch, skip, NULL) <
+        ARCHIVE_WARN) {
         note_damage(members);
     }
     return members;
@@ -86,10 +136,10 @@ struct members *members_open(int descriptor, uint64_t offset)
 
 void members_close(struct members *members)
 {
-    if (members != NULL) {
-        archive_read_free(members->archive);
-        free(members);
+    if (members != NULL && members->archive != NULL) {
+        members->library.read_free(members->archive);
     }
+    free(members);
 }
 
 bool members_next(struct members *members, struct member *member)
@@ -98,22 +148,25 @@ bool members_next(struct members *members, struct member *member)
         return false;
     }
     struct archive_entry *entry = NULL;
-    const int status = archive_read_next_header(members->archive, &entry);
+    const int status = members->library.read_next_header(members->archive, &entry);
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
         if (status != ARCHIVE_EOF) {
             note_damage(members);
         }
         return false;
     }
-    const char *name = archive_entry_pathname(entry);
-    name = name != NULL ? name : archive_entry_pathname_utf8(entry);
+    const char *name = members->library.entry_pathname(entry);
+    name = name != NULL ? name : members->library.entry_pathname_utf8(entry);
     *member = (struct member){
         .name = name != NULL ? name : "unnamed",
-        .kind = archive_entry_filetype(entry) == AE_IFREG ? MEMBER_FILE : MEMBER_OTHER,
-        .header_offset = members->start + (uint64_t)archive_read_header_position(members->archive),
-        .sized = archive_entry_size_is_set(entry) != 0 && archive_entry_size(entry) > 0};
-    member->bytes = member->sized ? (uint64_t)archive_entry_size(entry) : 0;
-    if (archive_entry_filetype(entry) == AE_IFLNK || archive_entry_hardlink(entry) != NULL) {
+        .kind = members->library.entry_filetype(entry) == AE_IFREG ? MEMBER_FILE : MEMBER_OTHER,
+        .header_offset =
+            members->start + (uint64_t)members->library.read_header_position(members->archive),
+        .sized = members->library.entry_size_is_set(entry) != 0 &&
+                 members->library.entry_size(entry) > 0};
+    member->bytes = member->sized ? (uint64_t)members->library.entry_size(entry) : 0;
+    if (members->library.entry_filetype(entry) == AE_IFLNK ||
+        members->library.entry_hardlink(entry) != NULL) {
         member->kind = MEMBER_LINK;
     }
     return true;
@@ -125,7 +178,7 @@ size_t members_read(struct members *members, char *bytes, size_t capacity)
     for (la_ssize_t got = 1; got > 0 && length < capacity && members_damage(members) == NULL;) {
         /* A call that fails loses what it had decoded, so none asks for much. */
         const size_t wanted = capacity - length < 4096 ? capacity - length : 4096;
-        got = archive_read_data(members->archive, bytes + length, wanted);
+        got = members->library.read_data(members->archive, bytes + length, wanted);
         if (got < 0) {
             note_damage(members);
         }
