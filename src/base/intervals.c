@@ -1,18 +1,5 @@
 #include "base/intervals.h"
 
-void intervals_add(struct intervals *set, struct interval added)
-{
-    if (added.end_ns <= added.start_ns) {
-        return;
-    }
-    struct interval *last = set->count > 0 ? &VECTOR_LAST(set) : NULL;
-    if (last != NULL && added.start_ns >= last->start_ns && added.start_ns <= last->end_ns) {
-        *last = interval_cover(*last, added);
-    } else {
-        VECTOR_PUSH(set, added);
-    }
-}
-
 static int compare_starts(const void *a, const void *b)
 {
     return COMPARE(((const struct interval *)a)->start_ns, ((const struct interval *)b)->start_ns);
@@ -20,25 +7,17 @@ static int compare_starts(const void *a, const void *b)
 
 void intervals_merge(struct intervals *set)
 {
-    VECTOR_SORT(set, compare_starts);
-    const size_t count = set->count;
-    set->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        intervals_add(set, set->at[i]);
-    }
-}
-
-struct intervals intervals_union(const struct intervals *a, const struct intervals *b)
-{
-    struct intervals result = {0};
-    for (size_t i = 0, j = 0; i < a->count || j < b->count;) {
-        if (j == b->count || (i < a->count && a->at[i].start_ns <= b->at[j].start_ns)) {
-            intervals_add(&result, a->at[i++]);
-        } else {
-            intervals_add(&result, b->at[j++]);
+    VECTOR_SORT_INLINE(set, compare_starts);
+    size_t kept = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct interval next = set->at[i];
+        if (kept > 0 && next.start_ns <= set->at[kept - 1].end_ns) {
+            set->at[kept - 1] = interval_cover(set->at[kept - 1], next);
+        } else if (next.start_ns < next.end_ns) {
+            set->at[kept++] = next;
         }
     }
-    return result;
+    set->count = kept;
 }
 
 struct intervals intervals_subtract(const struct intervals *a, const struct intervals *b)

@@ -41,14 +41,24 @@ static inline struct interval interval_clip(struct interval a, struct interval b
 }
 
 /* Adds a stretch unless it is empty. A merged set stays merged if starts never go back. */
-void intervals_add(struct intervals *set, struct interval added);
+static inline void intervals_add(struct intervals *set, struct interval added)
+{
+    if (added.end_ns <= added.start_ns) {
+        return;
+    }
+    struct interval *last = set->count > 0 ? &VECTOR_LAST(set) : NULL;
+    if (last != NULL && added.start_ns >= last->start_ns && added.start_ns <= last->end_ns) {
+        *last = interval_cover(*last, added);
+    } else {
+        VECTOR_PUSH(set, added);
+    }
+}
 
 /* Makes any set merged. */
 void intervals_merge(struct intervals *set);
 
 /* The rest take merged sets. Results are merged, and the caller frees them with VECTOR_FREE. */
 
-struct intervals intervals_union(const struct intervals *a, const struct intervals *b);
 struct intervals intervals_subtract(const struct intervals *a, const struct intervals *b);
 
 /* Subtracts in place. */

@@ -61,9 +61,15 @@ static void *work(void *argument)
 void pool_run(size_t threads, size_t count,
               void (*task)(void *context, size_t index, size_t worker), void *context)
 {
-    struct pool pool = {.task = task, .context = context, .count = count};
     threads = threads < count ? threads : count;
-    struct pool_worker *workers = memory_alloc(threads + 1, sizeof *workers);
+    if (threads <= 1) {
+        for (size_t index = 0; index < count; index++) {
+            task(context, index, 0);
+        }
+        return;
+    }
+    struct pool pool = {.task = task, .context = context, .count = count};
+    struct pool_worker *workers = memory_alloc(threads, sizeof *workers);
     size_t started = 1;
     for (; started < threads; started++) {
         workers[started] = (struct pool_worker){.pool = &pool, .number = started};

@@ -1,10 +1,24 @@
 #include "formats/tracks.h"
 
 #include "base/memory.h"
+#include "base/pool.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
 #include <string.h>
+
+/* With fewer, starting a thread takes longer than the work that it would do. */
+enum { LEAST_SPANS_FOR_A_THREAD = 16384 };
+
+/* One for each large track, as far as there are any. */
+static size_t threads_for(const struct track_builder *builder, const struct detail *detail)
+{
+    size_t large = 0;
+    for (size_t i = 0; i < detail->tracks.count && large < builder->threads; i++) {
+        large += detail->tracks.at[i].spans.count >= LEAST_SPANS_FOR_A_THREAD;
+    }
+    return large;
+}
 
 void tracks_open(struct track_builder *builder, const char *file, struct recording *recording)
 {
@@ -320,22 +334,42 @@ static void report_absurd(const struct track_builder *builder, record_id record,
                         : "lies more than a year from the rest");
 }
 
-static void settle_spans(const struct track_builder *builder, struct bounds bounds,
-                         struct spans *spans)
+struct settling {
+    const struct track_builder *builder;
+    struct bounds bounds;
+    size_t *settled; /* by track: how many of its first spans are */
+};
+
+/* Goes as far as the first impossible time, since problems must be added in order. */
+static void settle_first_spans(void *context, size_t track, size_t worker)
 {
-    const int64_t base_ns = builder->base_ns;
-    size_t kept = 0;
-    for (size_t i = 0; i < spans->count; i++) {
-        struct span *span = &spans->at[i];
-        if (!is_possible(&bounds, span->start_ns, span->end_ns)) {
-            report_absurd(builder, span->record, span->name, span->start_ns);
-            continue;
+    (void)worker;
+    const struct settling settling = *(const struct settling *)context;
+    const int64_t base_ns = settling.builder->base_ns;
+    const struct spans spans = tracks_at(settling.builder, track)->spans;
+    size_t i = 0;
+    for (;
+         i < spans.count && is_possible(&settling.bounds, spans.at[i].start_ns, spans.at[i].end_ns);
+         i++) {
+        spans.at[i].start_ns += base_ns;
+        spans.at[i].end_ns += base_ns;
+    }
+    settling.settled[track] = i;
+}
+
+static void settle_spans(const struct track_builder *builder, struct bounds bounds,
+                         struct spans *spans, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < spans->count; i++) {
+        struct span span = spans->at[i];
+        if (is_possible(&bounds, span.start_ns, span.end_ns)) {
+            span.start_ns += builder->base_ns;
+            span.end_ns += builder->base_ns;
+            spans->at[kept++] = span;
+        } else {
+            report_absurd(builder, span.record, span.name, span.start_ns);
         }
-        if (kept != i) {
-            spans->at[kept] = *span;
-        }
-        spans->at[kept].start_ns += base_ns;
-        spans->at[kept++].end_ns += base_ns;
     }
     spans->count = kept;
 }
@@ -375,12 +409,16 @@ bool tracks_settle(struct track_builder *builder, struct error *error)
         .latest_ns = quantity_min(typical_ns + FARTHEST_NS, TIME_LIMIT_NS - builder->base_ns),
         .zero_is_unset = builder->from_epoch && typical_ns > DAY_NS,
     };
-    for (size_t i = 0; i < builder->detail->tracks.count; i++) {
-        struct track *track = &builder->detail->tracks.at[i];
-        settle_spans(builder, bounds, &track->spans);
-        settle_spans(builder, bounds, &track->marks);
+    const size_t count = builder->detail->tracks.count;
+    struct settling settling = {builder, bounds, memory_alloc(count, sizeof *settling.settled)};
+    pool_run(threads_for(builder, builder->detail), count, settle_first_spans, &settling);
+    for (size_t i = 0; i < count; i++) {
+        struct track *track = tracks_at(builder, i);
+        settle_spans(builder, bounds, &track->spans, settling.settled[i]);
+        settle_spans(builder, bounds, &track->marks, 0);
         settle_samples(builder, bounds, track);
     }
+    free(settling.settled);
     return true;
 }
 
@@ -525,6 +563,14 @@ static void name_tracks(struct track_builder *builder, const struct member *memb
     buffer_free(&name);
 }
 
+static void sort_track(void *detail, size_t track, size_t worker)
+{
+    (void)worker;
+    struct track *sorted = &((struct detail *)detail)->tracks.at[track];
+    VECTOR_TRIM(&sorted->spans);
+    track_sort(sorted);
+}
+
 static void add_rank(struct track_builder *builder, const struct member *members, size_t count,
                      bool is_alone)
 {
@@ -560,7 +606,7 @@ static void add_rank(struct track_builder *builder, const struct member *members
         rank->detail->facts = from->facts;
         *from = (struct detail){.tracks = from->tracks};
     }
-    detail_sort(rank->detail);
+    pool_run(threads_for(builder, rank->detail), count, sort_track, rank->detail);
 }
 
 bool tracks_part(struct track_builder *builder, struct error *error)

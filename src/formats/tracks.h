@@ -48,6 +48,7 @@ struct track_builder {
     VECTOR(struct track_process) processes;
     int64_t base_ns;                   /* what settling adds to all times; 0 to TIME_LIMIT_NS */
     bool records_are_offsets;          /* in bytes, so that problems can quote them */
+    size_t threads;                    /* that settling and parting may use; 0 is 1 */
     bool from_epoch;                   /* set by settling */
     VECTOR(struct track_owner) owners; /* set by parting: one for each rank that it added */
 

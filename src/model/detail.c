@@ -44,7 +44,7 @@ const struct facts *detail_facts(const struct detail *detail, const struct span 
     return span->facts > 0 ? &detail->facts.at[span->facts - 1] : &unknown;
 }
 
-static int compare_spans(const void *left, const void *right)
+static inline int compare_spans(const void *left, const void *right)
 {
     const struct span *a = left;
     const struct span *b = right;
@@ -61,7 +61,7 @@ static int compare_samples(const void *a, const void *b)
 
 void track_sort(struct track *track)
 {
-    VECTOR_SORT(&track->spans, compare_spans);
+    VECTOR_SORT_INLINE(&track->spans, compare_spans);
     VECTOR_SORT(&track->marks, compare_spans);
     VECTOR_SORT(&track->samples, compare_samples);
 }

@@ -41,9 +41,17 @@ class Generated(harness.Case):
 
     def test_threads_change_nothing(self):
         folder, _ = self.gpu_pipeline("--pp", 1, "--kernels", 140)
-        for command in ("stats", "ops"):
+        for command in ("stats", "ops", "why"):
             self.assertEqual(self.report(command, folder, "--jobs", 1),
                              self.report(command, folder, "--jobs", 4))
+
+    def test_threads_change_nothing_in_long_tracks_with_impossible_times(self):
+        events = [{"ph": "X", "name": f"work {i % 7}", "pid": 1, "tid": 1 + i % 2, "dur": 5,
+                   "ts": 1e15 if i in (9000, 20001) else 1000 + 10 * (i ^ 2)} for i in range(40000)]
+        path = self.write("trace.json", {"traceEvents": events})
+        one, four = (self.report("stats", path, "--jobs", jobs) for jobs in (1, 4))
+        self.assertEqual(one["summary"]["spans"], 39998)
+        self.assertEqual(one, four)
 
     def test_one_stage_is_no_pipeline(self):
         for style in ("runtime", "megatron"):

@@ -118,7 +118,10 @@ TEST(intervals_agree_with_a_bitmap)
         uint64_t b_bits = 0;
         struct intervals a = random_set(&seed, &a_bits);
         struct intervals b = random_set(&seed, &b_bits);
-        struct intervals either = intervals_union(&a, &b);
+        struct intervals either = {0};
+        VECTOR_APPEND(&either, a.at, a.count);
+        VECTOR_APPEND(&either, b.at, b.count);
+        intervals_merge(&either);
         struct intervals rest = intervals_subtract(&a, &b);
         assert_int_equal(bits_of_merged(&either), a_bits | b_bits);
         assert_int_equal(bits_of_merged(&rest), a_bits & ~b_bits);

@@ -233,6 +233,12 @@ static size_t find_site(struct sweep *sweep, const struct state *state, enum par
     return row;
 }
 
+static bool is_site_of(const struct site *site, const struct state *state, enum part part)
+{
+    return site->name == state->name && site->frame == state->frame &&
+           site->inside == state->inside && site->part == part;
+}
+
 static void add_to_site(struct sweep *sweep, const struct state *state, enum part part,
                         struct interval time)
 {
@@ -241,12 +247,10 @@ static void add_to_site(struct sweep *sweep, const struct state *state, enum par
     /* Most stretches go to the site that their name went to last. */
     uint32_t *last =
         &sweep->names[state->name != NAME_EMPTY ? state->name : state->frame].last_site;
-    struct site *site = *last < step->sites.count ? &step->sites.at[*last] : NULL;
-    if (site == NULL || site->name != state->name || site->frame != state->frame ||
-        site->inside != state->inside || site->part != part) {
+    if (*last >= step->sites.count || !is_site_of(&step->sites.at[*last], state, part)) {
         *last = (uint32_t)find_site(sweep, state, part, index);
-        site = &step->sites.at[*last];
     }
+    struct site *site = &step->sites.at[*last];
     site->time_ns = quantity_add(site->time_ns, interval_length(time));
     site->longest = interval_length(time) > interval_length(site->longest) ? time : site->longest;
 }
@@ -347,65 +351,66 @@ static bool add_busy_time_alone(struct sweep *sweep)
     return true;
 }
 
-/* When a device event starts, and when it was launched. */
-struct start {
-    int64_t start_ns;
-    int64_t launch_ns;
-};
-
-static int compare_starts(const void *left, const void *right)
+static int64_t launch_of(const struct activity *kernel)
 {
-    const struct start *a = left;
-    const struct start *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
-                                      : COMPARE(a->launch_ns, b->launch_ns);
+    return kernel->track != NO_TRACK ? kernel->host_ns : NO_LAUNCH;
 }
 
-static void add_device_time(struct sweep *sweep)
+static inline int compare_starts(const void *left, const void *right)
+{
+    const struct activity *a = *(const struct activity *const *)left;
+    const struct activity *b = *(const struct activity *const *)right;
+    return a->span->start_ns != b->span->start_ns ? COMPARE(a->span->start_ns, b->span->start_ns)
+                                                  : COMPARE(launch_of(a), launch_of(b));
+}
+
+/* Accounts for the events that have begun, from `time_ns` until they have all ended or it is
+ * `until_ns`, which it returns. `ends_ns` has the latest end in each class. */
+static inline int64_t add_running(struct sweep *sweep, const int64_t *ends_ns, int64_t time_ns,
+                                  int64_t until_ns)
 {
     static const enum part part_of_class[DEVICE_CLASS_COUNT] = {
         [CLASS_COMPUTE] = PART_COMPUTE, [CLASS_COLLECTIVE] = PART_TRANSFER,
         [CLASS_P2P] = PART_TRANSFER,    [CLASS_MEMORY] = PART_COPY,
         [CLASS_MISC] = PART_COMPUTE,
     };
-    const struct activities *kernels = &sweep->catalog->kernels;
-    VECTOR(struct start) starts = {0};
-    VECTOR_RESERVE(&starts, kernels->count);
-    struct interval rest = INTERVAL_NOTHING;
-    for (size_t i = 0; i < kernels->count; i++) {
-        const struct activity *kernel = &kernels->at[i];
-        if (kernel->span->span_class < DEVICE_CLASS_COUNT) {
-            starts.at[starts.count++] = (struct start){
-                kernel->span->start_ns, kernel->track != NO_TRACK ? kernel->host_ns : NO_LAUNCH};
-            rest = interval_cover(rest, span_interval(kernel->span));
-        }
-    }
-    VECTOR_SORT(&starts, compare_starts);
-    struct cursor running[DEVICE_CLASS_COUNT];
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
-        running[i] = (struct cursor){sweep->rank->device[i], 0};
-    }
-    for (size_t next = 0; rest.start_ns < rest.end_ns;) {
-        struct interval time = rest;
-        size_t class = 0;
-        while (class < DEVICE_CLASS_COUNT && !cursor_holds(&running[class], &time)) {
-            class ++;
+        const int64_t end_ns = quantity_min(ends_ns[i], until_ns);
+        if (end_ns > time_ns) {
+            account_add(&sweep->rank->account, (struct interval){time_ns, end_ns},
+                        part_of_class[i]);
+            time_ns = end_ns;
         }
-        if (class < DEVICE_CLASS_COUNT) {
-            account_add(&sweep->rank->account, time, part_of_class[class]);
-        } else {
-            while (next + 1 < starts.count && starts.at[next].start_ns <= time.start_ns) {
-                next++;
-            }
-            /* An event of no length is in no set, and ends a gap all the same. */
-            if (starts.at[next].start_ns > time.start_ns) {
-                time.end_ns = quantity_min(time.end_ns, starts.at[next].start_ns);
-            }
-            add_host_time(sweep, time, starts.at[next].launch_ns);
-        }
-        rest.start_ns = time.end_ns;
     }
-    VECTOR_FREE(&starts);
+    return time_ns;
+}
+
+static void add_device_time(struct sweep *sweep)
+{
+    const struct activities *kernels = &sweep->catalog->kernels;
+    VECTOR(const struct activity *) by_start = {0};
+    VECTOR_RESERVE(&by_start, kernels->count);
+    for (size_t i = 0; i < kernels->count; i++) {
+        if (kernels->at[i].span->span_class < DEVICE_CLASS_COUNT) {
+            by_start.at[by_start.count++] = &kernels->at[i];
+        }
+    }
+    VECTOR_SORT_INLINE(&by_start, compare_starts);
+    int64_t ends_ns[DEVICE_CLASS_COUNT];
+    int64_t time_ns = by_start.count > 0 ? by_start.at[0]->span->start_ns : 0;
+    for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
+        ends_ns[i] = time_ns;
+    }
+    for (size_t i = 0; i < by_start.count; i++) {
+        const struct span *span = by_start.at[i]->span;
+        const struct interval gap = {add_running(sweep, ends_ns, time_ns, span->start_ns),
+                                     span->start_ns};
+        add_host_time(sweep, gap, launch_of(by_start.at[i]));
+        time_ns = span->start_ns;
+        ends_ns[span->span_class] = quantity_max(ends_ns[span->span_class], span->end_ns);
+    }
+    add_running(sweep, ends_ns, time_ns, INT64_MAX);
+    VECTOR_FREE(&by_start);
 }
 
 /* Without operators, only a span that a rule names adds anything to the summary. */
@@ -443,7 +448,8 @@ static void choose_threads(struct sweep *sweep)
         }
         if (sweep->threads.count == MOST_THREADS) {
             problems_note(catalog->problems,
-                          "the account of a rank follows only its first %d threads", MOST_THREADS);
+                          "only the first %d threads of a rank count in where its time goes",
+                          MOST_THREADS);
             break;
         }
         struct thread thread = {track->spans.at, track->spans.at + track->spans.count,
@@ -519,7 +525,7 @@ static void apply_operators(struct rank *rank)
     VECTOR_FREE(&compute);
 }
 
-void accounting_find(struct catalog *catalog, struct step_map *steps, bool on_device)
+void accounting_find(struct catalog *catalog, struct step_map steps, bool on_device)
 {
     struct rank *rank = catalog->rank;
     if (rank->busy_from == BUSY_NONE) {
@@ -530,7 +536,7 @@ void accounting_find(struct catalog *catalog, struct step_map *steps, bool on_de
                           : !on_device && catalog->has_operators  ? ACCOUNT_OF_OPERATORS
                                                                   : ACCOUNT_OF_BUSY_TIME);
     sweep.catalog = catalog;
-    sweep.steps = steps;
+    sweep.steps = &steps;
     sweep.names = memory_alloc(names_count(&catalog->detail->names), sizeof *sweep.names);
     choose_threads(&sweep);
     if (sweep.basis == ACCOUNT_OF_KERNELS) {

@@ -4,10 +4,11 @@
 
 #include "recognise/rank/steps.h"
 
-/* Takes linked kernels, calls, and busy, device and other time. Where there are only operators,
- * they then decide what is exposed, and what is busy outside a pipeline; stacks change neither.
- * It leaves the rank's names alone: sites have the detail's, until the next function is called. */
-void accounting_find(struct catalog *catalog, struct step_map *steps, bool on_device);
+/* Takes linked kernels, calls, and busy and other time; an account of kernels reads busy time
+ * only where that rests on items. Where there are only operators, they then decide what is exposed,
+ * and what is busy outside a pipeline; stacks change neither. It leaves the rank's names alone:
+ * sites have the detail's, until the next function is called. */
+void accounting_find(struct catalog *catalog, struct step_map steps, bool on_device);
 void accounting_carry_names(struct rank *rank);
 
 /* Where an export held no spans to give an account, makes one from its summary. */

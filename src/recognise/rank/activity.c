@@ -120,7 +120,7 @@ static int compare_host_times(const void *a, const void *b)
 
 void activity_sort_by_host_time(struct activities *activities)
 {
-    VECTOR_SORT(activities, compare_host_times);
+    VECTOR_SORT_INLINE(activities, compare_host_times);
 }
 
 size_t activity_find(const struct activities *activities, int64_t host_ns)

@@ -30,9 +30,8 @@ static uint32_t match_name(struct catalog *catalog, name_id name, enum name_scop
     struct meaning meaning = rules_match(catalog->rules, scope, names_text(names, name),
                                          names_length(names, name), catalog->match, &too_costly);
     if (too_costly != NULL) {
-        problems_add(catalog->problems, PROBLEM_OVER_LIMIT, catalog_file(catalog, NO_TRACK),
-                     PROBLEM_NO_OFFSET, 1,
-                     "rule '%.200s' takes too long to match the name '%.60s', and is skipped",
+        problems_add(catalog->problems, PROBLEM_OVER_LIMIT, catalog->first_file, PROBLEM_NO_OFFSET,
+                     1, "rule '%.200s' takes too long to match the name '%.60s', and is skipped",
                      too_costly, names_text(names, name));
     }
     if (meaning.sense == SENSE_NONE) {
@@ -316,6 +315,7 @@ struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_
     struct catalog catalog = {.rank = rank, .detail = detail, .problems = problems, .rules = rules};
     catalog.tracks = memory_alloc(detail->tracks.count, sizeof *catalog.tracks);
     catalog.known = memory_alloc(names_count(&detail->names), sizeof *catalog.known);
+    catalog.first_file = catalog_file(&catalog, NO_TRACK);
     VECTOR_PUSH(&catalog.meanings, MEANING_NONE);
 
     rank->span_count = 0;

@@ -73,6 +73,7 @@ struct catalog {
     /* The meaning of each name in each scope, worked out when it is first asked for. */
     const struct rules *rules;
     struct regex_match *match;
+    const char *first_file; /* for problems, while another thread adds to the rank's names */
     VECTOR(struct meaning) meanings;
     uint32_t (*known)[SCOPE_COUNT]; /* one past an index in `meanings` */
 };

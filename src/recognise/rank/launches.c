@@ -75,6 +75,7 @@ static void join(struct catalog *catalog, const struct intervals *captures)
         }
     }
     catalog->launches.count = lost;
+    VECTOR_TRIM(&catalog->launches);
 }
 
 static void report_lost(const struct catalog *catalog)
@@ -117,9 +118,9 @@ static void sort_by_correlation(void *context, size_t index, size_t worker)
     (void)worker;
     struct catalog *catalog = context;
     if (index == 0) {
-        VECTOR_SORT(&catalog->kernels, compare_kernels);
+        VECTOR_SORT_INLINE(&catalog->kernels, compare_kernels);
     } else {
-        VECTOR_SORT(&catalog->launches, compare_launches);
+        VECTOR_SORT_INLINE(&catalog->launches, compare_launches);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "recognise/rank/recognise_rank.h"
 
+#include "base/pool.h"
 #include "base/quantity.h"
 #include "recognise/rank/accounting.h"
 #include "recognise/rank/activity.h"
@@ -286,8 +287,8 @@ static void find_optimizer_time(const struct recognition *recognition)
     }
 }
 
-/* Without kernels or operators, nothing says when an item is not computing. What operators hide is
- * taken out with the account. */
+/* Without kernels or operators, nothing says when an item is not computing. What those hide is
+ * taken out by find_totals. */
 static void find_exposed_time(const struct recognition *recognition, const struct intervals *items)
 {
     struct rank *rank = recognition->catalog.rank;
@@ -303,7 +304,6 @@ static void find_exposed_time(const struct recognition *recognition, const struc
     intervals_merge(&rank->exposed);
     struct intervals hidden = intervals_subtract(&rank->exposed, items);
     intervals_remove(&rank->exposed, &hidden);
-    intervals_remove(&rank->exposed, &rank->device[CLASS_COMPUTE]);
     VECTOR_FREE(&hidden);
 }
 
@@ -323,7 +323,6 @@ static void find_other_time(const struct recognition *recognition)
     find_exposed_time(recognition, &items);
     if (rank->busy_from != BUSY_SPANS) {
         rank->unrecorded = launches_unrecorded(&recognition->catalog);
-        intervals_remove(&rank->unrecorded, &rank->device[CLASS_COMPUTE]);
     }
     if (rests_on_items(rank)) {
         intervals_remove(&rank->unrecorded, &items);
@@ -331,15 +330,54 @@ static void find_other_time(const struct recognition *recognition)
     VECTOR_FREE(&items);
 }
 
-static void find_account(void *context, struct step_map *steps)
+struct last_pass {
+    struct recognition *recognition;
+    struct step_map steps;
+};
+
+/* Longest first. */
+enum { TASK_ACCOUNT, TASK_NAMES, TASK_DEVICE_TIME, TASK_COUNT };
+
+static void run_task(void *context, size_t task, size_t worker)
 {
-    struct recognition *recognition = context;
-    struct rank *rank = recognition->catalog.rank;
+    (void)worker;
+    const struct last_pass *pass = context;
+    struct catalog *catalog = &pass->recognition->catalog;
+    if (task == TASK_ACCOUNT) {
+        accounting_find(catalog, pass->steps, pass->recognition->on_device);
+    } else if (task == TASK_NAMES) {
+        step_totals_count_names(catalog, pass->steps);
+    } else {
+        step_totals_add_device_time(catalog, pass->steps);
+    }
+}
+
+static void find_totals(struct recognition *recognition, struct step_map steps)
+{
+    struct catalog *catalog = &recognition->catalog;
+    struct rank *rank = catalog->rank;
+    struct last_pass pass = {recognition, steps};
+    /* An account of kernels needs nothing that the other tasks find. */
+    const bool at_once =
+        recognition->on_device && catalog->kernels.count > 0 && rank->kind != RANK_WORKER;
+    if (!at_once) {
+        run_task(&pass, TASK_NAMES, 0);
+        run_task(&pass, TASK_DEVICE_TIME, 0);
+    }
     for (size_t i = 0; i < rank->steps.count && rests_on_items(rank); i++) {
+        intervals_merge(&rank->steps.at[i].busy);
         intervals_remove(&rank->steps.at[i].busy, &rank->waits);
     }
     find_other_time(recognition);
-    accounting_find(&recognition->catalog, steps, recognition->on_device);
+    if (at_once) {
+        pool_run(catalog->threads, TASK_COUNT, run_task, &pass);
+    }
+    intervals_remove(&rank->exposed, &rank->device[CLASS_COMPUTE]);
+    intervals_remove(&rank->unrecorded, &rank->device[CLASS_COMPUTE]);
+    if (!at_once) {
+        run_task(&pass, TASK_ACCOUNT, 0);
+    }
+    accounting_carry_names(rank);
 }
 
 static void summarise(struct recognition *recognition)
@@ -378,8 +416,7 @@ static void summarise(struct recognition *recognition)
         call.step = rank->steps.at[steps_index(&steps, calls->at[i].span, call.posted_ns)].number;
         VECTOR_PUSH(&rank->calls, call);
     }
-    step_totals_count(catalog, &steps, find_account, recognition);
-    accounting_carry_names(rank);
+    find_totals(recognition, steps);
     activity_find_phases(catalog, recognition->on_device);
     allocations_find(catalog, drafts, &steps);
     VECTOR_FREE(&steps.edges);

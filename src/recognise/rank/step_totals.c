@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/pool.h"
 #include "model/self_time.h"
 
 /* Where a name of the detail was last counted. Spans come nearly in order of step. */
@@ -168,8 +167,17 @@ static void count_kernel(struct counter *counter, const struct activity *kernel)
     step->extent = interval_cover(step->extent, span_interval(span));
 }
 
-static void count_names(const struct catalog *catalog, struct step_map *map)
+static void merge_busy_time(struct rank *rank)
 {
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        intervals_merge(&rank->steps.at[i].busy);
+        VECTOR_TRIM(&rank->steps.at[i].busy);
+    }
+}
+
+void step_totals_count_names(const struct catalog *catalog, struct step_map steps)
+{
+    struct step_map *map = &steps;
     struct rank *rank = catalog->rank;
     const struct detail *detail = catalog->detail;
     struct counter counter = {.rank = rank, .map = map};
@@ -182,6 +190,7 @@ static void count_names(const struct catalog *catalog, struct step_map *map)
     }
     if (rank->busy_from == BUSY_SPANS || rank->kind == RANK_WORKER) {
         add_busy_spans(rank, map);
+        merge_busy_time(rank);
     }
     for (size_t i = 0; i < catalog->kernels.count; i++) {
         count_kernel(&counter, &catalog->kernels.at[i]);
@@ -190,7 +199,7 @@ static void count_names(const struct catalog *catalog, struct step_map *map)
     map_free(&counter.rows);
 }
 
-static void add_device_time(const struct catalog *catalog, struct step_map *map)
+void step_totals_add_device_time(const struct catalog *catalog, struct step_map steps)
 {
     struct rank *rank = catalog->rank;
     for (size_t i = 0; i < catalog->kernels.count; i++) {
@@ -200,7 +209,7 @@ static void add_device_time(const struct catalog *catalog, struct step_map *map)
         }
         struct interval time = span_interval(span);
         struct rank_step *step =
-            &rank->steps.at[steps_index(map, span, catalog->kernels.at[i].host_ns)];
+            &rank->steps.at[steps_index(&steps, span, catalog->kernels.at[i].host_ns)];
         step->device_extent = interval_cover(step->device_extent, time);
         intervals_add(&rank->device[span->span_class], time);
         if (rank->busy_from == BUSY_KERNELS && span->span_class == CLASS_COMPUTE) {
@@ -210,37 +219,7 @@ static void add_device_time(const struct catalog *catalog, struct step_map *map)
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
         intervals_merge(&rank->device[i]);
     }
-}
-
-struct halves {
-    const struct catalog *catalog;
-    const struct step_map *map;
-    void (*then)(void *context, struct step_map *map);
-    void *context;
-};
-
-static void run_half(void *context, size_t index, size_t worker)
-{
-    (void)worker;
-    const struct halves *halves = context;
-    struct step_map map = *halves->map;
-    if (index == 0) {
-        count_names(halves->catalog, &map);
-        return;
+    if (rank->busy_from == BUSY_KERNELS) {
+        merge_busy_time(rank);
     }
-    add_device_time(halves->catalog, &map);
-    for (size_t i = 0; i < halves->catalog->rank->steps.count; i++) {
-        intervals_merge(&halves->catalog->rank->steps.at[i].busy);
-    }
-    halves->then(halves->context, &map);
-}
-
-void step_totals_count(const struct catalog *catalog, const struct step_map *map,
-                       void (*then)(void *context, struct step_map *map), void *context)
-{
-    struct halves halves = {catalog, map, then, context};
-    /* The second half needs busy time, which for these ranks the first one finds. */
-    const bool in_turn =
-        catalog->rank->busy_from == BUSY_SPANS || catalog->rank->kind == RANK_WORKER;
-    pool_run(in_turn ? 1 : catalog->threads, 2, run_half, &halves);
 }

@@ -4,10 +4,12 @@
 
 #include "recognise/rank/steps.h"
 
-/* Sets each step's extents and totals by name, and the rank's device time. Where busy time rests on
- * kernels or spans, it sets that too. `then` is called once device and busy time are set, perhaps
- * while another thread still writes the extents, the totals and the rank's names. */
-void step_totals_count(const struct catalog *catalog, const struct step_map *map,
-                       void (*then)(void *context, struct step_map *map), void *context);
+/* These two may run at once, each with its own copy of the map. */
+
+/* Sets each step's extent and totals by name, and its busy time where that rests on spans. */
+void step_totals_count_names(const struct catalog *catalog, struct step_map steps);
+
+/* Sets the rank's device time, and each step's busy time where that rests on kernels. */
+void step_totals_add_device_time(const struct catalog *catalog, struct step_map steps);
 
 #endif
