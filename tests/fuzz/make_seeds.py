@@ -103,7 +103,7 @@ def made(rankline, scratch):
             f"--style={style}", "--pp=2", "--microbatches=1", "--steps=1", "--kernels=1")
         yield NEXT_FILE.join(compact(json.loads(content(path)))
                              for path in sorted((scratch / style).iterdir()))
-    (scratch / "job.json").write_bytes(run(rankline, "export", scratch / "runtime", "-o", "-"))
+    run(rankline, "export", scratch / "runtime", "-o", scratch / "job.json")
     for index, traces in enumerate((scratch / "job.json", scratch / "megatron",
                                     TOP / "samples/hang", TOP / "samples/task-graph.json")):
         run(rankline, "reduce", traces, "-o", scratch / f"reduced{index}")
