@@ -16,7 +16,7 @@ enum {
     PLACE_COLUMNS = 8, /* at the end of the tabs */
     TIMELINE_LINES_BESIDE_LARGE_PANE = 5,
     TIMELINE_PERCENT_BESIDE_PANE = 62,
-    TIMELINE_PERCENT_FOR_KERNELS = 72, /* whose rows have two bands each */
+    TIMELINE_PERCENT_FOR_TWO_BANDS = 72, /* each rank's compute and traffic, or two runs */
 };
 
 static const struct {
@@ -92,9 +92,10 @@ struct rect panes_share(struct panes *panes, struct rect body)
     panes->focused = panes->focused && has_room(panes);
     if (has_room(panes)) {
         const struct shown_job *shown = panes->navigator->shown;
-        const int percent = roomy && shown != NULL && shown->job->busy_from == BUSY_KERNELS
-                                ? TIMELINE_PERCENT_FOR_KERNELS
-                                : TIMELINE_PERCENT_BESIDE_PANE;
+        const bool two_bands =
+            shown != NULL && (shown->job->busy_from == BUSY_KERNELS || shown->measured != shown);
+        const int percent =
+            roomy && two_bands ? TIMELINE_PERCENT_FOR_TWO_BANDS : TIMELINE_PERCENT_BESIDE_PANE;
         body.height = panes->size == PANE_SIZE_LARGE ? TIMELINE_LINES_BESIDE_LARGE_PANE
                                                      : body.height * percent / 100;
     }

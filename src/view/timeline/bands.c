@@ -72,9 +72,13 @@ static void tidy(struct band *band)
         if (cell->shape != SHAPE_PARTIAL || !is_block) {
             continue;
         }
+        /* A long selection only lies over a speck, and must not bring it out. */
+        const unsigned sought =
+            CONTENT_MATCH |
+            (interval_length(band->source.picked) < band->cell_ns ? CONTENT_PICKED : 0);
         if (cell->share >= 0.5) {
             cell->shape = SHAPE_WHOLE;
-        } else if (cell->main.ink == INK_MEMORY && cell->main.flags == 0 &&
+        } else if (cell->main.ink == INK_MEMORY && (cell->main.flags & sought) == 0 &&
                    cell->share < 0.5 / CELL_EIGHTHS) {
             *cell = (struct row_cell){.main = cell->other, .other = cell->other};
         }
