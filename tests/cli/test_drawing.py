@@ -78,6 +78,13 @@ class Chart(harness.Case):
                 self.assertEqual(texts.count(label), 4, label)
             self.assertLessEqual({"1.0s", "rank 3", "28.1%", "forward", "bubble"}, set(texts))
 
+    def test_the_picture_gives_each_item_of_a_later_chunk_a_foot(self):
+        boxes = [each for each in self.picture(harness.SAMPLES / "interleaved")
+                 if each.tag == SVG + "rect" and each.get("opacity") is None]
+        feet = [each for each in boxes if each.get("height") == "6"]
+        self.assertEqual(len(feet), 4 * 8 * 2)
+        self.assertEqual(len({each.get("fill") for each in feet}), 2)
+
     def test_names_stay_text_in_the_picture(self):
         name = "<a b='&'>\x01]]>"
         path = self.write("<script>&.json", [

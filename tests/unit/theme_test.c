@@ -70,20 +70,24 @@ static bool has_colour(const struct shades *shades, int16_t colour)
 }
 
 /* No colour means two things in a pipeline, neighbours differ, and work stands out from bubble.
- * Each ramp grows lighter, and lies wholly above that of the later chunks. */
+ * Each ramp leads away from the page, and is wholly lighter than that of the later chunks. */
 static void check_work_colours(const struct theme *theme)
 {
     const struct shades *families[] = {&theme->inks[INK_FORWARD],   &theme->inks[INK_BACKWARD],
                                        &theme->inks[INK_WEIGHT],    &theme->later[INK_FORWARD],
                                        &theme->later[INK_BACKWARD], &theme->later[INK_WEIGHT]};
+    const int16_t page = theme->styles[THEME_TEXT].background;
     for (size_t kind = 0; kind < 3; kind++) {
-        double darker = 0;
-        for (size_t i = 0, later = families[kind + 3]->count; i < later + families[kind]->count;
-             i++) {
-            const struct style shade =
-                i < later ? families[kind + 3]->at[i] : families[kind]->at[i - later];
-            assert_true(palette_contrast(shade.background, 16) > darker);
-            darker = palette_contrast(shade.background, 16);
+        const struct shades *first = families[kind];
+        const struct shades *later = families[kind + 3];
+        for (size_t i = 0; i < first->count; i++) {
+            const int16_t colour = first->at[i].background;
+            assert_true(i == 0 || palette_contrast(colour, page) >
+                                      palette_contrast(first->at[i - 1].background, page));
+            for (size_t j = 0; j < later->count; j++) {
+                assert_true(palette_contrast(colour, 16) >
+                            palette_contrast(later->at[j].background, 16));
+            }
         }
     }
     for (size_t family = 0; family < COUNT_OF(families); family++) {
@@ -200,7 +204,7 @@ TEST(a_theme_of_format_1_inherits_the_shades_of_its_time)
                  then[i / 2].base);
         assert_true(load_with("mine.json", text, "mine", &theme, &error));
         assert_true(theme_load(&today, then[i / 2].base, COLOURS_256, false, &error));
-        assert_int_equal(theme.solid_chunks, i % 2 == 0);
+        assert_int_equal(theme.is_format_1, i % 2 == 0);
         if (i % 2 == 1) {
             assert_int_equal(theme.inks[INK_BACKWARD].count, today.inks[INK_BACKWARD].count);
             assert_true(style_equal(theme.inks[INK_NAMED].at[0], today.inks[INK_NAMED].at[0]));

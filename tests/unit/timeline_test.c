@@ -80,9 +80,26 @@ TEST(a_tall_row_tells_a_later_chunk_by_its_foot_unless_the_theme_is_of_format_1)
     assert_int_equal(drawing_cell(&drawing, 4, 2).character, BOTTOM_BLOCKS + 4);
     assert_int_equal(drawing_cell(&drawing, 4, 2).style.foreground, later->at[0].background);
     assert_int_equal(drawing_cell(&drawing, 3, 2).character, ' ');
-    drawing.theme.solid_chunks = true;
+    drawing.theme.is_format_1 = true;
     drawing_paint(&drawing);
     assert_int_equal(drawing_cell(&drawing, 4, 0).style.background, later->at[1].background);
+    drawing_close(&drawing);
+}
+
+TEST(narrow_work_takes_one_shade_unless_the_theme_is_of_format_1)
+{
+    struct job *job = drawing_job(1);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 0, 0, 100);
+    drawing_add_item(job->ranks.at[0], WORK_FORWARD, 1, 100, 200);
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_256, false, 4, 2, 100);
+    for (int format = 2; format > 0; format--) {
+        drawing.theme.is_format_1 = format == 1;
+        drawing_paint(&drawing);
+        assert_int_equal(drawing_cell(&drawing, 0, 0).style.background ==
+                             drawing_cell(&drawing, 1, 0).style.background,
+                         format == 2);
+    }
     drawing_close(&drawing);
 }
 
@@ -396,6 +413,25 @@ TEST(kernel_rows_go_by_priority_and_show_overlap_when_tall)
     drawing_close(&drawing);
 }
 
+TEST(a_speck_of_a_copy_shows_when_selected_but_not_under_a_long_selection)
+{
+    struct job *job = drawing_job(1);
+    struct rank *rank = job->ranks.at[0];
+    job->busy_from = rank->busy_from = BUSY_KERNELS;
+    intervals_add(&rank_ensure_step(rank, 0)->busy, (struct interval){0, 400});
+    intervals_add(&rank->device[CLASS_MEMORY], (struct interval){650, 652});
+    struct drawing drawing;
+    drawing_open(&drawing, job, COLOURS_NONE, true, 10, 2, 100);
+    drawing.scene.highlights.row = 0;
+    drawing.scene.highlights.picked = (struct interval){400, 1000};
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "####......");
+    drawing.scene.highlights.picked = (struct interval){650, 652};
+    drawing_paint(&drawing);
+    assert_string_equal(drawing_line(&drawing, 0), "####.._...");
+    drawing_close(&drawing);
+}
+
 TEST(lanes_show_nesting_waits_calls_and_counters)
 {
     struct job *job = small_pipeline();
@@ -540,6 +576,7 @@ int main(void)
         cmocka_unit_test(colours_go_by_kind_microbatch_and_chunk),
         cmocka_unit_test(
             a_tall_row_tells_a_later_chunk_by_its_foot_unless_the_theme_is_of_format_1),
+        cmocka_unit_test(narrow_work_takes_one_shade_unless_the_theme_is_of_format_1),
         cmocka_unit_test(edges_fall_on_eighths),
         cmocka_unit_test(a_bubble_is_never_hidden_and_never_invented),
         cmocka_unit_test(short_pauses_show_once_they_add_up),
@@ -553,6 +590,7 @@ int main(void)
         cmocka_unit_test(a_kernel_is_lit_by_the_name_that_is_shown),
         cmocka_unit_test(the_critical_path_keeps_its_colours),
         cmocka_unit_test(kernel_rows_go_by_priority_and_show_overlap_when_tall),
+        cmocka_unit_test(a_speck_of_a_copy_shows_when_selected_but_not_under_a_long_selection),
         cmocka_unit_test(lanes_show_nesting_waits_calls_and_counters),
         cmocka_unit_test(an_inner_lane_of_dust_has_a_row_only_once_it_can_be_seen),
         cmocka_unit_test(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out),

@@ -392,7 +392,7 @@ static bool apply_version_1(struct theme *theme, const struct lineage *lineage, 
     if (!wanted) {
         return true;
     }
-    theme->solid_chunks = true;
+    theme->is_format_1 = true;
     cJSON *all =
         document_parse(built_ins[0].text, strlen(built_ins[0].text), built_ins[0].name, error);
     bool good = all != NULL;

@@ -129,7 +129,7 @@ struct theme {
     char name[64];
     enum colour_depth depth; /* COLOURS_NONE also for a theme that uses none */
     bool ascii;
-    bool solid_chunks; /* as in format 1, a later chunk has its shades all over, however tall */
+    bool is_format_1; /* so all work keeps its own shade all over, however narrow or tall */
     struct style styles[THEME_ROLE_COUNT];
     uint32_t glyphs[GLYPH_COUNT];
     struct shades inks[INK_COUNT];

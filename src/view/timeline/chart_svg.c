@@ -32,6 +32,9 @@
 /* Items at least this wide get a hairline between them. */
 #define NARROWEST_OUTLINED 5
 
+/* Of a bar's height; more would reach its label. */
+#define FOOT_SHARE 0.2
+
 struct picture {
     FILE *stream;
     const struct chart *chart;
@@ -184,6 +187,14 @@ static void write_cells(struct picture *picture, const struct row_source *source
                         cell->other.ink, style_of(picture, source, cell->other));
         }
         write_block(picture, box, cell->main.ink, style_of(picture, source, cell->main));
+        const struct style *foot = row_paint_foot(source, picture->theme, cell->main);
+        if (foot != NULL) {
+            const double foot_height = box.height * FOOT_SHARE;
+            write_box(
+                picture,
+                (struct svg_box){box.x, box.y + box.height - foot_height, box.width, foot_height},
+                "", paper_rgb(*foot));
+        }
         if (outlined) {
             write_box(picture, (struct svg_box){box.x + box.width - 1, box.y, 1, box.height},
                       " opacity=\"0.45\"", paper_rgb(picture->theme->styles[THEME_TEXT]));

@@ -90,15 +90,28 @@ static struct style shade_of(const struct row_source *source, const struct theme
                              struct content content, bool later, int64_t cell_ns)
 {
     const struct shades *shades = &(later ? theme->later : theme->inks)[content.ink];
-    /* The first shade of all is the dullest, and too near those of later chunks. */
-    return is_plain_work(source, content, cell_ns) ? shades->at[!later % shades->count]
-                                                   : pick_shade(shades, source, content);
+    const bool keeps_ramp = theme->is_format_1 && cell_ns < INT64_MAX;
+    /* The first shade of all is the dullest. */
+    return !keeps_ramp && is_plain_work(source, content, cell_ns)
+               ? shades->at[!later % shades->count]
+               : pick_shade(shades, source, content);
+}
+
+static bool has_feet(const struct theme *theme)
+{
+    return theme->depth == COLOURS_256 && !theme->is_format_1;
 }
 
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
                              struct content content, int64_t cell_ns)
 {
-    return shade_of(source, theme, content, is_later(source, content), cell_ns);
+    return shade_of(source, theme, content, is_later(source, content) && !has_feet(theme), cell_ns);
+}
+
+const struct style *row_paint_foot(const struct row_source *source, const struct theme *theme,
+                                   struct content content)
+{
+    return has_feet(theme) && is_later(source, content) ? theme->later[content.ink].at : NULL;
 }
 
 /* The role that a highlight replaces a shade with, or THEME_ROLE_COUNT. */
@@ -480,15 +493,12 @@ static void add_feet(const struct painter *painter)
     const struct rect area = painter->area;
     for (int column = 0; column < area.width; column++) {
         const struct row_cell *cell = &painter->cells[column];
-        if (cell->shape != SHAPE_WHOLE || !is_later(painter->source, cell->main)) {
-            continue;
-        }
+        const struct style *foot = row_paint_foot(painter->source, painter->theme, cell->main);
         const bool faded = (cell->main.flags & painter->flag_mask) == CONTENT_FADED;
-        const struct style foot = painter->theme->later[cell->main.ink].at[0];
-        const struct style body = look_of(painter, cell->main).style;
-        if (!faded) {
+        if (foot != NULL && cell->shape == SHAPE_WHOLE && !faded) {
+            const struct style body = look_of(painter, cell->main).style;
             canvas_put(painter->canvas, area.x + column, area.y + area.height - 1, LOWER_HALF,
-                       (struct style){foot.background, body.background, 0});
+                       (struct style){foot->background, body.background, 0});
         }
     }
 }
@@ -552,8 +562,8 @@ void row_paint(const struct band *band, const struct theme *theme, bool lit, str
         .area = band->area,
         .cell_ns = band->cell_ns,
         .on_page = band->on_page,
-        .has_feet = band->area.height > 1 && band->finish < FINISH_STEADY &&
-                    theme->depth == COLOURS_256 && !theme->ascii && !theme->solid_chunks,
+        .has_feet = band->area.height > 1 && band->finish < FINISH_STEADY && !theme->ascii &&
+                    has_feet(theme),
         .finish = band->finish,
         .flag_mask = lit ? ~0U : 0,
         .cells = memory_resize(NULL, count, sizeof *band->cells),

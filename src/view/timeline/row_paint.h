@@ -32,9 +32,11 @@ bool row_paint_is_mixed(const struct band *band);
 /* Paints no highlights unless `lit`. */
 void row_paint(const struct band *band, const struct theme *theme, bool lit, struct canvas *canvas);
 
-/* The shade of some content, without highlights. */
+/* The shade of some content in a tall row, without highlights; and that of its foot, or NULL. */
 struct style row_paint_shade(const struct row_source *source, const struct theme *theme,
                              struct content content, int64_t cell_ns);
+const struct style *row_paint_foot(const struct row_source *source, const struct theme *theme,
+                                   struct content content);
 
 /* A counter's lane, as bars from zero or its lowest value. */
 void row_paint_counter(const struct row_source *source, const struct viewport *viewport,
