@@ -105,6 +105,8 @@ TEST(x_goes_from_a_wait_in_a_collective_to_the_rank_that_came_late)
         viewing_type(open_sized(&viewing, SLOW_LOADER, 120, 40), ways[i]);
         viewing_expect(&viewing, "for rank 2, which came last");
         assert_int_equal(selected_rank(&viewing), 2);
+        viewing_expect(&viewing, " more in data");
+        assert_int_equal(viewing_selection(&viewing)->pick.ink, INK_DATA);
         viewing_close(&viewing);
     }
 }

@@ -1,6 +1,7 @@
 #include "view/navigate/selection.h"
 
 #include <stdio.h>
+#include <string.h>
 
 struct item_ref selection_item_ref(const struct selection *selection)
 {
@@ -134,6 +135,59 @@ static void blame_host(const struct job *job, const struct selection *selection,
     }
 }
 
+/* When a rank last left a collective before a time, which is when it was level with its peers. */
+static int64_t last_met(const struct job *job, const struct rank *rank, int64_t time_ns)
+{
+    int64_t met_ns = 0;
+    for (size_t i = 0; i < rank->calls.count; i++) {
+        const struct call *call = &rank->calls.at[i];
+        const int64_t end_ns = job_time(job, rank, call->end_ns);
+        if (call->kind == CALL_COLLECTIVE && call->matched && end_ns <= time_ns) {
+            met_ns = quantity_max(met_ns, end_ns);
+        }
+    }
+    return met_ns;
+}
+
+static struct interval longest_stretch(const struct account *account, struct interval within,
+                                       enum part part)
+{
+    struct interval longest = INTERVAL_NOTHING;
+    struct interval open = INTERVAL_NOTHING;
+    for (struct account_walk walk = account_walk(account, within); account_next(&walk);) {
+        open = walk.part == part ? interval_cover(open, walk.time) : INTERVAL_NOTHING;
+        longest = interval_length(open) > interval_length(longest) ? open : longest;
+    }
+    return longest;
+}
+
+/* A rank that comes late to a call is usually busy with honest work by then. If one named part of
+ * its account explains most of the wait, that is where it fell behind. */
+static void find_delay(const struct job *job, const struct rank *waiting,
+                       struct bubble_cause *cause)
+{
+    const struct rank *late = job->ranks.at[cause->target.rank_index];
+    const struct interval wait = cause->target.time;
+    const struct interval since = {last_met(job, waiting, wait.start_ns), wait.end_ns};
+    int64_t late_ns[PART_COUNT] = {0};
+    int64_t waiting_ns[PART_COUNT] = {0};
+    account_sum(&late->account, job_stored_interval(job, late, since), late_ns);
+    account_sum(&waiting->account, job_stored_interval(job, waiting, since), waiting_ns);
+    enum part largest = PART_DATA;
+    for (enum part part = PART_DATA; part_is_named(part); part++) {
+        late_ns[part] -= waiting_ns[part];
+        largest = late_ns[part] > late_ns[largest] ? part : largest;
+    }
+    if (late_ns[largest] > interval_length(wait) / 2) {
+        const size_t used = strlen(cause->text);
+        cause->target.time = job_interval(
+            job, late,
+            longest_stretch(&late->account, job_stored_interval(job, late, since), largest));
+        snprintf(cause->text + used, sizeof cause->text - used, "; rank %d had spent %s more in %s",
+                 late->place.rank, quantity_time(late_ns[largest]).text, part_name(largest));
+    }
+}
+
 struct bubble_cause selection_find_cause(const struct job *job, const struct selection *selection)
 {
     struct bubble_cause cause =
@@ -141,6 +195,8 @@ struct bubble_cause selection_find_cause(const struct job *job, const struct sel
     if (cause.target.rank_index == UNKNOWN && selection->pick.kind == PICK_GAP &&
         !job_has_pipeline(job)) {
         blame_host(job, selection, &cause);
+    } else if (cause.target.rank_index != UNKNOWN && cause.awaited.rank == UNKNOWN) {
+        find_delay(job, job->ranks.at[selection->rank_index], &cause);
     }
     return cause;
 }
