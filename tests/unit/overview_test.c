@@ -105,6 +105,8 @@ TEST(the_slow_rank_alone_is_hot_and_can_be_reached_in_any_room)
             const struct rect area = {0, 0, way % 3 == 0 ? 20 : 60 * (way % 3), way < 6 ? 2 : 9};
             rank_map_build(&map, job, &measure, way % 2 == 0, area.width, area.height);
             check_map(&map, count / 2 + 1, area);
+            assert_true(map.ranks_per_square * map.squares.count >= count);
+            assert_true(map.ranks_per_square == 1 || map.squares.at[0].named || map.height <= 3);
         }
         rank_map_build(&map, job, &measure, false, 2 * (int)count, 5);
         assert_int_equal(rank_map_neighbour(&map, 4, 0, 1), 5);

@@ -5,12 +5,17 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CAPTION_LINES 1
 #define CAPTION_COLUMNS 66
 #define MOST_NAME_COLUMNS 16
 #define INDENT_COLUMNS 2
+
+/* Squares that stand for several ranks each show the hot one as well in this many lines as in more.
+ */
+#define MOST_SHARED_LINES 2
 
 /* The excess that is hottest unless some rank has more, so that a healthy job stays cool. */
 #define HOT_EXCESS 0.2
@@ -145,6 +150,7 @@ static bool arrange(struct rank_map *map, struct spacing way, int columns, int l
     const int left = INDENT_COLUMNS + way.name_columns;
     struct rank_square at = {.x = left, .y = CAPTION_LINES};
     map->squares.count = 0;
+    map->ranks_per_square = each;
     map->width = (int)quantity_min(columns, CAPTION_COLUMNS);
     for (size_t first = 0, end = 0; first < count; first = end) {
         end = members[first].group_end;
@@ -202,7 +208,8 @@ void rank_map_build(struct rank_map *map, const struct job *job, const struct me
     }
     for (size_t each = 2; !fits && each < 2 * job->ranks.count; each *= 2) {
         fits = arrange(map, (struct spacing){names, 1, each}, columns, lines) ||
-               arrange(map, (struct spacing){0, 1, each}, columns, lines);
+               arrange(map, (struct spacing){0, 1, each}, columns,
+                       (int)quantity_min(lines, CAPTION_LINES + MOST_SHARED_LINES));
     }
     if (!fits) {
         rank_map_free(map);
@@ -243,22 +250,35 @@ static void paint_square(const struct rank_map *map, struct rank_square square, 
     }
 }
 
+/* Never "-0.0%". */
+static double percent_of(double share)
+{
+    return round(1000 * share) / 10 + 0.0;
+}
+
+/* A part that does not fit is left out, since part of a number is a wrong number. */
 static void paint_caption(const struct rank_map *map, size_t selected, const struct theme *theme,
                           struct canvas *canvas, struct rect area)
 {
+    enum { MEASURE, SLOWEST, SCALE, SELECTED };
+    char parts[SELECTED + 1][48] = {{0}};
+    snprintf(parts[MEASURE], sizeof *parts,
+             "%s against peers:", map->by_waiting ? "time not waiting," : "busy time");
+    snprintf(parts[SLOWEST], sizeof *parts, " most on rank %d, %+.1f%%",
+             map->job->ranks.at[map->slowest]->place.rank, percent_of(map->excess[map->slowest]));
+    if (map->ranks_per_square > 1) {
+        snprintf(parts[SCALE], sizeof *parts, "; %zu to a square", map->ranks_per_square);
+    }
+    if (selected < map->job->ranks.count && selected != map->slowest) {
+        snprintf(parts[SELECTED], sizeof *parts, "; rank %d, %+.1f%%",
+                 map->job->ranks.at[selected]->place.rank, percent_of(map->excess[selected]));
+    }
     const int end = area.x + area.width;
     int x = area.x + INDENT_COLUMNS;
-    x += canvas_text(canvas, x, area.y, end - x, theme->styles[THEME_DIM],
-                     map->by_waiting ? "time not waiting, against peers:"
-                                     : "busy time against peers:");
-    const size_t shown[] = {map->slowest, selected};
-    for (size_t i = 0; i < (selected < map->job->ranks.count && selected != map->slowest ? 2U : 1U);
-         i++) {
-        const bool hot = i == 0 && map->excess[shown[i]] >= HOT_EXCESS / 2;
-        x += canvas_format(canvas, x, area.y, end - x,
-                           theme->styles[hot ? THEME_WARNING : THEME_DIM], "%s rank %d, %+.1f%%",
-                           i == 0 ? " most on" : ";", map->job->ranks.at[shown[i]]->place.rank,
-                           round(1000 * map->excess[shown[i]]) / 10 + 0.0 /* never -0 */);
+    for (size_t i = 0; i < COUNT_OF(parts) && x + (int)strlen(parts[i]) <= end; i++) {
+        const bool hot = i == SLOWEST && map->excess[map->slowest] >= HOT_EXCESS / 2;
+        x += canvas_text(canvas, x, area.y, end - x, theme->styles[hot ? THEME_WARNING : THEME_DIM],
+                         parts[i]);
     }
 }
 

@@ -21,6 +21,7 @@ struct rank_map {
     int width;       /* what it needs of the room that it was given */
     int height;
     int name_columns;
+    size_t ranks_per_square;
     struct mapped_rank *members;        /* in reading order */
     struct mapped_rank *peers;          /* by stage */
     VECTOR(struct rank_square) squares; /* in reading order */

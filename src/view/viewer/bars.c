@@ -341,7 +341,9 @@ static struct hints choose_hints(const struct viewer_state *state)
         add_pair(&hints, ACTION_PAN_LEFT, ACTION_PAN_RIGHT, "across");
         add_pair(&hints, ACTION_DOWN, ACTION_UP, "down");
         add_hint(&hints, ACTION_CANCEL, "done");
-        add_hint(&hints, ACTION_ORDER, state->overview.by_host ? "by stage" : "by host");
+        if (state->overview.map.by_host == state->overview.by_host) {
+            add_hint(&hints, ACTION_ORDER, state->overview.by_host ? "by stage" : "by host");
+        }
     } else if (state->panes.focused) {
         add_hint(&hints, ACTION_OPEN, "go there");
         add_hint(&hints, ACTION_FOCUS, "timeline");
