@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -48,6 +49,20 @@ bool pool_start_thread(pthread_t *thread, void *(*run)(void *), void *argument)
     return started;
 }
 
+/* On a host with other work, Linux may queue a new thread behind the one that started it, and leave
+ * it there for a tenth of a second. This moves it once, and leaves it free to move again. */
+static void move_to_another_core(pthread_t thread)
+{
+    cpu_set_t allowed;
+    const int here = sched_getcpu();
+    if (here >= 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpu_set_t others = allowed;
+        CPU_CLR((size_t)here, &others);
+        pthread_setaffinity_np(thread, sizeof others, &others);
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+    }
+}
+
 static void *work(void *argument)
 {
     const struct pool_worker *worker = argument;
@@ -76,6 +91,7 @@ void pool_run(size_t threads, size_t count,
         if (!pool_start_thread(&workers[started].thread, work, &workers[started])) {
             break;
         }
+        move_to_another_core(workers[started].thread);
     }
     workers[0].pool = &pool;
     work(&workers[0]);
