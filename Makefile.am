@@ -1,7 +1,9 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir)/tests -Igenerated \
 	$(REQUIRED_CFLAGS) $(ISAL_CFLAGS) $(PROTOBUF_C_CFLAGS) $(SQLITE_CFLAGS) $(ZSTD_CFLAGS) \
 	$(LIBARCHIVE_CFLAGS) $(CMOCKA_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes \
+# gcc 12 moves an interval that came in two registers through memory into one, and stalls on it.
+AM_CFLAGS = -std=c11 -pthread -fno-tree-slp-vectorize \
+	-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wvla -Wformat-security $(WERROR)
 PRODUCT_LIBS = librankline.a $(REQUIRED_LIBS) $(ISAL_LIBS) $(PROTOBUF_C_LIBS) $(SQLITE_LIBS) \
 	$(LIBARCHIVE_LIBS) $(ZSTD_LIBS)

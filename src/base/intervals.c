@@ -23,6 +23,9 @@ void intervals_merge(struct intervals *set)
 struct intervals intervals_subtract(const struct intervals *a, const struct intervals *b)
 {
     struct intervals result = {0};
+    if (a->count > 0) {
+        VECTOR_RESERVE(&result, a->count);
+    }
     size_t j = a->count > 0 ? intervals_find(b, a->at[0].start_ns) : 0;
     for (size_t i = 0; i < a->count; i++) {
         struct interval rest = a->at[i];

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 struct map_slot {
@@ -20,10 +21,20 @@ static struct map_slot *find_slot(const struct map *map, uint64_t key)
     return &map->slots[slot];
 }
 
-static void grow(struct map *map)
+static bool has_room(const struct map *map, size_t count)
 {
+    return 3 * count <= 2 * map->slot_count;
+}
+
+void map_reserve(struct map *map, size_t count)
+{
+    if (has_room(map, count)) {
+        return;
+    }
     const struct map old = *map;
-    map->slot_count = old.slot_count > 0 ? 2 * old.slot_count : 16;
+    while (!has_room(map, count)) {
+        map->slot_count = map->slot_count > 0 ? 2 * map->slot_count : 16;
+    }
     map->slots = memory_alloc(map->slot_count, sizeof *map->slots);
     for (size_t i = 0; i < old.slot_count; i++) {
         if (old.slots[i].value_after != 0) {
@@ -40,8 +51,8 @@ size_t map_get(const struct map *map, uint64_t key)
 
 void map_put(struct map *map, uint64_t key, size_t value)
 {
-    if (3 * map->count >= 2 * map->slot_count) {
-        grow(map);
+    if (!has_room(map, map->count + 1)) {
+        map_reserve(map, map->count + 1);
     }
     struct map_slot *slot = find_slot(map, key);
     map->count += slot->value_after == 0;

@@ -16,6 +16,9 @@ struct map {
 /* The value of `key`, or MAP_ABSENT. */
 size_t map_get(const struct map *map, uint64_t key);
 
+/* Makes room for this many keys in all, which saves growing step by step. */
+void map_reserve(struct map *map, size_t count);
+
 /* Adds or replaces. `value` is not MAP_ABSENT. */
 void map_put(struct map *map, uint64_t key, size_t value);
 

@@ -79,24 +79,29 @@ static inline void add_timed(struct chrome_trace *trace, struct event_batch *bat
         return;
     }
     trace->signs.at[index] |= event->signs;
-    struct span span = {
+    /* Built in place: a copy would wait on each of the narrow stores that fill it. */
+    struct spans *spans = event->kind == EVENT_SPAN ? &track->spans : &track->marks;
+    const name_id name = carry(trace, batch, event->name);
+    const uint32_t facts = event->facts > 0 ? carry_facts(trace, batch, event->facts) : 0;
+    VECTOR_RESERVE(spans, spans->count + 1);
+    struct span *span = &spans->at[spans->count];
+    *span = (struct span){
         .start_ns = event->time_ns,
         .end_ns = event->kind == EVENT_SPAN ? event->end_ns : event->time_ns,
         .record = event->offset,
-        .name = carry(trace, batch, event->name),
+        .name = name,
         .correlation = event->correlation,
-        .facts = event->facts > 0 ? carry_facts(trace, batch, event->facts) : 0,
+        .facts = facts,
         .role = event->role,
     };
-    if (event->kind == EVENT_SPAN) {
-        VECTOR_PUSH(&track->spans, span);
-    } else if (event->kind == EVENT_INSTANT || event->kind == EVENT_ASYNC_INSTANT) {
-        VECTOR_PUSH(&track->marks, span);
+    if (event->kind == EVENT_SPAN || event->kind == EVENT_INSTANT ||
+        event->kind == EVENT_ASYNC_INSTANT) {
+        spans->count++;
     } else {
         name_id key = event->kind >= EVENT_ASYNC_BEGIN
                           ? names_carry(&trace->async_keys, &batch->texts.names, event->key)
                           : 0;
-        tracks_add_edge(&trace->builder, index, span,
+        tracks_add_edge(&trace->builder, index, *span,
                         event->kind == EVENT_END || event->kind == EVENT_ASYNC_END, key);
     }
 }

@@ -118,6 +118,7 @@ static void add_repeats(struct step_map *map, struct catalog *catalog, const str
     VECTOR_SORT(&catalog->optimizers, named_compare);
     struct gap_walk walk = {.catalog = catalog, .calls = calls};
     struct map last_steps = {0};
+    map_reserve(&last_steps, drafts->count);
     size_t step = 0;
     add_edge(map, INT64_MIN, 0);
     for (size_t i = 0; i < drafts->count; i++) {
