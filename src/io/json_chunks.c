@@ -10,7 +10,8 @@
 /* A chunk stays in the processor's own cache from being read to being scanned. */
 #define DEFAULT_CHUNK_BYTES (256 << 10)
 
-/* Spare ones let a thread go on while a slower one holds up the merge. */
+/* A thread has its own, so that they stay in its core's cache. A spare one lets it go on while a
+ * slower thread holds up the merge. */
 #define SLOTS_PER_THREAD 2
 
 struct slot {
@@ -19,7 +20,7 @@ struct slot {
     void *batch;
     const char *scanned_from; /* what the batch holds; NULL for nothing */
     const char *scanned_to;
-    bool ready;
+    bool taken; /* from being claimed until it is merged */
 };
 
 struct chunk_run {
@@ -27,13 +28,14 @@ struct chunk_run {
     const struct json_chunk_reader *reader;
     size_t chunk_bytes;
     bool seekable;
-    struct slot *slots; /* chunk n uses slot n modulo their count */
+    struct slot *slots;
     size_t slot_count;
 
     pthread_mutex_t input; /* held from claiming a chunk of a stream until it is read */
 
-    pthread_mutex_t lock; /* guards these, and each slot's `ready` */
+    pthread_mutex_t lock; /* guards these, and each slot's `taken` */
     pthread_cond_t changed;
+    struct slot **ready; /* chunk n waits to be merged at n modulo the count of slots */
     uint64_t claimed;
     uint64_t merged;
     bool exhausted;
@@ -120,18 +122,20 @@ static void fail(struct chunk_run *run, const struct error *error)
 }
 
 /* Hands in a slot, and merges all that are ready unless another thread is at it. */
-static void hand_in(struct chunk_run *run, struct slot *finished, struct error *error)
+static void hand_in(struct chunk_run *run, struct slot *finished, uint64_t its_chunk,
+                    struct error *error)
 {
     pthread_mutex_lock(&run->lock);
-    finished->ready = true;
-    while (!run->merging && !run->stopped && run->slots[run->merged % run->slot_count].ready) {
+    run->ready[its_chunk % run->slot_count] = finished;
+    while (!run->merging && !run->stopped && run->ready[run->merged % run->slot_count] != NULL) {
         uint64_t chunk = run->merged;
-        struct slot *slot = &run->slots[chunk % run->slot_count];
+        struct slot *slot = run->ready[chunk % run->slot_count];
+        run->ready[chunk % run->slot_count] = NULL;
         run->merging = true;
         pthread_mutex_unlock(&run->lock);
         bool merged = merge(run, slot, chunk, error);
         pthread_mutex_lock(&run->lock);
-        run->merging = slot->ready = false;
+        run->merging = slot->taken = false;
         run->merged++;
         run->stopped |= slot->length < run->chunk_bytes;
         if (!merged) {
@@ -142,26 +146,39 @@ static void hand_in(struct chunk_run *run, struct slot *finished, struct error *
     pthread_mutex_unlock(&run->lock);
 }
 
-static bool claim(struct chunk_run *run, uint64_t *chunk)
+static struct slot *find_free(struct slot *own)
 {
+    for (size_t i = 0; i < SLOTS_PER_THREAD; i++) {
+        if (!own[i].taken) {
+            return &own[i];
+        }
+    }
+    return NULL;
+}
+
+static struct slot *claim(struct chunk_run *run, struct slot *own, uint64_t *chunk)
+{
+    struct slot *slot = NULL;
     pthread_mutex_lock(&run->lock);
-    while (!run->stopped && !run->exhausted && run->claimed - run->merged == run->slot_count) {
+    while (!run->stopped && !run->exhausted && (slot = find_free(own)) == NULL) {
         pthread_cond_wait(&run->changed, &run->lock);
     }
-    bool claimed = !run->stopped && !run->exhausted;
-    *chunk = run->claimed;
-    run->claimed += claimed;
+    if (slot != NULL) {
+        slot->taken = true;
+        *chunk = run->claimed++;
+    }
     pthread_mutex_unlock(&run->lock);
-    return claimed;
+    return slot;
 }
 
 /* Claims the next chunk and reads it. NULL if there is no more to do. */
-static struct slot *fill_next(struct chunk_run *run, uint64_t *chunk, struct error *error)
+static struct slot *fill_next(struct chunk_run *run, struct slot *own, uint64_t *chunk,
+                              struct error *error)
 {
-    if (!claim(run, chunk)) {
+    struct slot *slot = claim(run, own, chunk);
+    if (slot == NULL) {
         return NULL;
     }
-    struct slot *slot = &run->slots[*chunk % run->slot_count];
     size_t size = run->chunk_bytes;
     if (slot->bytes == NULL) {
         slot->bytes = memory_resize(NULL, size + JSON_SHAPES_PADDING, 1);
@@ -188,7 +205,6 @@ static struct slot *fill_next(struct chunk_run *run, uint64_t *chunk, struct err
 /* A stream is read by one thread at a time, so one inflates while the others scan. */
 static void work(void *context, size_t index, size_t worker)
 {
-    (void)index;
     (void)worker;
     struct chunk_run *run = context;
     struct error error;
@@ -197,7 +213,7 @@ static void work(void *context, size_t index, size_t worker)
         if (!run->seekable) {
             pthread_mutex_lock(&run->input);
         }
-        struct slot *slot = fill_next(run, &chunk, &error);
+        struct slot *slot = fill_next(run, &run->slots[index * SLOTS_PER_THREAD], &chunk, &error);
         if (!run->seekable) {
             pthread_mutex_unlock(&run->input);
         }
@@ -205,7 +221,7 @@ static void work(void *context, size_t index, size_t worker)
             return;
         }
         scan_from(run, slot, guess_record(slot->bytes, slot->bytes + slot->length), chunk);
-        hand_in(run, slot, &error);
+        hand_in(run, slot, chunk, &error);
     }
 }
 
@@ -227,8 +243,9 @@ bool json_chunks_read(struct source *source, const struct json_chunk_reader *rea
     if (run.seekable && size / run.chunk_bytes < threads) {
         threads = (size_t)(size / run.chunk_bytes) + 1;
     }
-    run.slot_count = threads > 1 ? threads * SLOTS_PER_THREAD : 1;
+    run.slot_count = threads * SLOTS_PER_THREAD;
     run.slots = memory_alloc(run.slot_count, sizeof *run.slots);
+    run.ready = memory_alloc(run.slot_count, sizeof(struct slot *));
     pool_run(threads, threads, work, &run);
 
     json_stream_finish(run.stream);
@@ -244,6 +261,7 @@ bool json_chunks_read(struct source *source, const struct json_chunk_reader *rea
         }
     }
     free(run.slots);
+    free(run.ready);
     json_stream_free(run.stream);
     pthread_cond_destroy(&run.changed);
     pthread_mutex_destroy(&run.lock);

@@ -32,29 +32,35 @@ def nested(chance, thread, start, end):
         start += length
 
 
-def random_gpu_trace(chance):
+def random_gpu_trace(chance, ids=31):
+    """With few ids, they come again, as where recordings were joined."""
     events = [event for thread in (1, 2) for event in nested(chance, thread, 1000, 1600)]
     for number, start in enumerate(sorted(chance.sample(range(1020, 1600), 30)), 1):
         part = chance.choice(["compute", *DEVICE_EVENTS]) if number > 2 else "compute"
         events.append(span(*DEVICE_EVENTS[part], 100 + number, start, chance.randrange(1, 15),
-                           correlation=number, stream=100 + number, device=0, part=part))
+                           correlation=1 + number % ids, stream=100 + number, device=0, part=part))
         if number < 3 or chance.random() < 0.9:
             events.append(span("cuda_runtime", "cudaLaunchKernel", 1 + number % 2,
-                               start - chance.randrange(1, 9), 1, correlation=number))
+                               start - chance.randrange(1, 9), 1,
+                               correlation=1 + number % ids))
     return events
+
+
+def launch_slowly(events, kernel):
+    times = [event["ts"] for event in events if event["name"] == "cudaLaunchKernel"
+             and event["args"]["correlation"] == kernel["args"]["correlation"]]
+    return max((time for time in times if time <= kernel["ts"]), default=min(times, default=None))
 
 
 def account_slowly(events):
     """Asks the definition about every microsecond."""
     device = [event for event in events if "part" in event["args"]]
-    launches = {event["args"]["correlation"]: event["ts"] for event in events
-                if event["name"] == "cudaLaunchKernel"}
     times = Counter()
     for now in range(device[0]["ts"], max(event["ts"] + event["dur"] for event in device)):
         running = [event for event in events if 0 <= now - event["ts"] < event["dur"]]
         fits = {event["args"].get("part") or NAMED.get(event["name"]) for event in running}
         following = next((event for event in device if event["ts"] > now), device[-1])
-        launch = launches.get(following["args"]["correlation"])
+        launch = launch_slowly(events, following)
         if launch is None:
             fits.add("unknown")
         elif launch <= now:
@@ -76,7 +82,7 @@ class Account(harness.Case):
 
     def test_random_gpu_traces_agree_with_the_definition(self):
         for seed in range(30):
-            events = random_gpu_trace(random.Random(seed))
+            events = random_gpu_trace(random.Random(seed), ids=(31, 31, 7, 1)[seed % 4])
             path = self.write("trace.json", {"traceEvents": events})
             self.assertEqual(self.times(path), {0: account_slowly(events)}, seed)
 

@@ -244,16 +244,44 @@ static bool may_be_work(const struct span *span)
     return span->role == ROLE_PLAIN || span->role == ROLE_OPERATOR || span->role == ROLE_ANNOTATION;
 }
 
+static enum work_kind work_by_facts(const struct catalog *catalog, const struct span *span)
+{
+    return span->facts != 0 && may_be_work(span) ? detail_facts(catalog->detail, span)->work.kind
+                                                 : WORK_NONE;
+}
+
+/* A linked execution trace has no launch calls: its operators carry the correlation. */
+bool catalog_next_launch(struct catalog *catalog, uint32_t track, size_t *next,
+                         struct launch *launch)
+{
+    const struct spans spans = catalog->detail->tracks.at[track].spans;
+    for (size_t i = *next; i < spans.count; i++) {
+        const struct span *span = &spans.at[i];
+        if (span->correlation == 0 || span->role == ROLE_KERNEL ||
+            span->role == ROLE_DEVICE_MEMORY || span->role == ROLE_DEVICE_NOTE ||
+            work_by_facts(catalog, span) != WORK_NONE) {
+            continue;
+        }
+        const uint32_t meaning = meaning_of_span(catalog, span);
+        const enum sense sense = catalog->meanings.at[meaning].sense;
+        if (span->role != ROLE_LAUNCH || sense != SENSE_IGNORED) {
+            *launch = (struct launch){span->start_ns, span->correlation, track & INT32_MAX,
+                                      sense == SENSE_ENQUEUE};
+            *next = i + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
 static inline void add_span(struct catalog *catalog, struct span *span, uint32_t track)
 {
     span->span_class = CLASS_OTHER;
-    if (span->facts != 0 && may_be_work(span)) {
-        enum work_kind kind = detail_facts(catalog->detail, span)->work.kind;
-        if (kind != WORK_NONE) {
-            span->span_class = (uint8_t)work_span_class(kind);
-            VECTOR_PUSH(&catalog->labels, (struct named_span){span, track, MEANS_NOTHING});
-            return;
-        }
+    const enum work_kind kind = work_by_facts(catalog, span);
+    if (kind != WORK_NONE) {
+        span->span_class = (uint8_t)work_span_class(kind);
+        VECTOR_PUSH(&catalog->labels, (struct named_span){span, track, MEANS_NOTHING});
+        return;
     }
     struct named_span named = {span, track, meaning_of_span(catalog, span)};
     const struct meaning *meaning = named_meaning(catalog, &named);
@@ -262,14 +290,6 @@ static inline void add_span(struct catalog *catalog, struct span *span, uint32_t
         return;
     }
     catalog->has_operators |= span->role == ROLE_OPERATOR;
-    /* A linked execution trace has no launch calls: its operators carry the correlation. */
-    bool launches_nothing = span->role == ROLE_DEVICE_NOTE ||
-                            (span->role == ROLE_LAUNCH && meaning->sense == SENSE_IGNORED);
-    if (span->correlation != 0 && !launches_nothing) {
-        VECTOR_PUSH(&catalog->launches,
-                    (struct launch){span->start_ns, span->correlation, track & INT32_MAX,
-                                    meaning->sense == SENSE_ENQUEUE});
-    }
     if (span->role == ROLE_COMMUNICATION) {
         VECTOR_PUSH(&catalog->communication, named);
     } else if (named.meaning != MEANS_NOTHING) {
@@ -282,6 +302,9 @@ static void add_track(struct catalog *catalog, uint32_t index, struct interval *
 {
     struct track *track = &catalog->detail->tracks.at[index];
     struct interval extent = catalog->rank->extent;
+    if (track->kind == TRACK_STREAM) {
+        VECTOR_RESERVE(&catalog->kernels, catalog->kernels.count + track->spans.count);
+    }
     for (size_t i = 0; i < track->spans.count; i++) {
         struct span *span = &track->spans.at[i];
         if (span->role == ROLE_KERNEL && i + 1 < track->spans.count) {

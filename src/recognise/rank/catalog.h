@@ -59,8 +59,8 @@ struct catalog {
     struct named_spans captures;       /* where the recording of a device graph begins and ends */
     struct named_spans backward_nodes; /* those of autograd that give their sequence number */
     struct named_spans data_loading;
-    struct activities kernels; /* until launches_link puts them in order of launch */
-    VECTOR(struct launch) launches;
+    struct activities kernels;      /* until launches_link puts them in order of launch */
+    VECTOR(struct launch) launches; /* set by launches_link: those whose kernels are missing */
 
     struct intervals autograd; /* both merged, over all threads */
     struct intervals waiting;
@@ -82,6 +82,10 @@ struct catalog {
 struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_t threads,
                              struct problems *problems);
 void catalog_free(struct catalog *catalog);
+
+/* Finds a track's first span from `*next` on that may launch kernels, and moves past it. */
+bool catalog_next_launch(struct catalog *catalog, uint32_t track, size_t *next,
+                         struct launch *launch);
 
 /* What the rules say of a span's name. */
 struct meaning catalog_meaning(struct catalog *catalog, const struct span *span);

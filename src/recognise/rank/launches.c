@@ -1,8 +1,10 @@
 #include "recognise/rank/launches.h"
 
-#include "base/pool.h"
 #include "base/quantity.h"
 #include "recognise/rank/activity.h"
+
+/* A thread's correlation ids rise, so its next kernel is seldom further on than this. */
+enum { NEAR_KERNELS = 3 };
 
 static int compare_kernels(const void *a, const void *b)
 {
@@ -12,17 +14,12 @@ static int compare_kernels(const void *a, const void *b)
                                                    : COMPARE(left->host_ns, right->host_ns);
 }
 
-static int compare_launch_times(const void *a, const void *b)
-{
-    return COMPARE(((const struct launch *)a)->start_ns, ((const struct launch *)b)->start_ns);
-}
-
 static int compare_launches(const void *a, const void *b)
 {
     const struct launch *left = a;
     const struct launch *right = b;
-    return left->correlation != right->correlation ? COMPARE(left->correlation, right->correlation)
-                                                   : compare_launch_times(a, b);
+    return left->start_ns != right->start_ns ? COMPARE(left->start_ns, right->start_ns)
+                                             : COMPARE(left->correlation, right->correlation);
 }
 
 /* While a graph is being recorded, launches go into it and nothing runs. */
@@ -44,38 +41,67 @@ static struct intervals find_captures(struct catalog *catalog)
     return captures;
 }
 
-/* Both lists are in order of correlation. Where recordings were joined an id can come again, and a
- * kernel then takes the last launch before it. */
-static void join(struct catalog *catalog, const struct intervals *captures)
+/* The first kernel with this correlation or a higher one, which is likely to be at `near`. */
+static size_t find_kernel(const struct activities *kernels, size_t near, uint32_t correlation)
 {
-    struct activity *kernels = catalog->kernels.at;
-    struct launch *launches = catalog->launches.at;
-    size_t next = 0;
-    size_t lost = 0;
-    uint32_t last_found = 0;
-    for (size_t i = 0; i < catalog->launches.count; i++) {
-        struct launch launch = launches[i];
-        bool comes_again =
-            i + 1 < catalog->launches.count && launches[i + 1].correlation == launch.correlation;
-        while (next < catalog->kernels.count && kernels[next].correlation < launch.correlation) {
-            next++;
-        }
-        for (; next < catalog->kernels.count && kernels[next].correlation == launch.correlation;
-             next++) {
-            last_found = launch.correlation;
-            if (comes_again && kernels[next].host_ns >= launches[i + 1].start_ns) {
-                break;
+    size_t index = near > 0 && kernels->at[near - 1].correlation >= correlation ? 0 : near;
+    const size_t end = index + NEAR_KERNELS;
+    const bool is_near = end < kernels->count && kernels->at[end].correlation >= correlation;
+    BISECT(index, is_near ? end : kernels->count, kernels->at[index].correlation < correlation);
+    return index;
+}
+
+/* Where recordings were joined an id can come again. A kernel takes the last launch before it, or
+ * else the first after it. */
+static void offer(struct activity *kernel, const struct launch *launch)
+{
+    const int64_t start_ns = kernel->span->start_ns;
+    if (kernel->track == NO_TRACK ||
+        (kernel->host_ns > start_ns
+             ? launch->start_ns < kernel->host_ns
+             : launch->start_ns >= kernel->host_ns && launch->start_ns <= start_ns)) {
+        kernel->host_ns = launch->start_ns;
+        kernel->track = launch->track;
+    }
+}
+
+/* Of the kernels with its id, a launch is offered to the first and to the first that follows it. */
+static void join_track(struct catalog *catalog, uint32_t track, const struct intervals *captures)
+{
+    const struct activities kernels = catalog->kernels;
+    struct launch launch;
+    for (size_t next = 0, first = 0; catalog_next_launch(catalog, track, &next, &launch);) {
+        first = find_kernel(&kernels, first, launch.correlation);
+        if (first == kernels.count || kernels.at[first].correlation != launch.correlation) {
+            if (launch.expects_kernel && intervals_at(captures, launch.start_ns) == NULL) {
+                VECTOR_PUSH(&catalog->launches, launch);
             }
-            kernels[next].host_ns = launch.start_ns;
-            kernels[next].track = launch.track;
+            continue;
         }
-        if (launch.expects_kernel && last_found != launch.correlation &&
-            intervals_at(captures, launch.start_ns) == NULL) {
-            launches[lost++] = launch;
+        offer(&kernels.at[first], &launch);
+        if (kernels.at[first].span->start_ns < launch.start_ns) {
+            size_t later = first;
+            BISECT(later, kernels.count,
+                   kernels.at[later].correlation == launch.correlation &&
+                       kernels.at[later].span->start_ns < launch.start_ns);
+            if (later < kernels.count && kernels.at[later].correlation == launch.correlation) {
+                offer(&kernels.at[later], &launch);
+            }
         }
     }
-    catalog->launches.count = lost;
-    VECTOR_TRIM(&catalog->launches);
+}
+
+/* The other kernels with an id, as those of a graph, share the launch of the one before. */
+static void share_launches(struct activities *kernels)
+{
+    for (size_t i = 1; i < kernels->count; i++) {
+        struct activity *kernel = &kernels->at[i];
+        if (kernel->track == NO_TRACK && kernel[-1].track != NO_TRACK &&
+            kernel->correlation == kernel[-1].correlation) {
+            kernel->host_ns = kernel[-1].host_ns;
+            kernel->track = kernel[-1].track;
+        }
+    }
 }
 
 static void report_lost(const struct catalog *catalog)
@@ -113,26 +139,18 @@ static void end_runaways(struct catalog *catalog)
     }
 }
 
-static void sort_by_correlation(void *context, size_t index, size_t worker)
-{
-    (void)worker;
-    struct catalog *catalog = context;
-    if (index == 0) {
-        VECTOR_SORT_INLINE(&catalog->kernels, compare_kernels);
-    } else {
-        VECTOR_SORT_INLINE(&catalog->launches, compare_launches);
-    }
-}
-
 void launches_link(struct catalog *catalog)
 {
-    pool_run(catalog->threads, 2, sort_by_correlation, catalog);
+    VECTOR_SORT_INLINE(&catalog->kernels, compare_kernels);
     struct intervals captures = find_captures(catalog);
-    join(catalog, &captures);
+    for (uint32_t track = 0; track < catalog->detail->tracks.count; track++) {
+        join_track(catalog, track, &captures);
+    }
+    share_launches(&catalog->kernels);
     VECTOR_FREE(&captures);
     activity_sort_by_host_time(&catalog->kernels);
     end_runaways(catalog);
-    VECTOR_SORT(&catalog->launches, compare_launch_times);
+    VECTOR_SORT(&catalog->launches, compare_launches);
     if (catalog->launches.count > 0) {
         report_lost(catalog);
     }
