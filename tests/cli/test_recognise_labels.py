@@ -109,6 +109,16 @@ class Labels(harness.Case):
                   span("gloo:recv", 40, 700), span("gloo:send", 405, 995)]
         self.assertEqual(self.times(events), [(200, 1000, 600)])
 
+    def test_a_label_that_blocks_on_its_input_and_output_is_the_work_between(self):
+        events = [span("Forward 0", 0, 3000), operator("aten::empty", 2, 4),
+                  operator("c10d::recv_", 5, 12), span("gloo:recv", 10, 1000),
+                  operator("aten::mm", 1000, 1990), operator("c10d::send", 1992, 2002),
+                  span("gloo:send", 2000, 2995)]
+        self.assertEqual(self.times(events), [(1000, 2000, 1000)])
+        events += [operator("aten::mm", 2996, 3500)]
+        events[0]["dur"] = 3500
+        self.assertEqual(self.times(events), [(1000, 3500, 1505)])
+
     def test_a_receive_on_its_own_lane_of_a_bare_timeline_is_no_wait(self):
         events = [span("forward-compute", 0, 100), span("forward-recv", 20, 60, tid=2)]
         self.assertEqual(self.times(events), [(0, 100, 100)])

@@ -8,6 +8,10 @@
  * every label overlaps every other. */
 enum { MOST_OVERLAPPING_ITEMS = 16 };
 
+/* What a label holds before it waits for its input, or after it waits for a send, is no work of the
+ * item if it is under this part of the rest: a buffer is made, or the label closed. */
+enum { SLIVER_DIVISOR = 50 };
+
 struct cutter {
     struct intervals receive_ends; /* each as the nanosecond before it */
     struct intervals own;          /* when the item's own activities run; reused */
@@ -36,6 +40,12 @@ static void cut_gap(struct cutter *cutter, struct interval gap)
     intervals_add(cutter->waits, (struct interval){gap.start_ns, ends.end_ns});
 }
 
+static bool is_work(const struct activity *activity)
+{
+    return activity->track != NO_TRACK && activity->span->span_class != CLASS_P2P &&
+           activity->span->span_class != CLASS_WAIT;
+}
+
 static void cut_item(struct cutter *cutter, const struct activities *activities,
                      struct interval host, struct interval time)
 {
@@ -48,8 +58,7 @@ static void cut_item(struct cutter *cutter, const struct activities *activities,
     for (size_t i = activity_find(activities, host.start_ns);
          i < activities->count && activities->at[i].host_ns < host.end_ns; i++) {
         const struct activity *activity = &activities->at[i];
-        if (activity->track != NO_TRACK && activity->span->span_class != CLASS_P2P &&
-            activity->span->span_class != CLASS_WAIT) {
+        if (is_work(activity)) {
             intervals_add(&cutter->own, interval_clip(span_interval(activity->span), time));
         }
     }
@@ -76,9 +85,9 @@ static void cut_items(struct cutter *cutter, const struct drafts *drafts,
     VECTOR_FREE(&cutter->own);
 }
 
-/* Adds the parts of spans that a rule calls waits which lie inside items. */
-static void add_named_waits(struct rank *rank, const struct drafts *drafts,
-                            const struct intervals *waiting)
+/* Adds the parts of some waiting that lie inside items. */
+static void add_waits(struct rank *rank, const struct drafts *drafts,
+                      const struct intervals *waiting)
 {
     if (waiting->count == 0) {
         return;
@@ -89,9 +98,10 @@ static void add_named_waits(struct rank *rank, const struct drafts *drafts,
     }
     intervals_merge(&items);
     struct intervals outside = intervals_subtract(waiting, &items);
-    VECTOR_APPEND(&rank->waits, waiting->at, waiting->count);
-    intervals_remove(&rank->waits, &outside);
+    struct intervals inside = intervals_subtract(waiting, &outside);
+    VECTOR_APPEND(&rank->waits, inside.at, inside.count);
     VECTOR_FREE(&items);
+    VECTOR_FREE(&inside);
     VECTOR_FREE(&outside);
 }
 
@@ -159,15 +169,66 @@ static bool ends_host_wait(const struct catalog *catalog, const struct found_cal
             (found->track != NO_TRACK && catalog->tracks[found->track].has_labels));
 }
 
-void item_time_on_host(struct catalog *catalog, const struct drafts *drafts,
+/* The host waited throughout a send that it saw to its end with no operator in between. */
+static bool is_blocking_send(const struct activities *operators, const struct call *call)
+{
+    if (call->kind != CALL_SEND || !call->open_ended) {
+        return false;
+    }
+    for (size_t i = activity_find(operators, call->start_ns);
+         i < operators->count && operators->at[i].host_ns < call->end_ns; i++) {
+        if (is_work(&operators->at[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_sliver(int64_t time_ns, int64_t busy_ns, struct interval wait)
+{
+    return time_ns >= 0 && time_ns < busy_ns / SLIVER_DIVISOR && time_ns < interval_length(wait);
+}
+
+/* Without this, a later stage would seem to begin a step before the first one does. */
+static void trim_item(struct interval *time, const struct intervals *waits,
+                      const struct intervals *sends)
+{
+    const int64_t busy_ns = interval_length(*time) - intervals_total(waits, *time);
+    const size_t first = intervals_find(waits, time->start_ns);
+    if (first < waits->count &&
+        is_sliver(waits->at[first].start_ns - time->start_ns, busy_ns, waits->at[first])) {
+        time->start_ns = waits->at[first].start_ns;
+    }
+    const struct interval sending = intervals_extent(sends, *time);
+    const struct interval *send =
+        interval_length(sending) > 0 ? intervals_at(sends, sending.end_ns - 1) : NULL;
+    if (send != NULL && send->start_ns > time->start_ns &&
+        is_sliver(time->end_ns - send->end_ns, busy_ns, *send)) {
+        time->end_ns = send->start_ns;
+    }
+}
+
+void item_time_on_host(struct catalog *catalog, struct drafts *drafts,
                        const struct activities *operators, const struct call_list *calls)
 {
     struct cutter cutter = {.waits = &catalog->rank->waits};
+    struct intervals sends = {0};
     for (size_t i = 0; i < calls->count; i++) {
+        const struct call *call = &calls->at[i].call;
         if (ends_host_wait(catalog, &calls->at[i])) {
-            add_receive(&cutter, &calls->at[i].call);
+            add_receive(&cutter, call);
+        } else if (is_blocking_send(operators, call)) {
+            intervals_add(&sends, (struct interval){call->start_ns, call->end_ns});
         }
     }
-    add_named_waits(catalog->rank, drafts, &catalog->waiting);
+    intervals_merge(&sends);
+    add_waits(catalog->rank, drafts, &catalog->waiting);
+    add_waits(catalog->rank, drafts, &sends);
     cut_items(&cutter, drafts, operators);
+    for (size_t i = 0; i < drafts->count; i++) {
+        if (interval_length(drafts->at[i].time) > 0) {
+            trim_item(&drafts->at[i].time, &catalog->rank->waits, &sends);
+        }
+    }
+    VECTOR_FREE(&sends);
 }

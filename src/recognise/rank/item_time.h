@@ -13,8 +13,9 @@ struct interval item_time_of_kernels(const struct catalog *catalog, struct inter
 void item_time_on_device(struct catalog *catalog, struct drafts *drafts,
                          const struct call_list *calls, bool keep_empty);
 
-/* Sets the rank's waits, for drafts that ran when their host time says. `operators` are by time. */
-void item_time_on_host(struct catalog *catalog, const struct drafts *drafts,
+/* Sets the rank's waits, for drafts that ran when their host time says, and takes a wait at either
+ * end off each. `operators` are by time. */
+void item_time_on_host(struct catalog *catalog, struct drafts *drafts,
                        const struct activities *operators, const struct call_list *calls);
 
 #endif
