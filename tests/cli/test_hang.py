@@ -1,5 +1,6 @@
 """Who hung the job, from traces, flight-recorder dumps and logs."""
 
+import json
 import os
 import random
 import re
@@ -94,6 +95,28 @@ class Dumps(Case):
         (folder / "rank_0").write_bytes(dump[:len(dump) // 2])
         self.assertEqual(self.assert_verdict(folder, "stuck", [3])["problems"][0]["kind"],
                          "truncated_file")
+
+    def test_a_cut_dump_hides_no_call_that_another_rank_left_out_or_changed(self):
+        for fault, verdict in (("skip", "cycle"), ("size", "mismatch")):
+            folder = self.make(Job(fault=fault, culprit=2, place=4))
+            (folder / "rank_0").write_bytes((folder / "rank_0").read_bytes()[:3000])
+            self.assert_verdict(folder, verdict, [2])
+
+    def test_damaged_dumps_clear_no_job(self):
+        folder = self.make(Job(fault="stall", culprit=3))
+        for path in folder.iterdir():
+            path.write_bytes(path.read_bytes()[:1500] + b"u" * 9)
+        report = self.report("hang", folder)
+        self.assertIn("cannot be told", report["summary"]["message"])
+        self.assertEqual({row["state"] for row in report["ranks"]}, {"unknown"})
+
+    def test_ranks_whose_call_failed_when_its_member_died_are_no_suspects(self):
+        folder = self.make(Job(tp=3, fault="die", culprit=3, place=1, as_json=True))
+        for rank in (0, 4, 5):  # gloo marks a failed call as finished
+            dump = json.loads((folder / f"rank_{rank}").read_text())
+            dump["entries"][-1].update(retired=True, state="completed")
+            (folder / f"rank_{rank}").write_text(json.dumps(dump))
+        self.assert_verdict(folder, "missing", [3])
 
     def test_the_text_gives_the_call_the_line_and_the_time(self):
         text = self.rankline("hang", self.make(Job(dp=8, fault="stall", culprit=5))).stdout

@@ -248,16 +248,82 @@ static void blame_silence(struct judge *judge, const struct wait *wait, int32_t 
     const bool is_cut = index != SIZE_MAX && judge->waits.ranks[index].is_cut;
     buffer_format(&judge->text, "%s, while ",
                   index == SIZE_MAX        ? absences[source]
-                  : is_cut                 ? "has a dump that is cut short"
+                  : is_cut                 ? "has a dump that is cut or damaged"
                   : source == CALLS_LOGGED ? "logged no timeout"
                                            : "is in no recorded call");
     describe_waiter(judge, wait);
     const struct rank *rank = index != SIZE_MAX && !is_cut ? judge->job->ranks.at[index] : NULL;
     if (rank != NULL && rank->calls.count > 0) {
-        buffer_add_text(&judge->text, "; its own last call was ");
+        buffer_add_text(&judge->text, ". Its own last call was ");
         describe_call(&judge->text, rank, &VECTOR_LAST(&rank->calls), false);
     }
+    if (is_cut) {
+        buffer_add_text(&judge->text, ". It may itself be waiting, in a call that the dump lacks");
+    }
     suspect(judge, number, rank == NULL ? HANG_MISSING : HANG_STUCK);
+}
+
+static bool has_cut_member(const struct judge *judge, const struct rank *rank,
+                           const struct call *call)
+{
+    for (size_t i = 0;
+         (size_t)call->group < rank->groups.count && i < rank->groups.at[call->group].members.count;
+         i++) {
+        const size_t index = job_find_rank(judge->job, rank->groups.at[call->group].members.at[i]);
+        if (index != SIZE_MAX && judge->waits.ranks[index].is_cut) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A cut dump hides what its rank waits in, but not that another rank left that call out. */
+static void find_departures(struct judge *judge)
+{
+    for (size_t i = 0; i < judge->job->ranks.count; i++) {
+        const struct rank *rank = judge->job->ranks.at[i];
+        const struct call *head = judge->waits.ranks[i].call;
+        const struct call *usual =
+            head != NULL ? find_call_left_out(rank, (size_t)(head - rank->calls.at)) : NULL;
+        if (usual != NULL && has_cut_member(judge, rank, usual)) {
+            buffer_add_text(&judge->text, "left out or changed a call that its earlier steps made "
+                                          "with a rank whose dump is cut or damaged. It is in ");
+            describe_call(&judge->text, rank, head, true);
+            suspect(judge, rank->place.rank,
+                    usual->group == head->group ? HANG_MISMATCH : HANG_CYCLE);
+        }
+    }
+}
+
+/* A call with a rank that died fails at once, and gloo marks it finished. So a rank that did
+ * nothing after a collective with an absent one is taken for its victim. Returns whether it is. */
+static bool blame_last_partner(struct judge *judge, const struct rank *rank)
+{
+    const struct call *last = rank->calls.count > 0 ? &VECTOR_LAST(&rank->calls) : NULL;
+    if (last == NULL || last->kind != CALL_COLLECTIVE ||
+        (size_t)last->group >= rank->groups.count) {
+        return false;
+    }
+    const struct process_group *group = &rank->groups.at[last->group];
+    int32_t absent = UNKNOWN;
+    for (size_t i = 0; i < group->members.count; i++) {
+        const size_t index = job_find_rank(judge->job, group->members.at[i]);
+        if (index == SIZE_MAX ? absent != UNKNOWN : judge->waits.ranks[index].call != NULL) {
+            return false;
+        }
+        absent = index == SIZE_MAX ? group->members.at[i] : absent;
+    }
+    if (absent != UNKNOWN) {
+        buffer_format(
+            &judge->text,
+            "has no dump among these files. Rank %d, which others wait for, made no call after ",
+            rank->place.rank);
+        describe_call(&judge->text, rank, last, false);
+        buffer_add_text(&judge->text,
+                        ", which it shared with the suspect and which may have failed");
+        suspect(judge, absent, HANG_MISSING);
+    }
+    return absent != UNKNOWN;
 }
 
 static int64_t began_ns(const struct judge *judge, const struct wait *wait)
@@ -303,15 +369,22 @@ static size_t find_silent(struct judge *judge)
     }
     const bool spares_all = silent.count > 0 && job->ranks.at[0]->calls_from == CALLS_LOGGED &&
                             2 * silent.count > job->ranks.count + absent;
+    if (judge->hang.suspects.count == 0 && cut > 0 && cut == silent.count) {
+        find_departures(judge);
+    }
     /* A cut dump may be of a rank that only waits, so any other suspect is likelier. */
     const bool spares_cut = judge->hang.suspects.count > 0 || silent.count > cut;
+    /* Had an absent rank lived, others would be waiting for it too. */
+    const bool may_have_died = absent == 0 && cut == 0 && silent.count > 0 && !job->is_choice &&
+                               job->ranks.at[0]->calls_from == CALLS_DUMPED &&
+                               job->world_size > (int64_t)job->ranks.count;
     size_t spared = 0;
     for (size_t i = 0; i < silent.count; i++) {
         const size_t index = silent.at[i].index;
         if (spares_all || (index == SIZE_MAX ? job->is_choice || absent > job->ranks.count
                                              : spares_cut && judge->waits.ranks[index].is_cut)) {
             spared++;
-        } else {
+        } else if (!may_have_died || !blame_last_partner(judge, job->ranks.at[index])) {
             blame_silence(judge, silent.at[i].wait, silent.at[i].number);
         }
     }
@@ -330,7 +403,7 @@ static void find_skip(struct judge *judge, const struct wait *wait, size_t index
     const struct call *usual = find_call_left_out(rank, head);
     if (usual != NULL && waits_same_group(rank, usual, waiter, wanted)) {
         buffer_add_text(&judge->text,
-                        "left out a call that its earlier steps made, or put it off: it is in ");
+                        "left out a call that its earlier steps made, or put it off. It is in ");
         describe_call(&judge->text, rank, &rank->calls.at[head], false);
         buffer_add_text(&judge->text, ", while ");
         describe_waiter(judge, wait);
@@ -432,6 +505,7 @@ static void fill_ranks(struct judge *judge)
         const struct waiting_rank *waiting = &judge->waits.ranks[i];
         const int32_t awaited = waiting->wait < chosen.count ? chosen.at[waiting->wait] : UNKNOWN;
         judge->hang.ranks[i].call = waiting->call;
+        judge->hang.ranks[i].is_cut = waiting->is_cut;
         judge->hang.ranks[i].waits_for =
             awaited != judge->job->ranks.at[i]->place.rank ? awaited : UNKNOWN;
     }
@@ -474,12 +548,22 @@ static void say_why_nobody(struct judge *judge, size_t spared)
         return;
     }
     if (waits->list.count == 0) {
-        const bool exported =
-            judge->job->ranks.at[0]->has_summary && judge->job->nature == JOB_MEASURED;
-        buffer_add_text(
-            text, exported ? "This export shows no hang, but it does not keep which calls were "
-                             "unfinished. Run rankline hang on the files that it was made from."
-                           : "No hang was found: no rank is in an unfinished call.");
+        size_t cut = 0;
+        for (size_t i = 0; i < judge->job->ranks.count; i++) {
+            cut += waits->ranks[i].is_cut;
+        }
+        if (judge->job->ranks.at[0]->has_summary && judge->job->nature == JOB_MEASURED) {
+            buffer_add_text(text,
+                            "This export shows no hang, but it does not keep which calls were "
+                            "unfinished. Run rankline hang on the files that it was made from.");
+        } else if (cut == 0) {
+            buffer_add_text(text, "No hang was found: no rank is in an unfinished call.");
+        } else {
+            buffer_format(text,
+                          "Whether the job hung cannot be told: no unfinished call was read, but "
+                          "%zu of %zu dumps are cut or damaged.",
+                          cut, judge->job->ranks.count);
+        }
         return;
     }
     const struct wait *wait = waits->list.at;

@@ -20,6 +20,7 @@ struct hang_rank {
     const struct call *call; /* that it waits in, or NULL */
     int32_t waits_for;       /* the number of a rank, a suspect if any is; or UNKNOWN */
     enum hang_verdict fault; /* HANG_NONE unless it is a suspect */
+    bool is_cut;             /* its dump may lack its latest calls */
 };
 
 struct hang_suspect {

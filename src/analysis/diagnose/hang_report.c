@@ -66,6 +66,7 @@ static void add_rank(struct table *table, const struct job *job, const struct ha
                                       [STATE] = cell_text(own->fault != HANG_NONE
                                                               ? hang_verdict_name(own->fault)
                                                           : call != NULL ? "waiting"
+                                                          : own->is_cut  ? "unknown"
                                                                          : "idle"),
                                       [WAITS_FOR] = cell_if_known(own->waits_for)};
     if (call != NULL) {
@@ -215,7 +216,7 @@ static const char *advice_for(const struct job *job, const struct hang *hang)
     case HANG_BEHIND:
         return "Look for a fault of a suspect's GPU or link: its log, dmesg and nvidia-smi.";
     case HANG_MISSING:
-        return "Look at whether a suspect's process or host died, or its file was left out.";
+        return "Look at whether a suspect's process or host died, or its file was left out or cut.";
     default:
         return "Look for a branch or a shape that depends on the rank or its data.";
     }

@@ -397,8 +397,10 @@ struct waits waits_find(const struct job *job)
     struct waits *waits = &finder.waits;
     struct names cut = {0};
     for (size_t i = 0; i < job->problems.list.count && finder.source == CALLS_DUMPED; i++) {
-        if (job->problems.list.at[i].kind == PROBLEM_TRUNCATED_FILE) {
-            names_intern_text(&cut, job->problems.list.at[i].file);
+        const struct problem *problem = &job->problems.list.at[i];
+        if (problem->kind == PROBLEM_TRUNCATED_FILE || problem->kind == PROBLEM_BAD_RECORD ||
+            problem->kind == PROBLEM_OVER_LIMIT) {
+            names_intern_text(&cut, problem->file);
         }
     }
     for (size_t i = 0; i < job->ranks.count; i++) {

@@ -22,7 +22,7 @@ struct wait {
 struct waiting_rank {
     const struct call *call; /* its oldest unfinished one, or NULL */
     size_t wait;             /* index of that call's, or NO_WAIT */
-    bool is_cut;             /* its dump ends early, and so lacks its latest calls */
+    bool is_cut;             /* its dump is cut or damaged, and may lack its latest calls */
 };
 
 /* Borrows its job. */
