@@ -8,6 +8,7 @@ import harness
 from harness import DATA, public, recorded
 from pipeline_runs import write_run
 from planted_jobs import LAYER_US, LAYERS, LOADER, write_job
+from timelines import operator, span
 
 STEP_US = LAYERS * LAYER_US
 
@@ -134,6 +135,31 @@ class Reading(Findings):
                         lost=lambda item: item.batch < item.stage % 2)
         report = self.assert_verdict(run, "slow_rank", 5)
         self.assertIn("cannot be replayed", " ".join(report["notes"]))
+
+    def test_a_blocked_send_is_followed_to_its_receiver(self):
+        """Rank 1 runs 4 ms of Python after each forward, and only then takes its next input."""
+        ranks, free, sent = ([], []), [0, 0], 0
+        for batch in range(4):
+            sent = max(free[0] + 1000, free[1]) + 10
+            ranks[0].extend([span(f"Forward {batch}", free[0], sent + 1),
+                             operator("aten::mm", free[0], free[0] + 995),
+                             operator("c10d::send", free[0] + 996, free[0] + 1002),
+                             span("gloo:send", free[0] + 1000, sent)])
+            ranks[1].extend([span(f"Forward {batch}", free[1], sent + 900),
+                             operator("c10d::recv_", free[1], free[1] + 4),
+                             span("gloo:recv", free[1] + 2, sent),
+                             operator("aten::mm", sent, sent + 900)])
+            free = [sent + 2, sent + 4900]
+        for rank, events in enumerate(ranks):
+            self.write(f"job/rank{rank}.json", {
+                "distributedInfo": {"backend": "gloo", "rank": rank, "world_size": 2},
+                "traceEvents": events})
+        report = self.assert_verdict(self.scratch / "job", "host", 1)
+        self.assertNotIn("communication", [row["cause"] for row in report["findings"]])
+
+    def test_gpus_that_take_turns(self):
+        report = self.why(DATA / "cases/two-gpus-one-process")
+        self.assertIn("The GPUs of one process take turns", report["summary"]["message"])
 
     def test_a_slow_shard_is_not_told_to_give_up_layers(self):
         folder, _ = self.gpu_pipeline("--pp", 2, "--tp", 2, "--slow-rank", 1)

@@ -32,6 +32,16 @@ class Memory(harness.Case):
         self.assertIn("Rank 0 has more, 4, but is not the fullest", text)
         self.assertIn("Only changes are known", text)
 
+    def test_a_microbatch_holds_the_mean_of_a_ranks_stages(self):
+        events = []
+        for index, label in enumerate("0F0 0F1 1F0 1F1 1B0 1B1 0B0 0B1".split()):
+            held = (1000, 5000)[int(label[0])] * (1 if "F" in label else -1)
+            events += [span(f"PP:{label}", 100 * index, 90, "user_annotation"),
+                       allocation(100 * index + 10, held)]
+        row, = self.report("memory", self.write("trace.json", events))["ranks"]
+        self.assertEqual((row["peak_bytes"], row["peak_in_flight"], row["microbatch_bytes"]),
+                         (12000, 4, 3000))
+
     def test_thinning_keeps_each_steps_peak_of_totals_and_of_changes(self):
         chance = random.Random(3)
         for totals in (True, False):

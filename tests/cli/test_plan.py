@@ -193,6 +193,10 @@ class Plans(harness.Case):
             self.assertLessEqual(report["summary"]["lower_bound_ns"],
                                  report["summary"]["split_bound_ns"])
             self.assertLessEqual(report["summary"]["split_bound_ns"], best["predicted_ns"])
+            self.rankline("simulate", path, *model.costs(split), "-o", self.scratch / "rerun.json")
+            why = self.report("why", self.scratch / "rerun.json")
+            for row in why["findings"]:
+                self.assertLessEqual(row["share"], why["summary"]["bubble"] + 1e-6, row["message"])
             wins += best["schedule"] == "custom"
         self.assertGreater(wins, 4)
 

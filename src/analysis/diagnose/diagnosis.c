@@ -17,7 +17,8 @@ static const struct {
                     "Try fewer and larger kernels: torch.compile, CUDA graphs, fused optimizers or "
                     "a larger batch."},
     [PART_COPY] = {"copying",
-                   "Copy less, from pinned memory, or on a stream that runs beside the compute."},
+                   "Copy less, or beside the compute, and from the host only out of pinned memory; "
+                   "rankline ops lists the copies."},
     [PART_DATA] = {"loading data",
                    "Try more loader workers, prefetching and pinned memory, or prepare the data "
                    "beforehand."},

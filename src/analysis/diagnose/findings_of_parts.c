@@ -73,6 +73,31 @@ static void tell_synchronisation(struct diagnosis *diagnosis, struct finding *fi
     }
 }
 
+/* Whether the other devices of a rank's process compute in most of its gaps, and seldom with it. */
+static bool takes_turns(const struct job *job, size_t rank_index)
+{
+    const struct rank *rank = job->ranks.at[rank_index];
+    const struct intervals *own = &rank->device[CLASS_COMPUTE];
+    struct intervals others = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *other = job->ranks.at[i];
+        if (other->device_number != rank->device_number &&
+            strcmp(rank_file(other, 0), rank_file(rank, 0)) == 0 &&
+            other->process_id == rank->process_id) {
+            VECTOR_APPEND(&others, other->device[CLASS_COMPUTE].at,
+                          other->device[CLASS_COMPUTE].count);
+        }
+    }
+    intervals_merge(&others);
+    const struct interval extent = intervals_extent(own, INTERVAL_EVERYTHING);
+    const double own_ns = (double)intervals_total(own, extent);
+    const double others_ns = (double)intervals_total(&others, extent);
+    intervals_remove(&others, own);
+    const double alone_ns = (double)intervals_total(&others, extent);
+    VECTOR_FREE(&others);
+    return alone_ns > MOST_OF_IT * fmax((double)interval_length(extent) - own_ns, others_ns);
+}
+
 struct finding *findings_add_part(struct diagnosis *diagnosis, enum part group, double time_ns,
                                   size_t rank_index)
 {
@@ -82,7 +107,12 @@ struct finding *findings_add_part(struct diagnosis *diagnosis, enum part group, 
     const struct parts *parts = &diagnosis->totals[rank_index];
     const bool launched = group == GROUP_HOST &&
                           (double)parts->ns[PART_LAUNCH] > MOST_OF_IT * group_time(parts, group);
-    if (launched) {
+    if (launched && takes_turns(diagnosis->job, rank_index)) {
+        buffer_add_text(&finding->claim,
+                        "The GPUs of one process take turns, each idle while another computes");
+        finding->advice = "If each needs the other's results, cut the batch into microbatches, so "
+                          "that they work at once.";
+    } else if (launched) {
         buffer_add_text(&finding->claim,
                         "The GPU is idle, mostly between the launch of a kernel and its start");
         finding->advice = "Look for a wait on another stream or device, or for slow launch calls, "

@@ -67,6 +67,35 @@ static void add_lead(struct path_time *path, const struct diagnosis *diagnosis,
     }
 }
 
+/* A rank that is blocked in a send waits for whatever keeps the receiver from taking it. */
+static void add_receivers_time(struct path_time *path, const struct diagnosis *diagnosis,
+                               int32_t rank_index, struct interval delay)
+{
+    const struct job *job = diagnosis->job;
+    const struct rank *rank = job->ranks.at[rank_index];
+    size_t next = 0;
+    BISECT(next, rank->calls.count, rank->calls.at[next].posted_ns < delay.start_ns);
+    /* The send that ends an item is posted inside it. */
+    for (next -= next > 0;
+         next < rank->calls.count && rank->calls.at[next].posted_ns < delay.end_ns; next++) {
+        const struct call *call = &rank->calls.at[next];
+        const struct interval wait = interval_clip(
+            (struct interval){call->start_ns, call->end_ns - call->transfer_ns}, delay);
+        if (call->kind != CALL_SEND || !call->matched || interval_length(wait) == 0 ||
+            (double)breakdown_parts(&diagnosis->accounts[rank_index], wait).ns[PART_WAIT] <
+                MOST_OF_IT * (double)interval_length(wait)) {
+            continue;
+        }
+        const struct rank_account *receiver = &diagnosis->accounts[call->partner.rank];
+        const struct parts parts = breakdown_parts(
+            receiver, job_stored_interval(job, receiver->rank, job_interval(job, rank, wait)));
+        const struct parts groups = diagnosis_groups(&parts);
+        parts_add(&path->delays, &groups);
+        parts_add(&path->groups[call->partner.rank], &groups);
+        delay.start_ns = quantity_max(delay.start_ns, wait.end_ns);
+    }
+}
+
 static struct path_time follow_path(const struct diagnosis *diagnosis, const struct ladder *ladder)
 {
     struct path_time path = {.groups =
@@ -87,6 +116,7 @@ static struct path_time follow_path(const struct diagnosis *diagnosis, const str
             add_lead(&path, diagnosis, link->item);
         } else {
             parts_add(&path.groups[link->item.rank], &groups);
+            add_receivers_time(&path, diagnosis, link->item.rank, delay);
         }
     }
     return path;
@@ -179,8 +209,9 @@ static void add_host_time(struct diagnosis *diagnosis, struct path_time *path)
     }
 }
 
-/* Says which kernel or operator makes up most of a rank's excess over others. */
-static void tell_root(struct diagnosis *diagnosis, struct finding *finding, size_t rank_index,
+/* Says which kernel or operator makes up most of a rank's excess over others, and returns whether
+ * it alone runs that. */
+static bool tell_root(struct diagnosis *diagnosis, struct finding *finding, size_t rank_index,
                       bool same_stage)
 {
     struct rank_indices peers = find_peers(diagnosis->job, rank_index, same_stage);
@@ -191,17 +222,20 @@ static void tell_root(struct diagnosis *diagnosis, struct finding *finding, size
     }
     finding->place_rank = (int32_t)rank_index;
     const struct root *root = roots.at;
-    if (roots.count > 0 && all_ns > 0 &&
-        root->time_ns - root->peers_ns >= ROOT_LEAST_SHARE * all_ns) {
+    const bool explains = roots.count > 0 && all_ns > 0 &&
+                          root->time_ns - root->peers_ns >= ROOT_LEAST_SHARE * all_ns;
+    const bool runs_alone = explains && root->most_ns == 0;
+    if (explains) {
         root_attach(finding, diagnosis->job, root);
         buffer_format(&finding->evidence, " It spends %s%s in ",
                       diagnosis_time(diagnosis, finding, root->time_ns - root->peers_ns).text,
-                      root->most_ns == 0 ? "" : " more than they do");
+                      runs_alone ? "" : " more than they do");
         root_describe(&finding->evidence, diagnosis->job, root);
-        buffer_add_text(&finding->evidence, root->most_ns == 0 ? ", which they do not run." : ".");
+        buffer_add_text(&finding->evidence, runs_alone ? ", which they do not run." : ".");
     }
     VECTOR_FREE(&roots);
     VECTOR_FREE(&peers);
+    return runs_alone;
 }
 
 static void tell_last_arrival(const struct diagnosis *diagnosis, struct finding *finding)
@@ -320,8 +354,9 @@ static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
            job->ranks.at[first]->place.pp_rank != culprit->pp_rank) {
         first++;
     }
-    tell_root(diagnosis, finding,
-              culprit->rank_index != UNKNOWN ? (size_t)culprit->rank_index : first, false);
+    const bool has_other_work =
+        tell_root(diagnosis, finding,
+                  culprit->rank_index != UNKNOWN ? (size_t)culprit->rank_index : first, false);
     tell_second_heaviest(finding, &ladder->durations);
     tell_last_arrival(diagnosis, finding);
     if (culprit->rank_index != UNKNOWN &&
@@ -332,9 +367,10 @@ static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
         finding->advice = diagnosis_advice(GROUP_WORK);
         return;
     }
-    tell_lone_replica(diagnosis, finding);
-    finding->advice = "Move layers off it: rankline plan finds the best split, and whatif "
-                      "--balance the most that any could gain.";
+    if (!has_other_work) {
+        tell_lone_replica(diagnosis, finding);
+    }
+    finding->advice = "Move layers off it: rankline plan finds the best split.";
 }
 
 static void tell_slow_rank(struct diagnosis *diagnosis, struct finding *finding,
@@ -450,8 +486,7 @@ static void add_schedule(struct diagnosis *diagnosis, const struct ladder *ladde
     }
     struct finding *finding = diagnosis_add(diagnosis, cause_name(CAUSE_SCHEDULE), time_ns);
     buffer_add_text(&finding->claim, "The schedule");
-    buffer_add_text(&finding->evidence,
-                    " Its order leaves stages waiting for each other, even with all work even.");
+    buffer_add_text(&finding->evidence, " Its order of work leaves stages waiting for each other.");
     if (diagnosis->findings.count == 1) {
         buffer_format(&finding->evidence, " Nothing else was found to cost %.0f%%.",
                       100 * CAUSE_LEAST_SHARE);
@@ -548,8 +583,9 @@ static void add_heavy_stage(struct diagnosis *diagnosis, size_t busiest)
                   finding->culprit.pp_rank);
     diagnosis_add_ratio(&finding->claim, most_ns * (stages - 1) / (all_ns - most_ns));
     buffer_add_text(&finding->claim, " that of the others");
-    tell_root(diagnosis, finding, heaviest, false);
-    tell_lone_replica(diagnosis, finding);
+    if (!tell_root(diagnosis, finding, heaviest, false)) {
+        tell_lone_replica(diagnosis, finding);
+    }
     finding->advice = "Move layers off it.";
 }
 

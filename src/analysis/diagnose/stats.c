@@ -112,8 +112,8 @@ static void say_headline(const struct stats *stats)
         buffer_add_text(&line, job->ranks.at[0]->account.basis == ACCOUNT_OF_OPERATORS
                                    ? "; no pipeline was recognised, so busy means an operator runs"
                                    : "; no pipeline work found, so any span counts as busy");
-    } else if (!isnan(stats->match.bubble) && job->nature == JOB_MEASURED &&
-               stats->question->scope.window == WINDOW_WORK &&
+    } else if (schedule_match_explains(&stats->match, stats->measure.bubble) &&
+               job->nature == JOB_MEASURED && stats->question->scope.window == WINDOW_WORK &&
                !scope_has_range(&stats->question->scope)) {
         buffer_format(&line, "; the schedule alone gives %s",
                       quantity_share(stats->match.bubble).text);
@@ -228,7 +228,10 @@ bool stats_answer(const struct job *job, const struct question *question, struct
     }
     put_summary(&stats);
     if (job->busy_from == BUSY_NONE) {
-        answer_say(answer, "no busy time or bubble: nothing here has a duration");
+        answer_say(answer, "no busy time or bubble: nothing here has a duration%s",
+                   job->ranks.at[0]->calls_from != CALLS_TRACED
+                       ? "; rankline hang says who waits for whom"
+                       : "");
     } else if (isnan(stats.measure.bubble)) {
         answer_say(answer, "no busy time or bubble: no work falls in the chosen part");
     } else {

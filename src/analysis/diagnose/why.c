@@ -95,12 +95,12 @@ static void add_claim(struct buffer *text, const struct diagnosis *diagnosis,
     }
     const bool each = finding->step == UNKNOWN && diagnosis->measure.steps.count > 1;
     const double steps = each ? (double)diagnosis->measure.steps.count : 1;
-    buffer_format(
-        text, "%s%s costs %s of %s (%s of %s)%s.", buffer_text(&finding->claim),
-        is_schedule(finding) ? "" : ", which", diagnosis_share(diagnosis, finding->time_ns).text,
-        each ? "each step" : "the time",
-        quantity_time(duration_round(finding->time_ns / steps)).text,
-        quantity_time(duration_round(diagnosis->time_ns / steps)).text, job_caveat(diagnosis->job));
+    buffer_format(text, "%s%s costs %s%s of %s (%s of %s).", buffer_text(&finding->claim),
+                  is_schedule(finding) ? "" : ", which",
+                  diagnosis_share(diagnosis, finding->time_ns).text, job_caveat(diagnosis->job),
+                  each ? "each step" : "the time",
+                  quantity_time(duration_round(finding->time_ns / steps)).text,
+                  quantity_time(duration_round(diagnosis->time_ns / steps)).text);
 }
 
 static void add_unknown(struct buffer *text, const struct diagnosis *diagnosis)
@@ -163,15 +163,16 @@ static void add_pipeline(struct buffer *line, const struct why *why)
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         has_finding |= is_schedule(&diagnosis->findings.at[i]);
     }
+    const bool gives_share = !has_finding && schedule_match_explains(&match, measure->bubble);
     if (!isnan(match.bubble)) {
         buffer_format(line, "%s%s%s%d microbatch%s",
-                      has_finding ? ", with " : "; the schedule alone (",
+                      !gives_share ? ", with " : "; the schedule alone (",
                       match.schedule != NULL ? match.schedule->title : "",
                       match.schedule != NULL ? " and " : "", match.microbatches,
                       match.microbatches == 1 ? "" : "es");
     }
-    if (!isnan(match.bubble) && !has_finding) {
-        buffer_format(line, ") gives %s, which is no fault and is not listed below",
+    if (gives_share) {
+        buffer_format(line, ") gives %s, which is no fault, though rankline plan may lower it",
                       quantity_share(match.bubble).text);
     }
     buffer_add_text(line, ".");

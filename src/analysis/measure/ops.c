@@ -87,7 +87,7 @@ bool ops_answer(const struct job *job, const struct question *question, struct a
     if (timed) {
         const bool processes = ranks > 0 && job->ranks.at[0]->kind == RANK_PROCESS;
         const char *plural = processes ? "es" : "s";
-        answer_say(answer, "time by name on %s %s%s%s; share is the total as a part of %s%s",
+        answer_say(answer, "time by name on %s %s%s%s; a share of 100%% is %s%s",
                    quantity_count((int64_t)ranks).text, processes ? "process" : "rank",
                    ranks == 1 ? "" : plural, job->nature != JOB_MEASURED ? job_caveat(job) : "",
                    quantity_time(window_ns).text, ranks > 1 ? " on each" : "");

@@ -26,23 +26,49 @@ static const struct column failure_columns[] = {
     {"name", "operator", COLUMN_TEXT, SHOWN_IF_USED},
 };
 
-static int64_t median_holding(const struct memory_curve *curve, int32_t chunk)
+/* Few labels name a chunk, but if every forward has its holding, the items' chunks are theirs. */
+static int64_t median_holding(const struct rank *rank, const struct memory_curve *curve,
+                              int32_t chunk)
 {
-    VECTOR(int64_t) sizes = {0};
-    for (size_t i = 0; i < curve->holdings.count; i++) {
-        if (chunk == UNKNOWN || curve->holdings.at[i].chunk == chunk) {
-            VECTOR_PUSH(&sizes, curve->holdings.at[i].bytes);
+    VECTOR(int32_t) chunks = {0};
+    for (size_t i = 0; i < rank->items.count && chunk != UNKNOWN; i++) {
+        if (rank->items.at[i].work.kind == WORK_FORWARD) {
+            VECTOR_PUSH(&chunks, rank->items.at[i].work.chunk);
         }
     }
+    VECTOR(int64_t) sizes = {0};
+    for (size_t i = 0; i < curve->holdings.count; i++) {
+        const struct memory_holding *holding = &curve->holdings.at[i];
+        if (chunk == UNKNOWN ||
+            (chunks.count == curve->holdings.count ? chunks.at[i] : holding->chunk) == chunk) {
+            VECTOR_PUSH(&sizes, holding->bytes);
+        }
+    }
+    VECTOR_FREE(&chunks);
     const int64_t bytes = sizes.count > 0 ? quantity_median(sizes.at, sizes.count) : 0;
     VECTOR_FREE(&sizes);
     return bytes > 0 ? bytes : UNKNOWN;
 }
 
+/* A rank with several stages counts a microbatch as in flight on each, so this is their mean. */
+static int64_t mean_holding(const struct rank *rank, const struct memory_curve *curve)
+{
+    double sum = 0;
+    for (int32_t chunk = 0; chunk < rank->chunks && rank->chunks > 1; chunk++) {
+        const int64_t bytes = median_holding(rank, curve, chunk);
+        if (bytes == UNKNOWN) {
+            return median_holding(rank, curve, UNKNOWN);
+        }
+        sum += (double)bytes;
+    }
+    return sum > 0 ? (int64_t)(sum / rank->chunks) : median_holding(rank, curve, UNKNOWN);
+}
+
 int64_t peaks_microbatch_bytes(const struct rank *rank, int32_t chunk)
 {
     const struct memory_use *use = &rank->memory;
-    return use->curves.count > 0 ? median_holding(&use->curves.at[use->main], chunk) : UNKNOWN;
+    return use->curves.count > 0 ? median_holding(rank, &use->curves.at[use->main], chunk)
+                                 : UNKNOWN;
 }
 
 /* In stored time. Each rank's own steps count, since a peak may lie just outside another's. */
@@ -75,8 +101,7 @@ struct rank_peak peaks_of_rank(const struct job *job, size_t rank_index, const s
     const struct memory_curve *curve = &rank->memory.curves.at[rank->memory.main];
     const struct memory_level *peak = memory_use_highest(curve, chosen_time(job, rank, scope));
     return (struct rank_peak){peak != NULL ? quantity_max(0, peak->bytes) : UNKNOWN,
-                              median_holding(curve, UNKNOWN), capacity_of(rank, curve),
-                              curve->relative};
+                              mean_holding(rank, curve), capacity_of(rank, curve), curve->relative};
 }
 
 /* False if the curve has nothing in the scope. */
@@ -104,9 +129,8 @@ static bool add_row(struct table *table, const struct job *job, size_t rank_inde
         cell_name(&rank->names, curve->device),
         cell_integer(quantity_max(0, level->bytes)),
         cell_integer(time_ns),
-        cell_if_known(job_has_pipeline(job) || rank->items.count > 0
-                          ? median_holding(curve, UNKNOWN)
-                          : UNKNOWN),
+        cell_if_known(job_has_pipeline(job) || rank->items.count > 0 ? mean_holding(rank, curve)
+                                                                     : UNKNOWN),
         cell_if_known(in_flight),
         cell_if_known(capacity_of(rank, curve)),
         cell_integer(curve->relative),
@@ -192,8 +216,9 @@ static void say_microbatches(const struct table *table, size_t fullest, struct a
                    : most;
     }
     struct buffer text = {0};
-    buffer_format(&text, "It has up to %s in flight, and each holds %s.",
-                  quantity_count(in_flight).text, quantity_size((uint64_t)bytes).text);
+    buffer_format(&text, "It has up to %s microbatch%s in flight, and each holds %s.",
+                  quantity_count(in_flight).text, in_flight == 1 ? "" : "es",
+                  quantity_size((uint64_t)bytes).text);
     if (most != fullest) {
         buffer_format(&text, " Rank %d has more, %s, but is not the fullest.",
                       (int)number_in(table, most, "rank"),

@@ -332,10 +332,9 @@ static void report(const struct planner *planner, struct answer *answer)
                    planner->setting.microbatches / planner->setting.ranks;
     }
     answer_say(answer,
-               "The plan is %s over the least that any order can take with its split, and %s over "
-               "the work spread evenly without any bubble (%s).",
-               quantity_share(fmax(time_ns / (double)best->plan.bound_ns - 1, 0)).text,
-               quantity_share(fmax(time_ns / work_ns - 1, 0)).text,
+               "With this split, no order of work could be over %s faster; perfectly even work "
+               "with no bubble would take %s.",
+               quantity_share(fmax(1 - (double)best->plan.bound_ns / time_ns, 0)).text,
                quantity_time(duration_round(work_ns)).text);
     answer_put(answer, "lower_bound_ns", COLUMN_TIME, cell_integer(duration_round(work_ns)));
     answer_put(answer, "split_bound_ns", COLUMN_TIME, cell_integer(best->plan.bound_ns));
@@ -343,11 +342,9 @@ static void report(const struct planner *planner, struct answer *answer)
     buffer_cut(&text, 0);
     buffer_add_text(&text, "Its fullest rank holds ");
     split_describe_memory(layers, best->plan.peak.memory, &text);
-    buffer_add_text(&text, "; today's holds ");
-    split_describe_memory(layers, planner->predictor.peak.memory, &text);
-    buffer_add_text(&text, ", and the limit is ");
-    split_describe_memory(layers, planner->most_memory, &text);
-    answer_say(answer, "%s (--max-memory).", text.bytes);
+    answer_say(answer, "%s, against %s today and a limit of %s (--max-memory).", text.bytes,
+               split_memory_text(layers, planner->predictor.peak.memory).text,
+               split_memory_text(layers, planner->most_memory).text);
     say_how_to_run(planner, answer);
 
     buffer_cut(&text, 0);

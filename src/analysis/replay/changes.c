@@ -119,7 +119,7 @@ void changes_describe(const struct changes *changes, struct buffer *out)
         split_describe(&changes->layers, out);
     }
     if (changes->orders != NULL) {
-        buffer_add_text(next_clause(out, start), "an order made for them");
+        buffer_add_text(next_clause(out, start), "a custom order of work");
     } else if (changes->schedule != NULL) {
         buffer_format(next_clause(out, start), "the %s schedule", changes->schedule->title);
     }

@@ -334,8 +334,10 @@ static void conclude(const struct climb *climb)
     ladder->culprits[CAUSE_STAGE_IMBALANCE] = find_heavy_stage(job, ladder);
     ladder->culprits[CAUSE_COMMUNICATION] = find_delayed_rank(job, climb->delays);
     int64_t *cost_ns = memcpy(ladder->cost_ns, ladder->cause_ns, sizeof ladder->cost_ns);
+    /* An order that was made for uneven stages would be slower with even ones. */
+    const double gained_ns = fmax(-(double)cost_ns[CAUSE_STAGE_IMBALANCE], 0);
     cost_ns[CAUSE_SCHEDULE] =
-        duration_round(fmax((double)cost_ns[CAUSE_SCHEDULE] - climb->even_work_ns, 0));
+        duration_round(fmax((double)cost_ns[CAUSE_SCHEDULE] - climb->even_work_ns - gained_ns, 0));
     const struct culprit slow = find_slow_rank(job, ladder);
     if (slow.rank_index != UNKNOWN && is_shown_slow(&climb->replay, (size_t)slow.rank_index)) {
         ladder->culprits[CAUSE_SLOW_RANK] = slow;

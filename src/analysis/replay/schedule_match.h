@@ -16,4 +16,11 @@ struct schedule_match {
 /* Works for any job. It replays one step of one replica, and otherwise costs a pass over items. */
 struct schedule_match schedule_match_job(const struct job *job, const struct scope *scope);
 
+/* Whether its bubble is a part of the one measured. An order made for uneven stages beats it. */
+static inline bool schedule_match_explains(const struct schedule_match *match, double bubble)
+{
+    const double noise = 0.01;
+    return match->bubble <= bubble + noise;
+}
+
 #endif

@@ -9,6 +9,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Sums of whole layers may fall short in their last digits. */
+#define MEMORY_ROUNDING 1e-6
+
 bool split_parse(const char *text, struct split *split, struct error *error)
 {
     split->count = 0;
@@ -283,13 +286,15 @@ void split_report(const struct layer_costs *costs, struct answer *answer)
     static const struct column columns[] = {
         {"stage", "stage", COLUMN_NUMBER, SHOWN_ALWAYS},
         {"layers", "layers", COLUMN_COUNT, SHOWN_ALWAYS},
-        {"layer_forward_ns", "forward of each", COLUMN_TIME, SHOWN_ALWAYS},
-        {"layer_backward_ns", "backward", COLUMN_TIME, SHOWN_ALWAYS},
-        {"rest_forward_ns", "forward of the rest", COLUMN_TIME, SHOWN_ALWAYS},
-        {"rest_backward_ns", "backward", COLUMN_TIME, SHOWN_ALWAYS},
+        {"layer_forward_ns", "layer forward", COLUMN_TIME, SHOWN_ALWAYS},
+        {"layer_backward_ns", "layer backward", COLUMN_TIME, SHOWN_ALWAYS},
+        {"rest_forward_ns", "other forward", COLUMN_TIME, SHOWN_ALWAYS},
+        {"rest_backward_ns", "other backward", COLUMN_TIME, SHOWN_ALWAYS},
     };
     struct buffer title = {0};
-    buffer_format(&title, "layers today, from %s", costs->from);
+    buffer_format(&title,
+                  "Today's layers, from %s; \"other\" is the rest of a stage, such as the loss",
+                  costs->from);
     answer_put(answer, "layers_from", COLUMN_TEXT, cell_text(costs->from));
     struct table *table =
         answer_add_table(answer, "layers", title.bytes, columns, COUNT_OF(columns));
@@ -399,11 +404,14 @@ struct memory_peak split_peak(const struct stage_cost *stages, size_t stage_coun
     return peak;
 }
 
+struct quantity_text split_memory_text(const struct layer_costs *costs, double memory)
+{
+    return costs->in_bytes ? quantity_size((uint64_t)duration_round(memory))
+                           : quantity_count((int64_t)floor(memory + MEMORY_ROUNDING));
+}
+
 void split_describe_memory(const struct layer_costs *costs, double memory, struct buffer *out)
 {
-    if (costs->in_bytes) {
-        buffer_add_text(out, quantity_size((uint64_t)duration_round(memory)).text);
-    } else {
-        buffer_format(out, "%.4g layers in flight", memory);
-    }
+    buffer_format(out, "%s%s", split_memory_text(costs, memory).text,
+                  costs->in_bytes ? "" : " layers' activations");
 }

@@ -7,6 +7,7 @@
 #include "analysis/replay/durations.h"
 #include "analysis/replay/replay.h"
 #include "base/buffer.h"
+#include "base/quantity.h"
 
 /* Of layers, and of stages. The largest models have a few hundred. */
 #define SPLIT_MOST 4096
@@ -75,7 +76,8 @@ struct memory_peak {
 struct memory_peak split_peak(const struct stage_cost *stages, size_t stage_count,
                               const struct task *tasks, size_t count);
 
-/* "3.00 GiB", or "20 layers in flight". */
+/* "3.00 GiB", or "20"; and the same with its unit, "20 layers' activations". */
+struct quantity_text split_memory_text(const struct layer_costs *costs, double memory);
 void split_describe_memory(const struct layer_costs *costs, double memory, struct buffer *out);
 
 #endif

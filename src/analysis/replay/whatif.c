@@ -72,7 +72,7 @@ static void add_memory(struct answer *answer, const struct predictor *predictor,
     const double today = predictor->peak.memory;
     struct buffer text = {0};
     buffer_add_text(&text, "The fullest rank goes from ");
-    split_describe_memory(layers, today, &text);
+    buffer_add_text(&text, split_memory_text(layers, today).text);
     buffer_add_text(&text, " to ");
     split_describe_memory(layers, peak.memory, &text);
     if (layers->capacity_bytes != UNKNOWN && peak.memory > (double)layers->capacity_bytes) {
