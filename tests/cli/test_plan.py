@@ -208,6 +208,7 @@ class Plans(harness.Case):
             rerun_ms = min(window for _, name, window in RERUNS if name == schedule)
             self.assertLess(plans[schedule]["predicted_ns"] / MS, rerun_ms * 1.03)
         self.assertEqual(report["plans"][0]["schedule"], "custom")
+        self.assertEqual(plans["1f1b"]["layers"], "5,5,5,1")  # 5,6,4,1 ties, and is less even
 
     def test_flags(self):
         model = Model(self, [4, 4, 4, 4], 8, 1000, 4000)

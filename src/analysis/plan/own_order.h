@@ -17,6 +17,7 @@ struct plan_setting {
     int64_t latency_ns;
     int64_t pause_ns;
     double most_memory; /* of a rank */
+    double noise;       /* the share by which times may differ by chance; 0 for simulated costs */
 };
 
 /* Where a stage lies. */

@@ -15,6 +15,9 @@
 /* Sums of costs differ in their last digits, which must not put today's own plan over its limit. */
 #define MEMORY_SLACK (1 + 1e-9)
 
+/* Equal layers are measured to differ a little, which can put either of two equal splits first. */
+#define MEASURED_NOISE 0.003
+
 /* More chunks than this cost more in transfers than a replay of fewer can tell. */
 enum { MOST_CHUNKS = 4 };
 
@@ -220,12 +223,14 @@ static bool settle_setting(struct planner *planner, struct error *error)
                          "of today's, such as 1.2x, or record with profile_memory=True",
                          job->title);
     }
-    planner->setting = (struct plan_setting){size.ranks,
-                                             size.microbatches,
-                                             durations_proportions(&predictor->durations),
-                                             predictor->latency_ns,
-                                             predictor->pause_ns,
-                                             0};
+    planner->setting =
+        (struct plan_setting){size.ranks,
+                              size.microbatches,
+                              durations_proportions(&predictor->durations),
+                              predictor->latency_ns,
+                              predictor->pause_ns,
+                              0,
+                              job->nature == JOB_MEASURED && !job->synthetic ? MEASURED_NOISE : 0};
     planner->most_memory =
         request->most_bytes > 0           ? (double)request->most_bytes
         : request->most_memory_factor > 0 ? request->most_memory_factor * predictor->peak.memory

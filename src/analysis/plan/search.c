@@ -98,6 +98,17 @@ static int64_t time_own_order(struct searcher *searcher, int rule, struct memory
                           searcher->plan->orders, peak);
 }
 
+static void keep_split(struct searcher *searcher, int64_t time_ns, int64_t bound_ns,
+                       struct memory_peak peak)
+{
+    struct plan *plan = searcher->plan;
+    plan->split.count = 0;
+    VECTOR_APPEND(&plan->split, searcher->split.at, searcher->split.count);
+    plan->time_ns = time_ns;
+    plan->bound_ns = bound_ns;
+    plan->peak = peak;
+}
+
 /* Keeps the split in hand if it is faster than the best, or as fast in less memory. */
 static bool try_split(struct searcher *searcher, int rule)
 {
@@ -114,11 +125,7 @@ static bool try_split(struct searcher *searcher, int rule)
         (time_ns == plan->time_ns && peak.memory >= plan->peak.memory)) {
         return false;
     }
-    plan->split.count = 0;
-    VECTOR_APPEND(&plan->split, searcher->split.at, searcher->split.count);
-    plan->time_ns = time_ns;
-    plan->bound_ns = bound_ns;
-    plan->peak = peak;
+    keep_split(searcher, time_ns, bound_ns, peak);
     searcher->rule = rule;
     return true;
 }
@@ -235,6 +242,45 @@ static void try_all(struct searcher *searcher, int32_t stage, int32_t first, int
     }
 }
 
+/* Moves a layer to a rank that is much lighter, if that costs only noise and no memory. */
+static void try_evening(struct searcher *searcher, int32_t from, int32_t to, int64_t most_ns)
+{
+    const struct plan *plan = searcher->plan;
+    const double *giver_ns = &searcher->loads_ns[searcher->places[from].rank];
+    const double *taker_ns = &searcher->loads_ns[searcher->places[to].rank];
+    take_in_hand(searcher, &plan->split);
+    split_price(searcher->layers, &searcher->split, searcher->costs);
+    bound_of(searcher, searcher->stages);
+    const double gap_ns = *giver_ns - *taker_ns;
+    searcher->split.at[from]--;
+    searcher->split.at[to]++;
+    split_price(searcher->layers, &searcher->split, searcher->costs);
+    const int64_t bound_ns = duration_round(bound_of(searcher, searcher->stages));
+    if (fabs(*giver_ns - *taker_ns) < gap_ns / 2) {
+        struct memory_peak peak;
+        const int64_t time_ns = time_schedule(searcher, &peak);
+        if (time_ns <= most_ns &&
+            peak.memory <= plan->peak.memory * (1 + searcher->setting->noise)) {
+            keep_split(searcher, time_ns, bound_ns, peak);
+        }
+    }
+}
+
+/* Of splits that tie, the most even has most slack for a slow microbatch. */
+static void even_out(struct searcher *searcher)
+{
+    const struct plan *plan = searcher->plan;
+    const int64_t most_ns = duration_round((double)plan->time_ns * (1 + searcher->setting->noise));
+    searcher->effort = EFFORT / 8;
+    for (int32_t from = 0; from < searcher->stages; from++) {
+        for (int32_t to = 0; to < searcher->stages && goes_on(searcher); to++) {
+            if (to != from && plan->split.at[from] > fewest_layers(searcher, from)) {
+                try_evening(searcher, from, to, most_ns);
+            }
+        }
+    }
+}
+
 static void search(struct searcher *searcher, const struct split *seed)
 {
     struct plan *plan = searcher->plan;
@@ -253,6 +299,8 @@ static void search(struct searcher *searcher, const struct split *seed)
     if (plan->has_own_order && plan->split.count > 0) {
         split_price(searcher->layers, &plan->split, searcher->costs);
         time_own_order(searcher, searcher->rule, &plan->peak);
+    } else if (searcher->setting->noise > 0 && plan->split.count > 0) {
+        even_out(searcher);
     }
 }
 

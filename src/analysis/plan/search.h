@@ -18,7 +18,7 @@ struct plan {
     int64_t time_ns;
     int64_t bound_ns; /* that no order can beat with this split and these places */
     struct memory_peak peak;
-    bool is_proven; /* no other split is faster */
+    bool is_proven; /* no other split is faster by more than the noise */
 };
 
 /* False if no split was found that fits the memory. `seed` is one more split to begin with, if it

@@ -159,8 +159,8 @@ static void measure_memory(struct layer_costs *costs, struct measured_stage *sta
         stages[i].whole.of[COST_FIXED] = 0;
     }
     if (!costs->in_bytes) {
-        problems_note(notes, "memory is not known for every stage, so it is counted in layers in "
-                             "flight, without weights");
+        problems_note(notes, "memory is not known for every stage, so it is counted in layers' "
+                             "activations, without weights");
     } else if (is_relative) {
         problems_note(
             notes,
