@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGES_FROM_BYTES = 4 << 20, PREPARED_FROM_BYTES = 256 << 10 };
+enum { HUGE_PAGES_FROM_BYTES = 3 << 20, PREPARED_FROM_BYTES = 256 << 10 };
 
 static void (*_Atomic exhaustion_cleanup)(void);
 static atomic_flag exhaustion_begun = ATOMIC_FLAG_INIT;

@@ -5,11 +5,22 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Linux aligns a mapping to huge pages only if its length is a multiple of theirs, and otherwise
+ * breaks them up whenever it moves. The allocator's header must fit too. */
+enum { HUGE_PAGE_BYTES = 2 << 20, HEADER_BYTES = 64, LEAST_BYTES_TO_ROUND = 3 << 20 };
+
 void *vector_grow(void *at, size_t *capacity, size_t wanted, size_t size)
 {
     const size_t grown = *capacity + *capacity / 2 + 2;
     *capacity = wanted > grown ? wanted : grown;
-    return memory_resize(at, *capacity, size);
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(*capacity, size, &bytes) || bytes < LEAST_BYTES_TO_ROUND ||
+        bytes > PTRDIFF_MAX) {
+        return memory_resize(at, *capacity, size);
+    }
+    bytes = ((bytes + HEADER_BYTES - 1) / HUGE_PAGE_BYTES + 1) * HUGE_PAGE_BYTES - HEADER_BYTES;
+    *capacity = bytes / size;
+    return memory_resize(at, bytes, 1);
 }
 
 void *vector_trim(void *at, size_t *capacity, size_t count, size_t size)

@@ -3,6 +3,7 @@
 #ifndef RANKLINE_BASE_VECTOR_H
 #define RANKLINE_BASE_VECTOR_H
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,31 +96,48 @@ struct vector_bytes {
     VECTOR_FIELDS(char);
 };
 
-/* Merges the sorted runs [low, middle) and [middle, high), moving only what interleaves. */
+/* Merges the sorted runs [low, middle) and [middle, high), moving only what interleaves. The
+ * shorter side is set aside, and the merge begins in the room that it leaves. */
 static inline __attribute__((always_inline)) void
 vector_merge_runs(char *at, size_t low, size_t middle, size_t high, size_t size,
                   int (*compare)(const void *, const void *), struct vector_bytes *spare)
 {
-    const char *right = at + middle * size;
+    char *const between = at + middle * size;
     size_t end = middle;
-    BISECT(low, middle, compare(at + low * size, right) <= 0);
-    BISECT(end, high, compare(at + end * size, right - size) < 0);
+    BISECT(low, middle, compare(at + low * size, between) <= 0);
+    BISECT(end, high, compare(at + end * size, between - size) < 0);
+    const bool forwards = middle - low <= end - middle;
+    size_t aside = forwards ? middle - low : end - middle;
+    size_t in_place = end - low - aside;
     spare->count = 0;
-    VECTOR_APPEND(spare, at + low * size, (middle - low) * size);
+    VECTOR_APPEND(spare, forwards ? at + low * size : between, aside * size);
 
-    const char *left = spare->at;
-    const char *const left_end = left + spare->count;
-    char *out = at + low * size;
-    for (; left < left_end && right < at + end * size; out += size) {
-        if (compare(right, left) < 0) {
-            memcpy(out, right, size);
-            right += size;
+    if (forwards) {
+        const char *left = spare->at;
+        const char *right = between;
+        for (char *out = at + low * size; aside > 0; out += size) {
+            if (in_place > 0 && compare(right, left) < 0) {
+                memcpy(out, right, size);
+                right += size;
+                in_place--;
+            } else {
+                memcpy(out, left, size);
+                left += size;
+                aside--;
+            }
+        }
+        return;
+    }
+    for (char *const left = at + low * size; aside > 0;) {
+        char *out = left + (in_place + aside - 1) * size;
+        const char *right = spare->at + (aside - 1) * size;
+        if (in_place > 0 && compare(right, left + (in_place - 1) * size) < 0) {
+            memcpy(out, left + --in_place * size, size);
         } else {
-            memcpy(out, left, size);
-            left += size;
+            memcpy(out, right, size);
+            aside--;
         }
     }
-    memcpy(out, left, (size_t)(left_end - left));
 }
 
 static inline __attribute__((always_inline)) void

@@ -41,7 +41,8 @@ static uint32_t match_name(struct catalog *catalog, name_id name, enum name_scop
     return (uint32_t)catalog->meanings.count - 1;
 }
 
-static inline uint32_t find_meaning(struct catalog *catalog, name_id name, enum name_scope scope)
+static inline __attribute__((always_inline)) uint32_t
+find_meaning(struct catalog *catalog, name_id name, enum name_scope scope)
 {
     uint32_t *known = &catalog->known[name][scope];
     if (*known == 0) {
@@ -50,7 +51,8 @@ static inline uint32_t find_meaning(struct catalog *catalog, name_id name, enum 
     return *known - 1;
 }
 
-static inline uint32_t meaning_of_span(struct catalog *catalog, const struct span *span)
+static inline __attribute__((always_inline)) uint32_t meaning_of_span(struct catalog *catalog,
+                                                                      const struct span *span)
 {
     switch (span->role) {
     case ROLE_OPERATOR:
@@ -302,9 +304,6 @@ static void add_track(struct catalog *catalog, uint32_t index, struct interval *
 {
     struct track *track = &catalog->detail->tracks.at[index];
     struct interval extent = catalog->rank->extent;
-    if (track->kind == TRACK_STREAM) {
-        VECTOR_RESERVE(&catalog->kernels, catalog->kernels.count + track->spans.count);
-    }
     for (size_t i = 0; i < track->spans.count; i++) {
         struct span *span = &track->spans.at[i];
         if (span->role == ROLE_KERNEL && i + 1 < track->spans.count) {
@@ -331,6 +330,18 @@ static void add_track(struct catalog *catalog, uint32_t index, struct interval *
     catalog->rank->span_count += (int64_t)track->spans.count;
 }
 
+/* Kernels lie on streams, as a rule. */
+static void reserve_kernels(struct catalog *catalog)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->detail->tracks.count; i++) {
+        const struct track *track = &catalog->detail->tracks.at[i];
+        count += track->kind == TRACK_STREAM ? track->spans.count : 0;
+    }
+    VECTOR_RESERVE(&catalog->kernels, count);
+    memory_prepare(catalog->kernels.at, count * sizeof *catalog->kernels.at);
+}
+
 struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_t threads,
                              struct problems *problems)
 {
@@ -340,6 +351,7 @@ struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_
     catalog.known = memory_alloc(names_count(&detail->names), sizeof *catalog.known);
     catalog.first_file = catalog_file(&catalog, NO_TRACK);
     VECTOR_PUSH(&catalog.meanings, MEANING_NONE);
+    reserve_kernels(&catalog);
 
     rank->span_count = 0;
     rank->extent = INTERVAL_NOTHING;
