@@ -161,10 +161,6 @@ class Reading(Findings):
         report = self.why(DATA / "cases/two-gpus-one-process")
         self.assertIn("The GPUs of one process take turns", report["summary"]["message"])
 
-    def test_a_slow_shard_is_not_told_to_give_up_layers(self):
-        folder, _ = self.gpu_pipeline("--pp", 2, "--tp", 2, "--slow-rank", 1)
-        self.assertIn("the rank is slow, and not the stage", self.why(folder)["summary"]["message"])
-
     def test_a_slow_host_is_named_as_one(self):
         report = self.why(self.job(12, slow=lambda rank: 1.3 if 4 <= rank < 8 else 1))
         self.assertEqual([row["cause"] for row in report["findings"]], ["slow_rank"])

@@ -91,8 +91,11 @@ class RandomJobs(harness.Case):
             self.assertAlmostEqual(row["bubble"], bubble, delta=0.001)
         self.rankline("whatif", folder)
         summary = self.report("why", folder)["summary"]
-        if summary["cause"] == "slow_rank":
-            self.assertIn(summary["rank"], job.slow)
+        # It takes a second rank of the stage, and a few microbatches, to show that one is slow.
+        shows = job.slow and len(truth) > job.sizes["pp"] and job.batches * job.steps > 3
+        if shows or summary["cause"] == "slow_rank":
+            self.assertEqual([(summary["cause"], summary["rank"])],
+                             [("slow_rank", rank) for rank in job.slow])
 
     def check_seed(self, seed):
         pick = random.Random(seed)

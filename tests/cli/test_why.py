@@ -56,7 +56,7 @@ class Why(harness.Case):
         for slow in (2, 3):
             folder, _ = self.gpu_pipeline("--pp", 2, "--tp", 2, "--slow-rank", slow, "--steps", 1,
                                           name=str(slow))
-            self.assert_blames(self.why(folder), "stage_imbalance", slow, 1)
+            self.assert_blames(self.why(folder), "slow_rank", slow, 1)
 
     def test_heavy_stage(self):
         run = write_run(self, lambda item: 1.6 if item.stage == 3 else 1)

@@ -238,15 +238,6 @@ static bool tell_root(struct diagnosis *diagnosis, struct finding *finding, size
     return runs_alone;
 }
 
-static void tell_last_arrival(const struct diagnosis *diagnosis, struct finding *finding)
-{
-    if (finding->culprit.arrives_last) {
-        buffer_format(&finding->evidence,
-                      " Of its tensor-parallel peers, rank %d arrives last at their collectives.",
-                      rank_number(diagnosis, finding->culprit.rank_index));
-    }
-}
-
 /* Names the runner-up if it is at least half as far above the average. */
 static void tell_second_heaviest(struct finding *finding, const struct durations *durations)
 {
@@ -309,23 +300,6 @@ static bool is_slow_item_by_item(const struct diagnosis *diagnosis, size_t suspe
     return is_slow;
 }
 
-/* Ranks that wait for a slow one inside their items make its whole stage look heavy. Returns that
- * rank, if one computes for so much longer than the others of a stage; else UNKNOWN. */
-static int32_t find_slow_member(const struct diagnosis *diagnosis, const struct culprit *stage)
-{
-    size_t most = SIZE_MAX;
-    for (size_t i = 0; i < diagnosis->job->ranks.count; i++) {
-        if (diagnosis->job->ranks.at[i]->place.pp_rank == stage->pp_rank &&
-            (most == SIZE_MAX || compute_of(diagnosis, i) > compute_of(diagnosis, most))) {
-            most = i;
-        }
-    }
-    const bool explains =
-        most != SIZE_MAX &&
-        compute_of(diagnosis, most) > usual_compute(diagnosis, most) * (1 + stage->ratio) / 2;
-    return explains && is_slow_item_by_item(diagnosis, most) ? (int32_t)most : UNKNOWN;
-}
-
 static void tell_lone_replica(const struct diagnosis *diagnosis, struct finding *finding)
 {
     if (finding->culprit.rank_index != UNKNOWN && diagnosis->job->nature == JOB_MEASURED) {
@@ -358,15 +332,6 @@ static void tell_imbalance(struct diagnosis *diagnosis, struct finding *finding,
         tell_root(diagnosis, finding,
                   culprit->rank_index != UNKNOWN ? (size_t)culprit->rank_index : first, false);
     tell_second_heaviest(finding, &ladder->durations);
-    tell_last_arrival(diagnosis, finding);
-    if (culprit->rank_index != UNKNOWN &&
-        find_slow_member(diagnosis, culprit) == culprit->rank_index) {
-        buffer_add_text(
-            &finding->evidence,
-            " It computes for longer than they do, so the rank is slow, and not the stage.");
-        finding->advice = diagnosis_advice(GROUP_WORK);
-        return;
-    }
     if (!has_other_work) {
         tell_lone_replica(diagnosis, finding);
     }
@@ -381,9 +346,12 @@ static void tell_slow_rank(struct diagnosis *diagnosis, struct finding *finding,
     diagnosis_add_rank(&finding->claim, diagnosis->job, rank_index);
     buffer_add_text(&finding->claim, " takes ");
     diagnosis_add_ratio(&finding->claim, finding->culprit.ratio);
-    buffer_add_text(&finding->claim, " its replicas");
+    buffer_add_text(&finding->claim, " the other ranks of its stage");
     tell_root(diagnosis, finding, rank_index, true);
-    tell_last_arrival(diagnosis, finding);
+    if (finding->culprit.arrives_last) {
+        buffer_add_text(&finding->evidence,
+                        " It arrives last at the collectives with its tensor or context peers.");
+    }
     finding->advice = diagnosis_advice(GROUP_WORK);
 }
 
@@ -397,7 +365,7 @@ static void tell_unevenness(struct diagnosis *diagnosis, struct finding *finding
         diagnosis_matters(diagnosis, (double)ladder->cause_ns[CAUSE_SLOW_RANK])) {
         buffer_add_text(
             &finding->evidence,
-            " Replicas differ too, but no more than their microbatches would make them.");
+            " Ranks of a stage differ too, but what was recorded does not show one to be slow.");
     }
     if (ladder->outlier.rank != UNKNOWN) {
         const struct work_item *item = job_item(job, ladder->outlier);
@@ -516,21 +484,7 @@ void findings_of_pipeline(struct diagnosis *diagnosis, const struct ladder *ladd
         if (diagnosis_matters(diagnosis, time_ns) && !may_be_lost_work(diagnosis, time_ns)) {
             struct finding *finding = diagnosis_add(diagnosis, cause_name(cause), time_ns);
             finding->culprit = ladder->culprits[cause];
-            const int32_t slow =
-                cause == CAUSE_STAGE_IMBALANCE && finding->culprit.rank_index == UNKNOWN
-                    ? find_slow_member(diagnosis, &finding->culprit)
-                    : UNKNOWN;
-            if (slow != UNKNOWN &&
-                !diagnosis_matters(diagnosis, (double)ladder->cost_ns[CAUSE_SLOW_RANK])) {
-                finding->cause = cause_name(CAUSE_SLOW_RANK);
-                finding->culprit = (struct culprit){slow, finding->culprit.pp_rank, UNKNOWN,
-                                                    compute_of(diagnosis, (size_t)slow) /
-                                                        usual_compute(diagnosis, (size_t)slow),
-                                                    false};
-                tell_slow_rank(diagnosis, finding, ladder);
-            } else {
-                tellers[cause](diagnosis, finding, ladder);
-            }
+            tellers[cause](diagnosis, finding, ladder);
             has_fault = true;
         }
     }

@@ -39,9 +39,12 @@ struct intervals arrivals_waits(const struct job *job, size_t rank_index, enum a
 {
     const struct rank *rank = job->ranks.at[rank_index];
     struct intervals waits = {0};
-    for (size_t i = 0; i < rank->calls.count; i++) {
+    for (size_t i = 0; i < rank->calls.count && rank->exposed.count > 0; i++) {
         intervals_add(&waits, wait_of(job, rank_index, &rank->calls.at[i], among));
     }
     intervals_merge(&waits);
+    struct intervals hidden = intervals_subtract(&waits, &rank->exposed);
+    intervals_remove(&waits, &hidden);
+    VECTOR_FREE(&hidden);
     return waits;
 }

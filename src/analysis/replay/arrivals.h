@@ -14,7 +14,8 @@ enum arrivals_among {
 int64_t *arrivals_blame(const struct job *job, const struct scope *scope,
                         enum arrivals_among among);
 
-/* When a rank waited at collectives for another to arrive: merged, in its stored time. */
+/* When a rank only waited, inside its items, for another to arrive at a collective: merged, in its
+ * stored time. */
 struct intervals arrivals_waits(const struct job *job, size_t rank_index,
                                 enum arrivals_among among);
 

@@ -18,7 +18,7 @@ static struct rank_stage *ensure_rank_stage(struct durations *durations, size_t 
 
 /* Sums the rank's items into `mean_ns`, which the caller then divides. */
 static void add_rank(struct durations *durations, const struct rank *rank, size_t rank_index,
-                     const struct scope *scope)
+                     const struct scope *scope, const struct intervals *waits)
 {
     struct rank_stage *own = NULL;
     for (size_t i = 0; i < rank->items.count; i++) {
@@ -31,6 +31,9 @@ static void add_rank(struct durations *durations, const struct rank *rank, size_
         }
         own->counts[item->work.kind]++;
         own->mean_ns[item->work.kind] += (double)item->busy_ns;
+        own->left_out_ns[item->work.kind] +=
+            waits != NULL ? (double)(item->busy_ns - durations_own_ns(item, &waits[rank_index]))
+                          : 0;
     }
 }
 
@@ -38,12 +41,26 @@ static void take_means(struct durations *durations, enum work_kind kind)
 {
     double total_ns = 0;
     int64_t count = 0;
+    double *least_ns = memory_alloc(durations->stages.count, sizeof *least_ns);
+    for (size_t i = 0; i < durations->stages.count; i++) {
+        least_ns[i] = INFINITY;
+    }
     for (size_t i = 0; i < durations->rank_stages.count; i++) {
         struct rank_stage *own = &durations->rank_stages.at[i];
         total_ns += own->mean_ns[kind];
         count += own->counts[kind];
-        own->mean_ns[kind] /= fmax((double)own->counts[kind], 1);
+        if (own->counts[kind] > 0) {
+            own->mean_ns[kind] /= (double)own->counts[kind];
+            own->left_out_ns[kind] /= (double)own->counts[kind];
+            least_ns[own->stage_index] = fmin(least_ns[own->stage_index], own->left_out_ns[kind]);
+        }
     }
+    for (size_t i = 0; i < durations->rank_stages.count; i++) {
+        struct rank_stage *own = &durations->rank_stages.at[i];
+        own->left_out_ns[kind] = fmax(own->left_out_ns[kind] - least_ns[own->stage_index], 0);
+        own->mean_ns[kind] -= own->left_out_ns[kind];
+    }
+    free(least_ns);
     durations->job_ns[kind] = total_ns / fmax((double)count, 1);
 }
 
@@ -149,11 +166,12 @@ static void weigh_stages(struct durations *durations)
     free(even_ns);
 }
 
-struct durations durations_of_job(const struct job *job, const struct scope *scope)
+struct durations durations_less_waits(const struct job *job, const struct scope *scope,
+                                      const struct intervals *waits)
 {
     struct durations durations = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
-        add_rank(&durations, job->ranks.at[i], i, scope);
+        add_rank(&durations, job->ranks.at[i], i, scope, waits);
     }
     list_stages(&durations);
     for (enum work_kind kind = WORK_FORWARD; kind < WORK_KIND_COUNT; kind++) {
@@ -162,6 +180,11 @@ struct durations durations_of_job(const struct job *job, const struct scope *sco
     }
     weigh_stages(&durations);
     return durations;
+}
+
+struct durations durations_of_job(const struct job *job, const struct scope *scope)
+{
+    return durations_less_waits(job, scope, NULL);
 }
 
 void durations_free(struct durations *durations)

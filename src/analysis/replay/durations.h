@@ -19,6 +19,7 @@ struct rank_stage {
     size_t stage_index;
     int64_t counts[WORK_KIND_COUNT];
     double mean_ns[WORK_KIND_COUNT];
+    double left_out_ns[WORK_KIND_COUNT]; /* of the mean, by durations_less_waits */
 };
 
 struct stage_durations {
@@ -37,7 +38,20 @@ struct durations {
 
 /* Costs a pass over the items. Only the scope's steps count, not its range. */
 struct durations durations_of_job(const struct job *job, const struct scope *scope);
+
+/* Ranks that wait for a slow one inside their items look as slow as it is. So here a rank's means
+ * leave out what it waits beyond the least of its stage. `waits` has a merged set for each rank. */
+struct durations durations_less_waits(const struct job *job, const struct scope *scope,
+                                      const struct intervals *waits);
 void durations_free(struct durations *durations);
+
+/* An item's busy time less the waits of its rank that lie in it. */
+static inline int64_t durations_own_ns(const struct work_item *item, const struct intervals *waits)
+{
+    const int64_t waited_ns =
+        intervals_total(waits, (struct interval){item->start_ns, item->end_ns});
+    return item->busy_ns > waited_ns ? item->busy_ns - waited_ns : 0;
+}
 
 /* For the rank and stage of an item that was counted. */
 const struct rank_stage *durations_of_rank_stage(const struct durations *durations,

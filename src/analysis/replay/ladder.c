@@ -46,8 +46,16 @@ struct climb {
     double even_work_ns; /* of the mean rank, on the lowest rung */
     double deviation_ns;
     double greatest_excess_ns;
-    struct rank_delays *delays; /* by rank index */
+    struct rank_delays *delays; /* these two by rank index */
+    struct intervals *waits;    /* at collectives inside items */
 };
+
+static void find_waits(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct climb *climb = context;
+    climb->waits[index] = arrivals_waits(climb->replay.job, index, AMONG_ALL);
+}
 
 static void weigh_items(struct climb *climb)
 {
@@ -57,7 +65,7 @@ static void weigh_items(struct climb *climb)
         const struct task *task = &graph->tasks.at[i];
         const struct rank_stage *own =
             durations_of_rank_stage(&ladder->durations, task->worker, task->work.stage);
-        const double mean_ns = own->mean_ns[task->work.kind];
+        const double mean_ns = own->mean_ns[task->work.kind] + own->left_out_ns[task->work.kind];
         const double excess_ns = (double)task->duration_ns - mean_ns;
         climb->busy_ns += (double)task->duration_ns;
         climb->deviation_ns += fabs(excess_ns);
@@ -136,20 +144,17 @@ static struct culprit blame_rank(const struct job *job, size_t rank_index)
     return culprit;
 }
 
-/* Peers wait for each other inside their work, so a slow one makes them all look slow. */
-static void prefer_last_arrival(const struct job *job, const struct scope *scope,
-                                struct culprit *culprit)
+/* Whether its peers wait for a rank at their collectives, and for none of the others more. */
+static bool arrives_last(const struct job *job, const struct scope *scope, size_t suspect)
 {
-    const struct rank *suspect = job->ranks.at[culprit->rank_index];
     int64_t *blame_ns = arrivals_blame(job, scope, AMONG_PEERS);
+    bool is_last = blame_ns[suspect] > 0;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        if (rank_are_peers(suspect, job->ranks.at[i]) &&
-            blame_ns[i] > blame_ns[culprit->rank_index]) {
-            culprit->rank_index = (int32_t)i;
-        }
+        is_last &= blame_ns[i] <= blame_ns[suspect] ||
+                   !rank_are_peers(job->ranks.at[suspect], job->ranks.at[i]);
     }
-    culprit->arrives_last = blame_ns[culprit->rank_index] > 0;
     free(blame_ns);
+    return is_last;
 }
 
 static bool has_replicas(const struct job *job, const struct rank *rank)
@@ -175,7 +180,7 @@ static double weight_of_others(const struct durations *durations,
                                        : stage->weight;
 }
 
-/* The heaviest stage of the most loaded pipeline rank. It has a rank only with one replica. */
+/* The heaviest stage of the most loaded pipeline rank. It has a rank only if no other runs it. */
 static struct culprit find_heavy_stage(const struct job *job, const struct ladder *ladder)
 {
     const struct durations *durations = &ladder->durations;
@@ -195,10 +200,10 @@ static struct culprit find_heavy_stage(const struct job *job, const struct ladde
     struct culprit culprit = blame_rank(job, (size_t)worst->rank_index);
     culprit.stage = stage->stage;
     culprit.ratio = stage->weight / weight_of_others(durations, stage);
-    if (has_replicas(job, job->ranks.at[worst->rank_index])) {
-        culprit.rank_index = UNKNOWN;
-    } else {
-        prefer_last_arrival(job, &ladder->scope, &culprit);
+    for (size_t i = 0; i < durations->rank_stages.count; i++) {
+        const struct rank_stage *other = &durations->rank_stages.at[i];
+        culprit.rank_index =
+            other != worst && other->stage == worst->stage ? UNKNOWN : culprit.rank_index;
     }
     return culprit;
 }
@@ -216,7 +221,6 @@ static struct culprit find_slow_rank(const struct job *job, const struct ladder 
     struct culprit culprit = CULPRIT_NONE;
     if (own_ns[worst] > typical_ns[worst]) {
         culprit = blame_rank(job, worst);
-        prefer_last_arrival(job, &ladder->scope, &culprit);
         culprit.ratio = own_ns[culprit.rank_index] / fmax(typical_ns[culprit.rank_index], 1);
     }
     free(own_ns);
@@ -261,8 +265,8 @@ static uint64_t microbatch_key(const struct work_item *item)
     return hash_mix(hash_mix(0, (uint64_t)item->step), (uint32_t)item->work.microbatch);
 }
 
-static void add_item_times(struct item_times *times, const struct rank *rank, size_t row,
-                           bool is_replica)
+static void add_item_times(struct item_times *times, const struct rank *rank,
+                           const struct intervals *waits, size_t row, bool is_replica)
 {
     for (size_t i = 0; i < rank->items.count; i++) {
         const struct work_item *item = &rank->items.at[i];
@@ -270,18 +274,20 @@ static void add_item_times(struct item_times *times, const struct rank *rank, si
         if (round == MAP_ABSENT) {
             continue;
         }
+        const double own_ns = (double)durations_own_ns(item, waits);
         rounds_of(is_replica ? &times->by_microbatch : &times->of_other_stages, row)[round] +=
-            (double)item->busy_ns;
+            own_ns;
         rounds_of(&times->by_step, row)[map_get(&times->steps, (uint64_t)item->step)] +=
-            is_replica ? (double)item->busy_ns : 0;
+            is_replica ? own_ns : 0;
     }
 }
 
 /* A long microbatch is long on every stage. So a rank is slow if it is so against the other stages
  * of its own pipeline, microbatch after microbatch, or else against its replicas step after step.
  */
-static bool is_shown_slow(const struct replay *replay, size_t suspect)
+static bool is_shown_slow(const struct climb *climb, size_t suspect)
 {
+    const struct replay *replay = &climb->replay;
     const struct job *job = replay->job;
     const struct rank *rank = job->ranks.at[suspect];
     struct item_times times = {0};
@@ -307,7 +313,7 @@ static bool is_shown_slow(const struct replay *replay, size_t suspect)
     for (size_t i = 0; i < job->ranks.count; i++) {
         const size_t row = map_get(&rows, replay->pipelines[i]);
         if (row != MAP_ABSENT) {
-            add_item_times(&times, job->ranks.at[i], row,
+            add_item_times(&times, job->ranks.at[i], &climb->waits[i], row,
                            job->ranks.at[i]->place.pp_rank == rank->place.pp_rank);
         }
     }
@@ -339,8 +345,10 @@ static void conclude(const struct climb *climb)
     cost_ns[CAUSE_SCHEDULE] =
         duration_round(fmax((double)cost_ns[CAUSE_SCHEDULE] - climb->even_work_ns - gained_ns, 0));
     const struct culprit slow = find_slow_rank(job, ladder);
-    if (slow.rank_index != UNKNOWN && is_shown_slow(&climb->replay, (size_t)slow.rank_index)) {
+    if (slow.rank_index != UNKNOWN && is_shown_slow(climb, (size_t)slow.rank_index)) {
         ladder->culprits[CAUSE_SLOW_RANK] = slow;
+        ladder->culprits[CAUSE_SLOW_RANK].arrives_last =
+            arrives_last(job, &ladder->scope, (size_t)slow.rank_index);
     } else {
         cost_ns[CAUSE_UNEVEN_MICROBATCHES] =
             quantity_add(cost_ns[CAUSE_UNEVEN_MICROBATCHES], cost_ns[CAUSE_SLOW_RANK]);
@@ -366,7 +374,9 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
     bool climbed = replay_open(&climb.replay, job, &question->scope, question->progress, error);
     if (climbed) {
         ladder->scope = climb.replay.scope;
-        ladder->durations = durations_of_job(job, &ladder->scope);
+        climb.waits = memory_alloc(job->ranks.count, sizeof *climb.waits);
+        job_each_rank(job, find_waits, &climb);
+        ladder->durations = durations_less_waits(job, &ladder->scope, climb.waits);
         climb.delays = memory_alloc(job->ranks.count, sizeof *climb.delays);
         while (replay_next(&climb.replay)) {
             climb_step(&climb);
@@ -376,6 +386,10 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
     if (climbed) {
         conclude(&climb);
     }
+    for (size_t i = 0; i < job->ranks.count && climb.waits != NULL; i++) {
+        VECTOR_FREE(&climb.waits[i]);
+    }
+    free(climb.waits);
     free(climb.delays);
     replay_close(&climb.replay);
     return climbed;

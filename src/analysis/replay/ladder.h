@@ -34,7 +34,7 @@ struct culprit {
     int32_t pp_rank;
     int32_t stage;
     double ratio;      /* of its time to that of the others */
-    bool arrives_last; /* chosen among its peers for keeping them waiting at their collectives */
+    bool arrives_last; /* it keeps its peers waiting at their collectives */
 };
 
 #define CULPRIT_NONE ((struct culprit){UNKNOWN, UNKNOWN, UNKNOWN, 1, false})

@@ -5,16 +5,6 @@
 
 #include <math.h>
 
-static struct intervals find_peer_waits(const struct job *job, size_t rank_index)
-{
-    struct intervals waits = arrivals_waits(job, rank_index, AMONG_PEERS);
-    struct intervals hidden = intervals_subtract(&waits, &job->ranks.at[rank_index]->exposed);
-    struct intervals exposed = intervals_subtract(&waits, &hidden);
-    VECTOR_FREE(&waits);
-    VECTOR_FREE(&hidden);
-    return exposed;
-}
-
 struct rescale rescale_open(const struct job *job, const struct changes *changes,
                             const struct durations *durations)
 {
@@ -31,7 +21,7 @@ struct rescale rescale_open(const struct job *job, const struct changes *changes
             map_put(&first_of_place, key, i);
         }
         rescale.first_peers[i] = (uint32_t)(joins ? first : i);
-        rescale.peer_waits[i] = find_peer_waits(job, i);
+        rescale.peer_waits[i] = arrivals_waits(job, i, AMONG_PEERS);
         rescale.has_peers = rescale.has_peers || joins;
     }
     map_free(&first_of_place);
