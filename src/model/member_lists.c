@@ -9,7 +9,7 @@ struct member_lists {
     pthread_mutex_t lock;
     struct names ids;
     VECTOR(int32_t *) arrays;
-    struct names runs;          /* likewise, of the lists that were given as runs */
+    struct names runs;             /* likewise, of the lists that were given as runs */
     VECTOR(name_id) lists_of_runs; /* by the id of the runs */
 };
 

@@ -257,14 +257,16 @@ static void add_joined(struct window_sum *sum, const struct rank_time *time, str
     *sum = (struct window_sum){sum->total, window, part, false};
 }
 
+struct step_share {
+    size_t step; /* in the job's */
+    double bubble;
+    double own_window_ns;
+};
+
 /* What one rank adds to the means over all. */
 struct rank_share {
     double typical_bubble; /* in the steps that are not unusual */
-    struct step_share {
-        size_t step; /* in the job's */
-        double bubble;
-        double own_window_ns;
-    } *steps;
+    struct step_share *steps;
     size_t step_count;
 };
 

@@ -8,21 +8,17 @@
 
 /* X(name, byte, bytes of its operand): the opcodes that are read. PyTorch writes protocol 2, and a
  * dump that Python has pickled again may have the rest. */
-#define OPCODES(X)                                                                               \
-    X(PROTO, 0x80, 1)                                                                            \
-    X(FRAME, 0x95, 8)                                                                            \
-    X(STOP, '.', 0)                                                                              \
-    X(MARK, '(', 0)                                                                              \
-    X(NONE, 'N', 0)                                                                              \
-    X(NEWTRUE, 0x88, 0)                                                                          \
-    X(NEWFALSE, 0x89, 0)                                                                         \
-    X(BINFLOAT, 'G', 8)                                                                          \
-    X(BININT1, 'K', 1) X(BININT2, 'M', 2) X(BININT, 'J', 4) X(LONG1, 0x8a, 1)                    \
-        X(BINUNICODE, 'X', 4) X(SHORT_BINUNICODE, 0x8c, 1) X(EMPTY_DICT, '}', 0)                 \
-            X(SETITEM, 's', 0) X(SETITEMS, 'u', 0) X(EMPTY_LIST, ']', 0) X(APPEND, 'a', 0)       \
-                X(APPENDS, 'e', 0) X(EMPTY_TUPLE, ')', 0) X(TUPLE1, 0x85, 0) X(TUPLE2, 0x86, 0)  \
-                    X(TUPLE3, 0x87, 0) X(TUPLE, 't', 0) X(BINPUT, 'q', 1) X(LONG_BINPUT, 'r', 4) \
-                        X(MEMOIZE, 0x94, 0) X(BINGET, 'h', 1) X(LONG_BINGET, 'j', 4)
+/* clang-format off */
+#define OPCODES(X) \
+    X(PROTO, 0x80, 1) X(FRAME, 0x95, 8) X(STOP, '.', 0) X(MARK, '(', 0) \
+    X(NONE, 'N', 0) X(NEWTRUE, 0x88, 0) X(NEWFALSE, 0x89, 0) X(BINFLOAT, 'G', 8) \
+    X(BININT1, 'K', 1) X(BININT2, 'M', 2) X(BININT, 'J', 4) X(LONG1, 0x8a, 1) \
+    X(BINUNICODE, 'X', 4) X(SHORT_BINUNICODE, 0x8c, 1) X(EMPTY_DICT, '}', 0) X(SETITEM, 's', 0) \
+    X(SETITEMS, 'u', 0) X(EMPTY_LIST, ']', 0) X(APPEND, 'a', 0) X(APPENDS, 'e', 0) \
+    X(EMPTY_TUPLE, ')', 0) X(TUPLE1, 0x85, 0) X(TUPLE2, 0x86, 0) X(TUPLE3, 0x87, 0) \
+    X(TUPLE, 't', 0) X(BINPUT, 'q', 1) X(LONG_BINPUT, 'r', 4) X(MEMOIZE, 0x94, 0) \
+    X(BINGET, 'h', 1) X(LONG_BINGET, 'j', 4)
+/* clang-format on */
 
 enum opcode {
 #define X(name, byte, operand) OP_##name = (byte),
