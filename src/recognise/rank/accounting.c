@@ -505,6 +505,7 @@ static void end_sweep(struct sweep *sweep)
         VECTOR_FREE(&sweep->threads.at[i].stack);
     }
     VECTOR_FREE(&sweep->threads);
+    VECTOR_TRIM(&sweep->rank->account);
     VECTOR_FREE(&sweep->busy.set);
     VECTOR_FREE(&sweep->calls.set);
     VECTOR_FREE(&sweep->open_calls.set);

@@ -218,6 +218,7 @@ void step_totals_add_device_time(const struct catalog *catalog, struct step_map 
     }
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
         intervals_merge(&rank->device[i]);
+        VECTOR_TRIM(&rank->device[i]);
     }
     if (rank->busy_from == BUSY_KERNELS) {
         merge_busy_time(rank);
