@@ -25,7 +25,10 @@ void buffer_add_text(struct buffer *buffer, const char *text)
 
 void buffer_add_char(struct buffer *buffer, char byte)
 {
-    buffer_add(buffer, &byte, 1);
+    make_room(buffer, 1);
+    char *end = buffer->bytes + buffer->length++;
+    end[0] = byte;
+    end[1] = '\0';
 }
 
 void buffer_repeat(struct buffer *buffer, const char *text, size_t times)

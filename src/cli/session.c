@@ -137,6 +137,11 @@ enum status session_run(struct settings *settings, analysis_function *analysis)
     enum status status = session_open(&session, settings)
                              ? session_answer(settings, session.job, analysis)
                              : STATUS_FAILED;
+    /* The process ends next, and freeing thousands of ranks takes a twentieth of a report's time.
+     * So it is done only where leaks are looked for. */
+#ifndef __SANITIZE_ADDRESS__
+    session.job = NULL;
+#endif
     session_close(&session);
     return status;
 }

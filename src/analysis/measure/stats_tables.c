@@ -10,17 +10,13 @@ static const char *bubble_title(const struct job *job)
     return job_has_pipeline(job) ? "bubble" : "idle";
 }
 
-static const char *stage_title(const struct job *job)
-{
-    return measure_is_interleaved(job) ? "pp" : "stage";
-}
-
 static struct cell time_cell(const struct rank *rank, int64_t time_ns)
 {
     return rank->busy_from != BUSY_NONE ? cell_integer(time_ns) : cell_null();
 }
 
-static void add_ranks(struct answer *answer, const struct job *job, const struct measure *measure)
+static void add_ranks(struct answer *answer, const struct job *job, const struct measure *measure,
+                      const char *stage_title)
 {
     const bool pipeline = job_has_pipeline(job);
     const enum column_shown in_pipeline = pipeline ? SHOWN_ALWAYS : SHOWN_NEVER;
@@ -28,7 +24,7 @@ static void add_ranks(struct answer *answer, const struct job *job, const struct
     const struct column columns[] = {
         {"rank", "rank", COLUMN_NUMBER, SHOWN_ALWAYS},
         {"label", "process", COLUMN_TEXT, without_pipeline},
-        {"pp_rank", stage_title(job), COLUMN_NUMBER, SHOWN_IF_USED},
+        {"pp_rank", stage_title, COLUMN_NUMBER, SHOWN_IF_USED},
         {"dp_rank", "dp", COLUMN_NUMBER, pipeline ? SHOWN_IF_USED : SHOWN_NEVER},
         {"tp_rank", "tp", COLUMN_NUMBER, SHOWN_IF_USED},
         {"cp_rank", "cp", COLUMN_NUMBER, SHOWN_IF_USED},
@@ -99,10 +95,11 @@ static int compare_members(const void *left, const void *right)
                                     : COMPARE(a->bubble, b->bubble);
 }
 
-static void add_stages(struct answer *answer, const struct job *job, const struct measure *measure)
+static void add_stages(struct answer *answer, const struct job *job, const struct measure *measure,
+                       const char *stage_title)
 {
     const struct column columns[] = {
-        {"pp_rank", stage_title(job), COLUMN_NUMBER, SHOWN_ALWAYS},
+        {"pp_rank", stage_title, COLUMN_NUMBER, SHOWN_ALWAYS},
         {"ranks", "ranks", COLUMN_COUNT, SHOWN_ALWAYS},
         {"bubble", "bubble", COLUMN_SHARE, SHOWN_ALWAYS},
         {"min_bubble", "least", COLUMN_SHARE, SHOWN_ALWAYS},
@@ -166,7 +163,8 @@ static void add_steps(struct answer *answer, const struct job *job, const struct
 
 void stats_add_tables(struct answer *answer, const struct job *job, const struct measure *measure)
 {
-    add_ranks(answer, job, measure);
-    add_stages(answer, job, measure);
+    const char *stage_title = measure_is_interleaved(job) ? "pp" : "stage";
+    add_ranks(answer, job, measure, stage_title);
+    add_stages(answer, job, measure, stage_title);
     add_steps(answer, job, measure);
 }

@@ -11,16 +11,30 @@
 /* A step is replayed while at most one of this many items is lost or repeated. */
 enum { ITEMS_PER_FAULT = 100 };
 
+struct stage_count {
+    const struct job *job;
+    _Atomic int32_t most;
+};
+
+static void count_stages_of_rank(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    struct stage_count *count = context;
+    const struct rank *rank = count->job->ranks.at[index];
+    int32_t stages = 0;
+    for (size_t i = 0; i < rank->items.count; i++) {
+        stages = (int32_t)quantity_max(stages, pipeline_stages_of(&rank->items.at[i].work));
+    }
+    int32_t most = count->most;
+    while (most < stages && !atomic_compare_exchange_weak(&count->most, &most, stages)) {
+    }
+}
+
 static int32_t count_stages(const struct job *job)
 {
-    int32_t stages = 0;
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        for (size_t j = 0; j < rank->items.count; j++) {
-            stages = (int32_t)quantity_max(stages, pipeline_stages_of(&rank->items.at[j].work));
-        }
-    }
-    return stages;
+    struct stage_count count = {job, 0};
+    job_each_rank(job, count_stages_of_rank, &count);
+    return count.most;
 }
 
 bool replay_applies(const struct job *job)

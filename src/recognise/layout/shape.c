@@ -23,6 +23,7 @@ static int64_t fullest_step(const struct job *job)
         const struct rank *rank = job->ranks.at[i];
         for (size_t first = 0, end = 0; first < rank->items.count; first = end) {
             const int64_t step = rank->items.at[first].step;
+            end = rank->steps.count == 1 ? rank->items.count : end;
             while (end < rank->items.count && rank->items.at[end].step == step) {
                 end++;
             }
@@ -127,30 +128,41 @@ static void read_transfers(const struct rank *rank, const struct landmarks *mark
     }
 }
 
+struct shaping {
+    const struct job *job;
+    int64_t step;
+    struct shape *shapes;
+};
+
+static void shape_rank(void *context, size_t index, size_t worker)
+{
+    (void)worker;
+    const struct shaping *shaping = context;
+    const struct rank *rank = shaping->job->ranks.at[index];
+    struct shape shape = {.depth = UNKNOWN, .source = UNKNOWN};
+    const struct landmarks marks = rank->busy_from >= BUSY_INFERRED
+                                       ? walk_step(rank, shaping->step, &shape)
+                                       : (struct landmarks){0};
+    if (marks.first_forward != NULL && marks.last_warm_up != NULL) {
+        shape.has_forward = true;
+        shape.first_forward =
+            (struct interval){marks.first_forward->start_ns, marks.first_forward->end_ns};
+        read_transfers(rank, &marks, &shape);
+        shape.is_damaged =
+            marks.lost_beginning || shape_lost_kernels(rank, rank_find_step(rank, shaping->step));
+    }
+    shaping->shapes[index] = shape;
+}
+
 struct shape *shape_of_ranks(const struct job *job)
 {
     struct shape *shapes = memory_alloc(job->ranks.count, sizeof *shapes);
-    const int64_t step = fullest_step(job);
+    job_each_rank(job, shape_rank, &(struct shaping){job, fullest_step(job), shapes});
     size_t damaged = 0;
     size_t whole = 0;
     for (size_t i = 0; i < job->ranks.count; i++) {
-        const struct rank *rank = job->ranks.at[i];
-        struct shape *shape = &shapes[i];
-        shape->depth = shape->source = UNKNOWN;
-        if (rank->busy_from < BUSY_INFERRED) {
-            continue;
-        }
-        const struct landmarks marks = walk_step(rank, step, shape);
-        if (marks.first_forward != NULL && marks.last_warm_up != NULL) {
-            shape->has_forward = true;
-            shape->first_forward =
-                (struct interval){marks.first_forward->start_ns, marks.first_forward->end_ns};
-            read_transfers(rank, &marks, shape);
-            shape->is_damaged =
-                marks.lost_beginning || shape_lost_kernels(rank, rank_find_step(rank, step));
-            damaged += shape->is_damaged;
-            whole += !shape->is_damaged;
-        }
+        damaged += shapes[i].is_damaged;
+        whole += shapes[i].has_forward && !shapes[i].is_damaged;
     }
     /* Where most ranks lost something, as at the end of a recording, they are all there is. */
     for (size_t i = 0; i < job->ranks.count; i++) {

@@ -170,30 +170,41 @@ static int32_t stage_of_chunk(const struct job *job, int32_t pp_rank, int32_t ch
     return size == UNKNOWN || stage >= STAGE_LIMIT ? UNKNOWN : (int32_t)stage;
 }
 
-static void fill_rank(const struct job *job, struct rank *rank, bool v, struct held *held)
+struct filling {
+    const struct job *job;
+    bool v;
+};
+
+static void fill_rank(void *context, size_t index, size_t worker)
 {
+    (void)worker;
+    const struct filling *filling = context;
+    struct rank *rank = filling->job->ranks.at[index];
     int64_t chunks = quantity_max(rank->chunks, 1);
     for (size_t i = 0; i < rank->items.count; i++) {
         struct work *work = &rank->items.at[i].work;
         if (work->stage == UNKNOWN && rank->numbering != NUMBERING_INTERLEAVED) {
-            work->stage = stage_of_chunk(job, rank->place.pp_rank, work->chunk, v);
+            work->stage =
+                stage_of_chunk(filling->job, rank->place.pp_rank, work->chunk, filling->v);
             if (work->kind == WORK_OVERLAPPED && rank->numbering == NUMBERING_BY_ORDER) {
                 work->backward_stage = work->stage;
             }
         }
     }
-    find_held(rank, held);
-    for (size_t i = 0; held->count > 0 && i < rank->items.count; i++) {
+    struct held held = {0};
+    find_held(rank, &held);
+    for (size_t i = 0; held.count > 0 && i < rank->items.count; i++) {
         struct work *work = &rank->items.at[i].work;
         if (work->chunk == UNKNOWN) {
-            const int32_t *at = bsearch(&work->stage, held->at, held->count, sizeof *held->at,
-                                        vector_compare_int32);
-            work->chunk = at == NULL ? UNKNOWN : (int32_t)(at - held->at);
+            const int32_t *at =
+                bsearch(&work->stage, held.at, held.count, sizeof *held.at, vector_compare_int32);
+            work->chunk = at == NULL ? UNKNOWN : (int32_t)(at - held.at);
         }
     }
-    if (held->count > 0) {
-        rank->chunks = (int32_t)quantity_max(chunks, (int64_t)held->count);
+    if (held.count > 0) {
+        rank->chunks = (int32_t)quantity_max(chunks, (int64_t)held.count);
     }
+    VECTOR_FREE(&held);
 }
 
 /* The most forwards that the rank runs before a step's first backward, in the steps that order
@@ -376,10 +387,5 @@ static void check_microbatches(struct job *job)
 void stages_number_items(struct job *job)
 {
     check_microbatches(job);
-    const bool v = chunks_form_v(job);
-    struct held held = {0};
-    for (size_t i = 0; i < job->ranks.count; i++) {
-        fill_rank(job, job->ranks.at[i], v, &held);
-    }
-    VECTOR_FREE(&held);
+    job_each_rank(job, fill_rank, &(struct filling){job, chunks_form_v(job)});
 }
