@@ -498,9 +498,14 @@ static bool find_releasing_kinds(const struct rank *rank, bool releases[WORK_KIN
            (has[WORK_BACKWARD] || has[WORK_INPUT_GRAD] || has[WORK_OVERLAPPED]);
 }
 
-static void measure_items(const struct job *job, const struct rank *rank, const struct scope *scope,
-                          struct rank_measure *measure)
+static void measure_items(void *context, size_t index, size_t worker)
 {
+    (void)worker;
+    const struct measuring *measuring = context;
+    const struct job *job = measuring->job;
+    const struct scope *scope = measuring->scope;
+    const struct rank *rank = job->ranks.at[index];
+    struct rank_measure *measure = &measuring->measure->ranks.at[index];
     bool releases[WORK_KIND_COUNT] = {false};
     const bool trains = find_releasing_kinds(rank, releases);
     const struct interval range = job_stored_interval(job, rank, scope->range);
@@ -552,12 +557,12 @@ struct measure measure_job(const struct job *job, const struct scope *scope)
     if (scope->window == WINDOW_TRACE) {
         measure_trace(job, scope, &measure);
     }
+    job_each_rank(job, measure_items, &(struct measuring){job, scope, .measure = &measure});
     struct mean bubble = {0};
     struct mean exposed_ns = {0};
     struct mean exposed_wait_ns = {0};
     for (size_t i = 0; i < job->ranks.count; i++) {
         struct rank_measure *rank = &measure.ranks.at[i];
-        measure_items(job, job->ranks.at[i], scope, rank);
         rank->bubble = bubble_of(rank);
         mean_add(&bubble, rank->bubble);
         mean_add(&exposed_ns, rank->window_ns > 0 ? (double)rank->exposed_ns : NAN);
