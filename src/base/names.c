@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
 #include <string.h>
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -35,6 +36,7 @@ static struct name_slot *find_slot(const struct names *names, const char *bytes,
     const size_t mask = names->slot_count - 1;
     for (size_t i = hash & mask;; i = (i + 1) & mask) {
         struct name_slot *slot = &names->slots[i];
+        assert(slot->id <= names->entries.count);
         if (slot->id == NAME_EMPTY ||
             (slot->hash == hash && names_length(names, slot->id) == length &&
              memcmp(names_text(names, slot->id), bytes, length) == 0)) {
