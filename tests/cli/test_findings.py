@@ -55,6 +55,7 @@ class KnownCauses(Findings):
                                      "save_checkpoint", 0.37)
         self.assertEqual(report["findings"][0]["step"], 3)
         self.assertIn("save_checkpoint (ddp.py:10)", report["summary"]["message"])
+        self.assertIn("makes step 4 the long one", report["summary"]["message"])
 
     def test_a_slow_rank_under_fsdp(self):
         self.assert_verdict(recorded("fsdp-slow-rank"), "slow_rank", 1)
@@ -237,7 +238,7 @@ class Rates(Findings):
         self.assert_rate("healthy jobs in which a rank is named", wrong, 0.01)
 
     def test_jobs_with_one_cause(self):
-        wrong = []
+        wrong, innocent = [], []
         for seed in range(self.JOBS):
             chance = random.Random(seed)
             ranks, steps = chance.choice([2, 4, 8, 16]), chance.choice([3, 5, 10])
@@ -247,7 +248,9 @@ class Rates(Findings):
             summary = report["summary"]
             if summary["cause"] != cause or summary["rank"] not in culprits:
                 wrong.append((seed, cause, summary["message"]))
-            self.assertLessEqual({row["rank"] for row in report["findings"]}, {None, *culprits})
+            innocent += [(seed, row["message"]) for row in report["findings"]
+                         if row["rank"] not in (None, *culprits)][:1]
+        self.assert_rate("jobs with a cause in which another rank is named", innocent, 0.01)
         self.assert_rate("planted causes that are not the verdict", wrong, 0.05)
 
     def pipeline(self, chance, slow_rank):

@@ -258,7 +258,16 @@ static void tell_culprit(struct lateness *lateness, size_t suspect, const struct
             buffer_add_text(&finding->evidence, " theirs.");
         }
     }
-    buffer_add_text(&finding->evidence, " The others wait for it at collectives.");
+    buffer_add_text(&finding->evidence, " The others wait for it at collectives");
+    const struct measure *measure = &diagnosis->measure;
+    size_t next = 0;
+    BISECT(next, measure->steps.count, measure->steps.at[next].number <= finding->step);
+    if (finding->step != UNKNOWN && next > 0 && next < measure->steps.count &&
+        measure->steps.at[next].unusual && !measure->steps.at[next - 1].unusual) {
+        buffer_format(&finding->evidence, ", which makes step %" PRId64 " the long one",
+                      measure->steps.at[next].number);
+    }
+    buffer_add_text(&finding->evidence, ".");
     if (root->group == GROUP_HOST && root->name == NAME_EMPTY) {
         diagnosis_suggest_stacks(finding);
     }
