@@ -56,10 +56,10 @@ static inline bool scope_has_item(const struct scope *scope, struct interval sto
 struct question {
     struct scope scope;
     bool by_rank;
-    const struct rank *only; /* whose spans and kernels are totalled; NULL for every rank's */
-    double step_flops;       /* operations of one step of the whole job; 0 if not given */
-    double peak_tflops;      /* of one GPU; 0 if not given */
-    const struct progress *progress; /* may be NULL; cancelling it makes an analysis fail early */
+    const struct rank *only;   /* whose spans and kernels are totalled; NULL for every rank's */
+    double step_flops;         /* operations of one step of the whole job; 0 if not given */
+    double peak_tflops;        /* of one GPU; 0 if not given */
+    struct progress *progress; /* may be NULL; cancelling it makes an analysis fail early */
 };
 
 typedef bool analysis_function(const struct job *job, const struct question *question,

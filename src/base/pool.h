@@ -18,6 +18,7 @@ struct progress {
     _Atomic uint64_t bytes_total;
     _Atomic uint64_t files_done;
     _Atomic uint64_t files_total;
+    _Atomic uint64_t plans_tried;
 };
 
 /* Both accept NULL, for work that nobody watches. */

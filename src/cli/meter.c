@@ -28,6 +28,10 @@ static void describe(struct buffer *line, const struct meter *meter)
         buffer_format(line, ", %" PRIu64 " of %" PRIu64 " files", (uint64_t)progress->files_done,
                       files);
     }
+    if (progress->plans_tried > 0) {
+        buffer_format(line, ", %s plans tried",
+                      quantity_count((int64_t)progress->plans_tried).text);
+    }
 }
 
 /* Spaces and carriage returns work on every terminal, and leave nothing to restore. */

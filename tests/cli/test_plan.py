@@ -4,8 +4,10 @@ import itertools
 import json
 import random
 import re
+import signal
 
 import harness
+import terminals
 from harness import MS, recorded
 
 US = 1000
@@ -152,6 +154,13 @@ class Layers(harness.Case):
 
 
 class Plans(harness.Case):
+    def test_a_long_search_shows_progress_and_can_be_stopped(self):
+        model = Model(self, [2] * 128, 512, 1000, 3000)
+        terminal = terminals.Pty(self, "plan", model.path, "--layers-now", text(model.now))
+        terminal.until_text("plans tried")
+        terminal.send("\x03")
+        self.assertEqual(terminal.status(), -signal.SIGINT)
+
     def test_the_search_equals_brute_force(self):
         dice = random.Random(5)
         for schedule, now, chunks in (("1f1b", [2, 2, 2, 1], 1), ("zb-h1", [3, 3, 2], 1),

@@ -15,7 +15,7 @@ enum { EFFORT = 4000000, EFFORT_OF_ORDERING = 3, RANKS_PER_EFFORT = 16 };
 struct searcher {
     const struct plan_setting *setting;
     const struct layer_costs *layers;
-    const struct progress *progress;
+    struct progress *progress;
     struct plan *plan; /* the best so far */
     int32_t stages;
     struct stage_place *places;
@@ -68,10 +68,18 @@ static double bound_of(struct searcher *searcher, int32_t stages)
     return bound_ns;
 }
 
+static void spend_on_plan(struct searcher *searcher, int64_t effort_of_task)
+{
+    searcher->effort -= (int64_t)searcher->graph.tasks.count * effort_of_task;
+    if (searcher->progress != NULL) {
+        searcher->progress->plans_tried++;
+    }
+}
+
 static int64_t time_schedule(struct searcher *searcher, struct memory_peak *peak)
 {
     struct task_graph *graph = &searcher->graph;
-    searcher->effort -= (int64_t)graph->tasks.count;
+    spend_on_plan(searcher, 1);
     *peak =
         split_peak(searcher->costs, (size_t)searcher->stages, graph->tasks.at, graph->tasks.count);
     if (peak->memory > searcher->setting->most_memory) {
@@ -92,8 +100,7 @@ static int64_t time_own_order(struct searcher *searcher, int rule, struct memory
     for (int32_t rank = 0; rank < setting->ranks; rank++) {
         searcher->plan->orders[rank].count = 0;
     }
-    searcher->effort -= (int64_t)searcher->graph.tasks.count *
-                        (EFFORT_OF_ORDERING + setting->ranks / RANKS_PER_EFFORT);
+    spend_on_plan(searcher, EFFORT_OF_ORDERING + setting->ranks / RANKS_PER_EFFORT);
     return own_order_make(setting, searcher->places, searcher->costs, searcher->stages, rule,
                           searcher->plan->orders, peak);
 }
@@ -305,7 +312,7 @@ static void search(struct searcher *searcher, const struct split *seed)
 }
 
 bool search_split(const struct plan_setting *setting, const struct layer_costs *layers,
-                  const struct split *seed, const struct progress *progress, struct plan *plan)
+                  const struct split *seed, struct progress *progress, struct plan *plan)
 {
     const int32_t stages = setting->ranks * plan->chunks;
     struct searcher searcher = {setting, layers, progress, plan, stages, .effort = EFFORT};

@@ -24,7 +24,7 @@ struct plan {
 /* False if no split was found that fits the memory. `seed` is one more split to begin with, if it
  * has the right number of stages. The caller frees the plan either way. */
 bool search_split(const struct plan_setting *setting, const struct layer_costs *layers,
-                  const struct split *seed, const struct progress *progress, struct plan *plan);
+                  const struct split *seed, struct progress *progress, struct plan *plan);
 
 void search_free_plan(struct plan *plan, int32_t ranks);
 
