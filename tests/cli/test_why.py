@@ -95,6 +95,17 @@ class Why(harness.Case):
         self.assertIn("lack their input", " ".join(report["notes"]))
         self.assertIn("rank 0 is the busiest", report["summary"]["message"])
 
+    def test_steps_that_are_left_out_do_not_dilute_a_cost(self):
+        def cost(**options):
+            report = self.why(write_run(self, lambda item: 1 + (item.stage == 3), **options))
+            self.assertNotIn("start-up", self.rankline("why", self.scratch / "run.json").stdout)
+            return report["findings"][0]["share"], " ".join(report["notes"])
+        for broken, used in (({0, 1}, "2-4"), ({3, 4}, "0-2"), ({1}, "2-4")):
+            share, notes = cost(steps=5,
+                                lost=lambda item: item.step in broken and item.batch < item.stage)
+            self.assertAlmostEqual(share, cost(steps=3)[0])
+            self.assertIn(f"--step {used}", notes)
+
     def test_a_replica_may_be_loaded_in_part(self):
         report = self.why(write_run(self), "--ranks", "0,3,4,7")
         self.assertEqual(shares(report)["schedule"], 1)

@@ -21,8 +21,9 @@ struct why {
     const struct job *job;
     bool has_stages;
     bool has_hung;
+    bool skips_start_up;
     struct study all;    /* the totals are of every chosen step */
-    struct study later;  /* without an unusual first one */
+    struct study later;  /* without an unusual first one, or those that cannot be replayed */
     struct study *found; /* the one that has the findings */
     struct answer *answer;
 };
@@ -243,7 +244,7 @@ static void add_missing_ranks(struct buffer *text, const struct job *job)
 static void say_limits(const struct why *why)
 {
     const struct measure *measure = &why->all.diagnosis.measure;
-    if (why->found != &why->all) {
+    if (why->skips_start_up) {
         answer_say(
             why->answer,
             "Step %" PRId64
@@ -370,17 +371,42 @@ static void put_summary(const struct why *why, const char *verdict, const char *
     buffer_free(&message);
 }
 
-static void report(struct why *why, struct question question)
+static void narrow_study(struct why *why, struct question question)
+{
+    if (why->found != &why->all) {
+        close_study(&why->later);
+    }
+    open_study(&why->later, why, question, NULL);
+    why->found = &why->later;
+}
+
+static void choose_study(struct why *why, struct question question)
 {
     const struct measure *measure = &why->all.diagnosis.measure;
-    why->found = &why->all;
-    if (!why->has_hung && measure->steps.count > 1 && measure->steps.at[0].unusual &&
+    if (measure->steps.count > 1 && measure->steps.at[0].unusual &&
         measure->steps.at[0].number == why->job->steps.at[0]) {
         question.scope.first_step = measure->steps.at[1].number;
-        open_study(&why->later, why, question, NULL);
-        why->found = &why->later;
+        why->skips_start_up = true;
+        narrow_study(why, question);
     }
+    /* A cost is summed over the steps that were replayed, so it is a share of their time alone. */
+    const struct study *found = why->found;
+    if (found->is_replayed &&
+        (double)found->ladder.steps <
+            (1 - CAUSE_LEAST_SHARE) * (double)found->diagnosis.measure.steps.count) {
+        question.scope.first_step = found->ladder.longest.first;
+        question.scope.last_step = found->ladder.longest.last;
+        problems_note(&why->answer->problems, "causes are those of --step %" PRId64 "-%" PRId64,
+                      question.scope.first_step, question.scope.last_step);
+        narrow_study(why, question);
+    }
+}
+
+static void report(struct why *why, struct question question)
+{
+    why->found = &why->all;
     if (!why->has_hung) {
+        choose_study(why, question);
         search(why->found, why->has_stages);
     }
     const size_t verdict = why->answer->lines.count;

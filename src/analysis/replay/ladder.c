@@ -378,8 +378,15 @@ bool ladder_climb(struct ladder *ladder, const struct job *job, const struct que
         job_each_rank(job, find_waits, &climb);
         ladder->durations = durations_less_waits(job, &ladder->scope, climb.waits);
         climb.delays = memory_alloc(job->ranks.count, sizeof *climb.delays);
-        while (replay_next(&climb.replay)) {
+        struct unbroken_steps latest = {0};
+        for (size_t left_out = 0; replay_next(&climb.replay);) {
             climb_step(&climb);
+            if (latest.count == 0 || climb.replay.steps_left_out > left_out) {
+                latest = (struct unbroken_steps){.first = climb.replay.step};
+                left_out = climb.replay.steps_left_out;
+            }
+            latest.last = climb.replay.step;
+            ladder->longest = ++latest.count >= ladder->longest.count ? latest : ladder->longest;
         }
         climbed = replay_finish(&climb.replay, notes, error);
     }

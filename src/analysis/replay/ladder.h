@@ -46,11 +46,19 @@ struct path_item {
     bool is_first;
 };
 
+/* Steps that were replayed, with none left out between them. */
+struct unbroken_steps {
+    int64_t first;
+    int64_t last;
+    size_t count;
+};
+
 /* Times are sums over the steps that were replayed. */
 struct ladder {
     struct scope scope; /* the whole steps that were chosen */
     struct durations durations;
     int64_t steps;
+    struct unbroken_steps longest;
     int64_t window_ns;
     int64_t cause_ns[CAUSE_COUNT]; /* they add up to the window */
     /* The same without the work itself. Unless a rank is shown to be slow, what its rung holds
