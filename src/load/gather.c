@@ -135,6 +135,12 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
         ranks->at[0]->place.rank != file->place.rank) {
         gathered->misnamed = true;
     }
+    struct recording *rest = &gathered->rest;
+    const struct names *notes = &recording->problems.notes;
+    uint64_t note_bits = 0;
+    for (name_id id = 1; id < names_count(notes) && outcome->result != READ_UNWANTED; id++) {
+        note_bits |= segment_note_bit(names_carry(&rest->problems.notes, notes, id));
+    }
     for (size_t i = 0; i < ranks->count; i++) {
         struct rank *rank = ranks->at[i];
         if (outcome->result == READ_UNWANTED) {
@@ -144,21 +150,19 @@ static bool collect(struct gathered *gathered, const struct trace_files *files, 
             continue;
         }
         VECTOR_PUSH(&gathered->segments,
-                    (struct segment){index, i, ranks->count > 1, rank, rank->detail, 0});
+                    (struct segment){index, i, ranks->count > 1, rank, rank->detail, 0, note_bits});
         rank->detail = NULL;
         ranks->at[i] = NULL;
     }
     if (outcome->result == READ_UNWANTED) {
         return true;
     }
-    struct recording *rest = &gathered->rest;
     for (size_t i = 0; i < recording->problems.list.count; i++) {
         const struct problem *problem = &recording->problems.list.at[i];
         if (!file->growing || problem->kind != PROBLEM_UNPAIRED_EVENT) {
             problems_add_copy(&rest->problems, problem);
         }
     }
-    problems_merge(&rest->problems, &(struct problems){.notes = recording->problems.notes});
     rest->simulated = rest->simulated || recording->simulated;
     rest->predicted = rest->predicted || recording->predicted;
     rest->synthetic = rest->synthetic || recording->synthetic;

@@ -283,19 +283,23 @@ static void note_left_out(const struct parting *parting, size_t run, size_t chos
     buffer_free(&text);
 }
 
-/* What is wrong with a file that is left out whole is no problem of the job. */
+/* What is wrong with a file that is left out whole, or was assumed of it, is not the job's. */
 static void keep_run(const struct parting *parting, size_t chosen, const struct problems *problems,
                      struct job *job)
 {
     struct names names = {0};
     struct map kept = {0};
+    uint64_t kept_notes = 0;
+    uint64_t dropped_notes = 0;
     for (size_t i = 0; i < parting->order.count; i++) {
         struct segment *segment = segment_at(parting, i);
         const name_id file =
             names_intern_text(&names, trace_file_name(&parting->files->at[segment->file]));
         if (run_at(parting, i) == chosen) {
             map_put(&kept, file, i);
+            kept_notes |= segment->notes;
         } else {
+            dropped_notes |= segment->notes;
             segment_drop(segment);
         }
     }
@@ -308,7 +312,11 @@ static void keep_run(const struct parting *parting, size_t chosen, const struct 
             problems_add_copy(&job->problems, problem);
         }
     }
-    problems_merge(&job->problems, &(struct problems){.notes = problems->notes});
+    for (name_id id = 1; id < names_count(&problems->notes); id++) {
+        if ((segment_note_bit(id) & dropped_notes & ~kept_notes) == 0) {
+            names_carry(&job->problems.notes, &problems->notes, id);
+        }
+    }
     map_free(&kept);
     names_free(&names);
 }

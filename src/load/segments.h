@@ -11,7 +11,14 @@ struct segment {
     struct rank *rank;     /* summarised, and without its detail */
     struct detail *detail; /* owned; NULL unless it was kept */
     uint32_t identity;     /* the same for all segments of a rank; set by segments_identify */
+    uint64_t notes;        /* segment_note_bit of each of the run's notes that its file made */
 };
+
+/* 0 for a note that came too late to have a bit. */
+static inline uint64_t segment_note_bit(name_id note)
+{
+    return note < 64 ? UINT64_C(1) << note : 0;
+}
 
 struct segments {
     VECTOR_FIELDS(struct segment);

@@ -193,6 +193,20 @@ class Shapes(Runs):
         self.assertEqual(self.opened(self.scratch)[0], [0, 1])
         self.rankline("stats", self.scratch, "--run", "@1", "--strict", status=1)
 
+    def test_what_was_assumed_of_a_leftover_is_not_said_of_the_run(self):
+        self.launch("iteration_20/trace_{}.json", world=0)
+        self.launch("iteration_10/trace_{}.json", pid=200, at_us=DAY_US)
+        self.assertNotIn("do not state their ranks", self.opened(self.scratch)[3])
+        self.assertIn("do not state their ranks", self.opened(self.scratch, "--run", "@1")[3])
+
+    def test_names_that_count_ranks_within_each_host(self):
+        for naming, world in (("gpu-{}_rank{}.json", 4), ("job7_node{}_rank{}.json", 0),
+                              ("host-{}.rank{}.json", 4)):
+            folder = self.scratch / naming[:3]
+            for rank in range(4):
+                self.put(folder / naming.format(9 + rank // 2, rank % 2), rank, world)
+            self.assertEqual(self.opened(folder)[:2], ([0, 1, 2, 3], [2, 3]), naming)
+
     def test_clocks_that_are_no_dates_part_nothing(self):
         for rank in range(2):
             self.put(f"rank{rank}.json", rank, at_us=(rank + 1) * DAY_US - EPOCH_US)

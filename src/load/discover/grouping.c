@@ -8,6 +8,7 @@
 
 #define NO_IDENTITY UINT64_MAX
 #define NO_KEY UINT64_MAX
+#define DIGITS "0123456789"
 
 /* Files that nothing else ties together are not one run if they were recorded further apart: no
  * cluster's clocks differ by so much, and jobs that follow each other seldom start so close. */
@@ -211,18 +212,43 @@ static bool follow_in_time(const struct grouping *grouping, const struct index_s
     return follow;
 }
 
-/* Each host's folder may count its own ranks from 0; then only headers or order can number them. */
+/* Whether two names are the same, but for a number that follows a word for a host. */
+static bool differ_only_in_host(const char *a, const char *b)
+{
+    size_t same = 0;
+    while (a[same] != '\0' && a[same] == b[same]) {
+        same++;
+    }
+    if (a[same] == b[same]) {
+        return true;
+    }
+    size_t word_end = same;
+    while (word_end > 0 && strchr(DIGITS "-_", a[word_end - 1]) != NULL) {
+        word_end--;
+    }
+    const char *word = a + word_end - (word_end >= strlen("node") ? strlen("node") : word_end);
+    return (text_starts_with(word, "node") || text_starts_with(word, "host")) &&
+           strcmp(a + same + strspn(a + same, DIGITS), b + same + strspn(b + same, DIGITS)) == 0;
+}
+
+/* Each host may count its own ranks from 0; then only headers or order can number them. */
 static void forget_local_ranks(const struct grouping *grouping, const struct index_set *set)
 {
     size_t earlier = 0;
     size_t later = 0;
     bool same_processes = false;
-    if (!find_clash(grouping, set, &earlier, &later) ||
-        member(grouping, set, later)->hint == HINT_NONE ||
-        follow_in_time(grouping, set, &same_processes) ||
-        strcmp(path_base_name(names_text(grouping->keys, member(grouping, set, earlier)->worker)),
-               path_base_name(names_text(grouping->keys, member(grouping, set, later)->worker))) !=
-            0) {
+    if (!find_clash(grouping, set, &earlier, &later)) {
+        return;
+    }
+    const struct trace_file *a = member(grouping, set, earlier);
+    const struct trace_file *b = member(grouping, set, later);
+    const bool headers_differ =
+        a->header_rank != UNKNOWN && b->header_rank != UNKNOWN && a->header_rank != b->header_rank;
+    if (b->hint == HINT_NONE ||
+        (!headers_differ &&
+         (follow_in_time(grouping, set, &same_processes) ||
+          !differ_only_in_host(path_base_name(names_text(grouping->keys, a->worker)),
+                               path_base_name(names_text(grouping->keys, b->worker)))))) {
         return;
     }
     for (size_t i = 0; i < set->count; i++) {
