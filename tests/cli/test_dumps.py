@@ -165,6 +165,16 @@ class WatchdogLogs(Reading):
             self.assertEqual(len(self.events(path)), 2)
             self.assertIn("tp", str(self.report("hang", path)["ranks"]))
 
+    def test_older_versions_log_no_sequence_number(self):
+        line = ("[E ProcessGroupNCCL.cpp:587] [Rank {}] Watchdog caught collective operation "
+                "timeout: WorkNCCL(OpType=ALLREDUCE, Timeout(ms)=1800000) ran for 1800082 "
+                "milliseconds before timing out.\n")
+        for rank in range(3):
+            self.write(f"rank{rank}.log", "step 4\n" + line.format(rank) * 2 * (rank != 1))
+        self.assertEqual(self.rows(self.scratch),
+                         [(0, "all_reduce", None), (1, None, None), (2, "all_reduce", None)])
+        self.assertEqual(self.counts(self.scratch), {"all_reduce": 2})
+
     def test_a_timeout_at_the_end_of_a_long_log_is_found(self):
         path = self.write("slurm-1.out", "loss 2.5\n" * 1_000_000 + timeout(1, 9))
         self.assertEqual(self.counts(path), {"all_reduce": 1})

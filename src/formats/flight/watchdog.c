@@ -12,7 +12,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define WORK "WorkNCCL(SeqNum="
 #define DAY_NS (86400 * NS_PER_S)
 #define MOST_FIELD_BYTES 128
 
@@ -56,6 +55,20 @@ static int64_t take_number(struct slice *text)
 static int64_t number_after(struct slice text, const char *words)
 {
     return slice_skip_past(&text, words) ? take_number(&text) : UNKNOWN;
+}
+
+/* Moves on to the fields of a timed-out call. Older versions of PyTorch log no sequence number. */
+static bool skip_to_work(struct slice *text)
+{
+    for (struct slice rest = *text; slice_skip_past(&rest, "WorkNCCL(");) {
+        const size_t length = strlen("SeqNum=");
+        if (slice_length(rest) >= length &&
+            (memcmp(rest.at, "SeqNum=", length) == 0 || memcmp(rest.at, "OpType=", length) == 0)) {
+            *text = rest;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Steps over the text up to any of `stops`. */
@@ -127,7 +140,7 @@ static size_t find_track(struct reader *reader, int32_t rank)
 /* The same timeout is logged again with the exception that it raises. */
 static void read_timeout(struct reader *reader, int32_t rank, struct slice text, struct slice work)
 {
-    struct timeout timeout = {rank, take_number(&work), number_after(work, "NumelIn="),
+    struct timeout timeout = {rank, number_after(work, "SeqNum="), number_after(work, "NumelIn="),
                               .logged_ns = find_time(text)};
     timeout.operation =
         slice_skip_past(&work, "OpType=") ? take_word(reader, &work, ",)") : NAME_EMPTY;
@@ -147,7 +160,7 @@ static void read_timeout(struct reader *reader, int32_t rank, struct slice text,
 static void read_message(struct reader *reader, int32_t rank, struct slice text)
 {
     struct slice work = text;
-    const bool times_out = slice_skip_past(&work, WORK);
+    const bool times_out = skip_to_work(&work);
     const int64_t sequence =
         quantity_max(number_after(text, "work sequence id: "),
                      quantity_max(number_after(text, "watchdog at work: "),
@@ -292,7 +305,7 @@ static bool sniff_watchdog_log(const struct file_head *head)
     if (log_is_quoted(head) || !log_is_text(head)) {
         return false;
     }
-    const bool found = memmem(head->bytes, head->length, WORK, strlen(WORK)) != NULL;
+    const bool found = skip_to_work(&(struct slice){head->bytes, head->bytes + head->length});
     struct error ignored;
     struct source *source =
         !found && head->locator != NULL && log_goes_on(head, strstr(head->bytes, "[rank") != NULL)
@@ -308,7 +321,7 @@ static bool sniff_watchdog_log(const struct file_head *head)
                           ? source_read_at(source, size - MOST_SEARCHED_BYTES, bytes,
                                            MOST_SEARCHED_BYTES, &length, &ignored)
                           : source_read(source, bytes, MOST_SEARCHED_BYTES, &length, &ignored);
-    const bool found_later = read && memmem(bytes, length, WORK, strlen(WORK)) != NULL;
+    const bool found_later = read && skip_to_work(&(struct slice){bytes, bytes + length});
     free(bytes);
     source_close(source);
     return found_later;
