@@ -48,6 +48,36 @@ class Case(harness.Case):
         return "\n".join(report["notes"])
 
 
+class Cut(Case):
+    """Recordings that begin or end inside a step, as those taken by time do."""
+
+    def cut(self, from_us, to_us):
+        origin_us = 1_700_000_000_000_000
+        for rank in range(len(self.places)):
+            self.edit(rank, lambda event: from_us <= event["ts"] - origin_us
+                      <= to_us - event["dur"])
+
+    def test_transfers_launched_before_the_recording_do_not_hide_the_first_stage(self):
+        for job in (Job(steps=3), Job("dp=2,pp=4", steps=3, markers=False, backend="nccl")):
+            self.make(job)
+            self.cut(self.items[0][8][4], 10**9)
+            rows = self.report("stats", self.folder)["ranks"]
+            self.assertEqual([row["pp_rank"] for row in rows],
+                             [place["pp"] for place in self.places])
+
+    def test_work_outside_the_markers_is_a_step_of_its_own(self):
+        for labels in ("", UNSTAGED):
+            self.make(Job(steps=4, labels=labels))
+            steps = self.report("stats", self.folder)["steps"]
+            for rank in range(4):
+                self.edit(rank, lambda event: event["name"] not in ("ProfilerStep#0",
+                                                                    "ProfilerStep#3"))
+            self.check()
+            self.assertEqual([step["window_ns"] for step in steps],
+                             [step["window_ns"]
+                              for step in self.report("stats", self.folder)["steps"]])
+
+
 class Whole(Case):
     def test_every_dialect(self):
         for dialect in gpu_jobs.DIALECTS:

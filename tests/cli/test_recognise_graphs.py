@@ -153,6 +153,24 @@ class Graphs(harness.Case):
             gpu.inside(f"ProfilerStep#{number}", lambda: step(is_graph))
         self.assertEqual(self.items_of({"traceEvents": gpu.events})[1], truth)
 
+    def test_labelled_steps_without_the_graph_need_no_autograd(self):
+        def step(is_graph):
+            if is_graph:
+                gpu.launch(None, 0, call="cudaGraphLaunch")
+            for kind, batch in order_of_work("1f1b", 4, 2, 3):
+                cost = 1000 if kind == "F" else 2000
+                if is_graph:
+                    gpu.run(SEND_RECV, 500, stream=20)
+                    gpu.run(kind, cost)
+                else:
+                    gpu.communicate(500)
+                    gpu.inside(f"PP:2{kind}{batch}", lambda: gpu.compute(cost, kind))
+        gpu = Gpu()
+        for number, is_graph in enumerate((True, False)):
+            gpu.inside(f"ProfilerStep#{number}", lambda: step(is_graph))
+        self.assertEqual([item[:2] for item in self.items_of({"traceEvents": gpu.events})[1]],
+                         order_of_work("1f1b", 4, 2, 3) * 2)
+
     def test_calls_that_may_hide_a_pipeline_say_how_to_record_more(self):
         report, items = self.items_of(Stage(extras="rccl undescribed").trace())
         self.assertEqual(items, [])

@@ -107,20 +107,28 @@ static void read_transfers(const struct rank *rank, const struct landmarks *mark
     bool any = false;
     bool batched = false;
     bool upstream = false;
+    bool launched_upstream = false;
+    bool any_launched = false;
     bool downstream = false;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         if (call_kind_is_transfer(call->kind)) {
             any = true;
             batched |= call->kind == CALL_BATCH;
+            const bool has_launch = call->on_device && call->posted_ns < call->start_ns;
+            any_launched |= has_launch;
             if (brings_first_input(call, marks)) {
                 upstream = true;
+                launched_upstream |= has_launch;
                 shape->source = call->peer;
             }
             downstream |= reaches_next_stage(call, marks);
         }
     }
-    if (any) {
+    /* What was launched before the recording began may be left from the step before. */
+    const bool may_be_left =
+        upstream && marks->before == NULL && any_launched && !launched_upstream;
+    if (any && !may_be_left) {
         shape->is_first = upstream ? NO : YES;
     }
     if (any && marks->numbered_once && (marks->first_backward != NULL || !batched)) {

@@ -94,6 +94,20 @@ static int compare_drafts(const void *a, const void *b)
                    ((const struct draft *)b)->host.start_ns);
 }
 
+/* Whether a label, such as that of a whole step, is around the launch of a graph. */
+static bool labels_hold_graphs(const struct drafts *labelled, const struct drafts *graphed)
+{
+    for (size_t i = 0; i < labelled->count; i++) {
+        const struct interval host = labelled->at[i].host;
+        size_t next = 0;
+        BISECT(next, graphed->count, graphed->at[next].host.start_ns < host.start_ns);
+        if (next < graphed->count && graphed->at[next].host.start_ns < host.end_ns) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Some steps may run without the graph, as those before its capture do. */
 static void infer_with_graphs(struct recognition *recognition)
 {
@@ -109,8 +123,11 @@ static void infer_with_graphs(struct recognition *recognition)
             VECTOR_PUSH(&others, *kernel);
         }
     }
-    VECTOR_FREE(&recognition->drafts);
-    recognition->drafts = infer_items(catalog, &others, &recognition->calls);
+    /* Without autograd nothing can be inferred of them, but they may have labels. */
+    if (catalog->autograd.count > 0 || labels_hold_graphs(&recognition->drafts, graphed)) {
+        VECTOR_FREE(&recognition->drafts);
+        recognition->drafts = infer_items(catalog, &others, &recognition->calls);
+    }
     VECTOR_FREE(&others);
     VECTOR_APPEND(&recognition->drafts, graphed->at, graphed->count);
     VECTOR_SORT(&recognition->drafts, compare_drafts);

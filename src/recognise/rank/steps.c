@@ -7,9 +7,45 @@ static void add_edge(struct step_map *map, int64_t start_ns, int64_t number)
     VECTOR_PUSH(&map->edges, (struct step_edge){start_ns, number, 0});
 }
 
-/* The user's markers replace all others. Those without numbers count from zero. */
-static void add_markers(struct step_map *map, struct catalog *catalog)
+static int compare_edges(const void *a, const void *b)
 {
+    return COMPARE(((const struct step_edge *)a)->start_ns,
+                   ((const struct step_edge *)b)->start_ns);
+}
+
+/* A recording that begins or ends inside a step lacks that step's marker. Where the markers hold
+ * all the work among them, work before the first or after the last is therefore another step's. */
+static void add_cut_steps(struct step_map *map, const struct intervals *marked,
+                          const struct drafts *drafts)
+{
+    bool before = false;
+    bool inside = false;
+    bool after = false;
+    for (size_t i = 0; i < drafts->count; i++) {
+        const struct interval host = drafts->at[i].host;
+        if (host.end_ns <= marked->at[0].start_ns) {
+            before = true;
+        } else if (host.start_ns >= VECTOR_LAST(marked).end_ns) {
+            after = true;
+        } else if (intervals_at(marked, host.start_ns) != NULL) {
+            inside = true;
+        } else {
+            return;
+        }
+    }
+    if (inside && after && VECTOR_LAST(&map->edges).number < INT64_MAX) {
+        add_edge(map, VECTOR_LAST(marked).end_ns, VECTOR_LAST(&map->edges).number + 1);
+    }
+    if (inside && before && map->edges.at[0].number > 0) {
+        add_edge(map, INT64_MIN, map->edges.at[0].number - 1);
+        VECTOR_SORT(&map->edges, compare_edges);
+    }
+}
+
+/* The user's markers replace all others. Those without numbers count from zero. */
+static void add_markers(struct step_map *map, struct catalog *catalog, const struct drafts *drafts)
+{
+    struct intervals marked = {0};
     unsigned wanted = 0;
     for (size_t i = 0; i < catalog->markers.count; i++) {
         wanted |= named_meaning(catalog, &catalog->markers.at[i])->traits & TRAIT_USERS;
@@ -25,8 +61,14 @@ static void add_markers(struct step_map *map, struct catalog *catalog)
         if ((meaning->traits & TRAIT_USERS) == wanted && !is_nested) {
             add_edge(map, marker->start_ns, number != UNKNOWN ? number : (int64_t)map->edges.count);
             covered_until_ns = marker->end_ns;
+            intervals_add(&marked, span_interval(marker));
         }
     }
+    intervals_merge(&marked);
+    if (map->edges.count > 0 && marked.count > 0) {
+        add_cut_steps(map, &marked, drafts);
+    }
+    VECTOR_FREE(&marked);
 }
 
 static void add_step_facts(struct step_map *map, struct map *seen, const struct spans *spans)
@@ -46,12 +88,6 @@ static void add_step_facts(struct step_map *map, struct map *seen, const struct 
             map->edges.at[index].start_ns = span->start_ns;
         }
     }
-}
-
-static int compare_edges(const void *a, const void *b)
-{
-    return COMPARE(((const struct step_edge *)a)->start_ns,
-                   ((const struct step_edge *)b)->start_ns);
 }
 
 /* A step begins with the first span that names it. */
@@ -166,7 +202,7 @@ struct step_map steps_find(struct catalog *catalog, struct drafts *drafts,
                            const struct call_list *calls, bool is_pipeline)
 {
     struct step_map map = {.rank = catalog->rank};
-    add_markers(&map, catalog);
+    add_markers(&map, catalog, drafts);
     if (map.edges.count == 0) {
         add_arguments(&map, catalog->detail);
     }
