@@ -301,6 +301,7 @@ class Unread(Containers):
                 shutil.copy(RUN / "rank0_trace.json.gz", path.parent)
                 self.assertRegex(str(self.report("stats", path.parent)["notes"]),
                                  f"/{name}: .*{advice}")
+        self.needs("LIBARCHIVE")
         archive = shutil.make_archive(self.scratch / "a", "gztar", self.scratch / "in-banner.json",
                                       "banner.json")
         self.assertRegex(self.failure(archive), "banner.json: has other text before the trace")

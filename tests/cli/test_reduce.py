@@ -102,7 +102,7 @@ class SameAnswers(Case):
         for mode, name in (("w", "run.tar"), ("w:gz", "run.tar.gz")):
             with tarfile.open(self.scratch / name, mode) as archive:
                 archive.add(harness.recorded("1f1b"), "run")
-            if "libarchive" in self.outcome("stats", self.scratch / name)[2]:
+            if "unpack it first" in self.outcome("stats", self.scratch / name)[2]:
                 self.skipTest("built without libarchive")
             self.reduce(self.scratch / name)
             self.assert_same(self.scratch / name, ("stats", "tree"), "--until", "100ms")

@@ -105,6 +105,17 @@ class Cases(Runs):
         for name in ("cycles-dated", "cycles-numbered"):
             self.assertEqual(self.opened(CASES / name)[:2], ([0, 1, 2, 3], [2, 3, 12, 13, 22, 23]))
 
+    def test_cycles_in_folders_that_only_a_number_or_a_time_names(self):
+        for kind, folder_of in (("number", lambda minute: minute),
+                                ("time", lambda minute: f"2026-01-31T08-{minute}-00")):
+            for file in (CASES / "cycles-dated").iterdir():
+                self.write(f"{kind}/{folder_of(file.name[20:22])}/{file.name[:5]}.json.gz",
+                           file.read_bytes())
+            self.assertEqual(self.opened(self.scratch / kind)[:2],
+                             ([0, 1, 2, 3], [2, 3, 12, 13, 22, 23]))
+            self.assertEqual(self.opened(self.scratch / kind, "--run", folder_of("11"))[1],
+                             [12, 13])
+
     def test_roles_are_one_run(self):
         folder = harness.recorded("areal-tracer")
         report = self.report("stats", folder, "--strict")

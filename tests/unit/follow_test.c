@@ -242,7 +242,7 @@ static void kept_summaries_give_the_same_answers(void **state)
         if (job != NULL) {
             assert_as_if_read_whole(fixture, job, true);
         }
-        assert_true(job != NULL || strstr(error.message, "SQLite") != NULL);
+        assert_true(job != NULL || strstr(error.message, "libsqlite3") != NULL);
         job_free(job);
         free(path);
     }

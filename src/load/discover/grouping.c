@@ -357,8 +357,34 @@ enum fit {
     FIT_COMPLETE, /* together they hold every rank from 0 to the last */
     FIT_ROLES,    /* each says what role it has in the job */
     FIT_DUMPS,    /* the rank at fault is often the one that left none */
+    FIT_CYCLES,   /* or with ranks in common: the same processes, in folders named by numbers */
     FIT_ANY,
 };
+
+/* "10", "2026-01-31T12-00-00Z". */
+static bool is_in_numbered_folder(const struct trace_file *file)
+{
+    const char *path = file->locator.path;
+    const char *name = path_base_name(path);
+    const char *at = name > path ? name - 1 : name;
+    while (at > path && strchr(DIGITS "-_.: TZ", at[-1]) != NULL) {
+        at--;
+    }
+    return at + 1 < name && (at == path || at[-1] == '/');
+}
+
+static bool are_cycles(const struct grouping *grouping, const struct index_set *candidates)
+{
+    struct index_set all = {0};
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct index_set *run = &grouping->runs.at[candidates->at[i]];
+        VECTOR_APPEND(&all, run->at, run->count);
+    }
+    bool same_processes = false;
+    const bool follow = follow_in_time(grouping, &all, &same_processes);
+    VECTOR_FREE(&all);
+    return follow && same_processes;
+}
 
 static uint64_t join_key(struct grouping *grouping, const struct index_set *run, enum reach reach,
                          enum fit fit)
@@ -367,6 +393,7 @@ static uint64_t join_key(struct grouping *grouping, const struct index_set *run,
     bool log = trace_file_is_log(file);
     if (is_whole_run(file) ||
         (fit == FIT_DUMPS && (file->format == NULL || !file->format->is_dump)) ||
+        (fit == FIT_CYCLES && (identity(file) == NO_IDENTITY || !is_in_numbered_folder(file))) ||
         (fit == FIT_ROLES && (file->role == 0 || grouping->by_names)) ||
         (fit == FIT_NAMELESS && !log && !file->exported && file->hint == HINT_NAMED) ||
         (fit == FIT_NAMELESS && file->hint == HINT_NUMBER && run->count > 1 && !log)) {
@@ -433,7 +460,8 @@ static void join_runs(struct grouping *grouping, enum reach reach, enum fit fit)
     }
     for (size_t i = 0; i < candidates.count; i++) {
         const struct index_set *joined = &candidates.at[i];
-        if (joined->count > 1 && runs_fit(grouping, joined, fit)) {
+        if (joined->count > 1 &&
+            (fit == FIT_CYCLES ? are_cycles(grouping, joined) : runs_fit(grouping, joined, fit))) {
             struct index_set *first = &runs->at[joined->at[0]];
             for (size_t j = 1; j < joined->count; j++) {
                 struct index_set *other = &runs->at[joined->at[j]];
@@ -511,6 +539,7 @@ struct index_sets grouping_make_runs(struct trace_files *files, const struct ind
     join_runs(&grouping, SIBLING_FOLDERS, FIT_COMPLETE);
     join_runs(&grouping, SIBLING_FOLDERS, FIT_ROLES);
     adopt_damaged_files(&grouping);
+    join_runs(&grouping, SIBLING_FOLDERS, FIT_CYCLES);
     if (named.count > 0) {
         forget_doubtful_numbers(&grouping, &named);
         add_run(&grouping, named.at, named.count);
