@@ -193,7 +193,7 @@ static bool follow_in_time(const struct grouping *grouping, const struct index_s
     }
     VECTOR_SORT(&dates, compare_dated);
     struct map latest = {0};
-    bool follow = !grouping->by_names && time_is_date(dates.at[0].time);
+    bool follow = !grouping->by_names && dates.count > 0 && time_is_date(dates.at[0].time);
     *same_processes = true;
     /* Those that showed no time come last, and will be reported when they are read. */
     for (size_t i = 0; i < dates.count && follow && time_is_date(dates.at[i].time); i++) {
