@@ -29,6 +29,7 @@ NCCL2_NAMES = {"coalesced": "batch_op_issue", "_all_gather_base": "allGatherSing
                "_reduce_scatter_base": "reduceScatterSingleImpl", "all_to_all": "allToAllImpl"}
 ENGINE = "autograd::engine::evaluate_function: "
 START_US, TRANSFER_US, SHAPE_US = 1000, 700, 20
+EPOCH_US = 1_700_000_000_000_000
 
 
 @dataclass
@@ -423,7 +424,7 @@ class Rank:
             self.events.append({**kernel.event, "ts": kernel.start,
                                 "dur": kernel.end - kernel.start})
         for event in self.events:
-            event["ts"] += 1_700_000_000_000_000 + self.job.skews_us.get(self.number, 0)
+            event["ts"] += EPOCH_US + self.job.skews_us.get(self.number, 0)
         self.random.shuffle(self.events)
         header = {"rank": self.number, "world_size": len(self.groups["world"])}
         if "header" in self.job.groups:

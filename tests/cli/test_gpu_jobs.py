@@ -52,9 +52,8 @@ class Cut(Case):
     """Recordings that begin or end inside a step, as those taken by time do."""
 
     def cut(self, from_us, to_us):
-        origin_us = 1_700_000_000_000_000
         for rank in range(len(self.places)):
-            self.edit(rank, lambda event: from_us <= event["ts"] - origin_us
+            self.edit(rank, lambda event: from_us <= event["ts"] - gpu_jobs.EPOCH_US
                       <= to_us - event["dur"])
 
     def test_transfers_launched_before_the_recording_do_not_hide_the_first_stage(self):

@@ -128,5 +128,25 @@ class RandomJobs(harness.Case):
         for seed in range(int(first), int(last or first) + 1):
             self.check_seed(seed)
 
+    def test_a_recording_cut_at_both_ends_moves_no_clock_and_blames_no_rank(self):
+        """In the jobs of the last seeds, the cuts make some calls match the wrong partners."""
+        for seed in (*range(10), 34, 35, 153, 156, 218, 228):
+            pick = random.Random(seed)
+            job, folder = choose_job(pick), self.scratch / str(seed)
+            job.steps = 3
+            end_us = gpu_jobs.write(job, folder)[1][0][-1][5]
+            first_us, last_us = pick.uniform(0, end_us / 3), pick.uniform(2 * end_us / 3, end_us)
+            for path in folder.iterdir():
+                trace = json.loads(path.read_text())
+                trace["traceEvents"] = [
+                    event for event in trace["traceEvents"]
+                    if first_us <= event["ts"] - gpu_jobs.EPOCH_US <= last_us - event["dur"]]
+                path.write_text(json.dumps(trace))
+            with self.subTest(seed=seed, job=job):
+                ranks = self.report("stats", folder)["ranks"]
+                self.assertEqual({row["clock_offset_ns"] for row in ranks}, {0})
+                causes = {row["cause"] for row in self.report("why", folder)["findings"]}
+                self.assertFalse(causes & {"slow_rank", "hang"})
+
 
 harness.main()

@@ -368,7 +368,9 @@ static bool estimate_pair(struct solver *solver, struct clock_pair *pair, struct
     if (sampled) {
         estimate_from_samples(pair, own, estimate);
     }
-    if (half_width_ns < -CAUSALITY_TOLERANCE_NS) {
+    /* Where most calls end together as they are, a bound that says otherwise is a wrong match. */
+    const bool agree = sampled && !own && distance(estimate->offset_ns, 0) <= DEVICE_STAMP_NS;
+    if (half_width_ns < -CAUSALITY_TOLERANCE_NS || (agree && estimate->broken)) {
         /* Clocks that drift, or work that is not what it seems. */
         estimate->uncertainty_ns = quantity_max(estimate->uncertainty_ns, -half_width_ns);
         estimate->broken =
