@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +75,27 @@ void *memory_resize(void *block, size_t count, size_t size)
 {
     const size_t bytes = bytes_for(count, size);
     return checked(realloc(block, bytes), bytes);
+}
+
+/* Once it has freed a large block, glibc takes the next ones from the heap, where summaries pin
+ * them: memory then grows with the number of files. Fixed thresholds turn that off. The first is
+ * above the buffers that every small file needs, and below the arrays of a large one's spans. */
+void memory_tune(enum memory_pattern pattern)
+{
+#ifdef __GLIBC__
+    enum {
+        OWN_MAPPING_BYTES = 512 << 10,
+        SLACK_BYTES = 2 << 20,
+        PAD_BYTES = 128 << 10,
+        AMPLE_BYTES = 32 << 20
+    };
+    const bool grows = pattern == MEMORY_ONLY_GROWS;
+    mallopt(M_MMAP_THRESHOLD, grows ? AMPLE_BYTES : OWN_MAPPING_BYTES);
+    mallopt(M_TRIM_THRESHOLD, grows ? 2 * AMPLE_BYTES : SLACK_BYTES);
+    mallopt(M_TOP_PAD, grows ? AMPLE_BYTES : PAD_BYTES);
+#else
+    (void)pattern;
+#endif
 }
 
 void memory_prepare(void *block, size_t bytes)

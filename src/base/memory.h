@@ -27,4 +27,9 @@ void memory_on_exhaustion(void (*cleanup)(void));
 /* Runs the cleanup, prints one line and exits with 1. For libraries that report a failed malloc. */
 _Noreturn void memory_exhausted(void);
 
+/* Tells the allocator what is to come. Where nearly all is kept, asking the system for memory bit
+ * by bit only holds the threads up. */
+enum memory_pattern { MEMORY_COMES_AND_GOES, MEMORY_ONLY_GROWS };
+void memory_tune(enum memory_pattern pattern);
+
 #endif

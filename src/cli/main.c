@@ -1,26 +1,9 @@
+#include "base/memory.h"
 #include "cli/console.h"
 #include "cli/help.h"
 #include "term/term.h"
 
 #include <signal.h>
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
-/* Above the buffers that every small file needs, and below the arrays of a large one's spans. */
-#define OWN_MAPPING_BYTES (512 << 10)
-#define HEAP_SLACK_BYTES (2 << 20)
-
-/* Once it has freed a large block, glibc takes the next ones from the heap, where summaries pin
- * them: memory then grows with the number of files. Fixed thresholds turn that off. */
-static void tune_allocator(void)
-{
-#ifdef __GLIBC__
-    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-    mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
-#endif
-}
 
 static enum status run(struct settings *settings, char *const *words, size_t count)
 {
@@ -58,7 +41,7 @@ int main(int argc, char **argv)
      * size limit becomes a write error, which gets a message. */
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
-    tune_allocator();
+    memory_tune(MEMORY_COMES_AND_GOES);
     struct settings settings = {.ascii = !term_set_locale()};
     enum status status = run(&settings, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
     if (settings.in_use) {

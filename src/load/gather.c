@@ -209,7 +209,10 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
                                             .context = &gatherer},
                                 .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
     gathered->highest_rank = UNKNOWN;
+    const bool stored = files->count > 0 && files->at[0].summary != NULL;
+    memory_tune(stored ? MEMORY_ONLY_GROWS : MEMORY_COMES_AND_GOES);
     pool_run(gather_prepare(files, &gatherer.reading), files->count, gather_file, &gatherer);
+    memory_tune(MEMORY_COMES_AND_GOES);
     bool usable = progress_cancelled(progress) ? error_set(error, "cancelled")
                                                : collect_all(&gatherer, gathered, error);
     for (size_t i = 0; i < files->count; i++) {

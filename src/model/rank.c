@@ -28,7 +28,7 @@ void rank_free(struct rank *rank)
         }
     }
     for (size_t i = 0; i < rank->steps.count; i++) {
-        VECTOR_FREE(&rank->steps.at[i].busy);
+        free(rank->steps.at[i].busy.capacity > 0 ? rank->steps.at[i].busy.at : NULL);
         VECTOR_FREE(&rank->steps.at[i].totals);
         VECTOR_FREE(&rank->steps.at[i].sites);
     }
@@ -259,8 +259,28 @@ static void add_summary(struct rank *rank, const struct rank *later)
     rank->extent = interval_cover(rank->extent, later->extent);
 }
 
+void rank_share_busy(struct rank *rank)
+{
+    const struct intervals *compute = &rank->device[CLASS_COMPUTE];
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        struct intervals *busy = &rank->steps.at[i].busy;
+        const size_t count = busy->capacity > 0 ? busy->count : 0;
+        const size_t first = count > 0 ? intervals_find(compute, busy->at[0].start_ns) : 0;
+        if (count > 0 && count <= compute->count - first &&
+            memcmp(busy->at, &compute->at[first], count * sizeof *busy->at) == 0) {
+            free(busy->at);
+            *busy = (struct intervals){.at = &compute->at[first], .count = count};
+        }
+    }
+}
+
 void rank_absorb(struct rank *rank, struct rank *later)
 {
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        if (rank->steps.at[i].busy.capacity == 0) {
+            VECTOR_UNSHARE(&rank->steps.at[i].busy);
+        }
+    }
     add_summary(rank, later);
     detail_free(rank->detail);
     rank->detail = NULL;

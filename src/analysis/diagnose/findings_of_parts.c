@@ -253,17 +253,23 @@ static void add_calls(struct traffics *all, const struct diagnosis *diagnosis, s
     const struct interval chosen =
         interval_cover(account->steps.at[0].time, VECTOR_LAST(&account->steps).time);
     struct intervals joined = {0};
+    double lengths_ns = 0;
+    double apart_ns = 0;
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         const struct interval time = interval_clip(breakdown_transfer_of(call), chosen);
         if (interval_length(time) > 0 && (call->kind == CALL_COLLECTIVE || !in_pipeline)) {
-            add_call(all, rank, (struct call_ref){(int32_t)rank_index, (int32_t)i},
-                     breakdown_parts(account, time).ns[PART_TRANSFER]);
+            const int64_t exposed_ns = breakdown_parts(account, time).ns[PART_TRANSFER];
+            add_call(all, rank, (struct call_ref){(int32_t)rank_index, (int32_t)i}, exposed_ns);
             intervals_add(&joined, time);
+            lengths_ns += (double)interval_length(time);
+            apart_ns += (double)exposed_ns;
         }
     }
     intervals_merge(&joined);
-    for (size_t i = 0; i < joined.count; i++) {
+    const bool overlap = (double)intervals_total(&joined, chosen) < lengths_ns;
+    all->joined_ns += overlap ? 0 : apart_ns;
+    for (size_t i = 0; i < joined.count && overlap; i++) {
         all->joined_ns += (double)breakdown_parts(account, joined.at[i]).ns[PART_TRANSFER];
     }
     VECTOR_FREE(&joined);

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 /* A step is unusual beyond this many times the lower median, of at least so many steps. */
 enum { UNUSUAL_FACTOR = 2, FEWEST_STEPS_TO_COMPARE = 3 };
@@ -56,15 +55,13 @@ struct rank_time {
     struct breakdown breakdown;
 };
 
-/* Whether the steps' busy times, one after another, are this very set. */
+/* Whether the steps' busy times, one after another, borrow this very set. */
 static bool busy_time_is(const struct rank *rank, const struct intervals *set)
 {
     size_t count = 0;
     for (size_t i = 0; i < rank->steps.count; i++) {
         const struct intervals *busy = &rank->steps.at[i].busy;
-        if (busy->count > set->count - count ||
-            (busy->count > 0 &&
-             memcmp(busy->at, &set->at[count], busy->count * sizeof *busy->at) != 0)) {
+        if (busy->count > set->count - count || (busy->count > 0 && busy->at != &set->at[count])) {
             return false;
         }
         count += busy->count;

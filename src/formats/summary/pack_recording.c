@@ -107,8 +107,9 @@ static size_t count_repeated(const struct intervals *set, size_t index,
     return count;
 }
 
-/* A merged set. The largest mostly repeat the account's compute time, and then refer to it. */
-static void pack_set(struct rank_packer *packer, struct intervals *set)
+/* A merged set. The largest mostly repeat the account's compute time, and then refer to it. A
+ * step's busy time is read as rank_share_busy would leave it. */
+static void pack_set(struct rank_packer *packer, struct intervals *set, bool is_busy)
 {
     struct packer *body = packer->body;
     const struct intervals *compute = &packer->compute;
@@ -127,8 +128,10 @@ static void pack_set(struct rank_packer *packer, struct intervals *set)
         }
         body->failed |= stretches->start_ns == stretches->end_ns ||
                         (index > 0 && stretches->start_ns < set->at[index - 1].end_ns);
-        if (body->reading && repeated == count && count == compute->count && stretches != &own &&
-            !packer->compute_is_given) {
+        const bool is_slice = body->reading && repeated == count && stretches != &own;
+        if (is_slice && is_busy && packer->rank->device[CLASS_COMPUTE].at == compute->at) {
+            *set = (struct intervals){.at = &compute->at[first], .count = count};
+        } else if (is_slice && count == compute->count && !packer->compute_is_given) {
             *set = *compute;
             packer->compute_is_given = true;
         } else if (body->reading) {
@@ -258,7 +261,7 @@ static void pack_steps(struct rank_packer *packer)
         body->failed |= i > 0 && step->number <= step[-1].number;
         pack_extent(packer, &step->extent);
         pack_extent(packer, &step->device_extent);
-        pack_set(packer, &step->busy);
+        pack_set(packer, &step->busy, true);
         PACK_VECTOR(body, &step->totals);
         for (size_t j = 0; j < step->totals.count; j++) {
             pack_total(packer, &step->totals.at[j]);
@@ -393,7 +396,7 @@ static void pack_summary(struct rank_packer *packer)
     pack_extent(packer, &rank->extent);
     pack_account(packer, &rank->account);
     for (size_t i = 0; i < RANK_SET_COUNT; i++) {
-        pack_set(packer, rank_set(rank, i));
+        pack_set(packer, rank_set(rank, i), false);
     }
     pack_steps(packer);
     pack_items(packer);

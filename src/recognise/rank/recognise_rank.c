@@ -466,4 +466,5 @@ void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads
         exported_put_back(rank, aside);
         accounting_complete_export(rank);
     }
+    rank_share_busy(rank);
 }
