@@ -80,7 +80,7 @@ void *memory_resize(void *block, size_t count, size_t size)
 /* Once it has freed a large block, glibc takes the next ones from the heap, where summaries pin
  * them: memory then grows with the number of files. Fixed thresholds turn that off. The first is
  * above the buffers that every small file needs, and below the arrays of a large one's spans. */
-void memory_tune(enum memory_pattern pattern)
+void memory_tune(enum memory_policy policy)
 {
 #ifdef __GLIBC__
     enum {
@@ -89,10 +89,10 @@ void memory_tune(enum memory_pattern pattern)
         PAD_BYTES = 128 << 10,
         AMPLE_BYTES = 32 << 20
     };
-    const bool grows = pattern == MEMORY_ONLY_GROWS;
-    mallopt(M_MMAP_THRESHOLD, grows ? AMPLE_BYTES : OWN_MAPPING_BYTES);
-    mallopt(M_TRIM_THRESHOLD, grows ? 2 * AMPLE_BYTES : SLACK_BYTES);
-    mallopt(M_TOP_PAD, grows ? AMPLE_BYTES : PAD_BYTES);
+    const bool holds = policy == MEMORY_HOLD_ON;
+    mallopt(M_MMAP_THRESHOLD, holds ? AMPLE_BYTES : OWN_MAPPING_BYTES);
+    mallopt(M_TRIM_THRESHOLD, holds ? 2 * AMPLE_BYTES : SLACK_BYTES);
+    mallopt(M_TOP_PAD, holds ? AMPLE_BYTES : PAD_BYTES);
 #else
     (void)pattern;
 #endif

@@ -27,9 +27,9 @@ void memory_on_exhaustion(void (*cleanup)(void));
 /* Runs the cleanup, prints one line and exits with 1. For libraries that report a failed malloc. */
 _Noreturn void memory_exhausted(void);
 
-/* Tells the allocator what is to come. Where nearly all is kept, asking the system for memory bit
- * by bit only holds the threads up. */
-enum memory_pattern { MEMORY_COMES_AND_GOES, MEMORY_ONLY_GROWS };
-void memory_tune(enum memory_pattern pattern);
+/* Whether the allocator gives large blocks back to the system when they are freed. Where the next
+ * file needs as much again, that only holds the threads up. */
+enum memory_policy { MEMORY_GIVE_BACK, MEMORY_HOLD_ON };
+void memory_tune(enum memory_policy policy);
 
 #endif

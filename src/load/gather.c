@@ -197,6 +197,11 @@ static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, st
                                    gatherer->outcomes[0].failure, failed);
 }
 
+static bool is_without_spans(const struct trace_file *file)
+{
+    return file->summary != NULL || (file->format != NULL && file->format->is_dump);
+}
+
 bool gather_files(struct trace_files *files, const struct load_request *request,
                   struct progress *progress, struct gathered *gathered, struct error *error)
 {
@@ -209,10 +214,10 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
                                             .context = &gatherer},
                                 .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
     gathered->highest_rank = UNKNOWN;
-    const bool stored = files->count > 0 && files->at[0].summary != NULL;
-    memory_tune(stored ? MEMORY_ONLY_GROWS : MEMORY_COMES_AND_GOES);
+    memory_tune(files->count > 0 && is_without_spans(files->at) ? MEMORY_HOLD_ON
+                                                                : MEMORY_GIVE_BACK);
     pool_run(gather_prepare(files, &gatherer.reading), files->count, gather_file, &gatherer);
-    memory_tune(MEMORY_COMES_AND_GOES);
+    memory_tune(MEMORY_GIVE_BACK);
     bool usable = progress_cancelled(progress) ? error_set(error, "cancelled")
                                                : collect_all(&gatherer, gathered, error);
     for (size_t i = 0; i < files->count; i++) {
