@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ struct arena_block {
     struct arena_block *older;
     size_t used;
     size_t capacity;
-    char bytes[];
+    _Alignas(uint64_t) char bytes[];
 };
 
 static void add_block(struct arena *arena, size_t wanted)
@@ -25,18 +26,33 @@ static void add_block(struct arena *arena, size_t wanted)
     arena->newest = block;
 }
 
+void *arena_take(struct arena *arena, size_t bytes)
+{
+    if (arena->newest == NULL || arena->newest->capacity - arena->newest->used < bytes) {
+        add_block(arena, bytes);
+    }
+    void *room = arena->newest->bytes + arena->newest->used;
+    arena->newest->used += bytes;
+    return room;
+}
+
 const char *arena_copy(struct arena *arena, const char *bytes, size_t length)
 {
-    if (arena->newest == NULL || arena->newest->capacity - arena->newest->used <= length) {
-        add_block(arena, length + 1);
-    }
-    char *copy = arena->newest->bytes + arena->newest->used;
+    char *copy = arena_take(arena, length + 1);
     if (length > 0) {
         memcpy(copy, bytes, length);
     }
     copy[length] = '\0';
-    arena->newest->used += length + 1;
     return copy;
+}
+
+size_t arena_bytes(const struct arena *arena)
+{
+    size_t bytes = 0;
+    for (const struct arena_block *block = arena->newest; block != NULL; block = block->older) {
+        bytes += block->capacity;
+    }
+    return bytes;
 }
 
 void arena_free(struct arena *arena)

@@ -50,6 +50,13 @@ void intervals_remove(struct intervals *set, const struct intervals *removed)
     }
 }
 
+void intervals_keep(struct intervals *set, const struct intervals *kept)
+{
+    struct intervals outside = intervals_subtract(set, kept);
+    intervals_remove(set, &outside);
+    VECTOR_FREE(&outside);
+}
+
 size_t intervals_find(const struct intervals *set, int64_t time_ns)
 {
     size_t index = 0;

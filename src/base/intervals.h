@@ -64,6 +64,9 @@ struct intervals intervals_subtract(const struct intervals *a, const struct inte
 /* Subtracts in place. */
 void intervals_remove(struct intervals *set, const struct intervals *removed);
 
+/* Intersects in place. */
+void intervals_keep(struct intervals *set, const struct intervals *kept);
+
 /* Index of the first stretch that ends after `time_ns`, or the count. */
 size_t intervals_find(const struct intervals *set, int64_t time_ns);
 

@@ -78,23 +78,24 @@ void *memory_resize(void *block, size_t count, size_t size)
 }
 
 /* Once it has freed a large block, glibc takes the next ones from the heap, where summaries pin
- * them: memory then grows with the number of files. Fixed thresholds turn that off. The first is
- * above the buffers that every small file needs, and below the arrays of a large one's spans. */
+ * them: memory then grows with the number of files. Fixed thresholds turn that off. */
 void memory_tune(enum memory_policy policy)
 {
 #ifdef __GLIBC__
-    enum {
-        OWN_MAPPING_BYTES = 512 << 10,
-        SLACK_BYTES = 2 << 20,
-        PAD_BYTES = 128 << 10,
-        AMPLE_BYTES = 32 << 20
+    static const struct {
+        int own_mapping_bytes;
+        int slack_bytes;
+        int pad_bytes;
+    } thresholds[] = {
+        [MEMORY_GIVE_BACK_MOST] = {64 << 10, 256 << 10, 64 << 10},
+        [MEMORY_GIVE_BACK_LARGE] = {512 << 10, 2 << 20, 128 << 10},
+        [MEMORY_HOLD_ON] = {32 << 20, 64 << 20, 32 << 20},
     };
-    const bool holds = policy == MEMORY_HOLD_ON;
-    mallopt(M_MMAP_THRESHOLD, holds ? AMPLE_BYTES : OWN_MAPPING_BYTES);
-    mallopt(M_TRIM_THRESHOLD, holds ? 2 * AMPLE_BYTES : SLACK_BYTES);
-    mallopt(M_TOP_PAD, holds ? AMPLE_BYTES : PAD_BYTES);
+    mallopt(M_MMAP_THRESHOLD, thresholds[policy].own_mapping_bytes);
+    mallopt(M_TRIM_THRESHOLD, thresholds[policy].slack_bytes);
+    mallopt(M_TOP_PAD, thresholds[policy].pad_bytes);
 #else
-    (void)pattern;
+    (void)policy;
 #endif
 }
 

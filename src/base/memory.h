@@ -27,9 +27,13 @@ void memory_on_exhaustion(void (*cleanup)(void));
 /* Runs the cleanup, prints one line and exits with 1. For libraries that report a failed malloc. */
 _Noreturn void memory_exhausted(void);
 
-/* Whether the allocator gives large blocks back to the system when they are freed. Where the next
- * file needs as much again, that only holds the threads up. */
-enum memory_policy { MEMORY_GIVE_BACK, MEMORY_HOLD_ON };
+/* Which blocks the allocator gives back to the system when they are freed. Where the next file
+ * needs as much again at once, that only holds the threads up. */
+enum memory_policy {
+    MEMORY_GIVE_BACK_MOST,  /* even the buffers that files are read into */
+    MEMORY_GIVE_BACK_LARGE, /* the arrays of a large file's spans */
+    MEMORY_HOLD_ON
+};
 void memory_tune(enum memory_policy policy);
 
 #endif

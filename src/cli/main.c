@@ -41,7 +41,7 @@ int main(int argc, char **argv)
      * size limit becomes a write error, which gets a message. */
     signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN);
-    memory_tune(MEMORY_GIVE_BACK);
+    memory_tune(MEMORY_GIVE_BACK_LARGE);
     struct settings settings = {.ascii = !term_set_locale()};
     enum status status = run(&settings, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
     if (settings.in_use) {

@@ -58,8 +58,8 @@ static void find_devices(struct parting *parting)
         for (size_t j = 0; j < track->spans.count && device != MAP_ABSENT; j++) {
             const struct span *span = &track->spans.at[j];
             int64_t *kernel_ns = &parting->devices.at[device].kernel_ns;
-            *kernel_ns = quantity_add(
-                *kernel_ns, span->role == ROLE_KERNEL ? span->end_ns - span->start_ns : 0);
+            *kernel_ns =
+                quantity_add(*kernel_ns, span->role == ROLE_KERNEL ? span_length_ns(span) : 0);
         }
     }
 }
@@ -119,11 +119,11 @@ static row_set *find_rows(const struct parting *parting, const struct spans *spa
     size_t *parents = memory_alloc(spans->count, sizeof *parents); /* one past; 0 for none */
     for (size_t i = 0; i < spans->count; i++) {
         size_t parent = i;
-        while (parent > 0 && spans->at[parent - 1].end_ns <= spans->at[i].start_ns) {
+        while (parent > 0 && span_end_ns(&spans->at[parent - 1]) <= spans->at[i].start_ns) {
             parent = parents[parent - 1];
         }
         parents[i] = parent;
-        const size_t row = map_get(&parting->row_of, spans->at[i].correlation);
+        const size_t row = map_get(&parting->row_of, span_correlation(&spans->at[i]));
         rows[i] = row != MAP_ABSENT ? (row_set)1 << row : 0;
     }
     row_set of_thread = 0;
@@ -185,8 +185,8 @@ static void fill_rows(struct parting *parting)
         const size_t row = parting->devices.at[device].row;
         rows[i] = (row != SIZE_MAX ? row : busiest_row) + 1;
         for (size_t j = 0; j < track->spans.count; j++) {
-            if (track->spans.at[j].correlation != 0) {
-                map_put(&parting->row_of, track->spans.at[j].correlation, rows[i] - 1);
+            if (span_correlation(&track->spans.at[j]) != 0) {
+                map_put(&parting->row_of, span_correlation(&track->spans.at[j]), rows[i] - 1);
             }
         }
     }

@@ -94,7 +94,7 @@ static void report(const struct track_builder *builder, enum problem_kind kind, 
 #define NONE SIZE_MAX
 
 struct track_edge {
-    struct span span;
+    struct span_fields span;
     uint64_t stack; /* what a beginning and its end must share */
     uint32_t track;
     bool is_end;
@@ -125,8 +125,8 @@ static int compare_edges(const void *left, const void *right)
                                 : COMPARE(a->span.start_ns, b->span.start_ns);
 }
 
-void tracks_add_edge(struct track_builder *builder, size_t track, struct span span, bool is_end,
-                     uint32_t key)
+void tracks_add_edge(struct track_builder *builder, size_t track, struct span_fields span,
+                     bool is_end, uint32_t key)
 {
     VECTOR_PUSH(&builder->edges, (struct track_edge){span, key != 0 ? map_key(key, 0) : track,
                                                      (uint32_t)track, is_end});
@@ -182,17 +182,17 @@ static void add_end(struct pairer *pairer, const struct track_edge *end)
         return;
     }
     const struct track_edge *beginning = take(pairer, index);
-    struct span span = beginning->span;
+    struct span_fields span = beginning->span;
     span.end_ns = end->span.end_ns;
     span.facts = join_facts(pairer->builder->detail, span.facts, end->span.facts);
-    VECTOR_PUSH(&tracks_at(pairer->builder, beginning->track)->spans, span);
+    tracks_add(pairer->builder, beginning->track, &span, false);
 }
 
 /* A span of no length may have its end written first. */
 static bool is_reversed(const struct pairer *pairer, const struct track_edge *edge)
 {
-    const struct span *end = &edge[0].span;
-    const struct span *next = &edge[1].span;
+    const struct span_fields *end = &edge[0].span;
+    const struct span_fields *next = &edge[1].span;
     return edge[0].is_end && !edge[1].is_end && end->name != NAME_EMPTY &&
            end->name == next->name && end->start_ns == next->start_ns &&
            pairer->names[end->name].innermost == 0;
@@ -224,7 +224,7 @@ static void pair_stack(struct pairer *pairer, const struct track_edge *edges, si
         const struct track_edge *edge = take(pairer, pairer->stack.count - 1);
         report(pairer->builder, PROBLEM_UNPAIRED_EVENT, edge->span.record, edge->span.name,
                "begins but never ends, so it is shown as an instant");
-        VECTOR_PUSH(&tracks_at(pairer->builder, edge->track)->marks, edge->span);
+        tracks_add(pairer->builder, edge->track, &edge->span, true);
     }
 }
 
@@ -348,11 +348,10 @@ static void settle_first_spans(void *context, size_t track, size_t worker)
     const int64_t base_ns = settling.builder->base_ns;
     const struct spans spans = tracks_at(settling.builder, track)->spans;
     size_t i = 0;
-    for (;
-         i < spans.count && is_possible(&settling.bounds, spans.at[i].start_ns, spans.at[i].end_ns);
+    for (; i < spans.count &&
+           is_possible(&settling.bounds, spans.at[i].start_ns, span_end_ns(&spans.at[i]));
          i++) {
         spans.at[i].start_ns += base_ns;
-        spans.at[i].end_ns += base_ns;
     }
     settling.settled[track] = i;
 }
@@ -363,12 +362,11 @@ static void settle_spans(const struct track_builder *builder, struct bounds boun
     size_t kept = first;
     for (size_t i = first; i < spans->count; i++) {
         struct span span = spans->at[i];
-        if (is_possible(&bounds, span.start_ns, span.end_ns)) {
+        if (is_possible(&bounds, span.start_ns, span_end_ns(&span))) {
             span.start_ns += builder->base_ns;
-            span.end_ns += builder->base_ns;
             spans->at[kept++] = span;
         } else {
-            report_absurd(builder, span.record, span.name, span.start_ns);
+            report_absurd(builder, span_record(&span), span.name, span.start_ns);
         }
     }
     spans->count = kept;
@@ -604,6 +602,7 @@ static void add_rank(struct track_builder *builder, const struct member *members
     if (is_alone) {
         rank->detail->names = from->names;
         rank->detail->facts = from->facts;
+        rank->detail->overflows = from->overflows;
         *from = (struct detail){.tracks = from->tracks};
     }
     pool_run(threads_for(builder, rank->detail), count, sort_track, rank->detail);

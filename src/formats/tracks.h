@@ -105,6 +105,16 @@ static inline struct track *tracks_at(const struct track_builder *builder, size_
     return &builder->detail->tracks.at[track];
 }
 
+/* Adds a span to a track or, with `is_mark`, an instant. */
+static inline __attribute__((always_inline)) void tracks_add(struct track_builder *builder,
+                                                             size_t track,
+                                                             const struct span_fields *span,
+                                                             bool is_mark)
+{
+    struct track *own = tracks_at(builder, track);
+    detail_add_span(builder->detail, is_mark ? &own->marks : &own->spans, span);
+}
+
 static inline void tracks_set_owner(struct track_builder *builder, size_t track,
                                     struct track_owner owner)
 {
@@ -114,8 +124,8 @@ static inline void tracks_set_owner(struct track_builder *builder, size_t track,
 
 /* Adds a beginning or an end, as a span of no length with facts of its own, if any. They pair
  * within their track or, if `key` is not 0, with those of the same key on any. */
-void tracks_add_edge(struct track_builder *builder, size_t track, struct span span, bool is_end,
-                     uint32_t key);
+void tracks_add_edge(struct track_builder *builder, size_t track, struct span_fields span,
+                     bool is_end, uint32_t key);
 
 /* Joins beginnings to ends, adds the base to all times, and drops the impossible ones, with a
  * problem for each loss. False if there were too many tracks. */

@@ -14,6 +14,10 @@
  * slower thread holds up the merge. */
 #define SLOTS_PER_THREAD 2
 
+/* Merging is serial, and takes a thirteenth of the time that reading and scanning do. So more
+ * threads than this would only wait, each with buffers of its own. */
+#define MOST_THREADS 16
+
 struct slot {
     char *bytes;
     size_t length;
@@ -240,6 +244,7 @@ bool json_chunks_read(struct source *source, const struct json_chunk_reader *rea
     uint64_t size = 0;
     run.seekable = source_is_seekable(source, &size);
     size_t threads = reader->threads > 0 ? reader->threads : 1;
+    threads = threads < MOST_THREADS ? threads : MOST_THREADS;
     if (run.seekable && size / run.chunk_bytes < threads) {
         threads = (size_t)(size / run.chunk_bytes) + 1;
     }

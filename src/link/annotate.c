@@ -42,7 +42,7 @@ static bool describe_all(struct join *join, struct detail *detail, struct map *e
         struct node node;
         if (own != NULL && (readable = nodes_recall(&join->nodes, i, &record, &node, error))) {
             const struct json extra = describe(&draft, &join->nodes, &node);
-            map_put(extras, own->span->record,
+            map_put(extras, span_record(own->span),
                     names_intern(&detail->names, extra.bytes, extra.length));
         }
     }
@@ -55,18 +55,18 @@ static void annotate_track(struct detail *detail, struct track *track, const str
 {
     for (size_t i = 0; i < track->spans.count; i++) {
         struct span *span = &track->spans.at[i];
-        const size_t extra = map_get(extras, span->record);
+        const size_t extra = map_get(extras, span_record(span));
         if (extra == MAP_ABSENT) {
             continue;
         }
         /* The same operator with the same shapes comes again and again, and shares its facts. */
-        const uint64_t key = map_key(span->facts, (uint32_t)extra);
+        const uint64_t key = map_key(span_facts(span), (uint32_t)extra);
         if (map_get(made, key) == MAP_ABSENT) {
             struct facts facts = *detail_facts(detail, span);
             facts.extra = (name_id)extra;
             map_put(made, key, detail_add_facts(detail, &facts));
         }
-        span->facts = (uint32_t)map_get(made, key);
+        detail_set_facts(detail, span, (uint32_t)map_get(made, key));
     }
 }
 

@@ -41,7 +41,7 @@ static const struct chrome_id *ids_of(const struct kineto *kineto, const struct 
                                              .event_index = UNKNOWN,
                                              .sequence_number = UNKNOWN,
                                              .stream = UNKNOWN};
-    const struct chrome_id *ids = chrome_ids_find(&kineto->ids, span->record);
+    const struct chrome_id *ids = chrome_ids_find(&kineto->ids, span_record(span));
     return ids != NULL ? ids : &unknown;
 }
 
@@ -65,7 +65,7 @@ static void add_operators(struct kineto *kineto, uint32_t track)
             kineto->step_track = track;
         } else if (is_operator(&span)) {
             span.detached = kineto_is_open_transfer(name) && stack.spans.count > 0 &&
-                            span.end_ns > VECTOR_LAST(&stack.spans).end_ns;
+                            span_end_ns(&span) > span_end_ns(&VECTOR_LAST(&stack.spans));
             VECTOR_PUSH(&stack.spans, span);
 
             VECTOR_PUSH(&kineto->operators, (struct host_operator){.span = &spans->at[i],
@@ -130,8 +130,8 @@ bool kineto_load(struct kineto *kineto, const struct link_inputs *inputs, struct
 
 static bool is_over(const struct span *span, const struct span *launch)
 {
-    return span->end_ns < launch->start_ns ||
-           (span->end_ns == launch->start_ns && launch->end_ns > span->end_ns);
+    return span_end_ns(span) < launch->start_ns ||
+           (span_end_ns(span) == launch->start_ns && span_end_ns(launch) > span_end_ns(span));
 }
 
 /* Maps the correlation of each launch on a track to the innermost linked operator around it.
@@ -148,7 +148,7 @@ static void find_launchers(const struct kineto *kineto, uint32_t track, size_t *
     VECTOR(const struct host_operator *) open = {0};
     for (size_t i = 0; i < spans->count; i++) {
         const struct span *launch = &spans->at[i];
-        if (launch->role != ROLE_LAUNCH || launch->correlation == 0) {
+        if (launch->role != ROLE_LAUNCH || span_correlation(launch) == 0) {
             continue;
         }
         for (; *next < end && operators[*next].span->start_ns <= launch->start_ns; ++*next) {
@@ -161,7 +161,7 @@ static void find_launchers(const struct kineto *kineto, uint32_t track, size_t *
             open.count--;
         }
         if (open.count > 0) {
-            map_put(launchers, launch->correlation, VECTOR_LAST(&open)->node);
+            map_put(launchers, span_correlation(launch), VECTOR_LAST(&open)->node);
         }
     }
     VECTOR_FREE(&open);
@@ -191,7 +191,7 @@ static size_t add_launched(struct kineto *kineto, uint32_t index, const struct m
         }
         const struct chrome_id *ids = ids_of(kineto, span);
         const char *category = names_text(&kineto->ids.categories, ids->category);
-        const size_t launcher = map_get(launchers, span->correlation);
+        const size_t launcher = map_get(launchers, span_correlation(span));
         if (strcasestr(category, "memset") != NULL) {
             continue;
         }

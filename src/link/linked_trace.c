@@ -85,14 +85,14 @@ static void number_nodes(struct emitter *emitter)
         const struct host_operator *own = join_operator(join, i);
         if (own != NULL) {
             VECTOR_PUSH(&host,
-                        (struct started){own->span->start_ns, own->span->end_ns, emitter->ids[i],
-                                         &emitter->thread_deps[i], own->track});
+                        (struct started){own->span->start_ns, span_end_ns(own->span),
+                                         emitter->ids[i], &emitter->thread_deps[i], own->track});
         }
         for (; next < kineto->launched.count && kineto->launched.at[next].launcher == i; next++) {
             const struct device_operator *launched = &kineto->launched.at[next];
             VECTOR_PUSH(&device,
-                        (struct started){launched->span->start_ns, launched->span->end_ns, id++,
-                                         &emitter->stream_deps[next], launched->track});
+                        (struct started){launched->span->start_ns, span_end_ns(launched->span),
+                                         id++, &emitter->stream_deps[next], launched->track});
         }
     }
     find_thread_dependencies(&host, kineto->rank->detail->tracks.count);
@@ -132,8 +132,7 @@ static void write_times(struct json_writer *writer, const struct kineto *kineto,
                         const struct span *span, int64_t exclusive_ns)
 {
     json_write_microseconds(writer, node_field_key(NODE_TS), span->start_ns - kineto->ids.base_ns);
-    json_write_microseconds(writer, node_field_key(NODE_INCLUSIVE_DUR),
-                            span->end_ns - span->start_ns);
+    json_write_microseconds(writer, node_field_key(NODE_INCLUSIVE_DUR), span_length_ns(span));
     json_write_microseconds(writer, node_field_key(NODE_EXCLUSIVE_DUR), exclusive_ns);
 }
 
@@ -204,7 +203,7 @@ static struct json draft_device_node(struct emitter *emitter, struct json record
                    kineto_text(kineto, span->name), emitter->ids[device->launcher]);
     json_write_text(writer, node_field_key(NODE_CAT), device->category);
     json_write_text(writer, node_field_key(NODE_PH), "X");
-    write_times(writer, kineto, span, span->end_ns - span->start_ns);
+    write_times(writer, kineto, span, span_length_ns(span));
     json_write_integer(writer, node_field_key(NODE_STREAM), device->stream);
     write_dependency(writer, NODE_STREAM_DEP, emitter->stream_deps[index]);
     const name_id group = detail_facts(kineto->rank->detail, span)->group_name;
@@ -253,7 +252,7 @@ static struct json draft_header(struct emitter *emitter, int32_t rank)
         json_begin_object(writer, NULL);
         json_write_text(writer, "name", kineto_text(kineto, step->name));
         json_write_microseconds(writer, "ts", step->start_ns - kineto->ids.base_ns);
-        json_write_microseconds(writer, "dur", step->end_ns - step->start_ns);
+        json_write_microseconds(writer, "dur", span_length_ns(step));
         write_thread(writer, kineto, kineto->step_track);
         json_end_object(writer);
     }

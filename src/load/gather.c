@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* A file's spans take about a quarter of its size, and compression shrinks a trace about tenfold.
+/* A file's spans take at most about a quarter of its size, and compression shrinks a trace about
+ * tenfold.
  */
 #define PLAIN_BYTES_PER_BYTE_HELD 4
 #define COMPRESSION_RATIO 10
@@ -197,9 +198,16 @@ static bool collect_all(struct gatherer *gatherer, struct gathered *gathered, st
                                    gatherer->outcomes[0].failure, failed);
 }
 
-static bool is_without_spans(const struct trace_file *file)
+/* By the first file, since those of a run are alike. */
+static enum memory_policy choose_memory_policy(const struct trace_files *files)
 {
-    return file->summary != NULL || (file->format != NULL && file->format->is_dump);
+    const struct trace_file *file = files->at;
+    if (files->count > 0 &&
+        (file->summary != NULL || (file->format != NULL && file->format->is_dump))) {
+        return MEMORY_HOLD_ON;
+    }
+    return files->count > 0 && file->bytes > SMALL_FILE_BYTES ? MEMORY_GIVE_BACK_MOST
+                                                              : MEMORY_GIVE_BACK_LARGE;
 }
 
 bool gather_files(struct trace_files *files, const struct load_request *request,
@@ -214,10 +222,9 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
                                             .context = &gatherer},
                                 .outcomes = memory_alloc(files->count, sizeof *gatherer.outcomes)};
     gathered->highest_rank = UNKNOWN;
-    memory_tune(files->count > 0 && is_without_spans(files->at) ? MEMORY_HOLD_ON
-                                                                : MEMORY_GIVE_BACK);
+    memory_tune(choose_memory_policy(files));
     pool_run(gather_prepare(files, &gatherer.reading), files->count, gather_file, &gatherer);
-    memory_tune(MEMORY_GIVE_BACK);
+    memory_tune(MEMORY_GIVE_BACK_LARGE);
     bool usable = progress_cancelled(progress) ? error_set(error, "cancelled")
                                                : collect_all(&gatherer, gathered, error);
     for (size_t i = 0; i < files->count; i++) {

@@ -388,14 +388,16 @@ static void find_restarts(const struct detail *detail, const struct spans *spans
             /* What the new launch did before its first step belongs to it. */
             while (first > 1 && i - first < MOST_SPANS_BEFORE_STEPS &&
                    detail_facts(detail, &spans->at[first - 1])->step == UNKNOWN &&
-                   spans->at[first].start_ns - spans->at[first - 1].end_ns < LEAST_RELAUNCH_NS) {
+                   spans->at[first].start_ns - span_end_ns(&spans->at[first - 1]) <
+                       LEAST_RELAUNCH_NS) {
                 first--;
             }
             /* The span before may be one that the old launch never ended. */
             const struct span *before = &spans->at[first - 1];
-            const struct interval pause = {
-                before->end_ns <= spans->at[first].start_ns ? before->end_ns : before->start_ns,
-                spans->at[first].start_ns};
+            const struct interval pause = {span_end_ns(before) <= spans->at[first].start_ns
+                                               ? span_end_ns(before)
+                                               : before->start_ns,
+                                           spans->at[first].start_ns};
             if (interval_length(pause) >= LEAST_RELAUNCH_NS) {
                 intervals_add(restarts, pause);
                 map_free(&seen);
@@ -415,12 +417,7 @@ static void move_spans(struct detail *to, struct spans *moved, const struct deta
     size_t first = 0;
     BISECT(first, spans->count, spans->at[first].start_ns < from_ns);
     for (size_t i = first; i < spans->count; i++) {
-        struct span span = spans->at[i];
-        struct facts facts = *detail_facts(from, &span);
-        facts_carry(&facts, &to->names, &from->names);
-        span.name = names_carry(&to->names, &from->names, span.name);
-        span.facts = span.facts != 0 ? detail_add_facts(to, &facts) : 0;
-        VECTOR_PUSH(moved, span);
+        VECTOR_PUSH(moved, detail_carry_span(to, from, &spans->at[i]));
     }
     spans->count = first;
 }

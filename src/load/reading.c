@@ -67,7 +67,6 @@ static void shift_spans(struct spans *spans, int64_t shift_ns)
 {
     for (size_t i = 0; i < spans->count; i++) {
         spans->at[i].start_ns += shift_ns;
-        spans->at[i].end_ns += shift_ns;
     }
 }
 

@@ -126,7 +126,7 @@ static bool is_on_device(const struct span *span)
 static bool reaches_into(const struct span *span, struct interval time)
 {
     return span->start_ns < time.end_ns &&
-           (span->end_ns > time.start_ns || span->start_ns >= time.start_ns);
+           (span_end_ns(span) > time.start_ns || span->start_ns >= time.start_ns);
 }
 
 static void add_host_spans(struct builder *builder, size_t track)
@@ -140,9 +140,10 @@ static void add_host_spans(struct builder *builder, size_t track)
     self_time_walk(&builder->detail->tracks.at[track], chosen, link_span, links);
     for (uint32_t i = 0; i < spans->count; i++) {
         const struct span *span = &spans->at[i];
-        if (span->role == ROLE_LAUNCH && span->correlation != 0) {
-            VECTOR_PUSH(&builder->launches, (struct launch_span){span->correlation, (uint32_t)track,
-                                                                 i, span->start_ns});
+        if (span->role == ROLE_LAUNCH && span_correlation(span) != 0) {
+            VECTOR_PUSH(
+                &builder->launches,
+                (struct launch_span){span_correlation(span), (uint32_t)track, i, span->start_ns});
         }
         if (is_on_device(span) || !self_time_is_counted(span) || !reaches_into(span, chosen)) {
             continue;
@@ -171,15 +172,16 @@ static int compare_launches(const void *left, const void *right)
 static const struct launch_span *find_launch(const struct builder *builder,
                                              const struct span *kernel)
 {
-    const struct launch_span wanted = {.correlation = kernel->correlation,
+    const struct launch_span wanted = {.correlation = span_correlation(kernel),
                                        .start_ns = kernel->start_ns};
     const struct launch_span *launches = builder->launches.at;
     size_t index = 0;
     BISECT(index, builder->launches.count, compare_launches(&launches[index], &wanted) <= 0);
-    if (index > 0 && launches[index - 1].correlation == kernel->correlation) {
+    if (index > 0 && launches[index - 1].correlation == span_correlation(kernel)) {
         index--;
     }
-    return index < builder->launches.count && launches[index].correlation == kernel->correlation
+    return index < builder->launches.count &&
+                   launches[index].correlation == span_correlation(kernel)
                ? &launches[index]
                : NULL;
 }

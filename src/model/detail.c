@@ -2,6 +2,29 @@
 
 #include "base/memory.h"
 
+static struct span repack(struct detail *detail, const struct span *span,
+                          const struct span_fields *fields)
+{
+    struct span packed;
+    span_pack(&packed, fields, &detail->overflows);
+    packed.detached = span->detached;
+    return packed;
+}
+
+void detail_set_facts(struct detail *detail, struct span *span, uint32_t facts)
+{
+    struct span_fields fields = span_unpack(span);
+    fields.facts = facts;
+    *span = repack(detail, span, &fields);
+}
+
+void detail_set_correlation(struct detail *detail, struct span *span, uint32_t correlation)
+{
+    struct span_fields fields = span_unpack(span);
+    fields.correlation = correlation;
+    *span = repack(detail, span, &fields);
+}
+
 struct detail *detail_new(void)
 {
     return memory_alloc(1, sizeof(struct detail));
@@ -20,6 +43,7 @@ void detail_free(struct detail *detail)
     }
     VECTOR_FREE(&detail->tracks);
     VECTOR_FREE(&detail->facts);
+    arena_free(&detail->overflows);
     names_free(&detail->names);
     free(detail);
 }
@@ -41,7 +65,7 @@ uint32_t detail_add_facts(struct detail *detail, const struct facts *facts)
 const struct facts *detail_facts(const struct detail *detail, const struct span *span)
 {
     static const struct facts unknown = FACTS_UNKNOWN_FIELDS;
-    return span->facts > 0 ? &detail->facts.at[span->facts - 1] : &unknown;
+    return span_facts(span) > 0 ? &detail->facts.at[span_facts(span) - 1] : &unknown;
 }
 
 static inline int compare_spans(const void *left, const void *right)
@@ -51,7 +75,8 @@ static inline int compare_spans(const void *left, const void *right)
     if (a->start_ns != b->start_ns) {
         return COMPARE(a->start_ns, b->start_ns);
     }
-    return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->record, b->record);
+    return span_length_ns(a) != span_length_ns(b) ? COMPARE(span_length_ns(b), span_length_ns(a))
+                                                  : COMPARE(span_record(a), span_record(b));
 }
 
 static int compare_samples(const void *a, const void *b)
@@ -82,16 +107,23 @@ void facts_carry(struct facts *facts, struct names *to, const struct names *from
     }
 }
 
+struct span detail_carry_span(struct detail *into, const struct detail *from,
+                              const struct span *span)
+{
+    struct span_fields fields = span_unpack(span);
+    fields.name = names_carry(&into->names, &from->names, span->name);
+    if (fields.facts > 0) {
+        struct facts facts = *detail_facts(from, span);
+        facts_carry(&facts, &into->names, &from->names);
+        fields.facts = detail_add_facts(into, &facts);
+    }
+    return repack(into, span, &fields);
+}
+
 static void carry_spans(struct spans *spans, struct detail *into, const struct detail *from)
 {
     for (size_t i = 0; i < spans->count; i++) {
-        struct span *span = &spans->at[i];
-        span->name = names_carry(&into->names, &from->names, span->name);
-        if (span->facts > 0) {
-            struct facts facts = *detail_facts(from, span);
-            facts_carry(&facts, &into->names, &from->names);
-            span->facts = detail_add_facts(into, &facts);
-        }
+        spans->at[i] = detail_carry_span(into, from, &spans->at[i]);
     }
 }
 
@@ -111,6 +143,7 @@ void detail_take_track(struct detail *into, struct detail *from, size_t track)
 size_t detail_bytes(const struct detail *detail)
 {
     size_t bytes = sizeof *detail + detail->facts.count * sizeof(struct facts) +
+                   arena_bytes(&detail->overflows) +
                    detail->names.slot_count * sizeof(struct name_slot);
     for (name_id id = 1; id < names_count(&detail->names); id++) {
         bytes += sizeof(struct name) + names_length(&detail->names, id) + 1;
@@ -123,6 +156,15 @@ size_t detail_bytes(const struct detail *detail)
     return bytes;
 }
 
+static void unshare_spans(struct detail *detail, struct spans *spans)
+{
+    VECTOR_UNSHARE(spans);
+    for (size_t i = 0; i < spans->count; i++) {
+        const struct span_fields fields = span_unpack(&spans->at[i]);
+        spans->at[i] = repack(detail, &spans->at[i], &fields);
+    }
+}
+
 struct detail *detail_copy(const struct detail *detail)
 {
     struct detail *copy = detail_new();
@@ -130,8 +172,8 @@ struct detail *detail_copy(const struct detail *detail)
     VECTOR_APPEND(&copy->facts, detail->facts.at, detail->facts.count);
     VECTOR_APPEND(&copy->tracks, detail->tracks.at, detail->tracks.count);
     for (size_t i = 0; i < copy->tracks.count; i++) {
-        VECTOR_UNSHARE(&copy->tracks.at[i].spans);
-        VECTOR_UNSHARE(&copy->tracks.at[i].marks);
+        unshare_spans(copy, &copy->tracks.at[i].spans);
+        unshare_spans(copy, &copy->tracks.at[i].marks);
         VECTOR_UNSHARE(&copy->tracks.at[i].samples);
     }
     return copy;

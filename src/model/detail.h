@@ -4,59 +4,7 @@
 #ifndef RANKLINE_MODEL_DETAIL_H
 #define RANKLINE_MODEL_DETAIL_H
 
-#include "base/intervals.h"
-#include "base/names.h"
-#include "model/work.h"
-
-/* Readers drop times beyond this either side of zero (the year 2116), so differences fit. */
-#define TIME_LIMIT_NS (INT64_MAX / 2)
-
-/* Which record of its file a span was read from. Only the file's format can find a record by its
- * id; anyone may compare ids, which rise through the file, or quote one in a problem. */
-typedef uint64_t record_id;
-#define RECORD_NONE UINT64_MAX
-/* Set in an id that is no position in bytes. As an offset it is negative, so no problem quotes it.
- */
-#define RECORD_NO_OFFSET (UINT64_C(1) << 63)
-
-/* What the file says a span is. */
-enum span_role {
-    ROLE_PLAIN,
-    ROLE_OPERATOR,
-    ROLE_ANNOTATION,
-    ROLE_PYTHON,
-    ROLE_LAUNCH, /* any call of the device's runtime or driver */
-    ROLE_KERNEL,
-    ROLE_DEVICE_MEMORY, /* a copy or fill */
-    ROLE_DEVICE_NOTE,   /* on the device, but not work */
-    ROLE_RECORDING,     /* covers the whole recording */
-    ROLE_COMMUNICATION, /* the format says so; facts give the operation */
-    ROLE_SUMMARY_ITEM,  /* from here on they restate a summary, in a trace that rankline exported */
-    ROLE_SUMMARY_WAIT,
-    ROLE_SUMMARY_BUSY,
-    ROLE_SUMMARY_STEP,
-    ROLE_SUMMARY_CALL,
-};
-
-/* What recognition makes of a span. The device classes come first, in order of priority. */
-enum span_class {
-    CLASS_COMPUTE,
-    CLASS_COLLECTIVE,
-    CLASS_P2P,
-    CLASS_MEMORY,
-    CLASS_MISC,
-    CLASS_OTHER,
-    CLASS_FORWARD,
-    CLASS_BACKWARD,
-    CLASS_WEIGHT_GRAD,
-    CLASS_OVERLAPPED,
-    CLASS_OPTIMIZER,
-    CLASS_STEP,
-    CLASS_WAIT,
-    CLASS_COUNT
-};
-
-#define DEVICE_CLASS_COUNT (CLASS_MISC + 1)
+#include "model/span.h"
 
 /* The few arguments that recognition needs. Numbers may be UNKNOWN and names NAME_EMPTY. */
 struct facts {
@@ -79,22 +27,6 @@ struct facts {
         .peer = UNKNOWN                                                                      \
     }
 #define FACTS_UNKNOWN ((struct facts)FACTS_UNKNOWN_FIELDS)
-
-struct span {
-    int64_t start_ns;
-    int64_t end_ns;   /* not before the start */
-    record_id record; /* in the track's file */
-    name_id name;
-    uint32_t correlation; /* shared by a launch and its kernels; 0 for none */
-    uint32_t facts;       /* one past its index in the detail's facts; 0 for none */
-    uint8_t role;         /* enum span_role */
-    uint8_t span_class;   /* enum span_class */
-    bool detached; /* set by recognition: beside its thread's call stack, as a gloo send is */
-};
-
-struct spans {
-    VECTOR_FIELDS(struct span);
-};
 
 struct sample {
     int64_t time_ns;
@@ -119,6 +51,7 @@ struct detail {
     struct names names;
     VECTOR(struct track) tracks;
     VECTOR(struct facts) facts;
+    struct arena overflows;
 };
 
 struct detail *detail_new(void);
@@ -127,6 +60,18 @@ void detail_free(struct detail *detail);
 
 /* Appends an empty track and returns its index. */
 size_t detail_add_track(struct detail *detail, enum track_kind kind, const char *name);
+
+/* Appends to the spans or the marks of one of the detail's tracks. */
+static inline __attribute__((always_inline)) void
+detail_add_span(struct detail *detail, struct spans *spans, const struct span_fields *fields)
+{
+    VECTOR_RESERVE(spans, spans->count + 1);
+    span_pack(&spans->at[spans->count++], fields, &detail->overflows);
+}
+
+/* These change a span of the detail. */
+void detail_set_facts(struct detail *detail, struct span *span, uint32_t facts);
+void detail_set_correlation(struct detail *detail, struct span *span, uint32_t correlation);
 
 /* Stores facts and returns what goes in a span's `facts`. */
 uint32_t detail_add_facts(struct detail *detail, const struct facts *facts);
@@ -141,15 +86,14 @@ void facts_carry(struct facts *facts, struct names *to, const struct names *from
 void track_sort(struct track *track);
 void detail_sort(struct detail *detail);
 
+/* A span of `from` as one of `into`, with its name and facts. */
+struct span detail_carry_span(struct detail *into, const struct detail *from,
+                              const struct span *span);
+
 /* Moves a track of `from` to the end of `into`, carrying its names and facts. */
 void detail_take_track(struct detail *into, struct detail *from, size_t track);
 
 /* The memory it holds. */
 size_t detail_bytes(const struct detail *detail);
-
-static inline struct interval span_interval(const struct span *span)
-{
-    return (struct interval){span->start_ns, span->end_ns};
-}
 
 #endif

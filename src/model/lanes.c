@@ -110,7 +110,7 @@ static struct lane *ensure_lane(struct lanes *lanes, size_t position, struct lan
 static void add_entry(struct lane *lane, const struct spans *spans, size_t id)
 {
     const struct span *span = &spans->at[id];
-    const int64_t end_ns = lane->kind == LANE_MARKS ? span->start_ns : span->end_ns;
+    const int64_t end_ns = lane->kind == LANE_MARKS ? span->start_ns : span_end_ns(span);
     span_index_add(&lane->index,
                    (struct span_entry){span->start_ns, end_ns, (uint32_t)id, span->span_class});
 }
@@ -458,7 +458,7 @@ static int64_t find_longest(const struct lanes *lanes, size_t lane, struct inter
          index->entries.at[at].end_ns <= time.end_ns;
          at++) {
         const struct span *span = lanes_span(lanes, lane, at);
-        const int64_t length_ns = span->end_ns - span->start_ns;
+        const int64_t length_ns = span_length_ns(span);
         if (span->start_ns < time.start_ns || length_ns > most_ns || span->detached ||
             span->role == ROLE_RECORDING || span->role == ROLE_DEVICE_NOTE) {
             continue;

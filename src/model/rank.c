@@ -259,21 +259,6 @@ static void add_summary(struct rank *rank, const struct rank *later)
     rank->extent = interval_cover(rank->extent, later->extent);
 }
 
-void rank_share_busy(struct rank *rank)
-{
-    const struct intervals *compute = &rank->device[CLASS_COMPUTE];
-    for (size_t i = 0; i < rank->steps.count; i++) {
-        struct intervals *busy = &rank->steps.at[i].busy;
-        const size_t count = busy->capacity > 0 ? busy->count : 0;
-        const size_t first = count > 0 ? intervals_find(compute, busy->at[0].start_ns) : 0;
-        if (count > 0 && count <= compute->count - first &&
-            memcmp(busy->at, &compute->at[first], count * sizeof *busy->at) == 0) {
-            free(busy->at);
-            *busy = (struct intervals){.at = &compute->at[first], .count = count};
-        }
-    }
-}
-
 void rank_absorb(struct rank *rank, struct rank *later)
 {
     for (size_t i = 0; i < rank->steps.count; i++) {

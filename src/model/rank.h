@@ -155,7 +155,9 @@ struct rank_step {
     int64_t number;
     struct interval extent;        /* its marker, if it has one, and all its spans */
     struct interval device_extent; /* first to last device event, or INTERVAL_NOTHING */
-    struct intervals busy;         /* merged; borrowed if it has no capacity: see rank_share_busy */
+    /* Merged. If it has no capacity it is borrowed from the device's compute time, and then neither
+     * may change, except through rank_absorb. */
+    struct intervals busy;
     VECTOR(struct name_total) totals; /* in no order; a name may come more than once */
     VECTOR(struct site) sites;        /* of the account, likewise */
 };
@@ -257,10 +259,6 @@ const struct rank_step *rank_find_step(const struct rank *rank, int64_t number);
 
 /* The same, added empty if it is new. Adding moves the others. */
 struct rank_step *rank_ensure_step(struct rank *rank, int64_t number);
-
-/* Where a step's busy time repeats part of the device's compute time, it borrows that part. Neither
- * may change afterwards, except through rank_absorb. */
-void rank_share_busy(struct rank *rank);
 
 /* Adds the summary of `later`, another file of the same rank, and frees it. Details are dropped.
  * The members of both ranks' groups must be the job's already. */

@@ -42,7 +42,8 @@ static void cover(struct frame *parent, struct interval child)
 static bool holds(const struct frame *frame, const struct span *span)
 {
     int64_t inside_ns = frame->end_ns - span->start_ns;
-    return inside_ns > 0 && span->end_ns - frame->end_ns <= quantity_min(inside_ns, ROUNDING_NS);
+    return inside_ns > 0 &&
+           span_end_ns(span) - frame->end_ns <= quantity_min(inside_ns, ROUNDING_NS);
 }
 
 static bool is_label_and_frame(const struct span *label, const struct span *frame)
@@ -71,7 +72,7 @@ static bool find_parent(struct walk *walk, const struct span *span, struct inter
 static bool enter_label(struct walk *walk, size_t index, struct interval inside)
 {
     const struct span *span = &walk->spans[index];
-    struct frame label = {index, NESTING_NO_PARENT, span->end_ns, span->start_ns,
+    struct frame label = {index, NESTING_NO_PARENT, span_end_ns(span), span->start_ns,
                           interval_length(inside)};
     size_t depth = walk->stack.count;
     for (; depth > 0 && !holds(&walk->stack.at[depth - 1], span); depth--) {
@@ -114,12 +115,12 @@ void self_time_walk(const struct track *track, struct interval within,
             nesting.parent = VECTOR_LAST(&walk.stack).index;
         }
         bool childless = span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY ||
-                         i + 1 == track->spans.count || span[1].start_ns >= span->end_ns;
+                         i + 1 == track->spans.count || span[1].start_ns >= span_end_ns(span);
         if (childless) {
             visit(context, i, nesting);
         } else {
-            VECTOR_PUSH(&walk.stack, (struct frame){i, nesting.parent, span->end_ns, span->start_ns,
-                                                    nesting.self_ns});
+            VECTOR_PUSH(&walk.stack, (struct frame){i, nesting.parent, span_end_ns(span),
+                                                    span->start_ns, nesting.self_ns});
         }
     }
     while (walk.stack.count > 0) {
@@ -137,7 +138,7 @@ int64_t self_time_of_part(const struct track *track, size_t *next, struct interv
         const struct span *child = &spans->at[*next];
         if (!child->detached) {
             cover(&frame, span_interval(child));
-            if (child->end_ns > part.end_ns) {
+            if (span_end_ns(child) > part.end_ns) {
                 break;
             }
         }
@@ -162,7 +163,7 @@ static void keep_if_wanted(void *context, size_t index, struct nesting nesting)
 struct nesting self_time_of_span(const struct track *track, size_t index)
 {
     struct wanted_span wanted = {.index = index};
-    struct interval until_its_end = {INT64_MIN, track->spans.at[index].end_ns + 1};
+    struct interval until_its_end = {INT64_MIN, span_end_ns(&track->spans.at[index]) + 1};
     self_time_walk(track, until_its_end, keep_if_wanted, &wanted);
     return wanted.nesting;
 }
@@ -178,7 +179,7 @@ static void tally_span(struct tally *tally, const struct span *span, int64_t sel
 {
     bool reaches_in =
         span->start_ns < tally->within.end_ns &&
-        (span->end_ns > tally->within.start_ns || span->start_ns >= tally->within.start_ns);
+        (span_end_ns(span) > tally->within.start_ns || span->start_ns >= tally->within.start_ns);
     if (!reaches_in || !self_time_is_counted(span)) {
         return;
     }

@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "model/work_span.h"
 #include "sim/engine.h"
 #include "sim/pipeline.h"
 
@@ -234,7 +233,7 @@ static name_id name_task(const struct task_graph *graph, const struct task *task
     if (task->name != NAME_EMPTY && task->cell == 0) {
         return names_carry(names, &graph->names, task->name);
     }
-    return names_intern_text(names, work_span_name(task->work.kind));
+    return names_intern_text(names, span_name_of_work(task->work.kind));
 }
 
 static void record_task(struct recorder *recorder, const struct task *task, int64_t start_ns,
@@ -255,7 +254,7 @@ static void record_task(struct recorder *recorder, const struct task *task, int6
     if (partner != TASK_NONE) {
         facts.peer = recorder->tracks[graph->tasks.at[partner].worker].rank->place.rank;
     }
-    const struct span span = {
+    const struct span_fields span = {
         .start_ns = start_ns,
         .end_ns = start_ns + task->duration_ns,
         .record = RECORD_NONE,
@@ -263,7 +262,7 @@ static void record_task(struct recorder *recorder, const struct task *task, int6
         .facts = detail_add_facts(detail, &facts),
         .role = task->communicates ? ROLE_COMMUNICATION : ROLE_PLAIN,
     };
-    VECTOR_PUSH(&detail->tracks.at[own->track].spans, span);
+    detail_add_span(detail, &detail->tracks.at[own->track].spans, &span);
 }
 
 static void place_pipeline(const struct recorder *recorder)

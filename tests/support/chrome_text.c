@@ -46,14 +46,14 @@ static void add_spans(struct buffer *out, const struct detail *detail, const str
         const struct span *span = &spans->at[i];
         const struct facts *facts = detail_facts(detail, span);
         buffer_format(out, "%s %s %lld+%lld", noun, names_text(&detail->names, span->name),
-                      (long long)span->start_ns, (long long)(span->end_ns - span->start_ns));
+                      (long long)span->start_ns, (long long)(span_length_ns(span)));
         if (roles[span->role] != NULL) {
             buffer_format(out, " %s", roles[span->role]);
         }
         if (facts->work.kind != WORK_NONE) {
             buffer_format(out, " %s", work_kind_name(facts->work.kind));
         }
-        add_number(out, "correlation", span->correlation, 0);
+        add_number(out, "correlation", span_correlation(span), 0);
         add_number(out, "step", facts->step, UNKNOWN);
         add_number(out, "stage", facts->work.stage, UNKNOWN);
         add_number(out, "chunk", facts->work.chunk, UNKNOWN);
@@ -64,7 +64,7 @@ static void add_spans(struct buffer *out, const struct detail *detail, const str
         add_number(out, "peer", facts->peer, UNKNOWN);
         add_name(out, "group", &detail->names, facts->group);
         add_name(out, "group_name", &detail->names, facts->group_name);
-        add_number(out, "offset", with_offsets ? (int64_t)span->record : UNKNOWN, UNKNOWN);
+        add_number(out, "offset", with_offsets ? (int64_t)span_record(span) : UNKNOWN, UNKNOWN);
         buffer_add_char(out, '\n');
     }
 }

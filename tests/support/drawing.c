@@ -37,10 +37,11 @@ struct span *drawing_add_span(struct detail *detail, size_t track, const char *n
                               int64_t start_ns, int64_t end_ns)
 {
     struct spans *spans = &detail->tracks.at[track].spans;
-    VECTOR_PUSH(spans, (struct span){.start_ns = start_ns,
-                                     .end_ns = end_ns,
-                                     .name = names_intern_text(&detail->names, name),
-                                     .span_class = CLASS_OTHER});
+    detail_add_span(detail, spans,
+                    &(struct span_fields){.start_ns = start_ns,
+                                          .end_ns = end_ns,
+                                          .name = names_intern_text(&detail->names, name),
+                                          .span_class = CLASS_OTHER});
     return &VECTOR_LAST(spans);
 }
 
@@ -50,12 +51,12 @@ void drawing_add_call_mark(struct detail *detail, size_t track, const char *oper
     struct facts facts = FACTS_UNKNOWN;
     facts.request = request;
     facts.operation = names_intern_text(&detail->names, operation);
-    const struct span mark = {.start_ns = time_ns,
-                              .end_ns = time_ns,
-                              .name = facts.operation,
-                              .facts = detail_add_facts(detail, &facts),
-                              .span_class = CLASS_COLLECTIVE};
-    VECTOR_PUSH(&detail->tracks.at[track].marks, mark);
+    const struct span_fields mark = {.start_ns = time_ns,
+                                     .end_ns = time_ns,
+                                     .name = facts.operation,
+                                     .facts = detail_add_facts(detail, &facts),
+                                     .span_class = CLASS_COLLECTIVE};
+    detail_add_span(detail, &detail->tracks.at[track].marks, &mark);
 }
 
 /* Widens the area until the plot is as wide as the view. */

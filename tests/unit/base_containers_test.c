@@ -132,6 +132,8 @@ TEST(intervals_agree_with_a_bitmap)
         assert_int_equal(intervals_total(&a, within), __builtin_popcountll(inside));
         assert_int_equal(extent.start_ns, inside != 0 ? __builtin_ctzll(inside) : INT64_MAX);
         assert_int_equal(extent.end_ns, inside != 0 ? 64 - __builtin_clzll(inside) : INT64_MIN);
+        intervals_keep(&a, &b);
+        assert_int_equal(bits_of_merged(&a), a_bits & b_bits);
         VECTOR_FREE(&a);
         VECTOR_FREE(&b);
         VECTOR_FREE(&either);

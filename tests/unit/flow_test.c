@@ -181,7 +181,7 @@ TEST(a_prediction_is_a_job_like_the_simulation_of_its_change)
         for (size_t j = 0; j < spans->count; j++) {
             const struct span *span = &rank->detail->tracks.at[0].spans.at[j];
             assert_int_equal(span->span_class, spans->at[j].span_class);
-            assert_int_equal(span->end_ns, spans->at[j].end_ns);
+            assert_int_equal(span_end_ns(span), span_end_ns(&spans->at[j]));
             assert_int_equal(rank->items.at[j].start_ns, spans->at[j].start_ns);
         }
     }

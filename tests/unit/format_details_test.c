@@ -83,7 +83,7 @@ static char *outcome(const struct format *format, const struct buffer *text)
             const struct span *span = &detail->tracks.at[0].spans.at[i];
             buffer_format(&told, "%s %lld %lld\n",
                           work_label(&detail_facts(detail, span)->work).text,
-                          (long long)span->start_ns, (long long)span->end_ns);
+                          (long long)span->start_ns, (long long)span_end_ns(span));
         }
     }
     for (size_t i = 0; i < recording.problems.list.count; i++) {

@@ -52,7 +52,7 @@ TEST(summaries_match_a_scan)
 
 static bool holds(const struct span *outer, const struct span *inner)
 {
-    return outer->end_ns >= inner->end_ns && outer->end_ns > inner->start_ns;
+    return span_end_ns(outer) >= span_end_ns(inner) && span_end_ns(outer) > inner->start_ns;
 }
 
 /* The first lane that is free and below every holder, given those of the spans before. */
@@ -62,7 +62,8 @@ static size_t choose_slowly(const struct spans *spans, const size_t *chosen, siz
         bool allowed = true;
         for (size_t i = 0; i < index; i++) {
             allowed &= !(chosen[i] >= lane && holds(&spans->at[i], &spans->at[index]));
-            allowed &= !(chosen[i] == lane && spans->at[i].end_ns > spans->at[index].start_ns);
+            allowed &=
+                !(chosen[i] == lane && span_end_ns(&spans->at[i]) > spans->at[index].start_ns);
         }
         if (allowed) {
             return lane;
@@ -95,7 +96,7 @@ TEST(every_span_is_in_one_lane_below_its_holders)
             for (size_t before = 0; before < i; before++) {
                 held |= holds(&spans->at[before], &spans->at[i]);
             }
-            if (spans->at[i].end_ns > spans->at[i].start_ns) {
+            if (span_end_ns(&spans->at[i]) > spans->at[i].start_ns) {
                 assert_int_equal(lanes_parent(lanes, chosen[i], entry, parent, parent + 1), held);
                 assert_true(!held || holds(lanes_span(lanes, parent[0], parent[1]), &spans->at[i]));
             }

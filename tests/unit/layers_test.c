@@ -35,10 +35,11 @@ static struct span *add(struct writer *writer, enum span_role role, const char *
 {
     struct detail *detail = writer->rank->detail;
     struct spans *spans = &detail->tracks.at[role == ROLE_KERNEL ? STREAM : MAIN].spans;
-    VECTOR_PUSH(spans, (struct span){.start_ns = start_ns,
-                                     .end_ns = writer->now_ns,
-                                     .name = names_intern_text(&detail->names, name),
-                                     .role = (uint8_t)role});
+    detail_add_span(detail, spans,
+                    &(struct span_fields){.start_ns = start_ns,
+                                          .end_ns = writer->now_ns,
+                                          .name = names_intern_text(&detail->names, name),
+                                          .role = role});
     return &VECTOR_LAST(spans);
 }
 
@@ -51,9 +52,11 @@ static void run(struct writer *writer, const char *part, const char *module, int
         writer->now_ns += COST_NS;
         add(writer, ROLE_OPERATOR, name, at_ns);
         if (writer->model->from == LAYERS_KERNELS) {
-            add(writer, ROLE_LAUNCH, "cudaLaunchKernel", at_ns + 1)->correlation =
-                (uint32_t)writer->now_ns;
-            add(writer, ROLE_KERNEL, name, at_ns)->correlation = (uint32_t)writer->now_ns;
+            detail_set_correlation(writer->rank->detail,
+                                   add(writer, ROLE_LAUNCH, "cudaLaunchKernel", at_ns + 1),
+                                   (uint32_t)writer->now_ns);
+            detail_set_correlation(writer->rank->detail, add(writer, ROLE_KERNEL, name, at_ns),
+                                   (uint32_t)writer->now_ns);
         }
         if (writer->model->from == LAYERS_FRAMES && module != NULL && *letter == 'g') {
             add(writer, ROLE_PYTHON, "nn.Module: Linear_0", at_ns);
@@ -194,7 +197,7 @@ TEST(the_search_finds_what_trying_everything_does)
         const size_t count = end + (size_t)unit_random_below(&seed, 10);
         for (size_t i = 0; i < count; i++) {
             spans[i] =
-                (struct span){.end_ns = COST_NS, .name = (name_id)unit_random_below(&seed, 5)};
+                (struct span){.short_ns = COST_NS, .name = (name_id)unit_random_below(&seed, 5)};
             spans[i].name =
                 i >= before + period && i < end ? spans[i - period].name : spans[i].name;
             pointers[i] = &spans[i];

@@ -23,10 +23,11 @@ static struct span *add(struct rank *rank, size_t track, enum span_role role, co
                         int64_t start_ms, int64_t end_ms)
 {
     struct spans *spans = &rank->detail->tracks.at[track].spans;
-    VECTOR_PUSH(spans, (struct span){.start_ns = start_ms * NS_PER_MS,
-                                     .end_ns = end_ms * NS_PER_MS,
-                                     .name = names_intern_text(&rank->detail->names, name),
-                                     .role = (uint8_t)role});
+    detail_add_span(rank->detail, spans,
+                    &(struct span_fields){.start_ns = start_ms * NS_PER_MS,
+                                          .end_ns = end_ms * NS_PER_MS,
+                                          .name = names_intern_text(&rank->detail->names, name),
+                                          .role = role});
     return &VECTOR_LAST(spans);
 }
 
@@ -34,8 +35,10 @@ static struct span *add(struct rank *rank, size_t track, enum span_role role, co
 static void launch(struct rank *rank, const char *kernel, int64_t at_ms)
 {
     uint32_t id = (uint32_t)at_ms + 1;
-    add(rank, MAIN, ROLE_LAUNCH, "cudaLaunchKernel", at_ms, at_ms + 1)->correlation = id;
-    add(rank, STREAM, ROLE_KERNEL, kernel, at_ms + 1000, at_ms + 1005)->correlation = id;
+    detail_set_correlation(rank->detail,
+                           add(rank, MAIN, ROLE_LAUNCH, "cudaLaunchKernel", at_ms, at_ms + 1), id);
+    detail_set_correlation(rank->detail,
+                           add(rank, STREAM, ROLE_KERNEL, kernel, at_ms + 1000, at_ms + 1005), id);
 }
 
 static void post(struct rank *rank, const char *name, int64_t at_ms, int32_t peer,
@@ -46,8 +49,10 @@ static void post(struct rank *rank, const char *name, int64_t at_ms, int32_t pee
     facts.bytes = 100;
     facts.group = names_intern_text(&rank->detail->names, members);
     uint32_t index = detail_add_facts(rank->detail, &facts);
-    add(rank, MAIN, ROLE_OPERATOR, name, at_ms, at_ms + 8)->facts = index;
-    add(rank, MAIN, ROLE_OPERATOR, "record_param_comms", at_ms + 1, at_ms + 7)->facts = index;
+    detail_set_facts(rank->detail, add(rank, MAIN, ROLE_OPERATOR, name, at_ms, at_ms + 8), index);
+    detail_set_facts(rank->detail,
+                     add(rank, MAIN, ROLE_OPERATOR, "record_param_comms", at_ms + 1, at_ms + 7),
+                     index);
 }
 
 static void recognise(struct rank *rank)
@@ -161,8 +166,9 @@ TEST(calls_at_which_the_device_stops_are_unfinished)
     for (size_t i = 0; i < COUNT_OF(lost); i++) {
         const int64_t at_ms = 10 + 10 * (int64_t)i;
         add(rank, MAIN, ROLE_ANNOTATION, lost[i], at_ms, at_ms + 5);
-        add(rank, MAIN, ROLE_LAUNCH, "cudaLaunchKernel", at_ms + 1, at_ms + 2)->correlation =
-            (uint32_t)at_ms;
+        detail_set_correlation(
+            rank->detail, add(rank, MAIN, ROLE_LAUNCH, "cudaLaunchKernel", at_ms + 1, at_ms + 2),
+            (uint32_t)at_ms);
     }
     add(rank, MAIN, ROLE_LAUNCH, "cudaDeviceSynchronize", 100, 9000);
     recognise(rank);
@@ -227,8 +233,8 @@ static void add_random_span(struct rank *rank, uint64_t *seed)
     int64_t end_ms = start_ms + unit_random_below(seed, 30);
     enum span_role role = (enum span_role)unit_random_below(seed, ROLE_COMMUNICATION + 1);
     size_t track = (size_t)unit_random_below(seed, TRACK_COUNT);
-    add(rank, track, role, name, start_ms, end_ms)->correlation =
-        (uint32_t)unit_random_below(seed, 6);
+    detail_set_correlation(rank->detail, add(rank, track, role, name, start_ms, end_ms),
+                           (uint32_t)unit_random_below(seed, 6));
 }
 
 static void expect_totals_of_the_detail(const struct rank *rank)

@@ -14,9 +14,10 @@ static struct span *add_ns(struct detail *detail, const char *name, int64_t star
                            int64_t end_ns)
 {
     struct spans *spans = &detail->tracks.at[0].spans;
-    VECTOR_PUSH(spans, (struct span){.start_ns = start_ns,
-                                     .end_ns = end_ns,
-                                     .name = names_intern_text(&detail->names, name)});
+    detail_add_span(detail, spans,
+                    &(struct span_fields){.start_ns = start_ns,
+                                          .end_ns = end_ns,
+                                          .name = names_intern_text(&detail->names, name)});
     return &VECTOR_LAST(spans);
 }
 
@@ -33,18 +34,18 @@ static void nest_slowly(const struct spans *spans, struct nesting *nestings)
         const struct span *span = &spans->at[i];
         size_t parent = NESTING_NO_PARENT;
         for (size_t k = 0; k < i; k++) {
-            parent = stacked[k] && spans->at[k].end_ns > span->start_ns ? k : parent;
+            parent = stacked[k] && span_end_ns(&spans->at[k]) > span->start_ns ? k : parent;
         }
-        stacked[i] = !span->detached &&
-                     (parent == NESTING_NO_PARENT || span->end_ns <= spans->at[parent].end_ns);
+        stacked[i] = !span->detached && (parent == NESTING_NO_PARENT ||
+                                         span_end_ns(span) <= span_end_ns(&spans->at[parent]));
         nestings[i].parent = stacked[i] ? parent : NESTING_NO_PARENT;
     }
     for (size_t i = 0; i < spans->count; i++) {
-        for (int64_t at = spans->at[i].start_ns; at < spans->at[i].end_ns; at += NS_PER_MS) {
+        for (int64_t at = spans->at[i].start_ns; at < span_end_ns(&spans->at[i]); at += NS_PER_MS) {
             bool covered = false;
             for (size_t k = 0; k < spans->count; k++) {
                 covered |= nestings[k].parent == i && spans->at[k].start_ns <= at &&
-                           at < spans->at[k].end_ns;
+                           at < span_end_ns(&spans->at[k]);
             }
             nestings[i].self_ns += covered ? 0 : NS_PER_MS;
         }

@@ -173,7 +173,7 @@ TEST(two_step_folders_are_held_only_if_both_fit)
     write_trace(scratch_path(&scratch, "iteration_2/rank0_trace.json"), 0, 2, "work", 4000);
     for (int roomy = 0; roomy < 2; roomy++) {
         struct viewing viewing = VIEWING_DEFAULTS;
-        viewing.options.memory_bytes = roomy ? 40000000 : 400000;
+        viewing.options.memory_bytes = roomy ? 40000000 : 200000;
         viewing_open(&viewing, scratch.folder);
         viewer_input(viewing.viewer, (struct input){.kind = INPUT_KEY, .key = '<'});
         assert_int_equal(viewer_state(viewing.viewer)->navigator.shown != NULL, roomy);

@@ -89,9 +89,7 @@ static struct rank_time open_rank(const struct job *job, const struct rank *rank
     time.unrecorded = intervals_subtract(&rank->unrecorded, &time.busy);
     if (job_has_pipeline(job) && job->pp_size != 1) {
         for (enum use use = USE_COLLECTIVE; use <= USE_COLLECTIVE_WAIT; use++) {
-            struct intervals bubble = intervals_subtract(&time.breakdown.uses[use], &rank->exposed);
-            intervals_remove(&time.breakdown.uses[use], &bubble);
-            VECTOR_FREE(&bubble);
+            intervals_keep(&time.breakdown.uses[use], &rank->exposed);
         }
     }
     return time;

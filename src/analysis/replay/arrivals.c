@@ -43,8 +43,6 @@ struct intervals arrivals_waits(const struct job *job, size_t rank_index, enum a
         intervals_add(&waits, wait_of(job, rank_index, &rank->calls.at[i], among));
     }
     intervals_merge(&waits);
-    struct intervals hidden = intervals_subtract(&waits, &rank->exposed);
-    intervals_remove(&waits, &hidden);
-    VECTOR_FREE(&hidden);
+    intervals_keep(&waits, &rank->exposed);
     return waits;
 }

@@ -4,7 +4,6 @@
 #include "analysis/replay/rescale.h"
 #include "base/memory.h"
 #include "model/self_time.h"
-#include "model/work_span.h"
 #include "sim/pipeline.h"
 
 struct job *prediction_new(const struct job *measured)
@@ -34,15 +33,15 @@ static void add_span(struct detail *detail, const struct work_item *item)
     struct facts facts = FACTS_UNKNOWN;
     facts.work = item->work;
     facts.step = item->step;
-    const struct span span = {
+    const struct span_fields span = {
         .start_ns = item->start_ns,
         .end_ns = item->end_ns,
         .record = RECORD_NONE,
-        .name = names_intern_text(&detail->names, work_span_name(item->work.kind)),
+        .name = names_intern_text(&detail->names, span_name_of_work(item->work.kind)),
         .facts = detail_add_facts(detail, &facts),
-        .span_class = (uint8_t)work_span_class(item->work.kind),
+        .span_class = span_class_of_work(item->work.kind),
     };
-    VECTOR_PUSH(&detail->tracks.at[0].spans, span);
+    detail_add_span(detail, &detail->tracks.at[0].spans, &span);
 }
 
 static struct name_total *total_named(struct rank_step *step, name_id name)
@@ -59,7 +58,7 @@ static struct name_total *total_named(struct rank_step *step, name_id name)
 void prediction_add_work(struct rank *rank, const struct work *work, int64_t step,
                          struct interval time, struct interval extent)
 {
-    const name_id name = names_intern_text(&rank->names, work_span_name(work->kind));
+    const name_id name = names_intern_text(&rank->names, span_name_of_work(work->kind));
     const struct work_item item = {.work = *work,
                                    .start_ns = time.start_ns,
                                    .end_ns = time.end_ns,

@@ -36,7 +36,7 @@ static name_id intern(struct reader *reader, struct json value)
 
 /* Adds the span to the thread or stream with this number, and tells where it is. */
 static bool add_span(struct reader *reader, enum track_kind kind, struct json number,
-                     struct span span, uint64_t *place)
+                     struct span_fields span, uint64_t *place)
 {
     struct track_builder *builder = &reader->builder;
     const name_id process = tracks_name(builder, kind == TRACK_STREAM ? "GPU" : "CPU");
@@ -44,9 +44,8 @@ static bool add_span(struct reader *reader, enum track_kind kind, struct json nu
     if (track == TRACK_NONE) {
         return false;
     }
-    struct spans *spans = &tracks_at(builder, track)->spans;
-    *place = map_key((uint32_t)track, (uint32_t)spans->count);
-    VECTOR_PUSH(spans, span);
+    *place = map_key((uint32_t)track, (uint32_t)tracks_at(builder, track)->spans.count);
+    tracks_add(builder, track, &span, false);
     return true;
 }
 
@@ -93,8 +92,9 @@ static bool read_node(void *context, struct json record, uint64_t offset)
                      "node %" PRId64 " has no usable \"ts\" and \"inclusive_dur\"", node.id);
         return true;
     }
-    struct span span = {time.start_ns, time.end_ns, offset, intern(reader, node.fields[NODE_NAME]),
-                        .role = (uint8_t)role_of(reader, &node)};
+    struct span_fields span = {time.start_ns, time.end_ns, offset,
+                               intern(reader, node.fields[NODE_NAME]),
+                               .role = role_of(reader, &node)};
     span.facts =
         communication_facts(reader, &node, names_text(&reader->builder.detail->names, span.name));
     const enum node_field thread = node.fields[NODE_THREAD].length > 0 ? NODE_THREAD : NODE_TID;
@@ -138,9 +138,9 @@ static bool read_member(void *context, struct json key, struct json value, uint6
             continue;
         }
         add_span(reader, TRACK_THREAD, json_member(record, "thread"),
-                 (struct span){time.start_ns, time.end_ns, RECORD_NONE,
-                               intern(reader, json_member(record, "name")),
-                               .role = ROLE_ANNOTATION},
+                 (struct span_fields){time.start_ns, time.end_ns, RECORD_NONE,
+                                      intern(reader, json_member(record, "name")),
+                                      .role = ROLE_ANNOTATION},
                  &place);
     }
     return true;
@@ -154,9 +154,12 @@ static void tie_to_launchers(struct reader *reader)
         const size_t place = map_get(&reader->spans, (uint64_t)reader->launched.at[i].launcher_id);
         if (place != MAP_ABSENT) {
             struct span *launcher = locate(reader, place);
-            launcher->correlation =
-                launcher->correlation != 0 ? launcher->correlation : ++correlations;
-            locate(reader, reader->launched.at[i].span)->correlation = launcher->correlation;
+            if (span_correlation(launcher) == 0) {
+                detail_set_correlation(reader->builder.detail, launcher, ++correlations);
+            }
+            detail_set_correlation(reader->builder.detail,
+                                   locate(reader, reader->launched.at[i].span),
+                                   span_correlation(launcher));
         }
     }
 }

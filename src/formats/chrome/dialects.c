@@ -275,7 +275,7 @@ static void find_monarch_call(struct detail *detail, struct span *span)
         if (strlen(calls[i]) == length && text_starts_with(name, calls[i])) {
             struct facts facts = *detail_facts(detail, span);
             facts.operation = names_intern_text(&detail->names, calls[i]);
-            span->facts = detail_add_facts(detail, &facts);
+            detail_set_facts(detail, span, detail_add_facts(detail, &facts));
             span->role = ROLE_COMMUNICATION;
         }
     }
@@ -369,11 +369,12 @@ static void adjust_horovod(struct chrome_trace *trace)
         for (size_t j = 0; j < track->spans.count; j++) {
             struct span *span = &track->spans.at[j];
             span->role = span->start_ns < end_ns ? ROLE_DEVICE_NOTE : ROLE_COMMUNICATION;
-            end_ns = quantity_max(end_ns, span->end_ns);
+            end_ns = quantity_max(end_ns, span_end_ns(span));
             struct facts facts = FACTS_UNKNOWN;
             if (text_starts_with(chrome_text(trace, span->name), "NEGOTIATE_")) {
                 facts.operation = tracks_name(&trace->builder, operation_name(OPERATION_WAIT));
-                span->facts = detail_add_facts(trace->builder.detail, &facts);
+                detail_set_facts(trace->builder.detail, span,
+                                 detail_add_facts(trace->builder.detail, &facts));
             }
         }
     }
@@ -539,7 +540,8 @@ static void adjust_kineto(struct chrome_trace *trace)
             const char *name = chrome_text(trace, spans->at[j].name);
             /* The collective as a whole is work; the tasks listed under it only restate it. */
             bool is_collective = text_starts_with(name, "hcom_") && *process != 'A';
-            spans->at[j].role = (uint8_t)(is_collective ? ROLE_KERNEL : ascend_role(process, name));
+            const enum span_role role = is_collective ? ROLE_KERNEL : ascend_role(process, name);
+            spans->at[j].role = role;
         }
     }
     if (count_processes_with(trace, SIGN_OPERATOR) > 1) {

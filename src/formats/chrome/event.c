@@ -254,10 +254,10 @@ static void read_monarch(const char *name, struct event *event, struct facts *fa
 
 static inline bool is_autograd_node(const struct json_fields *fields)
 {
+    static const char prefix[] = "autograd::engine::evaluate_function";
     const struct json name = json_field(fields, FIELD_NAME);
     return field_any(fields, FIELD_SEQUENCE_NUMBER, FIELD_SEQUENCE_NUMBER) &&
-           name.length > sizeof CHROME_AUTOGRAD_NODE &&
-           memcmp(name.bytes + 1, CHROME_AUTOGRAD_NODE, sizeof CHROME_AUTOGRAD_NODE - 1) == 0;
+           name.length > sizeof prefix && memcmp(name.bytes + 1, prefix, sizeof prefix - 1) == 0;
 }
 
 static void add_facts(struct event_batch *batch, const struct json_fields *fields,
@@ -325,14 +325,18 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
     if (event->kind >= EVENT_ASYNC_BEGIN) {
         set_async_key(batch, fields, event, category_name);
     }
-    uint64_t correlation = 0;
+    uint64_t number = 0;
     if (event->role >= ROLE_LAUNCH && event->role <= ROLE_DEVICE_NOTE &&
-        json_quick_unsigned(fields->record, json_field(fields, FIELD_CORRELATION), &correlation) &&
-        correlation > 0) {
-        event->correlation = (uint32_t)((correlation - 1) % UINT32_MAX + 1);
+        json_quick_unsigned(fields->record, json_field(fields, FIELD_CORRELATION), &number) &&
+        number > 0) {
+        event->correlation = (uint32_t)((number - 1) % UINT32_MAX + 1);
+    } else if (is_autograd_node(fields) &&
+               json_quick_unsigned(fields->record, json_field(fields, FIELD_SEQUENCE_NUMBER),
+                                   &number)) {
+        event->node = (uint32_t)(number % UINT32_MAX + 1);
     }
-    if (field_any(fields, FIELD_STEP, FIELD_COUNT - 1) || is_autograd_node(fields) ||
-        event->role >= ROLE_SUMMARY_ITEM || (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
+    if (field_any(fields, FIELD_STEP, FIELD_COUNT - 1) || event->role >= ROLE_SUMMARY_ITEM ||
+        (event->signs & (SIGN_COMPUTE | SIGN_MONARCH)) != 0) {
         add_facts(batch, fields, event);
     }
     if (batch->wants_ids && event->kind <= EVENT_BEGIN) {

@@ -69,6 +69,7 @@ struct event {
     name_id process;
     name_id thread; /* for an async event, its family */
     uint32_t correlation;
+    uint32_t node;  /* as in a span */
     uint32_t facts; /* one past its index in the batch's facts; 0 for none */
     int32_t rank;   /* from its arguments, or UNKNOWN */
     uint8_t kind;   /* enum event_kind */

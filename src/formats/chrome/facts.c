@@ -192,9 +192,5 @@ struct facts chrome_read_facts(struct field_texts *texts, const struct json_fiel
     if (field_any(fields, FIELD_INPUT_VALUES, FIELD_INPUT_TYPES)) {
         read_inputs(texts, fields, name, &facts);
     }
-    if (field_any(fields, FIELD_SEQUENCE_NUMBER, FIELD_SEQUENCE_NUMBER) &&
-        text_starts_with(name, CHROME_AUTOGRAD_NODE)) {
-        facts.sequence = read_count(fields, FIELD_SEQUENCE_NUMBER);
-    }
     return facts;
 }

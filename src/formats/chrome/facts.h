@@ -79,9 +79,6 @@ static inline bool field_any(const struct json_fields *fields, enum chrome_field
     return (fields->present & ((UINT64_C(2) << last) - (UINT64_C(1) << first))) != 0;
 }
 
-/* The name of autograd's nodes, whose "Sequence number" is a fact. */
-#define CHROME_AUTOGRAD_NODE "autograd::engine::evaluate_function"
-
 /* What the arguments of the event called `name` say. */
 struct facts chrome_read_facts(struct field_texts *texts, const struct json_fields *fields,
                                const char *name);

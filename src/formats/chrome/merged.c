@@ -65,7 +65,7 @@ static struct interval offsets_of(const struct track *track)
 {
     struct interval offsets = INTERVAL_NOTHING;
     for (size_t i = 0; i < track->spans.count; i++) {
-        int64_t offset = (int64_t)track->spans.at[i].record;
+        int64_t offset = (int64_t)span_record(&track->spans.at[i]);
         offsets = interval_cover(offsets, (struct interval){offset, offset + 1});
     }
     return offsets;

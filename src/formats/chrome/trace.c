@@ -79,29 +79,25 @@ static inline void add_timed(struct chrome_trace *trace, struct event_batch *bat
         return;
     }
     trace->signs.at[index] |= event->signs;
-    /* Built in place: a copy would wait on each of the narrow stores that fill it. */
-    struct spans *spans = event->kind == EVENT_SPAN ? &track->spans : &track->marks;
-    const name_id name = carry(trace, batch, event->name);
-    const uint32_t facts = event->facts > 0 ? carry_facts(trace, batch, event->facts) : 0;
-    VECTOR_RESERVE(spans, spans->count + 1);
-    struct span *span = &spans->at[spans->count];
-    *span = (struct span){
+    const struct span_fields span = {
         .start_ns = event->time_ns,
         .end_ns = event->kind == EVENT_SPAN ? event->end_ns : event->time_ns,
         .record = event->offset,
-        .name = name,
+        .name = carry(trace, batch, event->name),
         .correlation = event->correlation,
-        .facts = facts,
+        .facts = event->facts > 0 ? carry_facts(trace, batch, event->facts) : 0,
+        .node = event->node,
         .role = event->role,
+        .span_class = CLASS_OTHER,
     };
     if (event->kind == EVENT_SPAN || event->kind == EVENT_INSTANT ||
         event->kind == EVENT_ASYNC_INSTANT) {
-        spans->count++;
+        tracks_add(&trace->builder, index, &span, event->kind != EVENT_SPAN);
     } else {
         name_id key = event->kind >= EVENT_ASYNC_BEGIN
                           ? names_carry(&trace->async_keys, &batch->texts.names, event->key)
                           : 0;
-        tracks_add_edge(&trace->builder, index, *span,
+        tracks_add_edge(&trace->builder, index, span,
                         event->kind == EVENT_END || event->kind == EVENT_ASYNC_END, key);
     }
 }

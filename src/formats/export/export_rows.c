@@ -168,7 +168,7 @@ static bool only_restates(const struct detail *detail)
         for (size_t j = 0; j < track->spans.count; j++) {
             const struct facts *facts = detail_facts(detail, &track->spans.at[j]);
             if (facts->work.kind == WORK_NONE || facts->extra != NAME_EMPTY ||
-                track->spans.at[j].record != RECORD_NONE) {
+                span_record(&track->spans.at[j]) != RECORD_NONE) {
                 return false;
             }
         }

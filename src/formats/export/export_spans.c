@@ -33,12 +33,12 @@ static void queue_span(struct span_queue *queue, size_t rank_index, const struct
     const struct names *names = &rows->detail->names;
     const struct facts *facts = detail_facts(rows->detail, span);
     const struct export_entry entry = {.time = span_interval(span), .lane = lane};
-    const char *path = span->record != RECORD_NONE
+    const char *path = span_record(span) != RECORD_NONE
                            ? rank_file(queue->job->ranks.at[rank_index], row->track->file)
                            : "";
     const struct queued_span queued = {
         .spot = export_rows_spot(rows, row, &entry),
-        .record = span->record,
+        .record = span_record(span),
         .rank_index = (uint32_t)rank_index,
         .file = row->track->file,
         .step = facts->step,
@@ -47,7 +47,7 @@ static void queue_span(struct span_queue *queue, size_t rank_index, const struct
         .extra = names_carry(&queue->names, names, facts->extra),
         .operation = names_carry(&queue->names, names,
                                  span->role == ROLE_KERNEL ? facts->operation : NAME_EMPTY),
-        .correlation = span->correlation,
+        .correlation = span_correlation(span),
         .role = span->role,
         .is_mark = is_mark};
     VECTOR_PUSH(&queue->spans, queued);

@@ -4,7 +4,6 @@
 #include "base/quantity.h"
 #include "formats/export/stored_words.h"
 #include "io/json.h"
-#include "model/work_span.h"
 
 #include <string.h>
 
@@ -99,15 +98,15 @@ static bool read_item(struct rank *rank, struct span *span,
         return false;
     }
     const int64_t waited_ns = quantity_max(count_of(arguments->waited_ns), 0);
-    span->span_class = (uint8_t)work_span_class(work.kind);
-    VECTOR_PUSH(&rank->items, (struct work_item){.work = work,
-                                                 .start_ns = span->start_ns,
-                                                 .end_ns = span->end_ns,
-                                                 .busy_ns = quantity_max(
-                                                     span->end_ns - span->start_ns - waited_ns, 0),
-                                                 .step = step,
-                                                 .name = json_name(arguments->label, &rank->names),
-                                                 .undoes = UNKNOWN});
+    span->span_class = span_class_of_work(work.kind);
+    VECTOR_PUSH(&rank->items,
+                (struct work_item){.work = work,
+                                   .start_ns = span->start_ns,
+                                   .end_ns = span_end_ns(span),
+                                   .busy_ns = quantity_max(span_length_ns(span) - waited_ns, 0),
+                                   .step = step,
+                                   .name = json_name(arguments->label, &rank->names),
+                                   .undoes = UNKNOWN});
     return true;
 }
 
@@ -121,12 +120,12 @@ static void read_call(struct rank *rank, struct span *span,
     const int32_t group = json_index(arguments->group);
     const struct call call = {.kind = (enum call_kind)choice_of(arguments->call, stored_call_kinds),
                               .start_ns = span->start_ns,
-                              .end_ns = span->end_ns,
+                              .end_ns = span_end_ns(span),
                               .posted_ns = span->start_ns - lead_ns,
                               .step = step,
                               .bytes = count_of(arguments->bytes),
                               .sequence = count_of(arguments->sequence),
-                              .record = span->record,
+                              .record = span_record(span),
                               .operation =
                                   operation_in_name(names_text(&rank->detail->names, span->name)),
                               .name = names_carry(&rank->names, &rank->detail->names, span->name),
@@ -163,7 +162,7 @@ static bool read_span(struct reader *reader, struct span *span)
     if (row == SUMMARY_ROW_COUNT) {
         return false;
     }
-    span->span_class = (uint8_t)summary_rows[row].span_class;
+    span->span_class = summary_rows[row].span_class;
     /* The rank is ours to change; only the accessor is shared with the writer. */
     struct intervals *set = (struct intervals *)summary_row_set(rank, row);
     if (set != NULL) {
@@ -230,7 +229,7 @@ static void read_summary(struct rank *rank, struct problems *problems)
             struct span *span = &spans->at[j];
             if (span->role >= ROLE_SUMMARY_ITEM && !read_span(&reader, span)) {
                 problems_add(problems, PROBLEM_BAD_RECORD, rank_file(rank, 0),
-                             (int64_t)span->record, 1,
+                             (int64_t)span_record(span), 1,
                              "an exported span lacks the arguments that say what it is");
             }
         }

@@ -442,14 +442,15 @@ static void add_spans(struct dump *dump)
             continue;
         }
         const struct spelling *spelling = &dump->spellings.at[entry->spelling];
-        struct track *track = tracks_at(builder, group->track);
         entry->time.end_ns = entry->unfinished ? last_ns : entry->time.end_ns;
-        struct spans *spans =
-            entry->unfinished || interval_length(entry->time) > 0 ? &track->spans : &track->marks;
-        VECTOR_PUSH(
-            spans, (struct span){entry->time.start_ns, entry->time.end_ns, entry->dict.id,
-                                 spelling->name, .role = ROLE_COMMUNICATION,
-                                 .span_class = (uint8_t)operation_class(spelling->call.operation)});
+        const struct span_fields span = {entry->time.start_ns,
+                                         entry->time.end_ns,
+                                         entry->dict.id,
+                                         spelling->name,
+                                         .role = ROLE_COMMUNICATION,
+                                         .span_class = operation_class(spelling->call.operation)};
+        tracks_add(builder, group->track, &span,
+                   !entry->unfinished && interval_length(entry->time) == 0);
     }
 }
 

@@ -242,13 +242,13 @@ static void add_call(const struct reader *reader, const struct timeout *timeout,
         }
     }
     flight_add_call(rank, call, spelling);
-    const struct span span = {call.start_ns,
-                              call.end_ns,
-                              call.record,
-                              names_intern_text(&rank->detail->names, spelling),
-                              .role = ROLE_COMMUNICATION,
-                              .span_class = (uint8_t)operation_class(call.operation)};
-    VECTOR_PUSH(&rank->detail->tracks.at[0].spans, span);
+    const struct span_fields span = {call.start_ns,
+                                     call.end_ns,
+                                     call.record,
+                                     names_intern_text(&rank->detail->names, spelling),
+                                     .role = ROLE_COMMUNICATION,
+                                     .span_class = operation_class(call.operation)};
+    detail_add_span(rank->detail, &rank->detail->tracks.at[0].spans, &span);
 }
 
 /* Ranks and timeouts are both in order of rank. */

@@ -192,7 +192,7 @@ static bool read_call(void *context, struct json record, uint64_t offset)
     struct json fields[FIELD_COUNT] = {0};
     find_fields(record, fields);
     const bool communicates = json_type(fields[FIELD_COMMS]) == JSON_STRING;
-    struct span mark = {.start_ns = NO_TIME, .record = offset};
+    struct span_fields mark = {.start_ns = NO_TIME, .record = offset};
     mark.name =
         json_name(fields[communicates ? FIELD_COMMS : FIELD_COMPUTE], &reader->detail->names);
     if (mark.name == NAME_EMPTY) {
@@ -216,7 +216,8 @@ static bool read_call(void *context, struct json record, uint64_t offset)
             mark.facts = detail_add_facts(reader->detail, &facts);
         }
     }
-    VECTOR_PUSH(reader->marks, mark);
+    mark.end_ns = mark.start_ns;
+    detail_add_span(reader->detail, reader->marks, &mark);
     return true;
 }
 
@@ -247,7 +248,7 @@ static enum time_base place_calls(struct reader *reader)
             problems_note(reader->problems,
                           "a call without a time is placed with the one before it");
         }
-        mark->start_ns = mark->end_ns = last_ns;
+        mark->start_ns = last_ns;
     }
     return timed ? TIME_OWN : TIME_ORDER;
 }

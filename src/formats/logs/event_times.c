@@ -276,8 +276,9 @@ static size_t add_spans(struct reader *reader, struct track_builder *builder)
         facts.work.chunk = work->chunk;
         facts.work.microbatch = work->microbatch;
         if (is_sound(reader, work, facts.work)) {
-            VECTOR_PUSH(spans,
-                        (struct span){.start_ns = work->times_ns[SIDE_START],
+            detail_add_span(
+                detail, spans,
+                &(struct span_fields){.start_ns = work->times_ns[SIDE_START],
                                       .end_ns = work->times_ns[SIDE_END],
                                       .record = RECORD_NONE,
                                       .name = work->kind == WORK_FORWARD ? forward : backward,

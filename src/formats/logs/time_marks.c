@@ -93,18 +93,17 @@ static void add_event(struct reader *reader, name_id name, const struct time_mar
     }
     struct detail *detail = reader->builder.detail;
     struct track *track = find_marks(reader, start->identifier);
-    struct span span = {.start_ns = start->time_ns,
-                        .end_ns = end_ns,
-                        .record = (record_id)start->offset,
-                        .name = names_carry(&detail->names, &reader->log.names, name),
-                        .role = ROLE_ANNOTATION};
+    struct span_fields span = {.start_ns = start->time_ns,
+                               .end_ns = end_ns,
+                               .record = (record_id)start->offset,
+                               .name = names_carry(&detail->names, &reader->log.names, name),
+                               .role = ROLE_ANNOTATION};
     if (start->step != UNKNOWN) {
         struct facts facts = FACTS_UNKNOWN;
         facts.step = start->step;
         span.facts = detail_add_facts(detail, &facts);
     }
-    struct spans *spans = end != NULL ? &track->spans : &track->marks;
-    VECTOR_PUSH(spans, span);
+    detail_add_span(detail, end != NULL ? &track->spans : &track->marks, &span);
 }
 
 /* The length of `name` without `suffix`, or 0 if it has none. */
@@ -279,13 +278,13 @@ static void add_counters(struct reader *reader)
 /* A line is where a problem lies, but no record with arguments to show. */
 static void forget_lines(struct detail *detail)
 {
-    for (size_t i = 0; i < detail->tracks.count; i++) {
-        const struct track *track = &detail->tracks.at[i];
-        for (size_t j = 0; j < track->spans.count; j++) {
-            track->spans.at[j].record = RECORD_NONE;
-        }
-        for (size_t j = 0; j < track->marks.count; j++) {
-            track->marks.at[j].record = RECORD_NONE;
+    for (size_t i = 0; i < 2 * detail->tracks.count; i++) {
+        const struct track *track = &detail->tracks.at[i / 2];
+        const struct spans *spans = i % 2 == 0 ? &track->spans : &track->marks;
+        for (size_t j = 0; j < spans->count; j++) {
+            struct span_fields fields = span_unpack(&spans->at[j]);
+            fields.record = RECORD_NONE;
+            span_pack(&spans->at[j], &fields, &detail->overflows);
         }
     }
 }

@@ -33,7 +33,7 @@ struct reader {
 };
 
 struct start {
-    struct span span;
+    struct span_fields span;
     size_t track;
     bool is_open;
 };
@@ -61,7 +61,7 @@ static bool cut_ending(struct buffer *name, const char *ending)
 static void show_if_open(struct reader *reader, const struct start *start)
 {
     if (start->is_open) {
-        VECTOR_PUSH(&tracks_at(&reader->builder, start->track)->marks, start->span);
+        tracks_add(&reader->builder, start->track, &start->span, true);
         problems_add(&reader->builder.recording->problems, PROBLEM_UNPAIRED_EVENT,
                      reader->builder.file, (int64_t)start->span.record, 1,
                      "%.100s has no end, so it is shown as an instant",
@@ -79,7 +79,7 @@ static struct start *find_start(struct reader *reader, size_t track, name_id nam
 }
 
 static void add_span(struct reader *reader, const struct fields *fields, size_t track,
-                     struct span span)
+                     struct span_fields span)
 {
     struct track_builder *builder = &reader->builder;
     const bool is_instant = json_is(fields->log_type, "instant");
@@ -106,11 +106,11 @@ static void add_span(struct reader *reader, const struct fields *fields, size_t 
             show_if_open(reader, start);
             *start = (struct start){span, track, true};
         } else {
-            VECTOR_PUSH(&tracks_at(builder, track)->marks, span);
+            tracks_add(builder, track, &span, true);
         }
         return;
     }
-    VECTOR_PUSH(&tracks_at(builder, track)->spans, span);
+    tracks_add(builder, track, &span, false);
 }
 
 static bool read_line(void *context, struct json record, uint64_t offset)
@@ -139,8 +139,9 @@ static bool read_line(void *context, struct json record, uint64_t offset)
         VECTOR_PUSH(&tracks_at(builder, track)->samples, sample);
     } else if (track != TRACK_NONE && json_type(fields.log_type_name) == JSON_STRING) {
         json_text(fields.log_type_name, &reader->name);
-        add_span(reader, &fields, track,
-                 (struct span){sample.time_ns, sample.time_ns, offset, .role = ROLE_ANNOTATION});
+        add_span(
+            reader, &fields, track,
+            (struct span_fields){sample.time_ns, sample.time_ns, offset, .role = ROLE_ANNOTATION});
     }
     return track != TRACK_NONE;
 }

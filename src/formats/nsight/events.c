@@ -57,8 +57,9 @@ enum {
 };
 
 /* A record is its table, above the id of its row. */
-#define ROW_BITS 56
+#define ROW_BITS 31
 #define ROW_LIMIT (INT64_C(1) << ROW_BITS)
+_Static_assert(EVENT_TABLE_COUNT < 1 << (RECORD_BITS - ROW_BITS), "an id must hold any table");
 
 /* Passing over this many rows of other processes costs about as much as a search for the next. */
 enum { ROWS_PER_SEARCH = 16 };
@@ -400,7 +401,7 @@ static bool is_operator(const char *name, bool has_sequence)
            strcmp(name, "record_param_comms") == 0;
 }
 
-static void take_payload(struct reader *reader, sqlite3_stmt *query, struct span *span)
+static void take_payload(struct reader *reader, sqlite3_stmt *query, struct span_fields *span)
 {
     const struct payload payload =
         read_payload(reader->events->tables, &reader->events->payload_offsets, query, JSON_TEXT);
@@ -422,7 +423,7 @@ static void take_payload(struct reader *reader, sqlite3_stmt *query, struct span
     }
 }
 
-static void name_range(struct reader *reader, sqlite3_stmt *query, struct span *span)
+static void name_range(struct reader *reader, sqlite3_stmt *query, struct span_fields *span)
 {
     static const char sequence_tail[] = ", seq = ";
     struct track_builder *builder = reader->builder;
@@ -441,18 +442,15 @@ static void name_range(struct reader *reader, sqlite3_stmt *query, struct span *
     if (is_operator(tracks_text(builder, span->name), has_sequence)) {
         span->role = ROLE_OPERATOR;
     }
-    /* Only the nodes of a backward need their numbers; facts for all would double the memory. */
     if (has_sequence && strstr(tracks_text(builder, span->name), "Backward") != NULL) {
-        struct facts facts = FACTS_UNKNOWN;
-        facts.sequence = sequence;
-        span->facts = detail_add_facts(builder->detail, &facts);
+        span->node = (uint32_t)(sequence % UINT32_MAX + 1);
     } else if (text_starts_with(text, "nccl")) {
         take_payload(reader, query, span);
     }
 }
 
-static void report(const struct reader *reader, enum problem_kind kind, const struct span *span,
-                   const char *fault)
+static void report(const struct reader *reader, enum problem_kind kind,
+                   const struct span_fields *span, const char *fault)
 {
     const struct track_builder *builder = reader->builder;
     problems_add(&builder->recording->problems, kind, builder->file, PROBLEM_NO_OFFSET, 1,
@@ -469,9 +467,9 @@ static bool is_time(sqlite3_stmt *query, int column, int64_t *time_ns)
 
 static void add_event(struct reader *reader, enum event_table table, sqlite3_stmt *query)
 {
-    struct span span = {.record = RECORD_NO_OFFSET | (record_id)table << ROW_BITS |
-                                  (record_id)sqlite3_column_int64(query, ROW),
-                        .role = (uint8_t)kinds[table].role};
+    struct span_fields span = {.record = RECORD_NO_OFFSET | (record_id)table << ROW_BITS |
+                                         (record_id)sqlite3_column_int64(query, ROW),
+                               .role = kinds[table].role};
     const int64_t type = table == EVENTS_RANGE ? sqlite3_column_int64(query, TYPE) : 0;
     const bool is_free = type == START_END || type == LOGGED_START_END;
     const bool is_range = is_free || type == PUSH_POP || type == LOGGED_PUSH_POP;
@@ -503,8 +501,7 @@ static void add_event(struct reader *reader, enum event_table table, sqlite3_stm
     } else if (span.end_ns < span.start_ns) {
         report(reader, PROBLEM_NEGATIVE_DURATION, &span, "ends before it starts");
     } else {
-        struct track *own = tracks_at(reader->builder, track);
-        VECTOR_PUSH(type == MARK ? &own->marks : &own->spans, span);
+        tracks_add(reader->builder, track, &span, type == MARK);
     }
 }
 

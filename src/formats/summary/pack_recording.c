@@ -108,7 +108,7 @@ static size_t count_repeated(const struct intervals *set, size_t index,
 }
 
 /* A merged set. The largest mostly repeat the account's compute time, and then refer to it. A
- * step's busy time is read as rank_share_busy would leave it. */
+ * step's busy time borrows from it when read. */
 static void pack_set(struct rank_packer *packer, struct intervals *set, bool is_busy)
 {
     struct packer *body = packer->body;

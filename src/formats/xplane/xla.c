@@ -168,12 +168,13 @@ static void note_phase(struct xla_trace *trace, const struct xla_event *event, n
         &trace->builder, text_of(event, has(event, XLA_PATH) ? XLA_PATH : XLA_FRAMEWORK_PATH));
     const bool backward = strstr(path, "transpose(") != NULL;
     if (backward || strstr(path, "jvp(") != NULL) {
-        VECTOR_PUSH(&trace->phases, (struct xla_phase){span_interval(&event->span), process,
+        VECTOR_PUSH(&trace->phases, (struct xla_phase){{event->span.start_ns, event->span.end_ns},
+                                                       process,
                                                        backward ? WORK_BACKWARD : WORK_FORWARD});
     }
 }
 
-static void count_program(struct xla_trace *trace, name_id program, const struct span *span)
+static void count_program(struct xla_trace *trace, name_id program, const struct span_fields *span)
 {
     const size_t before_ns = map_get(&trace->program_ns, program);
     const size_t total_ns = (size_t)quantity_add(before_ns != MAP_ABSENT ? (int64_t)before_ns : 0,
@@ -188,7 +189,7 @@ static void count_program(struct xla_trace *trace, name_id program, const struct
 /* A GPU's collectives are known by their kernels' names, which do not always say which one it is.
  */
 static void describe_work(struct xla_trace *trace, const struct xla_event *event, bool is_kernel,
-                          struct span *span)
+                          struct span_fields *span)
 {
     size_t index = find_op_kind(trace, text_of(event, XLA_CATEGORY));
     index = index != OP_COMPUTES
@@ -196,9 +197,7 @@ static void describe_work(struct xla_trace *trace, const struct xla_event *event
                 : find_op_kind(trace, is_kernel ? text_of(event, XLA_OP) : span->name);
     const char *name = tracks_text(&trace->builder, span->name);
     const bool is_copy = has(event, XLA_COPY) || has(event, XLA_FILL);
-    span->role = (uint8_t)(is_copy     ? ROLE_DEVICE_MEMORY
-                           : is_kernel ? ROLE_KERNEL
-                                       : op_kinds[index].role);
+    span->role = (is_copy ? ROLE_DEVICE_MEMORY : is_kernel ? ROLE_KERNEL : op_kinds[index].role);
     if (op_kinds[index].operation != NULL && (!is_kernel || strstr(name, "ccl") != NULL)) {
         struct facts facts = FACTS_UNKNOWN;
         facts.operation = tracks_name(&trace->builder, op_kinds[index].operation);
@@ -213,7 +212,7 @@ static void describe_work(struct xla_trace *trace, const struct xla_event *event
 
 /* Sets the role of a span that is no device's work, and says how it might mark a step. */
 static struct xla_step describe_other(struct xla_trace *trace, enum xla_line_kind line,
-                                      const struct xla_event *event, struct span *span)
+                                      const struct xla_event *event, struct span_fields *span)
 {
     const char *name = tracks_text(&trace->builder, span->name);
     struct xla_step step = {STEP_NONE,
@@ -241,7 +240,7 @@ static struct xla_step describe_other(struct xla_trace *trace, enum xla_line_kin
 void xla_add(struct xla_trace *trace, const struct xla_line *line, const struct xla_event *event)
 {
     struct track_builder *builder = &trace->builder;
-    struct span span = event->span;
+    struct span_fields span = event->span;
     if (line->kind == XLA_LINE_UNKNOWN) {
         problems_note(&builder->recording->problems,
                       "the events of planes that are not a host, GPU or TPU are not shown");
@@ -281,7 +280,7 @@ void xla_add(struct xla_trace *trace, const struct xla_line *line, const struct 
             VECTOR_PUSH(&trace->steps, step);
         }
     }
-    VECTOR_PUSH(&track->spans, span);
+    tracks_add(builder, index, &span, false);
 }
 
 static struct span *span_of(const struct xla_trace *trace, const struct xla_step *step)
@@ -319,14 +318,15 @@ static void choose_steps(struct xla_trace *trace)
         const size_t before = map_get(&last, step->track);
         const struct xla_step *previous = before != MAP_ABSENT ? &trace->steps.at[before] : NULL;
         if (step->source != best || (step->number < 0 && previous != NULL &&
-                                     span->start_ns < span_of(trace, previous)->end_ns)) {
+                                     span->start_ns < span_end_ns(span_of(trace, previous)))) {
             continue;
         }
         struct facts facts = FACTS_UNKNOWN;
         facts.step = step->number = step->number >= 0  ? step->number
                                     : previous != NULL ? previous->number + 1
                                                        : 0;
-        span->facts = detail_add_facts(trace->builder.detail, &facts);
+        detail_set_facts(trace->builder.detail, span,
+                         detail_add_facts(trace->builder.detail, &facts));
         span->role = span->role != ROLE_DEVICE_NOTE ? ROLE_ANNOTATION : span->role;
         map_put(&last, step->track, i);
     }
@@ -346,7 +346,7 @@ static void discount_stopping(struct xla_trace *trace)
     for (size_t i = 0; i < trace->builder.origins.count && trace->stop_ns != 0; i++) {
         const struct spans *spans = &tracks_at(&trace->builder, i)->spans;
         for (size_t j = 0; j < spans->count; j++) {
-            if (spans->at[j].role == ROLE_PYTHON && spans->at[j].end_ns > trace->stop_ns) {
+            if (spans->at[j].role == ROLE_PYTHON && span_end_ns(&spans->at[j]) > trace->stop_ns) {
                 spans->at[j].role = ROLE_RECORDING;
             }
         }
@@ -375,16 +375,16 @@ static void add_phases(struct xla_trace *trace)
         }
         struct facts facts = FACTS_UNKNOWN;
         facts.work.kind = phase.kind;
-        const struct span span = {phase.time.start_ns,
-                                  phase.time.end_ns,
-                                  RECORD_NONE,
-                                  tracks_name(builder, work_kind_name(phase.kind)),
-                                  .facts = detail_add_facts(builder->detail, &facts),
-                                  .role = ROLE_DEVICE_NOTE};
+        const struct span_fields span = {phase.time.start_ns,
+                                         phase.time.end_ns,
+                                         RECORD_NONE,
+                                         tracks_name(builder, work_kind_name(phase.kind)),
+                                         .facts = detail_add_facts(builder->detail, &facts),
+                                         .role = ROLE_DEVICE_NOTE};
         const size_t track =
             tracks_find(builder, TRACK_STREAM, phase.process, tracks_name(builder, "phase"));
         if (track != TRACK_NONE) {
-            VECTOR_PUSH(&tracks_at(builder, track)->spans, span);
+            tracks_add(builder, track, &span, false);
         }
     }
 }

@@ -31,7 +31,7 @@ enum xla_stat {
 
 /* Names are the builder's. */
 struct xla_event {
-    struct span span;              /* its times, record and name */
+    struct span_fields span;       /* its times, record and name */
     uint32_t present;              /* a bit for each stat */
     int64_t stats[XLA_STAT_COUNT]; /* a name, or else a number or UNKNOWN */
 };

@@ -186,12 +186,12 @@ static void advance(struct sweep *sweep, struct thread *thread, int64_t time_ns)
         if (span == thread->end || span->start_ns >= state.end_ns) {
             thread->until_ns = state.end_ns;
             thread->stack.count -= state.end_ns <= time_ns;
-        } else if (span->end_ns <= time_ns || !enter(sweep, span, &state)) {
+        } else if (span_end_ns(span) <= time_ns || !enter(sweep, span, &state)) {
             thread->next++;
         } else if (span->start_ns > time_ns) {
             thread->until_ns = span->start_ns;
         } else {
-            state.end_ns = thread->next++->end_ns;
+            state.end_ns = span_end_ns(thread->next++);
             push_state(thread, state);
         }
     }
@@ -407,7 +407,7 @@ static void add_device_time(struct sweep *sweep)
                                      span->start_ns};
         add_host_time(sweep, gap, launch_of(by_start.at[i]));
         time_ns = span->start_ns;
-        ends_ns[span->span_class] = quantity_max(ends_ns[span->span_class], span->end_ns);
+        ends_ns[span->span_class] = quantity_max(ends_ns[span->span_class], span_end_ns(span));
     }
     add_running(sweep, ends_ns, time_ns, INT64_MAX);
     VECTOR_FREE(&by_start);
@@ -518,10 +518,7 @@ static void apply_operators(struct rank *rank)
     struct intervals compute = account_times_of(&rank->account, PART_COMPUTE);
     intervals_remove(&rank->exposed, &compute);
     for (size_t i = 0; i < rank->steps.count && rank->busy_from == BUSY_SPANS; i++) {
-        struct intervals *busy = &rank->steps.at[i].busy;
-        struct intervals rest = intervals_subtract(busy, &compute);
-        intervals_remove(busy, &rest);
-        VECTOR_FREE(&rest);
+        intervals_keep(&rank->steps.at[i].busy, &compute);
     }
     VECTOR_FREE(&compute);
 }

@@ -33,7 +33,7 @@ static struct phase_starts find_phase_starts(const struct catalog *catalog)
 static bool holds_any(const struct span *span, const struct intervals *instants)
 {
     size_t index = intervals_find(instants, span->start_ns);
-    return index < instants->count && instants->at[index].start_ns < span->end_ns;
+    return index < instants->count && instants->at[index].start_ns < span_end_ns(span);
 }
 
 enum treatment { LOOK_INSIDE, TAKE, SKIP };
@@ -49,7 +49,7 @@ static enum treatment treat_unnamed(const struct catalog *catalog,
         !(span->role == ROLE_OPERATOR || (span->role == ROLE_PLAIN && on_working_thread))) {
         return LOOK_INSIDE;
     }
-    bool has_children = index + 1 < spans->count && span[1].start_ns < span->end_ns;
+    bool has_children = index + 1 < spans->count && span[1].start_ns < span_end_ns(span);
     bool is_wrapper =
         has_children && (holds_any(span, &starts->phases) ||
                          (span->role == ROLE_PLAIN && holds_any(span, &starts->calls)));
@@ -95,7 +95,7 @@ struct activities activity_find_operators(struct catalog *catalog)
         int64_t settled_until_ns = INT64_MIN;
         for (size_t i = 0; i < spans->count; i++) {
             struct span *span = &spans->at[i];
-            if (span->end_ns <= settled_until_ns) {
+            if (span_end_ns(span) <= settled_until_ns) {
                 continue;
             }
             enum treatment treatment = treat(catalog, &starts, track, i);
@@ -103,7 +103,7 @@ struct activities activity_find_operators(struct catalog *catalog)
                 VECTOR_PUSH(&operators, (struct activity){span, span->start_ns, track, 0});
             }
             if (treatment != LOOK_INSIDE) {
-                settled_until_ns = span->end_ns;
+                settled_until_ns = span_end_ns(span);
             }
         }
     }
@@ -135,8 +135,8 @@ static struct intervals times_of(const struct named_spans *spans, bool starts_on
     struct intervals set = {0};
     for (size_t i = 0; i < spans->count; i++) {
         const struct span *span = spans->at[i].span;
-        intervals_add(&set, (struct interval){span->start_ns,
-                                              starts_only ? span->start_ns + 1 : span->end_ns});
+        intervals_add(&set, (struct interval){span->start_ns, starts_only ? span->start_ns + 1
+                                                                          : span_end_ns(span)});
     }
     intervals_merge(&set);
     return set;

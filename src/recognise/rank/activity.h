@@ -22,7 +22,7 @@ static inline bool activity_is_linked_compute(const struct activity *activity)
 
 static inline int64_t activity_length(const struct activity *activity)
 {
-    return activity->span->end_ns - activity->span->start_ns;
+    return span_length_ns(activity->span);
 }
 
 /* For a training loop without labels, sets the rank's `forward` and `backward`. What autograd runs

@@ -90,10 +90,10 @@ static void find_spans(const struct catalog *catalog, int64_t since_ns,
         while (at-- > 0 && spans->at[at].start_ns >= since_ns) {
             const struct span *span = &spans->at[at];
             const bool is_frame =
-                span->end_ns > peak->time_ns && span->role == ROLE_PYTHON &&
+                span_end_ns(span) > peak->time_ns && span->role == ROLE_PYTHON &&
                 !span_name_is_library_frame(names_text(&detail->names, span->name));
-            const bool operates = span->end_ns > peak->time_ns && span->role == ROLE_OPERATOR &&
-                                  span->span_class != CLASS_STEP;
+            const bool operates = span_end_ns(span) > peak->time_ns &&
+                                  span->role == ROLE_OPERATOR && span->span_class != CLASS_STEP;
             first = first == NULL && (is_frame || operates) ? span : first;
             frame = is_frame && frame == NAME_EMPTY ? span->name : frame;
             operator_name = operates ? span->name : operator_name;

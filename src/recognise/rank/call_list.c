@@ -257,7 +257,7 @@ static size_t find_running(const struct finder *finder, size_t index, uint32_t t
             break;
         }
         if (!named->span->detached && named->span->role != ROLE_COMMUNICATION &&
-            time_ns < named->span->end_ns) {
+            time_ns < span_end_ns(named->span)) {
             return index;
         }
         index = finder->wrappers[index].parent;
@@ -275,7 +275,7 @@ static void find_parents(struct finder *finder)
                             ? find_running(finder, i - 1, named->track, named->span->start_ns)
                             : NO_INDEX;
         finder->wrappers[i] = (struct wrapper){parent, NO_INDEX, false, named->span->detached};
-        named->span->span_class = (uint8_t)operation_class(facts_at(finder, i).operation);
+        named->span->span_class = operation_class(facts_at(finder, i).operation);
     }
 }
 
@@ -305,11 +305,11 @@ static struct found_call *add_call(struct finder *finder, const struct call_fact
     struct call call = {
         .kind = operation_call_kind(known->operation),
         .start_ns = span->start_ns,
-        .end_ns = span->end_ns,
+        .end_ns = span_end_ns(span),
         .posted_ns = posted_ns,
         .bytes = facts->bytes,
         .sequence = facts->sequence,
-        .record = span->record,
+        .record = span_record(span),
         .operation = known->operation,
         .name = keeps_spelling ? names_carry(&rank->names, names, facts->operation)
                                : names_intern_text(&rank->names, operation_name(known->operation)),
@@ -318,7 +318,7 @@ static struct found_call *add_call(struct finder *finder, const struct call_fact
         .peer = UNKNOWN,
         .carries = WORK_UNKNOWN,
         .open_ended = span->detached,
-        .transfer_ns = span->end_ns - span->start_ns,
+        .transfer_ns = span_length_ns(span),
         .partner = {UNKNOWN, UNKNOWN},
     };
     if (call_kind_is_transfer(call.kind)) {
@@ -326,7 +326,7 @@ static struct found_call *add_call(struct finder *finder, const struct call_fact
         call.carries = facts->work;
         set_moves(&call, known);
     }
-    span->span_class = (uint8_t)operation_class(known->operation);
+    span->span_class = operation_class(known->operation);
     VECTOR_PUSH(&finder->list, (struct found_call){call, span, track});
     return &VECTOR_LAST(&finder->list);
 }
@@ -440,7 +440,7 @@ static void add_kernel_call(struct finder *finder, size_t index)
     if (is_annotated && finder->wrappers[around].call < finder->list.count) {
         struct found_call *first = &finder->list.at[finder->wrappers[around].call];
         first->call.start_ns = quantity_min(first->call.start_ns, kernel->span->start_ns);
-        first->call.end_ns = quantity_max(first->call.end_ns, kernel->span->end_ns);
+        first->call.end_ns = quantity_max(first->call.end_ns, span_end_ns(kernel->span));
         first->call.transfer_ns = first->call.end_ns - first->call.start_ns;
         kernel->span->span_class = first->span->span_class;
         return;
@@ -482,7 +482,7 @@ static void add_unfinished_calls(struct finder *finder)
             const struct call_facts known = facts_of_kernel(finder, &lost, last, around);
             struct call *call =
                 &add_call(finder, &known, lost.span, lost.track, lost.host_ns)->call;
-            call->start_ns = quantity_max(lost.host_ns, computed->span->end_ns);
+            call->start_ns = quantity_max(lost.host_ns, span_end_ns(computed->span));
             call->end_ns = catalog->rank->extent.end_ns;
             call->transfer_ns = call->end_ns - call->start_ns;
             call->on_device = call->unfinished = true;
@@ -623,7 +623,7 @@ void call_list_rename(struct found_call *found, struct rank *rank, enum operatio
     found->call.kind = operation_call_kind(operation);
     found->call.operation = operation;
     found->call.name = names_intern_text(&rank->names, operation_name(operation));
-    found->span->span_class = (uint8_t)operation_class(operation);
+    found->span->span_class = operation_class(operation);
 }
 
 void call_list_count_transfers(struct call_list *calls, struct catalog *catalog)

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/quantity.h"
-#include "model/work_span.h"
 
 /* Every catalog's first meaning. */
 enum { MEANS_NOTHING = 0 };
@@ -94,7 +93,7 @@ static enum span_class class_of(const struct meaning *meaning)
 {
     switch (meaning->sense) {
     case SENSE_WORK:
-        return work_span_class(meaning->work.kind);
+        return span_class_of_work(meaning->work.kind);
     case SENSE_OPTIMIZER:
         return CLASS_OPTIMIZER;
     case SENSE_STEP:
@@ -122,19 +121,19 @@ static enum span_class class_of(const struct meaning *meaning)
 static void cut_if_runaway(struct catalog *catalog, struct span *span, const struct span *next,
                            uint32_t track)
 {
-    const int64_t overrun_ns = span->end_ns - next->end_ns;
+    const int64_t overrun_ns = span_end_ns(span) - span_end_ns(next);
     if (overrun_ns < RUNAWAY_LEAST_NS || next->role != ROLE_KERNEL ||
-        overrun_ns / RUNAWAY_FACTOR < next->end_ns - next->start_ns ||
-        next->start_ns == span->start_ns || next->correlation == span->correlation) {
+        overrun_ns / RUNAWAY_FACTOR < span_length_ns(next) || next->start_ns == span->start_ns ||
+        span_correlation(next) == span_correlation(span)) {
         return;
     }
-    problems_add(catalog->problems, PROBLEM_RUNAWAY_KERNEL, catalog_file(catalog, track),
-                 span->record != RECORD_NONE ? (int64_t)span->record : PROBLEM_NO_OFFSET, 1,
-                 "kernel '%.60s' lasts %s, far past later kernels of its stream, and is ended "
-                 "where the next begins",
-                 names_text(&catalog->detail->names, span->name),
-                 quantity_time(span->end_ns - span->start_ns).text);
-    span->end_ns = next->start_ns;
+    problems_add(
+        catalog->problems, PROBLEM_RUNAWAY_KERNEL, catalog_file(catalog, track),
+        span_record(span) != RECORD_NONE ? (int64_t)span_record(span) : PROBLEM_NO_OFFSET, 1,
+        "kernel '%.60s' lasts %s, far past later kernels of its stream, and is ended "
+        "where the next begins",
+        names_text(&catalog->detail->names, span->name), quantity_time(span_length_ns(span)).text);
+    span_shorten(span, next->start_ns);
     map_put(&catalog->runaways, (uintptr_t)span, 0);
 }
 
@@ -145,14 +144,14 @@ static void close_batch(struct catalog *catalog, struct span *span, uint32_t tra
     const struct spans *spans = &catalog->detail->tracks.at[track].spans;
     int64_t end_ns = span->start_ns;
     for (const struct span *inner = span + 1;
-         inner < spans->at + spans->count && inner->start_ns < span->end_ns; inner++) {
+         inner < spans->at + spans->count && inner->start_ns < span_end_ns(span); inner++) {
         if (inner->role != ROLE_LAUNCH && inner->start_ns >= end_ns) {
-            span->end_ns = end_ns;
+            span_shorten(span, end_ns);
             problems_note(catalog->problems, "this PyTorch leaves nccl:coalesced open over later "
                                              "work, so each is ended with its launch");
             return;
         }
-        end_ns = quantity_max(end_ns, inner->end_ns);
+        end_ns = quantity_max(end_ns, span_end_ns(inner));
     }
 }
 
@@ -162,7 +161,7 @@ static bool is_being_posted(const struct catalog *catalog, const struct named_sp
         catalog->communication.count > 0 ? &VECTOR_LAST(&catalog->communication) : NULL;
     return last != NULL && last->track == named->track &&
            named_meaning(catalog, last)->sense == SENSE_POSTING &&
-           named->span->start_ns < last->span->end_ns;
+           named->span->start_ns < span_end_ns(last->span);
 }
 
 static void add_communication(struct catalog *catalog, struct named_span named)
@@ -183,8 +182,8 @@ static void add_communication(struct catalog *catalog, struct named_span named)
 static void add_kernel(struct catalog *catalog, struct span *span, const struct meaning *meaning)
 {
     if (meaning->sense != SENSE_NONE) {
-        span->span_class = (uint8_t)class_of(meaning);
-    } else if (span->role == ROLE_KERNEL && span->facts != 0 &&
+        span->span_class = class_of(meaning);
+    } else if (span->role == ROLE_KERNEL && span_facts(span) != 0 &&
                detail_facts(catalog->detail, span)->operation != NAME_EMPTY) {
         span->span_class = CLASS_COLLECTIVE; /* its format says so, as XPlane does */
     } else {
@@ -192,14 +191,14 @@ static void add_kernel(struct catalog *catalog, struct span *span, const struct 
     }
     catalog->has_compute_kernels |= span->span_class == CLASS_COMPUTE;
     VECTOR_PUSH(&catalog->kernels,
-                (struct activity){span, span->start_ns, NO_TRACK, span->correlation});
+                (struct activity){span, span->start_ns, NO_TRACK, span_correlation(span)});
 }
 
 static void add_named(struct catalog *catalog, struct named_span named)
 {
     const struct meaning *meaning = named_meaning(catalog, &named);
     struct span *span = named.span;
-    span->span_class = (uint8_t)class_of(meaning);
+    span->span_class = class_of(meaning);
     if (span->role == ROLE_DEVICE_NOTE) {
         return;
     }
@@ -225,7 +224,7 @@ static void add_named(struct catalog *catalog, struct named_span named)
     case SENSE_AUTOGRAD:
         intervals_add(&catalog->autograd, span_interval(span));
         catalog->tracks[named.track].runs_autograd = true;
-        if (detail_facts(catalog->detail, span)->sequence != UNKNOWN) {
+        if (span_node(span) != 0) {
             VECTOR_PUSH(&catalog->backward_nodes, named);
         }
         break;
@@ -246,10 +245,11 @@ static bool may_be_work(const struct span *span)
     return span->role == ROLE_PLAIN || span->role == ROLE_OPERATOR || span->role == ROLE_ANNOTATION;
 }
 
-static enum work_kind work_by_facts(const struct catalog *catalog, const struct span *span)
+static inline enum work_kind work_by_facts(const struct catalog *catalog, const struct span *span)
 {
-    return span->facts != 0 && may_be_work(span) ? detail_facts(catalog->detail, span)->work.kind
-                                                 : WORK_NONE;
+    return span_facts(span) != 0 && may_be_work(span)
+               ? detail_facts(catalog->detail, span)->work.kind
+               : WORK_NONE;
 }
 
 /* A linked execution trace has no launch calls: its operators carry the correlation. */
@@ -259,7 +259,7 @@ bool catalog_next_launch(struct catalog *catalog, uint32_t track, size_t *next,
     const struct spans spans = catalog->detail->tracks.at[track].spans;
     for (size_t i = *next; i < spans.count; i++) {
         const struct span *span = &spans.at[i];
-        if (span->correlation == 0 || span->role == ROLE_KERNEL ||
+        if (span_correlation(span) == 0 || span->role == ROLE_KERNEL ||
             span->role == ROLE_DEVICE_MEMORY || span->role == ROLE_DEVICE_NOTE ||
             work_by_facts(catalog, span) != WORK_NONE) {
             continue;
@@ -267,7 +267,7 @@ bool catalog_next_launch(struct catalog *catalog, uint32_t track, size_t *next,
         const uint32_t meaning = meaning_of_span(catalog, span);
         const enum sense sense = catalog->meanings.at[meaning].sense;
         if (span->role != ROLE_LAUNCH || sense != SENSE_IGNORED) {
-            *launch = (struct launch){span->start_ns, span->correlation, track & INT32_MAX,
+            *launch = (struct launch){span->start_ns, span_correlation(span), track & INT32_MAX,
                                       sense == SENSE_ENQUEUE};
             *next = i + 1;
             return true;
@@ -278,10 +278,9 @@ bool catalog_next_launch(struct catalog *catalog, uint32_t track, size_t *next,
 
 static inline void add_span(struct catalog *catalog, struct span *span, uint32_t track)
 {
-    span->span_class = CLASS_OTHER;
     const enum work_kind kind = work_by_facts(catalog, span);
     if (kind != WORK_NONE) {
-        span->span_class = (uint8_t)work_span_class(kind);
+        span->span_class = span_class_of_work(kind);
         VECTOR_PUSH(&catalog->labels, (struct named_span){span, track, MEANS_NOTHING});
         return;
     }
@@ -292,6 +291,10 @@ static inline void add_span(struct catalog *catalog, struct span *span, uint32_t
         return;
     }
     catalog->has_operators |= span->role == ROLE_OPERATOR;
+    /* Most are so already, and the next read of the span would wait for the store. */
+    if (span->span_class != CLASS_OTHER) {
+        span->span_class = CLASS_OTHER;
+    }
     if (span->role == ROLE_COMMUNICATION) {
         VECTOR_PUSH(&catalog->communication, named);
     } else if (named.meaning != MEANS_NOTHING) {
@@ -393,7 +396,7 @@ int named_compare(const void *a, const void *b)
     const struct span *left = ((const struct named_span *)a)->span;
     const struct span *right = ((const struct named_span *)b)->span;
     return left->start_ns != right->start_ns ? COMPARE(left->start_ns, right->start_ns)
-                                             : COMPARE(right->end_ns, left->end_ns);
+                                             : COMPARE(span_end_ns(right), span_end_ns(left));
 }
 
 const char *catalog_file(const struct catalog *catalog, uint32_t track)

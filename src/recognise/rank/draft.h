@@ -28,7 +28,8 @@ struct drafts {
 static inline struct draft draft_of_activities(enum work_kind kind, const struct activity *first,
                                                const struct activity *last)
 {
-    const int64_t end_ns = last->span->role == ROLE_KERNEL ? last->host_ns + 1 : last->span->end_ns;
+    const int64_t end_ns =
+        last->span->role == ROLE_KERNEL ? last->host_ns + 1 : span_end_ns(last->span);
     struct draft draft = {
         .work = WORK_UNKNOWN, .host = {first->host_ns, end_ns}, .undoes = UNKNOWN};
     draft.work.kind = kind;

@@ -25,7 +25,7 @@ static bool is_inside_operator(const struct catalog *catalog, const struct activ
     const int64_t posted_ns = found->call.posted_ns;
     const size_t after = activity_find(operators, posted_ns + 1);
     const struct activity *outer = after > 0 ? &operators->at[after - 1] : NULL;
-    if (outer == NULL || outer->track != found->track || outer->span->end_ns <= posted_ns) {
+    if (outer == NULL || outer->track != found->track || span_end_ns(outer->span) <= posted_ns) {
         return false;
     }
     const struct activities *kernels = &catalog->kernels;
@@ -34,7 +34,7 @@ static bool is_inside_operator(const struct catalog *catalog, const struct activ
          i < kernels->count && i <= index + NEIGHBOURS; i++) {
         const struct activity *other = &kernels->at[i];
         if (activity_is_linked_compute(other) && other->track == outer->track &&
-            other->host_ns >= outer->host_ns && other->host_ns < outer->span->end_ns) {
+            other->host_ns >= outer->host_ns && other->host_ns < span_end_ns(outer->span)) {
             return true;
         }
     }

@@ -82,9 +82,8 @@ static struct profile profile_of(const struct graph *graph, size_t first, size_t
     struct profile profile = {.count = (double)(end - first)};
     for (size_t i = first; i < end; i++) {
         const struct span *kernel = graph->kernels.at[i];
-        profile.time_ns[kernel->name % PROFILE_BUCKETS] +=
-            (double)(kernel->end_ns - kernel->start_ns);
-        profile.total_ns += (double)(kernel->end_ns - kernel->start_ns);
+        profile.time_ns[kernel->name % PROFILE_BUCKETS] += (double)(span_length_ns(kernel));
+        profile.total_ns += (double)(span_length_ns(kernel));
     }
     return profile;
 }
@@ -138,7 +137,7 @@ static bool may_be_transfer(const struct catalog *catalog, const struct call *ca
 static size_t find_next_kernel(const struct graph *graph, const struct call *call)
 {
     size_t next = 0;
-    BISECT(next, graph->kernels.count, graph->kernels.at[next]->end_ns <= call->start_ns);
+    BISECT(next, graph->kernels.count, span_end_ns(graph->kernels.at[next]) <= call->start_ns);
     return next;
 }
 
@@ -222,7 +221,8 @@ static void find_segments(struct graph *graph, size_t choice)
             gaps[next] |= BEGINS;
         }
         BISECT(next, count, kernels[next]->start_ns < call->end_ns);
-        if (next > 0 && next < count && kernels[next - 1]->end_ns + LEAST_WAIT_NS <= call->end_ns &&
+        if (next > 0 && next < count &&
+            span_end_ns(kernels[next - 1]) + LEAST_WAIT_NS <= call->end_ns &&
             kernels[next]->start_ns < call->end_ns + LEAST_WAIT_NS) {
             gaps[next] |= is_transfer ? AWAITED : OTHER_AWAITED;
         }
@@ -478,8 +478,9 @@ static bool begins_inside_item(const struct graph *graph, const struct call *cal
     const struct span **kernels = graph->kernels.at;
     const struct range *items = graph->items.at;
     size_t index = 0;
-    BISECT(index, graph->items.count, kernels[items[index].end - 1]->end_ns <= call->start_ns);
-    return index < graph->items.count && kernels[items[index].first]->end_ns <= call->start_ns &&
+    BISECT(index, graph->items.count, span_end_ns(kernels[items[index].end - 1]) <= call->start_ns);
+    return index < graph->items.count &&
+           span_end_ns(kernels[items[index].first]) <= call->start_ns &&
            intervals_at(&graph->just_ended, call->start_ns) == NULL;
 }
 
@@ -546,7 +547,7 @@ static bool next_launch(struct graph *graph, const struct call_list *calls)
     for (size_t i = may_transfer ? activity_find(&catalog->kernels, graph->launched_ns) : SIZE_MAX;
          i < catalog->kernels.count && catalog->kernels.at[i].host_ns == graph->launched_ns; i++) {
         const struct activity *kernel = &catalog->kernels.at[i];
-        if (kernel->correlation != graph->calls->span->correlation) {
+        if (kernel->correlation != span_correlation(graph->calls->span)) {
             continue;
         }
         if (activity_is_linked_compute(kernel)) {
@@ -555,7 +556,7 @@ static bool next_launch(struct graph *graph, const struct call_list *calls)
         reached_ns = reached_ns == INT64_MAX ? kernel->span->start_ns : reached_ns;
         graph->longest_hole_ns =
             quantity_max(graph->longest_hole_ns, kernel->span->start_ns - reached_ns);
-        reached_ns = quantity_max(reached_ns, kernel->span->end_ns);
+        reached_ns = quantity_max(reached_ns, span_end_ns(kernel->span));
     }
     return true;
 }

@@ -419,7 +419,7 @@ static void begin_with_input(const struct inference *inference, struct draft *dr
     const struct boundary *last = after > 0 ? &inference->boundaries.at[after - 1] : NULL;
     if (last != NULL && (last->gap & GAP_ENDS_WAIT) &&
         inference->work.at[first].span->role != ROLE_KERNEL &&
-        (first == 0 || inference->work.at[first - 1].span->end_ns <= last->host_ns)) {
+        (first == 0 || span_end_ns(inference->work.at[first - 1].span) <= last->host_ns)) {
         draft->host.start_ns = draft->time.start_ns = last->host_ns;
     }
 }

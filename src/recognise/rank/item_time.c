@@ -97,12 +97,9 @@ static void add_waits(struct rank *rank, const struct drafts *drafts,
         intervals_add(&items, drafts->at[i].time);
     }
     intervals_merge(&items);
-    struct intervals outside = intervals_subtract(waiting, &items);
-    struct intervals inside = intervals_subtract(waiting, &outside);
-    VECTOR_APPEND(&rank->waits, inside.at, inside.count);
+    intervals_keep(&items, waiting);
+    VECTOR_APPEND(&rank->waits, items.at, items.count);
     VECTOR_FREE(&items);
-    VECTOR_FREE(&inside);
-    VECTOR_FREE(&outside);
 }
 
 struct interval item_time_of_kernels(const struct catalog *catalog, struct interval host)

@@ -33,7 +33,7 @@ static struct intervals find_captures(struct catalog *catalog)
         if (named_meaning(catalog, edge)->sense == SENSE_CAPTURE_BEGIN) {
             begun_ns = quantity_min(begun_ns, edge->span->start_ns);
         } else {
-            intervals_add(&captures, (struct interval){begun_ns, edge->span->end_ns});
+            intervals_add(&captures, (struct interval){begun_ns, span_end_ns(edge->span)});
             begun_ns = INT64_MAX;
         }
     }
@@ -110,8 +110,9 @@ static void report_lost(const struct catalog *catalog)
     const struct spans *spans = &catalog->detail->tracks.at[first->track].spans;
     int64_t offset = PROBLEM_NO_OFFSET;
     for (size_t i = 0; i < spans->count && spans->at[i].start_ns <= first->start_ns; i++) {
-        if (spans->at[i].correlation == first->correlation && spans->at[i].record != RECORD_NONE) {
-            offset = (int64_t)spans->at[i].record;
+        if (span_correlation(&spans->at[i]) == first->correlation &&
+            span_record(&spans->at[i]) != RECORD_NONE) {
+            offset = (int64_t)span_record(&spans->at[i]);
         }
     }
     problems_add(catalog->problems, PROBLEM_MISSING_KERNEL, catalog_file(catalog, first->track),
@@ -134,7 +135,7 @@ static void end_runaways(struct catalog *catalog)
         const struct span *next = catalog->kernels.at[i].span;
         if (span->span_class == CLASS_COMPUTE && next->start_ns > span->start_ns &&
             waits_for_compute(next) && map_get(&catalog->runaways, (uintptr_t)span) != MAP_ABSENT) {
-            span->end_ns = quantity_min(span->end_ns, next->start_ns);
+            span_shorten(span, quantity_min(span_end_ns(span), next->start_ns));
         }
     }
 }
@@ -196,7 +197,7 @@ struct intervals launches_unrecorded(const struct catalog *catalog)
                 if (kernel->host_ns > launched_ns) {
                     break;
                 }
-                free_from_ns = kernel->span->end_ns;
+                free_from_ns = span_end_ns(kernel->span);
             }
         }
         int64_t end_ns =

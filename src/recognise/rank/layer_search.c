@@ -57,8 +57,7 @@ struct repeat layer_search_repeat(const struct span *const *spans, size_t count)
 {
     struct layer_search search = {spans, count, memory_alloc(count + 1, sizeof(double)), {0}, 0};
     for (size_t i = 0; i < count; i++) {
-        search.before_ns[i + 1] =
-            search.before_ns[i] + (double)(spans[i]->end_ns - spans[i]->start_ns);
+        search.before_ns[i + 1] = search.before_ns[i] + (double)(span_length_ns(spans[i]));
     }
     size_t at = 0;
     for (int probe = 0; probe < PROBES && count > 0; probe++) {
@@ -193,7 +192,7 @@ static struct item_layers layers_of_repeat(const struct finder *finder, struct r
 {
     const struct span **spans = finder->spans.at + repeat.first;
     const struct interval time = {spans[0]->start_ns,
-                                  spans[repeat.count * repeat.period - 1]->end_ns};
+                                  span_end_ns(spans[repeat.count * repeat.period - 1])};
     return (struct item_layers){interval_length(time), (int32_t)repeat.count,
                                 (int32_t)repeat.period};
 }

@@ -115,11 +115,11 @@ static int64_t find_sequence(const struct catalog *catalog, struct interval host
     BISECT(index, nodes->count, nodes->at[index].span->start_ns < host.start_ns);
     /* An inferred backward begins with a launch, which may lie inside its first node. */
     if (index == nodes->count || nodes->at[index].span->start_ns >= host.end_ns) {
-        if (index == 0 || nodes->at[--index].span->end_ns <= host.start_ns) {
+        if (index == 0 || span_end_ns(nodes->at[--index].span) <= host.start_ns) {
             return UNKNOWN;
         }
     }
-    return detail_facts(catalog->detail, nodes->at[index].span)->sequence;
+    return span_node(nodes->at[index].span) - 1;
 }
 
 /* Autograd numbers its nodes as the forwards make them. So in order of those numbers, the k-th

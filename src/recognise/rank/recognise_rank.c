@@ -277,9 +277,10 @@ static void add_device_phases(struct rank *rank, struct step_map *steps)
             const struct work work = detail_facts(rank->detail, span)->work;
             const int64_t step = rank->steps.at[steps_index(steps, span, span->start_ns)].number;
             if (work.kind != WORK_NONE) {
-                VECTOR_PUSH(&rank->items, (struct work_item){work, span->start_ns, span->end_ns,
-                                                             span->end_ns - span->start_ns, step,
-                                                             NAME_EMPTY, .undoes = UNKNOWN});
+                VECTOR_PUSH(&rank->items,
+                            (struct work_item){work, span->start_ns, span_end_ns(span),
+                                               span_length_ns(span), step, NAME_EMPTY,
+                                               .undoes = UNKNOWN});
             }
         }
     }
@@ -319,9 +320,7 @@ static void find_exposed_time(const struct recognition *recognition, const struc
         }
     }
     intervals_merge(&rank->exposed);
-    struct intervals hidden = intervals_subtract(&rank->exposed, items);
-    intervals_remove(&rank->exposed, &hidden);
-    VECTOR_FREE(&hidden);
+    intervals_keep(&rank->exposed, items);
 }
 
 static void find_other_time(const struct recognition *recognition)
@@ -353,7 +352,7 @@ struct last_pass {
 };
 
 /* Longest first. */
-enum { TASK_ACCOUNT, TASK_NAMES, TASK_DEVICE_TIME, TASK_COUNT };
+enum { TASK_ACCOUNT, TASK_NAMES, TASK_PHASES, TASK_COUNT };
 
 static void run_task(void *context, size_t task, size_t worker)
 {
@@ -365,7 +364,7 @@ static void run_task(void *context, size_t task, size_t worker)
     } else if (task == TASK_NAMES) {
         step_totals_count_names(catalog, pass->steps);
     } else {
-        step_totals_add_device_time(catalog, pass->steps);
+        activity_find_phases(catalog, pass->recognition->on_device);
     }
 }
 
@@ -379,7 +378,7 @@ static void find_totals(struct recognition *recognition, struct step_map steps)
         recognition->on_device && catalog->kernels.count > 0 && rank->kind != RANK_WORKER;
     if (!at_once) {
         run_task(&pass, TASK_NAMES, 0);
-        run_task(&pass, TASK_DEVICE_TIME, 0);
+        step_totals_add_device_time(catalog, steps);
     }
     for (size_t i = 0; i < rank->steps.count && rests_on_items(rank); i++) {
         intervals_merge(&rank->steps.at[i].busy);
@@ -388,11 +387,13 @@ static void find_totals(struct recognition *recognition, struct step_map steps)
     find_other_time(recognition);
     if (at_once) {
         pool_run(catalog->threads, TASK_COUNT, run_task, &pass);
+        step_totals_add_device_time(catalog, steps); /* in the memory that they gave back */
     }
     intervals_remove(&rank->exposed, &rank->device[CLASS_COMPUTE]);
     intervals_remove(&rank->unrecorded, &rank->device[CLASS_COMPUTE]);
     if (!at_once) {
         run_task(&pass, TASK_ACCOUNT, 0);
+        run_task(&pass, TASK_PHASES, 0);
     }
     accounting_carry_names(rank);
 }
@@ -434,7 +435,6 @@ static void summarise(struct recognition *recognition)
         VECTOR_PUSH(&rank->calls, call);
     }
     find_totals(recognition, steps);
-    activity_find_phases(catalog, recognition->on_device);
     allocations_find(catalog, drafts, &steps);
     VECTOR_FREE(&steps.edges);
 }
@@ -466,5 +466,4 @@ void recognise_rank(struct rank *rank, const struct rules *rules, size_t threads
         exported_put_back(rank, aside);
         accounting_complete_export(rank);
     }
-    rank_share_busy(rank);
 }

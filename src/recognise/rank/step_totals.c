@@ -46,7 +46,7 @@ static inline struct name_total *count_name(struct counter *counter, const struc
         change_row(counter, last, span->name, step);
     }
     struct name_total *total = &counter->rank->steps.at[step].totals.at[last->row];
-    self_time_count(total, span->end_ns - span->start_ns, self_ns);
+    self_time_count(total, span_length_ns(span), self_ns);
     return total;
 }
 
@@ -65,7 +65,7 @@ static void count_parts(struct counter *counter, size_t index, int64_t self_ns)
     const struct span *span = &counter->track->spans.at[index];
     struct rank *rank = counter->rank;
     struct step_map map = *counter->map;
-    const bool is_leaf = self_ns == span->end_ns - span->start_ns;
+    const bool is_leaf = self_ns == span_length_ns(span);
     struct name_total row = {
         .name = names_carry(&rank->names, &rank->detail->names, span->name),
         .part_of = (uint32_t)hash_mix((uint64_t)span->start_ns, counter->parts) | 1,
@@ -101,7 +101,7 @@ static void count_host_span(void *context, size_t index, struct nesting nesting)
     if (!counter->map->from_facts && own.end_ns > counter->map->current.end_ns) {
         own.end_ns = counter->map->current.end_ns;
     }
-    if (own.end_ns < span->end_ns && span->span_class != CLASS_STEP &&
+    if (own.end_ns < span_end_ns(span) && span->span_class != CLASS_STEP &&
         counter->parts < MOST_PARTS_PER_STEP * counter->rank->steps.count) {
         count_parts(counter, index, nesting.self_ns);
     } else {
@@ -160,7 +160,7 @@ static void count_kernel(struct counter *counter, const struct activity *kernel)
 {
     const struct span *span = kernel->span;
     size_t index = steps_index(counter->map, span, kernel->host_ns);
-    struct name_total *total = count_name(counter, span, index, span->end_ns - span->start_ns);
+    struct name_total *total = count_name(counter, span, index, span_length_ns(span));
     total->is_kernel |= span->role == ROLE_KERNEL;
     total->computes |= span->span_class == CLASS_COMPUTE;
     struct rank_step *step = &counter->rank->steps.at[index];
@@ -199,28 +199,68 @@ void step_totals_count_names(const struct catalog *catalog, struct step_map step
     map_free(&counter.rows);
 }
 
+/* Steps mostly take turns on the device. The busy time of one that does is a part of the device's
+ * compute time, and is borrowed from that. `extents` has each step's first to last compute. */
+static bool borrow_busy_time(struct rank *rank, const struct interval *extents)
+{
+    int64_t reached_ns = INT64_MIN;
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        if (extents[i].start_ns <= reached_ns) {
+            return false;
+        }
+        reached_ns = quantity_max(reached_ns, extents[i].end_ns);
+    }
+    const struct intervals *compute = &rank->device[CLASS_COMPUTE];
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        const size_t first = intervals_find(compute, extents[i].start_ns);
+        const size_t end = intervals_find(compute, extents[i].end_ns);
+        if (first < end) {
+            rank->steps.at[i].busy =
+                (struct intervals){.at = &compute->at[first], .count = end - first};
+        }
+    }
+    return true;
+}
+
+static void add_busy_kernels(const struct catalog *catalog, struct step_map *steps)
+{
+    for (size_t i = 0; i < catalog->kernels.count; i++) {
+        const struct activity *kernel = &catalog->kernels.at[i];
+        if (kernel->span->span_class == CLASS_COMPUTE) {
+            const size_t step = steps_index(steps, kernel->span, kernel->host_ns);
+            intervals_add(&catalog->rank->steps.at[step].busy, span_interval(kernel->span));
+        }
+    }
+    merge_busy_time(catalog->rank);
+}
+
 void step_totals_add_device_time(const struct catalog *catalog, struct step_map steps)
 {
     struct rank *rank = catalog->rank;
+    struct interval *extents = memory_alloc(rank->steps.count, sizeof *extents);
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        extents[i] = INTERVAL_NOTHING;
+    }
     for (size_t i = 0; i < catalog->kernels.count; i++) {
         const struct span *span = catalog->kernels.at[i].span;
         if (span->span_class >= DEVICE_CLASS_COUNT) {
             continue;
         }
-        struct interval time = span_interval(span);
-        struct rank_step *step =
-            &rank->steps.at[steps_index(&steps, span, catalog->kernels.at[i].host_ns)];
+        const struct interval time = span_interval(span);
+        const size_t index = steps_index(&steps, span, catalog->kernels.at[i].host_ns);
+        struct rank_step *step = &rank->steps.at[index];
         step->device_extent = interval_cover(step->device_extent, time);
         intervals_add(&rank->device[span->span_class], time);
-        if (rank->busy_from == BUSY_KERNELS && span->span_class == CLASS_COMPUTE) {
-            intervals_add(&step->busy, time);
+        if (span->span_class == CLASS_COMPUTE && interval_length(time) > 0) {
+            extents[index] = interval_cover(extents[index], time);
         }
     }
     for (size_t i = 0; i < DEVICE_CLASS_COUNT; i++) {
         intervals_merge(&rank->device[i]);
         VECTOR_TRIM(&rank->device[i]);
     }
-    if (rank->busy_from == BUSY_KERNELS) {
-        merge_busy_time(rank);
+    if (rank->busy_from == BUSY_KERNELS && !borrow_busy_time(rank, extents)) {
+        add_busy_kernels(catalog, &steps);
     }
+    free(extents);
 }

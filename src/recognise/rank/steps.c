@@ -57,10 +57,10 @@ static void add_markers(struct step_map *map, struct catalog *catalog, const str
         const struct meaning *meaning = named_meaning(catalog, &catalog->markers.at[i]);
         int64_t number =
             meaning->step != UNKNOWN ? meaning->step : detail_facts(catalog->detail, marker)->step;
-        bool is_nested = number == UNKNOWN && marker->end_ns <= covered_until_ns;
+        bool is_nested = number == UNKNOWN && span_end_ns(marker) <= covered_until_ns;
         if ((meaning->traits & TRAIT_USERS) == wanted && !is_nested) {
             add_edge(map, marker->start_ns, number != UNKNOWN ? number : (int64_t)map->edges.count);
-            covered_until_ns = marker->end_ns;
+            covered_until_ns = span_end_ns(marker);
             intervals_add(&marked, span_interval(marker));
         }
     }
@@ -76,7 +76,8 @@ static void add_step_facts(struct step_map *map, struct map *seen, const struct 
     int64_t last = UNKNOWN;
     for (size_t i = 0; i < spans->count; i++) {
         const struct span *span = &spans->at[i];
-        int64_t number = span->facts != 0 ? detail_facts(map->rank->detail, span)->step : UNKNOWN;
+        int64_t number =
+            span_facts(span) != 0 ? detail_facts(map->rank->detail, span)->step : UNKNOWN;
         if (number == UNKNOWN || number == last) {
             continue;
         }
@@ -137,7 +138,7 @@ static void enter_gap(struct gap_walk *walk, struct interval gap)
         if (optimizer->span->start_ns >= gap.start_ns &&
             !(named_meaning(walk->catalog, optimizer)->traits & TRAIT_PART)) {
             walk->has_optimizer = true;
-            walk->step_start_ns = quantity_min(optimizer->span->end_ns, gap.end_ns);
+            walk->step_start_ns = quantity_min(span_end_ns(optimizer->span), gap.end_ns);
         }
     }
 }
@@ -222,7 +223,7 @@ struct step_map steps_find(struct catalog *catalog, struct drafts *drafts,
 
 size_t steps_look_up(struct step_map *map, const struct span *span, int64_t host_ns)
 {
-    if (map->from_facts && span != NULL && span->facts != 0) {
+    if (map->from_facts && span != NULL && span_facts(span) != 0) {
         int64_t number = detail_facts(map->rank->detail, span)->step;
         if (number != UNKNOWN) {
             return index_of_number(map->rank, number);

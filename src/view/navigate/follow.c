@@ -51,7 +51,7 @@ const struct span *follow_find_launch(const struct detail *detail, const struct 
                                       size_t *track)
 {
     const struct span *best = NULL;
-    if (span->correlation == 0 || !(runs_on_device(span) || span->role == ROLE_LAUNCH)) {
+    if (span_correlation(span) == 0 || !(runs_on_device(span) || span->role == ROLE_LAUNCH)) {
         return NULL;
     }
     /* Ids may repeat from one file of a rank to the next, so the nearest in time counts. */
@@ -59,7 +59,7 @@ const struct span *follow_find_launch(const struct detail *detail, const struct 
         const struct spans *spans = &detail->tracks.at[i].spans;
         for (size_t j = 0; j < spans->count; j++) {
             const struct span *other = &spans->at[j];
-            if (other->correlation == span->correlation &&
+            if (span_correlation(other) == span_correlation(span) &&
                 (runs_on_device(span) ? other->role == ROLE_LAUNCH : runs_on_device(other)) &&
                 (best == NULL || llabs(other->start_ns - span->start_ns) <
                                      llabs(best->start_ns - span->start_ns))) {

@@ -112,7 +112,7 @@ static void search_spans(struct finder *finder, const struct detail *detail, uin
             span->span_class >= CLASS_FORWARD && span->span_class <= CLASS_OVERLAPPED;
         if (result == NAME_MATCH_YES || (result == NAME_MATCH_YES_AS_ITEM && !labels_item)) {
             match.start_ns = job_time(finder->job, rank, span->start_ns);
-            add_match(finder, match, job_time(finder->job, rank, span->end_ns));
+            add_match(finder, match, job_time(finder->job, rank, span_end_ns(span)));
         }
     }
 }

@@ -24,8 +24,8 @@ static const struct span *find_by_time(const struct detail *detail, struct span_
         BISECT(j, spans->count, spans->at[j].start_ns < target->stored.start_ns);
         for (; j < spans->count && spans->at[j].start_ns == target->stored.start_ns; j++) {
             const struct span *span = &spans->at[j];
-            const int likeness =
-                2 * (span->record == target->record) + (span->end_ns == target->stored.end_ns);
+            const int likeness = 2 * (span_record(span) == target->record) +
+                                 (span_end_ns(span) == target->stored.end_ns);
             if (likeness > best_likeness) {
                 best = span;
                 best_likeness = likeness;

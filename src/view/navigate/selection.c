@@ -53,9 +53,9 @@ const struct call *selection_call(const struct selection *selection)
     for (size_t i = 0; i < rank->calls.count; i++) {
         const struct call *call = &rank->calls.at[i];
         const bool same_time = call->start_ns == time.start_ns && call->end_ns == time.end_ns;
-        if (span == NULL || span->record == RECORD_NONE
+        if (span == NULL || span_record(span) == RECORD_NONE
                 ? same_time
-                : call->record == span->record && call->start_ns <= span->end_ns &&
+                : call->record == span_record(span) && call->start_ns <= span_end_ns(span) &&
                       call->end_ns >= span->start_ns) {
             return call;
         }

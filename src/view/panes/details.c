@@ -211,7 +211,7 @@ static void put_span(struct sheet *sheet, const struct span *span, const char *h
         lanes_parent(lanes, selection->lane, selection->pick.index, &lane, &entry)) {
         const struct span *parent = lanes_span(lanes, lane, entry);
         describe_span_name(&sheet->text, lanes->detail, parent, DESCRIBE_BRIEF);
-        buffer_format(&sheet->text, " (%s)", quantity_time(parent->end_ns - parent->start_ns).text);
+        buffer_format(&sheet->text, " (%s)", quantity_time(span_length_ns(parent)).text);
         put_field(sheet, "parent");
     }
     describe_span_name(&sheet->text, lanes->detail, span, DESCRIBE_WHOLE);

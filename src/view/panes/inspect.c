@@ -53,7 +53,7 @@ static void put_fitted_name(struct inspecting *inspecting, const char *label,
 static void put_self_time(struct inspecting *inspecting)
 {
     const struct track *track = inspecting->track;
-    const int64_t length_ns = inspecting->span->end_ns - inspecting->span->start_ns;
+    const int64_t length_ns = span_length_ns(inspecting->span);
     if (inspecting->lanes->list.at[inspecting->selection.lane].kind == LANE_MARKS ||
         length_ns == 0) {
         return;
@@ -113,8 +113,7 @@ static void put_stack(struct inspecting *inspecting, size_t lane, size_t entry)
     lanes_refold(lanes, true, &lane, &entry);
     for (const char *label = "stack"; lanes_parent(lanes, lane, entry, &lane, &entry); label = "") {
         const struct span *span = lanes_span(lanes, lane, entry);
-        buffer_format(&inspecting->text, "%8s %c ",
-                      quantity_time(span->end_ns - span->start_ns).text,
+        buffer_format(&inspecting->text, "%8s %c ", quantity_time(span_length_ns(span)).text,
                       is_own_code(lanes, span) ? '*' : ' ');
         if (is_own_code(lanes, span)) {
             describe_span_name(&inspecting->text, lanes->detail, span, DESCRIBE_BRIEF);
@@ -175,14 +174,15 @@ static bool inspect_span(void *work, const struct job *job, struct progress *pro
     if (has_stack) {
         put_own_code(inspecting, lane, entry);
     }
+    const record_id record = span_record(span);
     const struct record_request request = {.rank_index = inspecting->selection.rank_index,
                                            .file = inspecting->track->file,
-                                           .ids = &span->record,
+                                           .ids = &record,
                                            .count = 1,
                                            .take = put_record,
                                            .context = inspecting->page,
                                            .progress = progress};
-    const bool read = span->record == RECORD_NONE || job_fetch_records(job, &request, error);
+    const bool read = record == RECORD_NONE || job_fetch_records(job, &request, error);
     put_arguments(inspecting->page, json_parse(names_text(&detail->names, extra),
                                                names_length(&detail->names, extra)));
     if (has_stack) {
@@ -221,12 +221,13 @@ static struct tallies tally_names(const struct detail *detail, struct interval t
              span != NULL && span < spans->at + spans->count && span->start_ns < time.end_ns;
              span++) {
             const int64_t inside_ns = interval_length(interval_clip(span_interval(span), time));
-            const bool holds_it = span->start_ns <= time.start_ns && span->end_ns >= time.end_ns;
-            if (span->role != role || inside_ns == 0 || span->end_ns <= covered_ns ||
+            const bool holds_it =
+                span->start_ns <= time.start_ns && span_end_ns(span) >= time.end_ns;
+            if (span->role != role || inside_ns == 0 || span_end_ns(span) <= covered_ns ||
                 (holds_it && role != ROLE_KERNEL)) {
                 continue;
             }
-            covered_ns = span->end_ns;
+            covered_ns = span_end_ns(span);
             size_t at = map_get(&by_name, span->name);
             if (at >= tallies.count) {
                 at = tallies.count;

@@ -66,7 +66,7 @@ static void grow(struct viewer_state *state, struct shown_job *loaded, bool move
                                        .rank_index = rank_index,
                                        .stored =
                                            span != NULL ? span_interval(span) : INTERVAL_NOTHING,
-                                       .record = span != NULL ? span->record : RECORD_NONE};
+                                       .record = span != NULL ? span_record(span) : RECORD_NONE};
     forget_job(state, false, true);
     navigator_grow(&state->navigator, loaded, moves_on);
     prediction_reset(&state->prediction, loaded);
