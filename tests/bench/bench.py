@@ -59,10 +59,11 @@ class Bench:
         self.cjson = build / "tests/bench/cjson_parse"
         self.inputs = Inputs(build)
 
-    def race(self, commands: dict[str, Command], folder: Path = Path()) -> list[Cost]:
+    def race(self, commands: dict[str, Command], folder: Path = Path(),
+             times_over: int = 1) -> list[Cost]:
         """Takes turns, so that a busy moment slows all alike. The first round warms the cache."""
         rounds = [[run_once(command, folder) for command in commands.values()]
-                  for _ in range(self.rounds + 1)][1:]
+                  for _ in range(self.rounds * times_over + 1)][1:]
         medians = [Cost(statistics.median(cost.seconds for cost in costs),
                         statistics.median(cost.peak_bytes for cost in costs))
                    for costs in zip(*rounds)]
@@ -87,8 +88,11 @@ class Bench:
     def threads(self) -> None:
         """The large file on one thread and on two"""
         file = self.inputs.kineto(1)[0]
-        one, two = self.race({"one": self.stats("--jobs=1", file),
-                              "two": self.stats("--jobs=2", file)})
+        alone = self.stats("--jobs=1", file)
+        twice = ["sh", "-c", '"$@" & "$@"; wait', "sh", *alone]
+        one, two, pair = self.race({"one": alone, "two": self.stats("--jobs=2", file),
+                                    "two processes": twice}, times_over=20)
+        print(f"         the machine's second core gives {2 * one.seconds / pair.seconds:.2f}")
         judge("times as fast on two", one.seconds / two.seconds, "at least", 1.7)
 
     def eight(self) -> None:

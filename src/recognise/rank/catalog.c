@@ -224,9 +224,6 @@ static void add_named(struct catalog *catalog, struct named_span named)
     case SENSE_AUTOGRAD:
         intervals_add(&catalog->autograd, span_interval(span));
         catalog->tracks[named.track].runs_autograd = true;
-        if (span_node(span) != 0) {
-            VECTOR_PUSH(&catalog->backward_nodes, named);
-        }
         break;
     case SENSE_DATA_LOADING:
         VECTOR_PUSH(&catalog->data_loading, named);
@@ -291,15 +288,32 @@ static inline void add_span(struct catalog *catalog, struct span *span, uint32_t
         return;
     }
     catalog->has_operators |= span->role == ROLE_OPERATOR;
-    /* Most are so already, and the next read of the span would wait for the store. */
-    if (span->span_class != CLASS_OTHER) {
-        span->span_class = CLASS_OTHER;
-    }
+    span->span_class = CLASS_OTHER;
     if (span->role == ROLE_COMMUNICATION) {
         VECTOR_PUSH(&catalog->communication, named);
-    } else if (named.meaning != MEANS_NOTHING) {
+    } else if (meaning->sense == SENSE_NONE || meaning->sense == SENSE_IGNORED ||
+               meaning->sense == SENSE_ENQUEUE) {
+        catalog->plain_roles[span->name] |= (uint16_t)(1U << span->role);
+    } else {
         add_named(catalog, named);
     }
+}
+
+/* Most spans need nothing but to be covered by the extent. Returns the next that may need more. */
+static size_t pass_plain_spans(const uint16_t *plain_roles, struct spans spans, size_t next,
+                               struct interval *extent)
+{
+    struct interval covered = *extent;
+    for (; next < spans.count; next++) {
+        const struct span *span = &spans.at[next];
+        if (!(plain_roles[span->name] >> span->role & 1) || span->span_class != CLASS_OTHER ||
+            span_facts(span) != 0) {
+            break;
+        }
+        covered = interval_cover(covered, span_interval(span));
+    }
+    *extent = covered;
+    return next;
 }
 
 /* Marks and samples count towards the extent only where they are all there is to see. */
@@ -307,7 +321,9 @@ static void add_track(struct catalog *catalog, uint32_t index, struct interval *
 {
     struct track *track = &catalog->detail->tracks.at[index];
     struct interval extent = catalog->rank->extent;
-    for (size_t i = 0; i < track->spans.count; i++) {
+    for (size_t i = 0; (i = pass_plain_spans(catalog->plain_roles, track->spans, i, &extent)) <
+                       track->spans.count;
+         i++) {
         struct span *span = &track->spans.at[i];
         if (span->role == ROLE_KERNEL && i + 1 < track->spans.count) {
             cut_if_runaway(catalog, span, span + 1, index);
@@ -352,6 +368,7 @@ struct catalog catalog_build(struct rank *rank, const struct rules *rules, size_
     struct catalog catalog = {.rank = rank, .detail = detail, .problems = problems, .rules = rules};
     catalog.tracks = memory_alloc(detail->tracks.count, sizeof *catalog.tracks);
     catalog.known = memory_alloc(names_count(&detail->names), sizeof *catalog.known);
+    catalog.plain_roles = memory_alloc(names_count(&detail->names), sizeof *catalog.plain_roles);
     catalog.first_file = catalog_file(&catalog, NO_TRACK);
     VECTOR_PUSH(&catalog.meanings, MEANING_NONE);
     reserve_kernels(&catalog);
@@ -378,7 +395,6 @@ void catalog_free(struct catalog *catalog)
     VECTOR_FREE(&catalog->optimizers);
     VECTOR_FREE(&catalog->communication);
     VECTOR_FREE(&catalog->captures);
-    VECTOR_FREE(&catalog->backward_nodes);
     VECTOR_FREE(&catalog->data_loading);
     map_free(&catalog->runaways);
     VECTOR_FREE(&catalog->kernels);
@@ -389,6 +405,7 @@ void catalog_free(struct catalog *catalog)
     regex_match_free(catalog->match);
     free(catalog->tracks);
     free(catalog->known);
+    free(catalog->plain_roles);
 }
 
 int named_compare(const void *a, const void *b)

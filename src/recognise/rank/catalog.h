@@ -55,9 +55,8 @@ struct catalog {
     struct named_spans labels;
     struct named_spans markers;
     struct named_spans optimizers;
-    struct named_spans communication;  /* a track's marks follow its spans */
-    struct named_spans captures;       /* where the recording of a device graph begins and ends */
-    struct named_spans backward_nodes; /* those of autograd that give their sequence number */
+    struct named_spans communication; /* a track's marks follow its spans */
+    struct named_spans captures;      /* where the recording of a device graph begins and ends */
     struct named_spans data_loading;
     struct activities kernels;      /* until launches_link puts them in order of launch */
     VECTOR(struct launch) launches; /* set by launches_link: those whose kernels are missing */
@@ -76,6 +75,7 @@ struct catalog {
     const char *first_file; /* for problems, while another thread adds to the rank's names */
     VECTOR(struct meaning) meanings;
     uint32_t (*known)[SCOPE_COUNT]; /* one past an index in `meanings` */
+    uint16_t *plain_roles; /* by name: a bit for each role in which it has no class and no list */
 };
 
 /* Also sets the rank's span count and extent, and cuts short the spans whose ends are false. */

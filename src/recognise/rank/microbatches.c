@@ -108,9 +108,24 @@ static int compare_sequences(const void *a, const void *b)
     return COMPARE(((const struct backward *)a)->sequence, ((const struct backward *)b)->sequence);
 }
 
-static int64_t find_sequence(const struct catalog *catalog, struct interval host)
+/* Those of autograd's nodes that give their sequence number, by start. */
+static struct named_spans find_nodes(const struct detail *detail)
 {
-    const struct named_spans *nodes = &catalog->backward_nodes;
+    struct named_spans nodes = {0};
+    for (uint32_t i = 0; i < detail->tracks.count; i++) {
+        const struct spans *spans = &detail->tracks.at[i].spans;
+        for (size_t j = 0; j < spans->count; j++) {
+            if (span_node(&spans->at[j]) != 0 && spans->at[j].span_class == CLASS_BACKWARD) {
+                VECTOR_PUSH(&nodes, (struct named_span){.span = &spans->at[j], .track = i});
+            }
+        }
+    }
+    VECTOR_SORT(&nodes, named_compare);
+    return nodes;
+}
+
+static int64_t find_sequence(const struct named_spans *nodes, struct interval host)
+{
     size_t index = 0;
     BISECT(index, nodes->count, nodes->at[index].span->start_ns < host.start_ns);
     /* An inferred backward begins with a launch, which may lie inside its first node. */
@@ -124,7 +139,7 @@ static int64_t find_sequence(const struct catalog *catalog, struct interval host
 
 /* Autograd numbers its nodes as the forwards make them. So in order of those numbers, the k-th
  * backward undoes the k-th forward, if each forward has one. */
-static void pair_backwards(const struct catalog *catalog, struct step_drafts step)
+static void pair_backwards(const struct named_spans *nodes, struct step_drafts step)
 {
     VECTOR(struct backward) backwards = {0};
     size_t forwards = 0;
@@ -132,7 +147,7 @@ static void pair_backwards(const struct catalog *catalog, struct step_drafts ste
         struct draft *draft = step.at[i];
         if (work_runs_backward(draft->work.kind)) {
             VECTOR_PUSH(&backwards,
-                        (struct backward){draft, find_sequence(catalog, draft->host), forwards});
+                        (struct backward){draft, find_sequence(nodes, draft->host), forwards});
         }
         forwards += work_runs_forward(draft->work.kind);
     }
@@ -251,7 +266,7 @@ static bool follow_step(struct step_drafts step, struct step_drafts before)
 }
 
 static void number_step(struct catalog *catalog, struct step_drafts step,
-                        const struct intervals *sends)
+                        const struct named_spans *nodes, const struct intervals *sends)
 {
     bool lacks_numbers = false;
     bool has_numbers = false;
@@ -263,7 +278,7 @@ static void number_step(struct catalog *catalog, struct step_drafts step,
         return;
     }
     struct rank *rank = catalog->rank;
-    pair_backwards(catalog, step);
+    pair_backwards(nodes, step);
     struct work *numbered = memory_alloc(step.count, sizeof *numbered);
     if (!has_numbers && sends_unevenly(step, sends)) {
         rank->numbering = NUMBERING_INTERLEAVED;
@@ -298,7 +313,7 @@ static void number_steps(struct catalog *catalog, struct drafts *drafts,
         VECTOR_PUSH(&order, &drafts->at[i]);
     }
     VECTOR_SORT(&order, compare_steps);
-    VECTOR_SORT(&catalog->backward_nodes, named_compare);
+    struct named_spans nodes = find_nodes(catalog->detail);
     struct intervals sends = find_sends(calls);
     struct step_drafts before = {NULL, 0};
     for (size_t first = 0, end = 0; first < order.count; first = end) {
@@ -307,10 +322,11 @@ static void number_steps(struct catalog *catalog, struct drafts *drafts,
         }
         const struct step_drafts step = {&order.at[first], end - first};
         if (end < order.count || !follow_step(step, before)) {
-            number_step(catalog, step, &sends);
+            number_step(catalog, step, &nodes, &sends);
         }
         before = step;
     }
+    VECTOR_FREE(&nodes);
     VECTOR_FREE(&sends);
     VECTOR_FREE(&order);
 }

@@ -347,7 +347,7 @@ static void find_other_time(const struct recognition *recognition)
 }
 
 struct last_pass {
-    struct recognition *recognition;
+    struct catalog *catalog;
     struct step_map steps;
 };
 
@@ -358,13 +358,15 @@ static void run_task(void *context, size_t task, size_t worker)
 {
     (void)worker;
     const struct last_pass *pass = context;
-    struct catalog *catalog = &pass->recognition->catalog;
+    struct catalog *catalog = pass->catalog;
     if (task == TASK_ACCOUNT) {
-        accounting_find(catalog, pass->steps, pass->recognition->on_device);
+        accounting_find(catalog, pass->steps, true);
+        /* It takes the memory that the account gave back. */
+        step_totals_add_device_time(catalog, pass->steps);
     } else if (task == TASK_NAMES) {
         step_totals_count_names(catalog, pass->steps);
     } else {
-        activity_find_phases(catalog, pass->recognition->on_device);
+        activity_find_phases(catalog, true);
     }
 }
 
@@ -372,12 +374,11 @@ static void find_totals(struct recognition *recognition, struct step_map steps)
 {
     struct catalog *catalog = &recognition->catalog;
     struct rank *rank = catalog->rank;
-    struct last_pass pass = {recognition, steps};
     /* An account of kernels needs nothing that the other tasks find. */
     const bool at_once =
         recognition->on_device && catalog->kernels.count > 0 && rank->kind != RANK_WORKER;
     if (!at_once) {
-        run_task(&pass, TASK_NAMES, 0);
+        step_totals_count_names(catalog, steps);
         step_totals_add_device_time(catalog, steps);
     }
     for (size_t i = 0; i < rank->steps.count && rests_on_items(rank); i++) {
@@ -386,14 +387,13 @@ static void find_totals(struct recognition *recognition, struct step_map steps)
     }
     find_other_time(recognition);
     if (at_once) {
-        pool_run(catalog->threads, TASK_COUNT, run_task, &pass);
-        step_totals_add_device_time(catalog, steps); /* in the memory that they gave back */
+        pool_run(catalog->threads, TASK_COUNT, run_task, &(struct last_pass){catalog, steps});
     }
     intervals_remove(&rank->exposed, &rank->device[CLASS_COMPUTE]);
     intervals_remove(&rank->unrecorded, &rank->device[CLASS_COMPUTE]);
     if (!at_once) {
-        run_task(&pass, TASK_ACCOUNT, 0);
-        run_task(&pass, TASK_PHASES, 0);
+        accounting_find(catalog, steps, recognition->on_device);
+        activity_find_phases(catalog, recognition->on_device);
     }
     accounting_carry_names(rank);
 }

@@ -11,31 +11,49 @@ struct last_row {
     name_id name; /* in the rank's table */
 };
 
+/* A name comes in step after step, so its rows in several share one entry of a map. */
+enum { STEPS_IN_A_GROUP = 16 };
+
+struct row_group {
+    uint32_t rows[STEPS_IN_A_GROUP]; /* one past; 0 for none */
+};
+
 struct counter {
     struct rank *rank;
     struct step_map *map;
     struct last_row *last_rows;
-    struct map rows; /* by step and name, for those that a name has left */
+    VECTOR(struct row_group) groups; /* only of names that have left a step */
+    struct map group_of;
     const struct track *track;
     size_t parts;
 };
 
+static uint32_t *find_row(struct counter *counter, name_id name, size_t step)
+{
+    const size_t group =
+        map_number(&counter->group_of, map_key((uint32_t)(step / STEPS_IN_A_GROUP), name));
+    if (group == counter->groups.count) {
+        VECTOR_PUSH(&counter->groups, (struct row_group){0});
+    }
+    return &counter->groups.at[group].rows[step % STEPS_IN_A_GROUP];
+}
+
 static void change_row(struct counter *counter, struct last_row *last, name_id name, size_t step)
 {
     struct rank *rank = counter->rank;
-    size_t row = MAP_ABSENT;
+    size_t row = 0;
     if (last->step == 0) {
         last->name = names_carry(&rank->names, &rank->detail->names, name);
     } else {
-        map_put(&counter->rows, map_key(last->step - 1, name), last->row);
-        row = map_get(&counter->rows, map_key((uint32_t)step, name));
+        *find_row(counter, name, last->step - 1) = last->row + 1;
+        row = *find_row(counter, name, step);
     }
-    if (row == MAP_ABSENT) {
-        row = rank->steps.at[step].totals.count;
+    if (row == 0) {
         VECTOR_PUSH(&rank->steps.at[step].totals, (struct name_total){.name = last->name});
+        row = rank->steps.at[step].totals.count;
     }
     last->step = (uint32_t)step + 1;
-    last->row = (uint32_t)row;
+    last->row = (uint32_t)row - 1;
 }
 
 static inline struct name_total *count_name(struct counter *counter, const struct span *span,
@@ -196,7 +214,8 @@ void step_totals_count_names(const struct catalog *catalog, struct step_map step
         count_kernel(&counter, &catalog->kernels.at[i]);
     }
     free(counter.last_rows);
-    map_free(&counter.rows);
+    VECTOR_FREE(&counter.groups);
+    map_free(&counter.group_of);
 }
 
 /* Steps mostly take turns on the device. The busy time of one that does is a part of the device's
