@@ -7,6 +7,7 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AC_USE_SYSTEM_EXTENSIONS
 AC_SYS_LARGEFILE
 : "${ARFLAGS=cr}"
