@@ -179,6 +179,29 @@ class WhatIsMissing(Case):
         self.assertEqual(self.ranks(), [0, 1, 2])
         self.assertIn("did not find are left out: 1", self.rankline("stats", self.reduced).stderr)
 
+    def test_traces_that_were_overwritten_are_noted(self):
+        def stale(folder=self.reduced, **options):
+            notes = self.report("why", folder, **options)["notes"]
+            return [note for note in notes if "out of date" in note]
+
+        def overwrite(source, traces=self.traces):
+            traces.mkdir(parents=True, exist_ok=True)
+            for rank, file in enumerate(sorted(harness.recorded(source).iterdir())):
+                shutil.copyfile(file, traces / f"rank{rank}_trace.json.gz")
+        overwrite("1f1b")
+        self.assertEqual(stale(), [], "the same traces, copied back")
+        local = self.scratch / "local"
+        self.reduce(self.traces, "--local", output=local)
+        overwrite("straggler")
+        self.assertRegex("\n".join(stale()), r"\A.*rank0_trace.json.gz has changed.* again\Z")
+        self.assertEqual(stale(local), [], "the path may be of another node's disk")
+        self.rankline("reduce", "traces", "-o", self.reduced, cwd=self.scratch)
+        self.assertEqual(stale(), [])
+        elsewhere = self.scratch / "elsewhere"
+        overwrite("1f1b", elsewhere / "traces")
+        shutil.rmtree(self.traces)
+        self.assertEqual(stale(cwd=elsewhere), [], "another run with the same short path")
+
     def test_only_spans_need_the_traces(self):
         before = [self.outcome(report, self.traces, "--json") for report in REPORTS]
         shutil.rmtree(self.traces)

@@ -14,6 +14,9 @@
 /* A summary is called after the end of its trace's path, and a file's name may have 255 bytes. */
 #define MOST_NAME_BYTES 160
 
+/* A run is mostly overwritten whole, and asking a file server about thousands of files is slow. */
+#define MOST_TRACES_CHECKED 16
+
 #define REMEDY "; run rankline reduce again"
 
 static void pack_format(struct packer *packer, const struct format **format)
@@ -308,6 +311,25 @@ static void note_options(struct problems *notes, const char *stored, const char 
     }
 }
 
+/* Only a size is evidence, since copying a trace back into place changes its time too. An index
+ * does not have the size of an archive. */
+static void note_changed_traces(const struct trace_files *files, struct problems *notes)
+{
+    const size_t count = files->count < MOST_TRACES_CHECKED ? files->count : MOST_TRACES_CHECKED;
+    for (size_t i = 0; i < count; i++) {
+        const struct trace_file *file = &files->at[i * files->count / count];
+        struct stat status;
+        if (!file->stream && file->locator.archive_length == 0 &&
+            stat(file->summary->trace_path, &status) == 0 && S_ISREG(status.st_mode) &&
+            (uint64_t)status.st_size != file->bytes) {
+            problems_note(
+                notes, "the summaries are out of date: %s has changed since it was reduced" REMEDY,
+                file->summary->trace_path);
+            return;
+        }
+    }
+}
+
 static void add_index(struct opening *opening, size_t origin)
 {
     const struct locator *locator = &opening->found->at[origin].locator;
@@ -327,6 +349,10 @@ static void add_index(struct opening *opening, size_t origin)
         trace_file_report(&joined->problems, locator->path, error.message);
         opening->index_lost = true;
     } else {
+        /* A path on one node's own disk names another file on each of the others. */
+        if (index.node == NULL) {
+            note_changed_traces(&index.files, &joined->problems);
+        }
         for (size_t i = 0; i < index.files.count; i++) {
             const uint64_t key = hash_text(0, index.files.at[i].summary->locator.path);
             add_trace(opening, index.files.at[i], origin, map_get(&opening->paths, key));
