@@ -210,6 +210,11 @@ class WhatIsMissing(Case):
         self.assertRegex(self.rankline("tree", self.reduced, "--until", "10ms", status=1).stderr,
                          r"rank\d_trace.json.gz: .*No such file")
 
+    def test_no_choice_of_another_run_is_ignored_in_silence(self):
+        for option, status in (("--pp-size", 0), ("--vpp-size", 0), ("--run", 1), ("--pattern", 1)):
+            self.assertIn(option,
+                          self.rankline("stats", self.reduced, option, 8, status=status).stderr)
+
     def test_an_output_that_cannot_be_written(self):
         file = self.write("file", "")
         self.assertIn("cannot be made a folder",

@@ -441,6 +441,11 @@ bool summaries_open(const struct trace_files *found, const struct load_request *
     if (request->pattern != NULL) {
         return error_set(error, "%s: --pattern cannot choose among summaries; use --ranks", path);
     }
+    if (request->pp_size != UNKNOWN || request->vpp_size != UNKNOWN) {
+        problems_note(
+            &joined->problems,
+            "--pp-size and --vpp-size are ignored: summaries hold the one run that was reduced");
+    }
     struct opening opening = {found, request, joined,
                               .listed = memory_alloc(found->count, sizeof(bool))};
     for (size_t i = 0; i < found->count; i++) {
