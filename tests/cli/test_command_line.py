@@ -37,6 +37,8 @@ class Usage(harness.Case):
             (["stats", RUN, "--theme", "drak"], "did you mean dark?"),
             (["simulate", "1f1c"], "did you mean 1f1b?"),
             (["stats"], "needs PATH"), (["diff", RUN], "BEFORE AFTER"),
+            (["diff", RUN, "--ranks", f"0,{2**32}"], "two of its ranks"),
+            (["diff", RUN, "--ranks", f"0,{2**63 - 1}"], "two of its ranks"),
             (["stats", RUN, "--step"], "needs a value"), (["stats", RUN, "--json=1"], "no value"),
             (["stats", RUN, "--json", "--csv"], "cannot go with"),
             (["stats", RUN, "--step", "9-5"], "backwards"),

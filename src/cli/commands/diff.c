@@ -35,8 +35,9 @@ static enum status compare_ranks(struct settings *settings)
     int64_t count = 0;
     for (size_t i = 0; i < settings->ranks.count; i++) {
         const struct number_range range = settings->ranks.at[i];
-        for (int64_t number = range.first; number <= range.last && count <= 2; number++) {
-            numbers[count++ % 2] = (int32_t)quantity_min(number, INT32_MAX);
+        const int64_t last = quantity_min(range.last, INT32_MAX);
+        for (int64_t number = range.first; number <= last && count <= 2; number++) {
+            numbers[count++ % 2] = (int32_t)number;
         }
     }
     if (count != 2 || numbers[0] == numbers[1]) {
