@@ -4,11 +4,13 @@
 #include "base/memory.h"
 #include "base/pool.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
@@ -144,4 +146,22 @@ bool machine_add_config_folder(struct buffer *out)
         return false;
     }
     return true;
+}
+
+bool machine_make_folder(const char *folder, struct error *error)
+{
+    char *path = memory_copy_text(folder);
+    bool made = true;
+    for (char *end = path; made && *end != '\0';) {
+        end = strchrnul(end + 1, '/');
+        const char kept = *end;
+        *end = '\0';
+        struct stat status;
+        made = (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) || mkdir(path, 0777) == 0 ||
+               (errno == EEXIST && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) ||
+               error_set(error, "%s: cannot be made a folder: %s", path, strerror(errno));
+        *end = kept;
+    }
+    free(path);
+    return made;
 }

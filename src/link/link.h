@@ -58,11 +58,11 @@ struct link_tasks {
 void link_add_task(struct link_tasks *tasks, enum link_target target, const char *trace,
                    const char *kineto, const char *output, int32_t rank);
 
-/* Appends a task for each pair among `files`, in any order and told apart by content, and for
- * Chakra one for each linked trace too. Other files are passed over, and execution traces without
- * a partner go to `problems`. `output` is a folder, made if it is missing, if there are several
- * tasks, if it is one already, or if `into_folder` is set and it is not named like a file; else it
- * is the file to write. False, saying what is missing, if there is nothing to do. */
+/* Fills an empty list with a task for each pair among `files`, in any order and told apart by
+ * content, and for Chakra one for each linked trace too. Other files are passed over, and execution
+ * traces without a partner go to `problems`. `output` is a folder, made if it is missing, if there
+ * are several tasks, if it is one already, or if `into_folder` is set and it is not named like a
+ * file; else it is the file to write. False, saying what is missing, if there is nothing to do. */
 bool link_plan(struct link_tasks *tasks, enum link_target target, const char *const *files,
                size_t file_count, const char *output, bool into_folder, struct problems *problems,
                struct error *error);

@@ -1,12 +1,12 @@
 /* From a list of files to a task for each rank, and a name for what it writes. */
 #include "base/buffer.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/format.h"
 #include "formats/path_numbers.h"
 #include "link/link.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -189,30 +189,10 @@ static bool names_a_file(const char *output)
            text_ends_with(output, ".chakra");
 }
 
-static bool make_folder(const char *path, struct error *error)
-{
-    if (strcmp(path, "-") == 0) {
-        return error_set(error, "each rank needs a file of its own, so give a folder with -o");
-    }
-    char *partial = memory_copy_text(path);
-    for (char *slash = partial; (slash = strchr(slash, '/')) != NULL; *slash++ = '/') {
-        *slash = '\0';
-        mkdir(partial, 0777); /* a failure that matters shows below */
-    }
-    free(partial);
-    if (mkdir(path, 0777) == 0 || is_folder(path)) {
-        return true;
-    }
-    return errno == EEXIST
-               ? error_set(error, "%s: is a file, but the output is a folder of them", path)
-               : error_from_errno(error, path);
-}
-
 bool link_plan(struct link_tasks *tasks, enum link_target target, const char *const *files,
                size_t file_count, const char *output, bool into_folder, struct problems *problems,
                struct error *error)
 {
-    const size_t first = tasks->count;
     struct sorted_files sorted = {0};
     for (size_t i = 0; i < file_count; i++) {
         sort_file(&sorted, files[i], problems);
@@ -228,14 +208,17 @@ bool link_plan(struct link_tasks *tasks, enum link_target target, const char *co
     } else {
         add_pairs(tasks, target, &sorted, problems);
     }
-    const size_t count = tasks->count - first;
+    const size_t count = tasks->count;
     bool planned = count > 0 || explain_nothing(&sorted, target, files, file_count, error);
     if (planned && (count > 1 || is_folder(output) || text_ends_with(output, "/") ||
                     (into_folder && !names_a_file(output)))) {
         planned =
-            name_outputs(tasks->at + first, count, output, error) && make_folder(output, error);
+            strcmp(output, "-") != 0
+                ? name_outputs(tasks->at, count, output, error) &&
+                      machine_make_folder(output, error)
+                : error_set(error, "each rank needs a file of its own, so give a folder with -o");
     } else if (planned) {
-        tasks->at[first].output = memory_copy_text(output);
+        tasks->at[0].output = memory_copy_text(output);
     }
     VECTOR_FREE(&sorted.traces);
     VECTOR_FREE(&sorted.kinetos);

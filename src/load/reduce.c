@@ -4,9 +4,6 @@
 #include "load/discover/summaries.h"
 #include "load/gather.h"
 
-#include <errno.h>
-#include <string.h>
-
 struct reducer {
     struct trace_files files; /* this task's share, borrowed */
     struct reading reading;
@@ -110,24 +107,6 @@ static void list_run(struct summary_index *index, const struct discovery *discov
     }
 }
 
-static bool make_folder(const char *folder, struct error *error)
-{
-    char *path = memory_copy_text(folder);
-    bool made = true;
-    for (char *end = path; made && *end != '\0';) {
-        end = strchrnul(end + 1, '/');
-        const char kept = *end;
-        *end = '\0';
-        struct stat status;
-        made = (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) || mkdir(path, 0777) == 0 ||
-               (errno == EEXIST && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) ||
-               error_set(error, "%s: cannot be made a folder: %s", path, strerror(errno));
-        *end = kept;
-    }
-    free(path);
-    return made;
-}
-
 bool reduce_run(const struct load_request *request, struct share share, const char *folder,
                 struct progress *progress, struct reduction *reduction, struct error *error)
 {
@@ -161,7 +140,7 @@ bool reduce_run(const struct load_request *request, struct share share, const ch
         problems_merge(&reduction->problems, &index.problems);
     }
     /* The index comes first, so that whatever is left undone can be named. */
-    const bool done = make_folder(folder, error) &&
+    const bool done = machine_make_folder(folder, error) &&
                       (share.task > 0 ||
                        summaries_write_index(&index, folder, &reduction->summary_bytes, error)) &&
                       reduce_share(&index, &settled, share, progress, reduction, error);

@@ -115,6 +115,14 @@ class Link(harness.Case):
         self.assertEqual(sorted(path.name for path in self.scratch.iterdir()), ["a.json", "b.json"])
         self.assertEqual(load(device), kineto())
 
+    def test_a_folder_that_cannot_be_made_is_named_with_the_cause(self):
+        file = self.write("file", "")
+        for output, cause in ((file / "in", f"{file}: cannot be made a folder: File exists"),
+                              (self.scratch / ("n" * 300), "File name too long"),
+                              ("-", "give a folder with -o")):
+            done = self.rankline("link", harness.SAMPLES / "et-pair", "-o", output, status=1)
+            self.assertIn(cause, done.stderr)
+
     def test_another_process_is_noted(self):
         self.link(execution_trace(pid=7), kineto())
         self.assertIn("different ranks", str(self.answer["notes"]))
