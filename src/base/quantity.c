@@ -1,8 +1,7 @@
 #include "base/quantity.h"
 
-#include "base/vector.h"
-
 #include "base/memory.h"
+#include "base/vector.h"
 
 #include <inttypes.h>
 #include <math.h>

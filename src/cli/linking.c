@@ -108,7 +108,7 @@ enum status linking_run_paths(const struct settings *settings, enum link_target 
         status = console_fail(settings, STATUS_USAGE,
                               "--rank goes with one pair of traces, not %zu", tasks.count);
     } else {
-        tasks.at[0].rank = settings->rank != UNKNOWN ? settings->rank : tasks.at[0].rank;
+        tasks.at[0].rank = settings->rank;
         status = linking_run(settings, &tasks, &problems);
     }
     link_tasks_free(&tasks);

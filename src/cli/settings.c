@@ -11,9 +11,7 @@
 
 static bool read_pattern(struct settings *settings, const char *text, struct error *error)
 {
-    if (settings->pattern != NULL) {
-        regex_free(settings->pattern);
-    }
+    regex_free(settings->pattern);
     settings->pattern = regex_compile(text, REGEX_EXACT_CASE, error);
     return settings->pattern != NULL;
 }
@@ -381,12 +379,8 @@ void settings_free(struct settings *settings)
     config_free(&settings->config);
     problems_free(&settings->notes);
     changes_free(&settings->changes);
-    if (settings->pattern != NULL) {
-        regex_free(settings->pattern);
-    }
-    if (settings->rules != NULL) {
-        rules_free(settings->rules);
-    }
+    regex_free(settings->pattern);
+    rules_free(settings->rules);
     VECTOR_FREE(&settings->ranks);
     buffer_free(&settings->read_options);
     costs_free(&settings->costs);

@@ -88,8 +88,7 @@ bool link_annotate(struct rank *rank, const char *trace_path, const char *kineto
     for (size_t i = 0; i < found.list.count; i++) {
         const struct problem *problem = &found.list.at[i];
         if (problem->file != NULL && strcmp(problem->file, trace_path) == 0) {
-            problems_add(problems, problem->kind, trace_path, problem->offset, problem->count, "%s",
-                         problem->message);
+            problems_add_copy(problems, problem);
         }
     }
     problems_free(&found);

@@ -17,9 +17,7 @@
  * c10d::send, record_param_comms, nccl:send, the kernel. */
 #define MOST_ANCESTORS 3
 
-/* Chakra's texts are valid UTF-8, with lists as Python prints them. */
-
-/* Appends a value's text, escaping as Python does between two `quote`s unless that is 0. */
+/* Appends valid UTF-8, as Chakra needs. Unless `quote` is 0, it is escaped as by Python. */
 static void add_characters(struct buffer *out, const struct buffer *text, char quote)
 {
     const char *end = buffer_text(text) + text->length;
@@ -95,9 +93,6 @@ static char *python_text(struct buffer *out, struct json value)
     buffer_free(&scratch);
     return out->bytes;
 }
-
-/* What each node of a linked trace must wait for, so that a simulator runs it as it was recorded.
- */
 
 /* What a node's record says that bears on other nodes. */
 struct node_order {
@@ -258,8 +253,8 @@ static void chain_streams(const struct nodes *nodes, const struct node_order *or
     VECTOR_FREE(&device);
 }
 
-/* By node, and free of cycles: any dependency that would close one goes to the nodes' problems.
- * The caller frees them with VECTOR_FREE. */
+/* What each node must wait for, so that a simulator runs it as it was recorded. They are by node;
+ * any that would close a cycle goes to the nodes' problems instead. */
 static struct dependencies find_dependencies(const struct nodes *nodes,
                                              const struct node_order *orders)
 {
@@ -379,10 +374,10 @@ static bool take_kind(struct communication *found, enum operation operation)
     const bool sends = operation == OPERATION_SEND;
     const bool receives = operation == OPERATION_RECEIVE;
     found->collective = chakra_type(operation);
-    found->type = sends == receives ? CHAKRA__NODE_TYPE__COLLECTIVE
-                  : sends           ? CHAKRA__NODE_TYPE__SEND
-                                    : CHAKRA__NODE_TYPE__RECEIVE;
-    return sends != receives || found->collective != UNKNOWN;
+    found->type = sends      ? CHAKRA__NODE_TYPE__SEND
+                  : receives ? CHAKRA__NODE_TYPE__RECEIVE
+                             : CHAKRA__NODE_TYPE__COLLECTIVE;
+    return sends || receives || found->collective != UNKNOWN;
 }
 
 static struct communication find_communication(const struct exporter *exporter, uint32_t index)

@@ -2,7 +2,6 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-
 #include "model/self_time.h"
 
 #include <string.h>

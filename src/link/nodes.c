@@ -39,7 +39,6 @@ static bool add_node(void *context, struct json record, uint64_t offset)
     }
     const char *name = json_text(node.fields[NODE_NAME], &nodes->scratch);
     VECTOR_PUSH(&nodes->list, (struct table_node){.id = node.id,
-                                                  .parent_id = node.parent,
                                                   .rf_id = node_number(&node, NODE_RF_ID),
                                                   .seq_id = node_number(&node, NODE_SEQ_ID),
                                                   .tid = node_number(&node, NODE_TID),

@@ -14,7 +14,6 @@
 /* Numbers may be UNKNOWN. */
 struct table_node {
     int64_t id;
-    int64_t parent_id;
     int64_t rf_id;
     int64_t seq_id;
     int64_t tid;

@@ -64,9 +64,7 @@ static void sort_file(struct sorted_files *sorted, const char *path, struct prob
     } else if (format_chrome.sniff(&head)) {
         VECTOR_PUSH(&sorted->kinetos, path);
     }
-    if (source != NULL) {
-        source_close(source);
-    }
+    source_close(source);
 }
 
 static void add_pairs(struct link_tasks *tasks, enum link_target target,

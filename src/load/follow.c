@@ -464,7 +464,6 @@ static uint64_t settle_runs(struct follower *follower, struct discovery *discove
 static void remember_shown(struct follower *follower, const struct discovery *discovery)
 {
     map_free(&follower->shown);
-    follower->shown = (struct map){0};
     for (size_t i = 0; i < discovery->runs.count; i++) {
         const struct trace_files *files = &discovery->runs.at[i].files;
         for (size_t j = 0; j < files->count; j++) {

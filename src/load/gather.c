@@ -7,9 +7,7 @@
 
 #include <string.h>
 
-/* A file's spans take at most about a quarter of its size, and compression shrinks a trace about
- * tenfold.
- */
+/* Spans take at most a quarter of a file's size, and compression shrinks a trace about tenfold. */
 #define PLAIN_BYTES_PER_BYTE_HELD 4
 #define COMPRESSION_RATIO 10
 
@@ -47,7 +45,6 @@ void gather_read(struct trace_file *file, const struct reading *reading,
     if (outcome->result >= READ_FAILED) {
         outcome->failure = memory_copy_text(error.message);
         recording_free(&outcome->recording);
-        outcome->recording = (struct recording){0};
     }
     struct problems *problems = &outcome->recording.problems;
     for (size_t i = 0; i < problems->list.count; i++) {
@@ -97,6 +94,7 @@ static size_t files_at_once(const struct trace_files *files, size_t threads)
                          (source_plain_length(file->locator.path) < strlen(file->locator.path)
                               ? COMPRESSION_RATIO
                               : 1);
+        /* A trace that is being reduced has only the plan of a summary. */
         const bool has_spans = file->summary == NULL || file->summary->found_version == 0;
         largest_bytes = has_spans && bytes > largest_bytes ? bytes : largest_bytes;
     }

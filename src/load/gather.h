@@ -22,8 +22,9 @@ bool gather_files(struct trace_files *files, const struct load_request *request,
 
 void gathered_free(struct gathered *gathered);
 
-/* These two are its parts. The first shares the request's threads among the files that are to be
- * read at once, returns how many that is, and starts the progress. */
+/* These two are the parts of gather_files that reducing needs. The first shares the request's
+ * threads among the files that are to be read at once, returns how many that is, and starts the
+ * progress. */
 size_t gather_prepare(const struct trace_files *files, struct reading *reading);
 void gather_read(struct trace_file *file, const struct reading *reading,
                  struct file_outcome *outcome);

@@ -401,7 +401,6 @@ static void find_restarts(const struct detail *detail, const struct spans *spans
             if (interval_length(pause) >= LEAST_RELAUNCH_NS) {
                 intervals_add(restarts, pause);
                 map_free(&seen);
-                seen = (struct map){0};
                 highest = UNKNOWN;
             }
         }

@@ -118,15 +118,12 @@ static bool finish_job(struct job *job, const struct recording *labels,
         .layout = request->layout, .keep_clocks = request->keep_clocks, .progress = progress};
     if (request->rank_range_count > 0) {
         options.choice = (struct rank_choice){wants_rank, request, highest_left_out};
-        return recognise_job(job, &options, error);
-    }
-    if (job->ranks.count == 0 && request->read.identifier_count > 0) {
+    } else if (job->ranks.count == 0 && request->read.identifier_count > 0) {
         return error_set(error, "%s: no time mark has the identifier %s%s", job->title,
                          request->read.identifiers[0],
                          request->read.identifier_count > 1 ? ", or another that --only names"
                                                             : "");
-    }
-    if (job->ranks.count == 0) {
+    } else if (job->ranks.count == 0) {
         return error_set(error, "%s: holds no events", job->title);
     }
     return recognise_job(job, &options, error);

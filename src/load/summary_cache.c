@@ -135,7 +135,6 @@ void summary_cache_sweep(struct summary_cache *cache)
 {
     pthread_mutex_lock(&cache->lock);
     map_free(&cache->places);
-    cache->places = (struct map){0};
     size_t kept = 0;
     for (size_t i = 0; i < cache->entries.count; i++) {
         struct cached_summary entry = cache->entries.at[i];

@@ -608,7 +608,6 @@ struct discovery *load_discover(const struct load_request *request, struct progr
         trace_files_free(&finder.summaries);
         finder.walk = (struct walk){0};
         problems_free(&finder.discovery->problems);
-        finder.discovery->problems = (struct problems){0};
         found = find_runs(&finder, true, progress, error);
     }
     map_free(&finder.in_runs);

@@ -42,8 +42,7 @@ static int32_t rank_number(const struct trace_file *file)
 static uint64_t part_of_job(const struct trace_file *file)
 {
     const struct place *place = &file->place;
-    if (file->hint == HINT_NAMED ||
-        (place->pp_rank == UNKNOWN && place->dp_rank == UNKNOWN && place->tp_rank == UNKNOWN)) {
+    if (file->hint == HINT_NAMED || !trace_file_has_axes(file)) {
         return file->role;
     }
     return hash_mix(map_key((uint32_t)place->pp_rank, (uint32_t)place->dp_rank),

@@ -130,11 +130,6 @@ static void take_place(struct namer *namer)
     mark_group(namer, "other", MARK_PLACE);
 }
 
-static bool has_axes(const struct place *place)
-{
-    return place->pp_rank != UNKNOWN || place->dp_rank != UNKNOWN || place->tp_rank != UNKNOWN;
-}
-
 static void take_places(struct namer *namer, enum naming first, enum naming last)
 {
     for (enum naming naming = first; naming <= last; naming++) {
@@ -190,9 +185,9 @@ static void read_name(struct namer *namer, bool place_is_given)
     }
     take_places(namer, NAMING_VLLM, NAMING_TP_RANK);
     read_rank(namer, HINT_NAMED);
-    if (!has_axes(&file->place)) {
+    if (!trace_file_has_axes(file)) {
         take_places(namer, NAMING_PP, NAMING_TP);
-        file->axes_may_be_sizes = has_axes(&file->place);
+        file->axes_may_be_sizes = trace_file_has_axes(file);
     }
 }
 
@@ -292,7 +287,7 @@ static name_id masked_key(struct namer *namer, bool hide_digits)
 {
     const struct trace_file *file = namer->file;
     buffer_cut(&namer->key, 0);
-    if (file->stamp != 0 && file->hint != HINT_NAMED && !has_axes(&file->place)) {
+    if (file->stamp != 0 && file->hint != HINT_NAMED && !trace_file_has_axes(file)) {
         /* What comes before the stamp is a host and a process, which may be called anything. */
         buffer_add_text(&namer->key, "*.pt.trace.json");
     } else {
@@ -316,7 +311,7 @@ static void name_file(struct namer *namer, struct trace_file *file, const struct
         take_place(namer);
         take_group(namer, "step", MARK_STEP, &file->step);
     }
-    bool place_is_given = file->hint != HINT_NONE || has_axes(&file->place);
+    bool place_is_given = file->hint != HINT_NONE || trace_file_has_axes(file);
     /* The number in /dev/fd/63 is no rank. */
     bool telling = !text_starts_with(file->locator.path, "/dev/");
     if (telling) {
@@ -340,9 +335,7 @@ void naming_read(struct trace_files *files, const struct regex *pattern, struct 
     }
     take_ascend_ranks(&namer, files);
     for (size_t i = 0; i < COUNT_OF(namer.regexes); i++) {
-        if (namer.regexes[i] != NULL) {
-            regex_free(namer.regexes[i]);
-        }
+        regex_free(namer.regexes[i]);
     }
     regex_match_free(namer.match);
     buffer_free(&namer.key);

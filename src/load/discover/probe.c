@@ -30,10 +30,8 @@ void index_sets_free(struct index_sets *sets)
 
 void index_sets_add(struct index_sets *sets, struct map *index, uint64_t key, size_t member)
 {
-    size_t found = map_get(index, key);
-    if (found == MAP_ABSENT) {
-        found = sets->count;
-        map_put(index, key, found);
+    const size_t found = map_number(index, key);
+    if (found == sets->count) {
         VECTOR_PUSH(sets, (struct index_set){0});
     }
     assert(sets->at != NULL);

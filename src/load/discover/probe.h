@@ -15,7 +15,7 @@ struct index_sets {
 
 void index_sets_free(struct index_sets *sets);
 
-/* Adds `member` to the set that `index` has for `key`, or to a new one. */
+/* Adds `member` to the set that `index` has for `key`, or to a new one. Both begin empty. */
 void index_sets_add(struct index_sets *sets, struct map *index, uint64_t key, size_t member);
 
 /* Sets of similar files: in one folder, with names that differ only in numbers. One that the user

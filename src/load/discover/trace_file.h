@@ -106,6 +106,12 @@ static inline const char *trace_file_name(const struct trace_file *file)
     return locator_name(&file->locator);
 }
 
+static inline bool trace_file_has_axes(const struct trace_file *file)
+{
+    const struct place *place = &file->place;
+    return place->pp_rank != UNKNOWN || place->dp_rank != UNKNOWN || place->tp_rank != UNKNOWN;
+}
+
 static inline bool trace_file_is_log(const struct trace_file *file)
 {
     return file->format != NULL && file->format->is_log;

@@ -6,6 +6,7 @@
 #include "load/discover/naming.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,10 +36,8 @@ struct walker {
 
 static void report_errno(struct walker *walker, const char *path)
 {
-    struct error cause;
-    error_from_errno(&cause, "");
     problems_add(walker->problems, PROBLEM_UNREADABLE_FILE, path, PROBLEM_NO_OFFSET, 1, "%s",
-                 cause.message + strspn(cause.message, ": "));
+                 strerror(errno));
 }
 
 static bool is_new(struct walker *walker, const struct stat *status)
