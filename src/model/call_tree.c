@@ -118,17 +118,6 @@ static void link_span(void *context, size_t index, struct nesting nesting)
     link->parent = nesting.parent != NESTING_NO_PARENT ? (uint32_t)nesting.parent : NO_NODE;
 }
 
-static bool is_on_device(const struct span *span)
-{
-    return span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY;
-}
-
-static bool reaches_into(const struct span *span, struct interval time)
-{
-    return span->start_ns < time.end_ns &&
-           (span_end_ns(span) > time.start_ns || span->start_ns >= time.start_ns);
-}
-
 static void add_host_spans(struct builder *builder, size_t track)
 {
     const struct spans *spans = &builder->detail->tracks.at[track].spans;
@@ -140,12 +129,13 @@ static void add_host_spans(struct builder *builder, size_t track)
     self_time_walk(&builder->detail->tracks.at[track], chosen, link_span, links);
     for (uint32_t i = 0; i < spans->count; i++) {
         const struct span *span = &spans->at[i];
-        if (span->role == ROLE_LAUNCH && span_correlation(span) != 0) {
+        if (span_may_launch(span)) {
             VECTOR_PUSH(
                 &builder->launches,
                 (struct launch_span){span_correlation(span), (uint32_t)track, i, span->start_ns});
         }
-        if (is_on_device(span) || !self_time_is_counted(span) || !reaches_into(span, chosen)) {
+        if (span_is_on_device(span) || !self_time_is_counted(span) ||
+            !span_reaches_into(span, chosen)) {
             continue;
         }
         const uint32_t above = node_of(builder, track, links[i].parent);
@@ -193,7 +183,7 @@ static void add_kernel(struct builder *builder, const struct span *kernel)
     const struct launch_span *launch = find_launch(builder, kernel);
     const int64_t launched_ns = launch != NULL ? launch->start_ns : kernel->start_ns;
     if (launched_ns < builder->steps.start_ns || launched_ns >= builder->steps.end_ns ||
-        !reaches_into(kernel, builder->range)) {
+        !span_reaches_into(kernel, builder->range)) {
         return;
     }
     const uint32_t above =
@@ -225,7 +215,7 @@ static void add_detail(struct builder *builder)
     for (size_t t = 0; t < detail->tracks.count; t++) {
         const struct spans *spans = &detail->tracks.at[t].spans;
         for (size_t i = 0; i < spans->count; i++) {
-            if (is_on_device(&spans->at[i])) {
+            if (span_is_on_device(&spans->at[i])) {
                 add_kernel(builder, &spans->at[i]);
             }
         }

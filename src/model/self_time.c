@@ -114,8 +114,8 @@ void self_time_walk(const struct track *track, struct interval within,
             cover(&VECTOR_LAST(&walk.stack), inside);
             nesting.parent = VECTOR_LAST(&walk.stack).index;
         }
-        bool childless = span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY ||
-                         i + 1 == track->spans.count || span[1].start_ns >= span_end_ns(span);
+        bool childless = span_is_on_device(span) || i + 1 == track->spans.count ||
+                         span[1].start_ns >= span_end_ns(span);
         if (childless) {
             visit(context, i, nesting);
         } else {
@@ -177,10 +177,7 @@ struct tally {
 
 static void tally_span(struct tally *tally, const struct span *span, int64_t self_ns)
 {
-    bool reaches_in =
-        span->start_ns < tally->within.end_ns &&
-        (span_end_ns(span) > tally->within.start_ns || span->start_ns >= tally->within.start_ns);
-    if (!reaches_in || !self_time_is_counted(span)) {
+    if (!span_reaches_into(span, tally->within) || !self_time_is_counted(span)) {
         return;
     }
     if (tally->rows[span->name] == 0) {

@@ -152,6 +152,27 @@ static inline uint32_t span_facts(const struct span *span)
     return span->short_ns != SPAN_OVERFLOWS ? 0 : span->overflow->facts;
 }
 
+/* Whether it is a kernel or a copy. */
+static inline bool span_is_on_device(const struct span *span)
+{
+    return span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY;
+}
+
+/* Whether kernels with its correlation are its own. A linked execution trace has no launch calls,
+ * so there it is an operator. */
+static inline bool span_may_launch(const struct span *span)
+{
+    return span_correlation(span) != 0 && !span_is_on_device(span) &&
+           span->role != ROLE_DEVICE_NOTE;
+}
+
+/* Whether some of it lies in `time`, as one of no length does at the very start. */
+static inline bool span_reaches_into(const struct span *span, struct interval time)
+{
+    return span->start_ns < time.end_ns &&
+           (span_end_ns(span) > time.start_ns || span->start_ns >= time.start_ns);
+}
+
 /* Makes `span` one that is valid as long as `overflows`. A copy of it shares its overflow. It is
  * built in place, since a copy would wait on each of the narrow stores that fill it. */
 static inline __attribute__((always_inline)) void

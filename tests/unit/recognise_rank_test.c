@@ -296,6 +296,28 @@ TEST(any_heap_of_spans_gives_a_consistent_summary)
     rules_free(rules);
 }
 
+/* A trace's launch calls share a correlation with its kernels; a linked trace's operators do. */
+TEST(the_call_tree_puts_a_kernel_under_whatever_launched_it)
+{
+    static const enum span_role roles[] = {ROLE_LAUNCH, ROLE_OPERATOR, ROLE_ANNOTATION};
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        struct rank *rank = empty_rank();
+        detail_set_correlation(rank->detail, add(rank, MAIN, roles[i], "launcher", 0, 1), 1);
+        detail_set_correlation(rank->detail, add(rank, STREAM, ROLE_DEVICE_NOTE, "note", 2, 9), 1);
+        detail_set_correlation(rank->detail, add(rank, STREAM, ROLE_KERNEL, "gemm", 3, 8), 1);
+        recognise(rank);
+        struct call_tree tree = call_tree_new();
+        call_tree_add_spans(&tree, rank->detail, INTERVAL_EVERYTHING, INTERVAL_EVERYTHING);
+
+        const struct tree_node *kernel = &VECTOR_LAST(&tree.nodes);
+        assert_int_equal(kernel->self_device_ns, 5 * NS_PER_MS);
+        assert_string_equal(names_text(&tree.names, tree.nodes.at[kernel->parent].name),
+                            "launcher");
+        call_tree_free(&tree);
+        rank_free(rank);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +329,7 @@ int main(void)
         cmocka_unit_test(the_annotation_says_what_a_shared_kernel_does),
         cmocka_unit_test(collectives_on_a_worker_thread_find_their_operators_in_order),
         cmocka_unit_test(any_heap_of_spans_gives_a_consistent_summary),
+        cmocka_unit_test(the_call_tree_puts_a_kernel_under_whatever_launched_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -249,16 +249,13 @@ static inline enum work_kind work_by_facts(const struct catalog *catalog, const 
                : WORK_NONE;
 }
 
-/* A linked execution trace has no launch calls: its operators carry the correlation. */
 bool catalog_next_launch(struct catalog *catalog, uint32_t track, size_t *next,
                          struct launch *launch)
 {
     const struct spans spans = catalog->detail->tracks.at[track].spans;
     for (size_t i = *next; i < spans.count; i++) {
         const struct span *span = &spans.at[i];
-        if (span_correlation(span) == 0 || span->role == ROLE_KERNEL ||
-            span->role == ROLE_DEVICE_MEMORY || span->role == ROLE_DEVICE_NOTE ||
-            work_by_facts(catalog, span) != WORK_NONE) {
+        if (!span_may_launch(span) || work_by_facts(catalog, span) != WORK_NONE) {
             continue;
         }
         const uint32_t meaning = meaning_of_span(catalog, span);
@@ -283,7 +280,7 @@ static inline void add_span(struct catalog *catalog, struct span *span, uint32_t
     }
     struct named_span named = {span, track, meaning_of_span(catalog, span)};
     const struct meaning *meaning = named_meaning(catalog, &named);
-    if (span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY) {
+    if (span_is_on_device(span)) {
         add_kernel(catalog, span, meaning);
         return;
     }

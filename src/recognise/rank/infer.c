@@ -136,7 +136,7 @@ static void add_data_loading(struct inference *inference)
 
 static bool computes(struct catalog *catalog, const struct activity *activity)
 {
-    if (activity->span->role == ROLE_KERNEL || activity->span->role == ROLE_DEVICE_MEMORY) {
+    if (span_is_on_device(activity->span)) {
         return activity_is_linked_compute(activity);
     }
     /* Other threads load data and write checkpoints. */

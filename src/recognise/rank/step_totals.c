@@ -108,8 +108,7 @@ static void count_host_span(void *context, size_t index, struct nesting nesting)
 {
     struct counter *counter = context;
     const struct span *span = &counter->track->spans.at[index];
-    if (span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY ||
-        !self_time_is_counted(span)) {
+    if (span_is_on_device(span) || !self_time_is_counted(span)) {
         return;
     }
     size_t step_index = steps_index(counter->map, span, span->start_ns);
