@@ -31,6 +31,7 @@ void problems_add(struct problems *problems, enum problem_kind kind, const char 
 {
     struct problem *problem = ensure_problem(problems, kind, file);
     problem->count += count;
+    offset = offset >= 0 ? offset : PROBLEM_NO_OFFSET;
     /* Unsigned, so that any offset comes before none. */
     if (problem->message == NULL || (uint64_t)offset < (uint64_t)problem->offset) {
         struct buffer message = {0};
@@ -40,7 +41,7 @@ void problems_add(struct problems *problems, enum problem_kind kind, const char 
         va_end(arguments);
         free(problem->message);
         problem->message = buffer_take(&message);
-        problem->offset = offset >= 0 ? offset : PROBLEM_NO_OFFSET;
+        problem->offset = offset;
     }
 }
 

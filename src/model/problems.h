@@ -53,7 +53,8 @@ struct problems {
 
 const char *problem_kind_name(enum problem_kind kind);
 
-/* Counts `count` occurrences. The lowest offset seen keeps its message. */
+/* Counts `count` occurrences. The lowest offset seen keeps its message; a negative one is no
+ * offset, and among those the first does. */
 void problems_add(struct problems *problems, enum problem_kind kind, const char *file,
                   int64_t offset, int64_t count, const char *format, ...)
     __attribute__((format(printf, 6, 7)));

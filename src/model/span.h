@@ -14,8 +14,8 @@
  * id; anyone may compare ids, which rise through the file, or quote one in a problem. */
 typedef uint64_t record_id;
 #define RECORD_NONE UINT64_MAX
-/* Ids that are no positions in bytes count up from this one. As offsets they are negative, so no
- * problem quotes them. */
+/* Ids that are no positions in bytes count up from this one. As offsets they are negative, as
+ * RECORD_NONE is, so no problem quotes them. */
 #define RECORD_NO_OFFSET (UINT64_MAX << RECORD_BITS)
 #define RECORD_BITS 34
 

@@ -4,6 +4,7 @@
 #include "model/self_time.h"
 #include "support/unit.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MAIN, WORKER, STREAM, TRACK_COUNT };
@@ -55,14 +56,20 @@ static void post(struct rank *rank, const char *name, int64_t at_ms, int32_t pee
                      index);
 }
 
-static void recognise(struct rank *rank)
+static struct problems recognise_on(struct rank *rank, size_t threads)
 {
     struct rules *rules = rules_new();
     struct problems problems = {0};
     detail_sort(rank->detail);
-    recognise_rank(rank, rules, 1, &problems);
-    problems_free(&problems);
+    recognise_rank(rank, rules, threads, &problems);
     rules_free(rules);
+    return problems;
+}
+
+static void recognise(struct rank *rank)
+{
+    struct problems problems = recognise_on(rank, 1);
+    problems_free(&problems);
 }
 
 static const struct call *expect_call(const struct rank *rank, size_t index, const char *name,
@@ -296,6 +303,155 @@ TEST(any_heap_of_spans_gives_a_consistent_summary)
     rules_free(rules);
 }
 
+enum { STEP_MS = 100, MOST_STEPS = 40 };
+
+static const char *const kernel_names[] = {"gemm", "softmax", "norm"};
+static const char *const operator_names[] = {"aten::mm", "aten::add"};
+
+/* What one step should hold, worked out as its spans are made. */
+struct expected_step {
+    struct intervals busy;
+    int64_t kernels[COUNT_OF(kernel_names)];
+    int64_t operators[COUNT_OF(operator_names)];
+};
+
+/* Both threads run the operators, so those names go through the steps twice. A kernel ends by the
+ * end of its step plus `overrun_ms`, and may take no time. */
+static void add_step(struct rank *rank, int64_t step, int64_t kernel_count, int64_t overrun_ms,
+                     uint64_t *seed, struct expected_step *expected)
+{
+    const int64_t begin_ms = step * STEP_MS;
+    char marker[32];
+    snprintf(marker, sizeof marker, "ProfilerStep#%d", (int)step);
+    add(rank, MAIN, ROLE_ANNOTATION, marker, begin_ms, begin_ms + STEP_MS);
+    for (size_t track = MAIN; track <= WORKER; track++) {
+        for (size_t i = 0; i < COUNT_OF(operator_names); i++) {
+            if (unit_random_below(seed, 3) > 0) {
+                add(rank, track, ROLE_OPERATOR, operator_names[i], begin_ms + 2, begin_ms + 3);
+                expected->operators[i]++;
+            }
+        }
+    }
+    if (kernel_count == 0) {
+        return;
+    }
+    const uint32_t id = (uint32_t)step + 1;
+    detail_set_correlation(rank->detail,
+                           add(rank, MAIN, ROLE_LAUNCH, "cudaGraphLaunch", begin_ms, begin_ms), id);
+    for (int64_t i = 0; i < kernel_count; i++) {
+        const int64_t name = unit_random_below(seed, COUNT_OF(kernel_names));
+        const int64_t start_ms = begin_ms + 10 * unit_random_below(seed, STEP_MS / 10);
+        const int64_t end_ms = quantity_min(start_ms + 10 * unit_random_below(seed, 4),
+                                            begin_ms + STEP_MS + overrun_ms);
+        /* Each step has its own stream, so that no kernel is taken for a runaway. */
+        struct span *kernel = add(rank, TRACK_COUNT + (size_t)step, ROLE_KERNEL, kernel_names[name],
+                                  start_ms, end_ms);
+        detail_set_correlation(rank->detail, kernel, id);
+        intervals_add(&expected->busy, span_interval(kernel));
+        expected->kernels[name]++;
+    }
+    intervals_merge(&expected->busy);
+}
+
+static void expect_one_row(const struct rank *rank, const struct rank_step *step, const char *name,
+                           int64_t count)
+{
+    size_t rows = 0;
+    for (size_t i = 0; i < step->totals.count; i++) {
+        if (strcmp(names_text(&rank->names, step->totals.at[i].name), name) == 0) {
+            assert_int_equal(step->totals.at[i].count, count);
+            rows++;
+        }
+    }
+    assert_int_equal(rows, count > 0);
+}
+
+static void expect_busy_time(const struct rank *rank, const struct expected_step *expected)
+{
+    for (size_t i = 0; i < rank->steps.count; i++) {
+        const struct intervals *busy = &rank->steps.at[i].busy;
+        assert_int_equal(busy->count, expected[i].busy.count);
+        for (size_t j = 0; j < busy->count; j++) {
+            assert_memory_equal(&busy->at[j], &expected[i].busy.at[j], sizeof *busy->at);
+        }
+    }
+}
+
+/* Steps that stay apart on the device borrow their busy time; those that touch or overlap cannot.
+ * Every tenth round has enough kernels for the last pass to share its tasks between threads. */
+TEST(each_step_has_the_busy_time_and_totals_of_its_own_spans)
+{
+    static const int64_t overruns_ms[] = {-1, 0, 20};
+    uint64_t seed = 11;
+    size_t borrowing_rounds = 0;
+    for (size_t round = 0; round < 60; round++) {
+        struct rank *rank = empty_rank();
+        struct expected_step expected[MOST_STEPS] = {0};
+        const bool is_large = round % 10 == 0;
+        const int64_t steps = is_large ? MOST_STEPS : 1 + unit_random_below(&seed, MOST_STEPS);
+        for (int64_t step = 0; step < steps; step++) {
+            detail_add_track(rank->detail, TRACK_STREAM, "stream");
+            add_step(rank, step, is_large ? 200 : (step == 0) + unit_random_below(&seed, 6),
+                     overruns_ms[round % COUNT_OF(overruns_ms)], &seed, &expected[step]);
+        }
+        struct problems problems = recognise_on(rank, 2);
+
+        assert_int_equal(rank->busy_from, BUSY_KERNELS);
+        assert_int_equal(rank->steps.count, steps);
+        expect_busy_time(rank, expected);
+        for (size_t i = 0; i < rank->steps.count; i++) {
+            const struct rank_step *step = &rank->steps.at[i];
+            for (size_t name = 0; name < COUNT_OF(kernel_names); name++) {
+                expect_one_row(rank, step, kernel_names[name], expected[i].kernels[name]);
+            }
+            for (size_t name = 0; name < COUNT_OF(operator_names); name++) {
+                expect_one_row(rank, step, operator_names[name], expected[i].operators[name]);
+            }
+        }
+        const struct intervals *first = &rank->steps.at[0].busy;
+        borrowing_rounds += first->count > 0 && first->capacity == 0;
+
+        /* Neither a copy nor a rank that takes in another file may go on borrowing. */
+        struct rank *copy = rank_copy(rank);
+        rank_absorb(rank, rank_copy(copy));
+        expect_busy_time(rank, expected);
+        rank_free(rank);
+        expect_busy_time(copy, expected);
+        rank_free(copy);
+        problems_free(&problems);
+        for (size_t i = 0; i < MOST_STEPS; i++) {
+            VECTOR_FREE(&expected[i].busy);
+        }
+    }
+    assert_in_range(borrowing_rounds, 10, 50);
+}
+
+/* The ids of a database's records are no offsets. */
+TEST(a_problem_that_recurs_describes_its_first_occurrence)
+{
+    static const record_id first_records[] = {100, RECORD_NO_OFFSET + 100};
+    for (size_t i = 0; i < COUNT_OF(first_records); i++) {
+        struct rank *rank = empty_rank();
+        static const char *const names[] = {"early", "short", "late", "short"};
+        for (uint32_t k = 0; k < COUNT_OF(names); k++) {
+            const int64_t start_ns = (int64_t)k * NS_PER_S;
+            detail_add_span(rank->detail, &rank->detail->tracks.at[STREAM].spans,
+                            &(struct span_fields){start_ns, start_ns + (k % 2 ? 1 : 9 * NS_PER_S),
+                                                  first_records[i] + k,
+                                                  names_intern_text(&rank->detail->names, names[k]),
+                                                  k + 1, .role = ROLE_KERNEL});
+        }
+        struct problems problems = recognise_on(rank, 1);
+
+        assert_int_equal(problems.list.count, 1);
+        assert_int_equal(problems.list.at[0].count, 2);
+        assert_int_equal(problems.list.at[0].offset, i == 0 ? 100 : PROBLEM_NO_OFFSET);
+        assert_non_null(strstr(problems.list.at[0].message, "'early'"));
+        problems_free(&problems);
+        rank_free(rank);
+    }
+}
+
 /* A trace's launch calls share a correlation with its kernels; a linked trace's operators do. */
 TEST(the_call_tree_puts_a_kernel_under_whatever_launched_it)
 {
@@ -329,6 +485,8 @@ int main(void)
         cmocka_unit_test(the_annotation_says_what_a_shared_kernel_does),
         cmocka_unit_test(collectives_on_a_worker_thread_find_their_operators_in_order),
         cmocka_unit_test(any_heap_of_spans_gives_a_consistent_summary),
+        cmocka_unit_test(each_step_has_the_busy_time_and_totals_of_its_own_spans),
+        cmocka_unit_test(a_problem_that_recurs_describes_its_first_occurrence),
         cmocka_unit_test(the_call_tree_puts_a_kernel_under_whatever_launched_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -57,9 +57,9 @@ void matches_report(const struct matches *matches, enum problem_kind kind, struc
                     const char *message)
 {
     const struct call *call = matches_call(matches, ref);
-    problems_add(
-        &matches->job->problems, kind, rank_file(matches->job->ranks.at[ref.rank], call->file),
-        call->record == RECORD_NONE ? PROBLEM_NO_OFFSET : (int64_t)call->record, 1, "%s", message);
+    problems_add(&matches->job->problems, kind,
+                 rank_file(matches->job->ranks.at[ref.rank], call->file), (int64_t)call->record, 1,
+                 "%s", message);
 }
 
 bool matches_names_peers(const struct call *call)

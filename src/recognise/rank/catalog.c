@@ -127,12 +127,12 @@ static void cut_if_runaway(struct catalog *catalog, struct span *span, const str
         span_correlation(next) == span_correlation(span)) {
         return;
     }
-    problems_add(
-        catalog->problems, PROBLEM_RUNAWAY_KERNEL, catalog_file(catalog, track),
-        span_record(span) != RECORD_NONE ? (int64_t)span_record(span) : PROBLEM_NO_OFFSET, 1,
-        "kernel '%.60s' lasts %s, far past later kernels of its stream, and is ended "
-        "where the next begins",
-        names_text(&catalog->detail->names, span->name), quantity_time(span_length_ns(span)).text);
+    problems_add(catalog->problems, PROBLEM_RUNAWAY_KERNEL, catalog_file(catalog, track),
+                 (int64_t)span_record(span), 1,
+                 "kernel '%.60s' lasts %s, far past later kernels of its stream, and is ended "
+                 "where the next begins",
+                 names_text(&catalog->detail->names, span->name),
+                 quantity_time(span_length_ns(span)).text);
     span_shorten(span, next->start_ns);
     map_put(&catalog->runaways, (uintptr_t)span, 0);
 }
