@@ -198,41 +198,36 @@ static void add_kernel(struct builder *builder, const struct span *kernel)
     node->on_device |= own != above;
 }
 
-static void add_detail(struct builder *builder)
+void call_tree_add_spans(struct call_tree *tree, const struct detail *detail, struct interval steps,
+                         struct interval range)
 {
-    const struct detail *detail = builder->detail;
-    builder->names = memory_alloc(names_count(&detail->names), sizeof *builder->names);
-    builder->links = memory_alloc(detail->tracks.count, sizeof(struct span_link *));
+    struct builder builder = {.tree = tree, .detail = detail, .steps = steps, .range = range};
+    builder.names = memory_alloc(names_count(&detail->names), sizeof *builder.names);
+    builder.links = memory_alloc(detail->tracks.count, sizeof(struct span_link *));
     for (size_t t = 0; t < detail->tracks.count; t++) {
         for (size_t i = 0; i < detail->tracks.at[t].spans.count; i++) {
-            builder->has_python |= detail->tracks.at[t].spans.at[i].role == ROLE_PYTHON;
+            builder.has_python |= detail->tracks.at[t].spans.at[i].role == ROLE_PYTHON;
         }
     }
     for (size_t t = 0; t < detail->tracks.count; t++) {
-        add_host_spans(builder, t);
+        add_host_spans(&builder, t);
     }
-    VECTOR_SORT(&builder->launches, compare_launches);
+    VECTOR_SORT(&builder.launches, compare_launches);
     for (size_t t = 0; t < detail->tracks.count; t++) {
         const struct spans *spans = &detail->tracks.at[t].spans;
         for (size_t i = 0; i < spans->count; i++) {
             if (span_is_on_device(&spans->at[i])) {
-                add_kernel(builder, &spans->at[i]);
+                add_kernel(&builder, &spans->at[i]);
             }
         }
     }
     for (size_t t = 0; t < detail->tracks.count; t++) {
-        free(builder->links[t]);
+        free(builder.links[t]);
     }
-    free(builder->links);
-    free(builder->names);
-    VECTOR_FREE(&builder->launches);
-    VECTOR_FREE(&builder->path);
-}
-
-void call_tree_add_spans(struct call_tree *tree, const struct detail *detail, struct interval steps,
-                         struct interval range)
-{
-    add_detail(&(struct builder){.tree = tree, .detail = detail, .steps = steps, .range = range});
+    free(builder.links);
+    free(builder.names);
+    VECTOR_FREE(&builder.launches);
+    VECTOR_FREE(&builder.path);
 }
 
 void call_tree_add_nodes(struct call_tree *tree, const struct tree_nodes *nodes,

@@ -43,8 +43,7 @@ void job_list_steps(struct job *job)
         const struct rank *rank = job->ranks.at[i];
         for (size_t j = 0; j < rank->steps.count; j++) {
             const int64_t number = rank->steps.at[j].number;
-            if (map_get(&seen, (uint64_t)number) == MAP_ABSENT) {
-                map_put(&seen, (uint64_t)number, 0);
+            if (map_number(&seen, (uint64_t)number) == job->steps.count) {
                 VECTOR_PUSH(&job->steps, number);
             }
         }

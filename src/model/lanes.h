@@ -18,7 +18,7 @@ struct lane {
     enum lane_frames frames;
     size_t track; /* index in the detail */
     size_t depth; /* among its track's lanes in its layout; a span lies below those that hold it */
-    /* Ids index the track's spans, marks or samples. Groups are span classes. Empty for a counter,
+    /* Ids index the track's spans or marks. Groups are span classes. Empty for a counter,
      * which has the next three instead. */
     struct span_index index;
     double lowest;

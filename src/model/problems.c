@@ -17,10 +17,8 @@ static struct problem *ensure_problem(struct problems *problems, enum problem_ki
                                       const char *file)
 {
     const uint64_t key = map_key(names_intern_text(&problems->files, file), kind);
-    size_t row = map_get(&problems->rows, key);
-    if (row == MAP_ABSENT) {
-        row = problems->list.count;
-        map_put(&problems->rows, key, row);
+    const size_t row = map_number(&problems->rows, key);
+    if (row == problems->list.count) {
         VECTOR_PUSH(&problems->list, (struct problem){kind, memory_copy_text(file), 0, 0, NULL});
     }
     return &problems->list.at[row];

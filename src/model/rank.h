@@ -146,7 +146,8 @@ struct call {
     /* Set by the pass over the job. */
     bool matched;
     int64_t transfer_ns; /* the last part of its run, the rest being wait; all of it if unmatched */
-    /* The other end of a transfer, or the last to arrive of a batch's or a collective's others. */
+    /* The other end of a transfer; the last to start of a batch's other ends; or a collective's
+     * last member to arrive, which may be this call. */
     struct call_ref partner;
 };
 

@@ -110,7 +110,7 @@ bool column_is_real(const struct column *column)
     return column->type >= COLUMN_SHARE;
 }
 
-void table_free(struct table *table)
+static void table_free(struct table *table)
 {
     VECTOR_FREE(&table->columns);
     VECTOR_FREE(&table->cells);

@@ -105,7 +105,6 @@ const struct cell *table_cell(const struct table *table, size_t row, size_t colu
 const struct cell *table_find(const struct table *table, size_t row, const char *key);
 
 bool column_is_real(const struct column *column);
-void table_free(struct table *table);
 
 struct table *answer_add_table(struct answer *answer, const char *key, const char *title,
                                const struct column *columns, size_t column_count);

@@ -68,10 +68,8 @@ static struct clock_pair *pair_of(struct clock_pairs *pairs, size_t one, size_t 
     const size_t b = one < other ? other : one;
     const uint64_t key =
         guessed ? map_key((uint32_t)b, (uint32_t)a) : map_key((uint32_t)a, (uint32_t)b);
-    size_t index = map_get(&pairs->by_ranks, key);
-    if (index == MAP_ABSENT) {
-        index = pairs->list.count;
-        map_put(&pairs->by_ranks, key, index);
+    const size_t index = map_number(&pairs->by_ranks, key);
+    if (index == pairs->list.count) {
         VECTOR_PUSH(
             &pairs->list,
             (struct clock_pair){

@@ -81,10 +81,8 @@ static size_t find_group(struct groups *groups, const struct job *job, const str
     const struct process_group *group = named ? &rank->groups.at[call->group] : NULL;
     const uint64_t key = named ? hash_mix(hash_name(1, rank, group->name), group->member_list)
                                : guessed_key(job, rank, call, any_axis);
-    size_t index = map_get(&groups->by_key, key);
+    const size_t index = map_number(&groups->by_key, key);
     if (index >= groups->list.count) {
-        index = groups->list.count;
-        map_put(&groups->by_key, key, index);
         VECTOR_PUSH(&groups->list,
                     (struct group_calls){.listed = process_groups_of_call(rank, call),
                                          .guessed = !named && rank->timing != TIMING_NONE,

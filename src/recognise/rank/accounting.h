@@ -4,10 +4,10 @@
 
 #include "recognise/rank/steps.h"
 
-/* Takes linked kernels, calls, and busy and other time; an account of kernels reads busy time
- * only where that rests on items. Where there are only operators, they then decide what is exposed,
- * and what is busy outside a pipeline; stacks change neither. It leaves the rank's names alone:
- * sites have the detail's, until the next function is called. */
+/* Needs the rank's calls and its sets of time, but for kernels the steps' busy time only if that
+ * rests on items. Without kernels it also takes the operators' time out of `exposed`, and narrows
+ * BUSY_SPANS to that time. Sites have the detail's names until accounting_carry_names, so another
+ * thread may add to the rank's meanwhile. */
 void accounting_find(struct catalog *catalog, struct step_map steps, bool on_device);
 void accounting_carry_names(struct rank *rank);
 

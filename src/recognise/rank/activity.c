@@ -130,18 +130,6 @@ size_t activity_find(const struct activities *activities, int64_t host_ns)
     return index;
 }
 
-static struct intervals times_of(const struct named_spans *spans, bool starts_only)
-{
-    struct intervals set = {0};
-    for (size_t i = 0; i < spans->count; i++) {
-        const struct span *span = spans->at[i].span;
-        intervals_add(&set, (struct interval){span->start_ns, starts_only ? span->start_ns + 1
-                                                                          : span_end_ns(span)});
-    }
-    intervals_merge(&set);
-    return set;
-}
-
 /* Moves `*next` past the stretches that begin by a time. True if there were any. */
 static bool pass(const struct intervals *set, size_t *next, int64_t time_ns)
 {
@@ -161,8 +149,10 @@ static void find_runs(const struct catalog *catalog, const struct activities *ac
                       bool on_device)
 {
     struct rank *rank = catalog->rank;
-    struct intervals optimizers = times_of(&catalog->optimizers, false);
-    struct intervals steps = times_of(&catalog->markers, true);
+    struct intervals optimizers = named_times(&catalog->optimizers);
+    struct intervals steps = {0};
+    add_starts(&steps, &catalog->markers);
+    intervals_merge(&steps);
     size_t next_optimizer = 0;
     size_t next_step = 0;
     size_t next_autograd = 0;
@@ -207,7 +197,6 @@ void activity_find_phases(struct catalog *catalog, bool on_device)
     struct activities operators = {0};
     if (!on_device) {
         operators = activity_find_operators(catalog);
-        activity_sort_by_host_time(&operators);
     }
     const struct activities *activities = on_device ? &catalog->kernels : &operators;
     if (activities->count > 0) {

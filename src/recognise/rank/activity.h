@@ -20,11 +20,6 @@ static inline bool activity_is_linked_compute(const struct activity *activity)
     return activity->track != NO_TRACK && activity->span->span_class == CLASS_COMPUTE;
 }
 
-static inline int64_t activity_length(const struct activity *activity)
-{
-    return span_length_ns(activity->span);
-}
-
 /* For a training loop without labels, sets the rank's `forward` and `backward`. What autograd runs
  * or launches is backward, and what leads up to that, since the step began or the weights were last
  * updated, is forward. */

@@ -19,14 +19,12 @@
 static bool has_word(const char *name, const char *word)
 {
     const size_t length = strlen(word);
-    for (size_t at = 0; name[at] != '\0'; at += strcspn(name + at, " _-:./()[]") + 1) {
-        const size_t found = strcspn(name + at, " _-:./()[]");
-        if (found == length && strncasecmp(name + at, word, length) == 0) {
+    while (*name != '\0') {
+        const size_t found = strcspn(name, " _-:./()[]");
+        if (found == length && strncasecmp(name, word, length) == 0) {
             return true;
         }
-        if (name[at + found] == '\0') {
-            break;
-        }
+        name += found > 0 ? found : 1;
     }
     return false;
 }

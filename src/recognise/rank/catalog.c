@@ -413,6 +413,16 @@ int named_compare(const void *a, const void *b)
                                              : COMPARE(span_end_ns(right), span_end_ns(left));
 }
 
+struct intervals named_times(const struct named_spans *spans)
+{
+    struct intervals times = {0};
+    for (size_t i = 0; i < spans->count; i++) {
+        intervals_add(&times, span_interval(spans->at[i].span));
+    }
+    intervals_merge(&times);
+    return times;
+}
+
 const char *catalog_file(const struct catalog *catalog, uint32_t track)
 {
     const uint32_t file = track != NO_TRACK ? catalog->detail->tracks.at[track].file : 0;

@@ -51,7 +51,8 @@ struct catalog {
     struct problems *problems;
     size_t threads; /* that later steps may use; 1 where there is too little to share */
 
-    /* These are in order of track, then start. */
+    /* In order of track, then start. Later passes sort some by start alone, never `communication`.
+     */
     struct named_spans labels;
     struct named_spans markers;
     struct named_spans optimizers;
@@ -102,6 +103,9 @@ static inline const struct meaning *named_meaning(const struct catalog *catalog,
 
 /* Orders named spans as the spans of one track are: by start, longer first. */
 int named_compare(const void *a, const void *b);
+
+/* When any of them runs. Merged; the caller frees it with VECTOR_FREE. */
+struct intervals named_times(const struct named_spans *spans);
 
 /* The path of the file that a track came from, for problems; NULL if there is none. */
 const char *catalog_file(const struct catalog *catalog, uint32_t track);

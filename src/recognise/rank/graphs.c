@@ -82,8 +82,8 @@ static struct profile profile_of(const struct graph *graph, size_t first, size_t
     struct profile profile = {.count = (double)(end - first)};
     for (size_t i = first; i < end; i++) {
         const struct span *kernel = graph->kernels.at[i];
-        profile.time_ns[kernel->name % PROFILE_BUCKETS] += (double)(span_length_ns(kernel));
-        profile.total_ns += (double)(span_length_ns(kernel));
+        profile.time_ns[kernel->name % PROFILE_BUCKETS] += (double)span_length_ns(kernel);
+        profile.total_ns += (double)span_length_ns(kernel);
     }
     return profile;
 }

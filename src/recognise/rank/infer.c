@@ -186,7 +186,7 @@ static struct work_segments find_segments(const struct inference *inference)
         }
         struct work_segment *segment = &VECTOR_LAST(&segments);
         segment->end = i + 1;
-        segment->work_ns = quantity_add(segment->work_ns, activity_length(activity));
+        segment->work_ns = quantity_add(segment->work_ns, span_length_ns(activity->span));
     }
     return segments;
 }
@@ -245,7 +245,8 @@ static name_id weigh_forwards(struct inference *inference, const struct work_seg
         for (size_t i = segment->first; i < segment->end && !segment->backward; i++) {
             const struct activity *activity = &inference->work.at[i];
             int64_t *sum_ns = &inference->name_ns[activity->span->name];
-            *sum_ns = clear ? 0 : quantity_add(*sum_ns, quantity_max(activity_length(activity), 1));
+            *sum_ns =
+                clear ? 0 : quantity_add(*sum_ns, quantity_max(span_length_ns(activity->span), 1));
             heaviest = *sum_ns > inference->name_ns[heaviest] ? activity->span->name : heaviest;
         }
     }
@@ -436,7 +437,7 @@ static void add_late_work(struct inference *inference, const struct work_segment
         size_t last = rest->end - 1;
         int64_t work_ns = rest->work_ns;
         for (; last > rest->first && work[last].span->name != heaviest; last--) {
-            work_ns = quantity_add(work_ns, -activity_length(&work[last]));
+            work_ns = quantity_add(work_ns, -span_length_ns(work[last].span));
         }
         if (work[last].span->name == heaviest &&
             work_ns >= inference->whole_forward.work_ns / SHORT_DIVISOR) {

@@ -57,7 +57,7 @@ struct repeat layer_search_repeat(const struct span *const *spans, size_t count)
 {
     struct layer_search search = {spans, count, memory_alloc(count + 1, sizeof(double)), {0}, 0};
     for (size_t i = 0; i < count; i++) {
-        search.before_ns[i + 1] = search.before_ns[i] + (double)(span_length_ns(spans[i]));
+        search.before_ns[i + 1] = search.before_ns[i] + (double)span_length_ns(spans[i]);
     }
     size_t at = 0;
     for (int probe = 0; probe < PROBES && count > 0; probe++) {
@@ -225,8 +225,8 @@ static uint64_t list_spans(struct finder *finder, const struct draft *draft)
 
 static int compare_longest_first(const void *a, const void *b)
 {
-    return COMPARE(interval_length(span_interval(*(const struct span *const *)b)),
-                   interval_length(span_interval(*(const struct span *const *)a)));
+    return COMPARE(span_length_ns(*(const struct span *const *)b),
+                   span_length_ns(*(const struct span *const *)a));
 }
 
 /* Leaves the spans of the first period in another order. */

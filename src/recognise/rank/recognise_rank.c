@@ -290,19 +290,11 @@ static void find_optimizer_time(const struct recognition *recognition)
 {
     const struct catalog *catalog = &recognition->catalog;
     struct intervals *optimizer = &catalog->rank->optimizer;
-    for (size_t i = 0; i < catalog->optimizers.count; i++) {
-        intervals_add(optimizer, span_interval(catalog->optimizers.at[i].span));
+    *optimizer = named_times(&catalog->optimizers);
+    for (size_t i = 0; i < optimizer->count && recognition->on_device; i++) {
+        optimizer->at[i] = item_time_of_kernels(catalog, optimizer->at[i]);
     }
     intervals_merge(optimizer);
-    if (recognition->on_device) {
-        struct intervals host = *optimizer;
-        *optimizer = (struct intervals){0};
-        for (size_t i = 0; i < host.count; i++) {
-            intervals_add(optimizer, item_time_of_kernels(catalog, host.at[i]));
-        }
-        intervals_merge(optimizer);
-        VECTOR_FREE(&host);
-    }
 }
 
 /* Without kernels or operators, nothing says when an item is not computing. What those hide is
@@ -361,7 +353,7 @@ static void run_task(void *context, size_t task, size_t worker)
     struct catalog *catalog = pass->catalog;
     if (task == TASK_ACCOUNT) {
         accounting_find(catalog, pass->steps, true);
-        /* It takes the memory that the account gave back. */
+        /* Not a task of its own, so that it reuses the memory that the account has freed. */
         step_totals_add_device_time(catalog, pass->steps);
     } else if (task == TASK_NAMES) {
         step_totals_count_names(catalog, pass->steps);
@@ -374,7 +366,8 @@ static void find_totals(struct recognition *recognition, struct step_map steps)
 {
     struct catalog *catalog = &recognition->catalog;
     struct rank *rank = catalog->rank;
-    /* An account of kernels needs nothing that the other tasks find. */
+    /* An account of kernels needs nothing that the other tasks find, and each task writes fields
+     * that the others do not read. Only TASK_ACCOUNT may ask the catalog what a name means. */
     const bool at_once =
         recognition->on_device && catalog->kernels.count > 0 && rank->kind != RANK_WORKER;
     if (!at_once) {
