@@ -545,6 +545,30 @@ TEST(picks_follow_what_is_drawn_whatever_the_clock)
     drawing_close(&drawing);
 }
 
+TEST(an_item_of_any_kind_or_of_none_is_never_taken_for_a_call)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+        for (enum busy_source basis = BUSY_SPANS; basis <= BUSY_LABELS; basis++) {
+            struct job *job = drawing_job(1);
+            struct rank *rank = job->ranks.at[0];
+            rank->busy_from = basis;
+            drawing_add_item(rank, kind, UNKNOWN, 0, 1000);
+            drawing_add_item(rank, kind, UNKNOWN, 1000, 2000);
+            VECTOR_PUSH(&rank->calls,
+                        (struct call){CALL_SEND, .start_ns = 2000, .end_ns = 2100,
+                                      .name = names_intern_text(&rank->names, "send")});
+            struct drawing drawing;
+            drawing_open(&drawing, job, COLOURS_256, false, 20, 1, 100);
+            drawing_paint(&drawing);
+            assert_null(strstr(drawing_line(&drawing, 0), "send"));
+            const struct pick pick = timeline_pick(drawing.timeline, &drawing.rows.list.at[0],
+                                                   (struct interval){1500, 1600});
+            assert_true(pick.kind == PICK_ITEM && pick.index == 1);
+            drawing_close(&drawing);
+        }
+    }
+}
+
 TEST(painting_stays_inside_any_area)
 {
     uint64_t seed = 6;
@@ -596,6 +620,7 @@ int main(void)
         cmocka_unit_test(memory_is_a_curve_below_its_rank_with_a_mark_where_it_ran_out),
         cmocka_unit_test(only_the_calls_that_a_rank_was_left_in_have_no_end),
         cmocka_unit_test(picks_follow_what_is_drawn_whatever_the_clock),
+        cmocka_unit_test(an_item_of_any_kind_or_of_none_is_never_taken_for_a_call),
         cmocka_unit_test(painting_stays_inside_any_area),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

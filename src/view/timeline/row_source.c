@@ -281,7 +281,7 @@ static uint32_t strip_id(const struct row_source *source, size_t entry)
 const struct work_item *row_source_item(const struct row_source *source, size_t entry)
 {
     const uint32_t id = strip_id(source, entry);
-    return id != STRIP_NO_ID && ink_is_work(source->index->entries.at[entry].group)
+    return id != STRIP_NO_ID && strip_id_is_item(source->index->entries.at[entry].group)
                ? &source->rank->items.at[id]
                : NULL;
 }
@@ -289,7 +289,7 @@ const struct work_item *row_source_item(const struct row_source *source, size_t 
 const struct call *row_source_call(const struct row_source *source, size_t entry)
 {
     const uint32_t id = strip_id(source, entry);
-    return id != STRIP_NO_ID && !ink_is_work(source->index->entries.at[entry].group)
+    return id != STRIP_NO_ID && !strip_id_is_item(source->index->entries.at[entry].group)
                ? &source->rank->calls.at[id]
                : NULL;
 }
@@ -312,7 +312,7 @@ uint32_t row_source_shade(const struct row_source *source, size_t entry)
         return span->name == NAME_EMPTY ? 0 : detail->names.entries.at[span->name - 1].hash;
     }
     const struct work_item *item = row_source_item(source, entry);
-    if (item == NULL) {
+    if (item == NULL || item->work.kind == WORK_NONE) {
         return 0;
     }
     return item->work.microbatch != UNKNOWN ? (uint32_t)item->work.microbatch

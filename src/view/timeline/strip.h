@@ -1,6 +1,6 @@
 /* A rank's summary flattened into one row without overlap. Times are as stored and groups are inks.
- * An entry's id is STRIP_NO_ID, or its index in the rank's items if its ink is work, or else in the
- * rank's calls. */
+ * An entry's id is STRIP_NO_ID, or its index in the rank's items or calls: strip_id_is_item
+ * tells which. */
 #ifndef RANKLINE_VIEW_TIMELINE_STRIP_H
 #define RANKLINE_VIEW_TIMELINE_STRIP_H
 
@@ -38,6 +38,12 @@ enum ink strip_ink_of_part(enum part part);
 static inline bool ink_is_work(enum ink ink)
 {
     return ink >= INK_FORWARD && ink <= INK_OVERLAPPED;
+}
+
+/* An item whose kind could not be told is drawn as plain busy time. */
+static inline bool strip_id_is_item(enum ink ink)
+{
+    return ink_is_work(ink) || ink == INK_NAMED;
 }
 
 static inline bool ink_is_traffic(enum ink ink)
