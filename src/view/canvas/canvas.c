@@ -255,9 +255,8 @@ static int used_columns(const struct canvas *canvas, int y, bool styled)
     int columns = canvas->width;
     for (; columns > 0; columns--) {
         const struct canvas_cell *cell = canvas_at(canvas, columns - 1, y);
-        const bool tinted = styled && cell->style.background != COLOUR_DEFAULT;
-        if (cell->character != ' ' || cell->marks[0] != 0 || tinted ||
-            (styled && !canvas_is_blank(cell))) {
+        if (styled ? !canvas_is_blank(cell) || cell->style.background != COLOUR_DEFAULT
+                   : cell->character != ' ' || cell->marks[0] != 0) {
             break;
         }
     }

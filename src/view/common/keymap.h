@@ -73,7 +73,7 @@
 
 #define PANE_ACTIONS(X)                                                                    \
     X(STATS, "pane_stats", "1", 0, "Stats: busy time, bubble")                             \
-    X(WHY, "pane_why", "2", 0, "Why: the findings")                                  \
+    X(WHY, "pane_why", "2", 0, "Why: the findings")                                        \
     X(OPS, "pane_ops", "3", 0, "Ops: time by span name")                                   \
     X(GPU, "pane_gpu", "4", 0, "GPU: time by kernel class")                                \
     X(COMMS, "pane_comms", "5", 0, "Comms: transfer and wait")                             \

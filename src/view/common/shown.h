@@ -40,7 +40,7 @@ struct shown_job {
 /* Takes the job. The result has one holder. Costs a pass over the job's summary. */
 struct shown_job *shown_new(struct job *job, const struct scope *scope);
 
-/* Both accept NULL. The last drop frees the shown and its job. */
+/* Both accept NULL. The last drop frees it and its job. */
 struct shown_job *shown_keep(struct shown_job *shown);
 void shown_drop(struct shown_job *shown);
 

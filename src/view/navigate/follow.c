@@ -90,9 +90,8 @@ static bool jump_to_launch(struct navigator *navigator)
 static bool jump_along_link(struct navigator *navigator)
 {
     const struct selection selection = navigator->position.selection;
-    const struct lanes *lanes = selection_span(&navigator->position.selection) != NULL
-                                    ? selection_lanes(&navigator->position.selection)
-                                    : NULL;
+    const struct lanes *lanes =
+        selection_span(&selection) != NULL ? selection_lanes(&selection) : NULL;
     for (size_t i = 0; lanes != NULL && i < lanes->links.count; i++) {
         const struct lane_link *link = &lanes->links.at[i];
         if (link->call_lane == selection.lane && link->call_entry == selection.pick.index) {
@@ -189,8 +188,7 @@ static void follow_partner(struct open_ranks *open_ranks)
 {
     struct navigator *navigator = open_ranks->navigator;
     const struct selection *selection = &navigator->position.selection;
-    /* In dumps and logs nothing else has a cause, so it need not be the last call that is selected.
-     */
+    /* In dumps and logs only the hang has a cause, so any call of a waiting rank leads to it. */
     const bool waits = shown_hang(navigator->shown) != NULL && shown_is_of_hang(navigator->shown) &&
                        navigator->shown->hang.ranks[selection->rank_index].waits_for != UNKNOWN;
     if (waits || selection_hang(selection) != NULL) {

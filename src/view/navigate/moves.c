@@ -1,5 +1,7 @@
 #include "view/navigate/moves.h"
 
+#include "view/timeline/step_times.h"
+
 /* A run of pans and zooms is one move to go back over. */
 static void glide(struct navigator *navigator)
 {
@@ -168,17 +170,12 @@ static redo_set toggle_fold(struct navigator *navigator)
 static void to_longest_step(struct navigator *navigator)
 {
     const struct measure *steps = &navigator->shown->steps;
-    size_t longest = 0;
-    for (size_t i = 0; i < steps->steps.count; i++) {
-        longest =
-            steps->steps.at[i].iteration_ns > steps->steps.at[longest].iteration_ns ? i : longest;
-    }
     if (steps->steps.count < 2) {
         context_remark(navigator->context, "there are no steps to compare");
         return;
     }
     arrangement_demote(&navigator->arrangement);
-    navigator_to_step(navigator, longest);
+    navigator_to_step(navigator, step_times_longest(steps, 0, steps->steps.count));
 }
 
 static void toggle_pin(struct navigator *navigator)

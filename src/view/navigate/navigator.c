@@ -543,13 +543,6 @@ bool navigator_is_at_newest(const struct navigator *navigator)
     return seen.start_ns <= newest.start_ns && seen.end_ns >= newest.end_ns;
 }
 
-static struct interval shifted(struct interval time, int64_t shift_ns)
-{
-    return time.start_ns > time.end_ns ? time
-                                       : (struct interval){quantity_add(time.start_ns, shift_ns),
-                                                           quantity_add(time.end_ns, shift_ns)};
-}
-
 /* As many steps as were in view, ending with the last. */
 static void fit_newest(struct position *position, size_t count)
 {
@@ -580,10 +573,10 @@ void navigator_grow(struct navigator *navigator, struct shown_job *to, bool move
         position_put_cursor(position, middle_of(viewport_cell(&position->viewport, column)));
     } else {
         navigator->marking =
-            (struct marking){shifted(marking.anchor, shift_ns),
-                             interval_clip(shifted(marking.range, shift_ns), to->bounds)};
+            (struct marking){shifted_by(marking.anchor, shift_ns),
+                             interval_clip(shifted_by(marking.range, shift_ns), to->bounds)};
         position->cursor_ns = quantity_add(position->cursor_ns, shift_ns);
-        position->fitted = shifted(position->fitted, shift_ns);
+        position->fitted = shifted_by(position->fitted, shift_ns);
         viewport_shift(&position->viewport, shift_ns);
         position_confine(position);
     }

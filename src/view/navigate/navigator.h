@@ -36,7 +36,7 @@ struct navigator {
     struct explanation explanation;
 };
 
-/* Sets up the first screen of a job; NULL frees what was held.  */
+/* Sets up the first screen of a job; NULL frees what was held. */
 void navigator_start(struct navigator *navigator, struct shown_job *shown);
 
 /* Goes from a job to the same place in its prediction, or back. */

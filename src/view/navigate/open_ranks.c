@@ -244,9 +244,7 @@ static redo_set finish_building(void *owner, void *work, const struct error *fai
 static void release_building(void *work)
 {
     struct building *building = work;
-    if (building->lanes != NULL) {
-        lanes_free(building->lanes);
-    }
+    lanes_free(building->lanes);
     if (building->detail != NULL) {
         job_release_detail(building->job, building->rank_index, building->detail);
     }

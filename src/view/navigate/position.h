@@ -18,11 +18,13 @@ struct position {
 /* Shows the same time in another width. */
 void position_set_columns(struct position *position, int columns);
 
-/* These move the view, and the cursor only as far as they must. The first fills the width with
- * `time`, and the second leaves a margin; the third pans to it if need be, and tells whether it
- * did; the fourth also zooms if `time` is too long or too short to see. */
+/* These move the view, and the cursor only as far as they must. A fit fills the width with `time`,
+ * or leaves a margin if it is loose. */
 void position_fit(struct position *position, struct interval time);
 void position_fit_loosely(struct position *position, struct interval time);
+
+/* Revealing pans to `time` if need be, and tells whether it did. Framing also zooms if `time` is
+ * too long or too short to see. */
 bool position_reveal(struct position *position, struct interval time);
 void position_frame(struct position *position, struct interval time);
 

@@ -257,8 +257,6 @@ void search_forget_matches(struct search *search)
 
 void search_free(struct search *search)
 {
-    if (search->regex != NULL) {
-        regex_free(search->regex);
-    }
+    regex_free(search->regex);
     free(search->pattern);
 }

@@ -13,8 +13,7 @@
 #define MOST_NAME_COLUMNS 16
 #define INDENT_COLUMNS 2
 
-/* Squares that stand for several ranks each show the hot one as well in this many lines as in more.
- */
+/* Once ranks share squares, more lines than this would not make the hot one easier to find. */
 #define MOST_SHARED_LINES 2
 
 /* The excess that is hottest unless some rank has more, so that a healthy job stays cool. */

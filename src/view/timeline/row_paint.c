@@ -410,8 +410,7 @@ static void label_run(const struct painter *painter, struct columns run, struct 
     }
     for (size_t form = 0; form < COUNT_OF(label.forms); form++) {
         const int width = (int)strlen(label.forms[form]);
-        const bool suits = width > 0 && (double)label.length_ns >= (width + 1 - LABEL_SLACK_CELLS) *
-                                                                       (double)painter->cell_ns;
+        const bool suits = width > 0 && has_room(label.length_ns, width, painter->cell_ns);
         for (size_t i = 0; i < COUNT_OF(rooms) && suits; i++) {
             if (rooms[i].end - rooms[i].first >= width) {
                 write_label(painter, rooms[i], look, label.forms[form]);

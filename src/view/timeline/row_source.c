@@ -47,8 +47,7 @@ struct timeline {
     const struct job *job;
     const struct hang *hang;   /* or NULL */
     struct rank_cache **ranks; /* NULL until first needed */
-    size_t rank_count;
-    struct legend legend; /* of the last frame */
+    struct legend legend;      /* of the last frame */
     /* These last for a frame. */
     struct name_matcher matcher;  /* zeroed until it is needed */
     const struct names *searched; /* the table whose names have `matched` */
@@ -62,7 +61,6 @@ struct timeline *timeline_new(const struct job *job)
 {
     struct timeline *timeline = memory_alloc(1, sizeof *timeline);
     timeline->job = job;
-    timeline->rank_count = job->ranks.count;
     timeline->ranks = memory_alloc(job->ranks.count, sizeof *timeline->ranks);
     return timeline;
 }
@@ -88,7 +86,7 @@ void timeline_free(struct timeline *timeline)
     if (timeline == NULL) {
         return;
     }
-    for (size_t i = 0; i < timeline->rank_count; i++) {
+    for (size_t i = 0; i < timeline->job->ranks.count; i++) {
         if (timeline->ranks[i] != NULL) {
             free_rank_cache(timeline->ranks[i]);
         }
@@ -134,7 +132,7 @@ void timeline_prepare(struct timeline *timeline, const struct hang *hang)
 {
     timeline->hang = hang;
     size_t entries = 0;
-    for (size_t i = 0; i < timeline->rank_count && entries < MOST_PREPARED_ENTRIES; i++) {
+    for (size_t i = 0; i < timeline->job->ranks.count && entries < MOST_PREPARED_ENTRIES; i++) {
         const struct rank *rank = timeline->job->ranks.at[i];
         size_t size = rank->items.count + rank->calls.count;
         for (size_t step = 0; step < rank->steps.count; step++) {
@@ -254,22 +252,14 @@ void row_source_drop_traffic(struct row_source *source)
     }
 }
 
-static struct interval shift(struct interval time, int64_t by_ns)
-{
-    if (time.start_ns > time.end_ns) {
-        return INTERVAL_NOTHING;
-    }
-    return (struct interval){quantity_add(time.start_ns, by_ns), quantity_add(time.end_ns, by_ns)};
-}
-
 struct interval row_source_stored(const struct row_source *source, struct interval job_time)
 {
-    return shift(job_time, source->shift_ns);
+    return shifted_by(job_time, source->shift_ns);
 }
 
 struct interval row_source_job_time(const struct row_source *source, struct interval stored)
 {
-    return shift(stored, -source->shift_ns);
+    return shifted_by(stored, -source->shift_ns);
 }
 
 static uint32_t strip_id(const struct row_source *source, size_t entry)

@@ -35,7 +35,7 @@ struct row_source {
     uint8_t inks[SPAN_INDEX_GROUPS]; /* of each group */
     int64_t shift_ns;                /* from job time to stored time */
 
-    bool pauses_add_up; /* so that none is tiny */
+    bool pauses_add_up; /* as strip_pauses_add_up says; then even the briefest must show */
 
     /* Set by row_source_highlight. */
     const struct positions *matches;  /* NULL without a search */

@@ -37,7 +37,7 @@ static size_t first_of_bar(const struct measure *steps, struct bars bars, size_t
     return bars.count > 0 ? bar * steps->steps.count / bars.count : 0;
 }
 
-static size_t longest_of(const struct measure *steps, size_t first, size_t end)
+size_t step_times_longest(const struct measure *steps, size_t first, size_t end)
 {
     size_t longest = first;
     for (size_t i = first; i < end; i++) {
@@ -87,7 +87,7 @@ void step_times_paint(const struct measure *steps, struct interval seen, const s
         return;
     }
     const struct step_measure *all = steps->steps.at;
-    const struct step_measure *longest = &all[longest_of(steps, 0, steps->steps.count)];
+    const struct step_measure *longest = &all[step_times_longest(steps, 0, steps->steps.count)];
     const int64_t median_ns = median_time(steps);
     const int64_t top_ns = longest->iteration_ns / TALLEST_IN_MEDIANS > median_ns
                                ? TALLEST_IN_MEDIANS * median_ns
@@ -99,7 +99,7 @@ void step_times_paint(const struct measure *steps, struct interval seen, const s
         for (size_t i = first; i < end; i++) {
             in_view |= is_seen(&all[i], seen);
         }
-        const struct step_measure *step = &all[longest_of(steps, first, end)];
+        const struct step_measure *step = &all[step_times_longest(steps, first, end)];
         const struct rect place = {bars.x + (int)bar * bars.pitch, area.y,
                                    bars.pitch - (bars.pitch > 1), area.height};
         canvas_bar(canvas, place, (double)step->iteration_ns / (double)quantity_max(top_ns, 1),
@@ -123,7 +123,7 @@ size_t step_times_at(const struct measure *steps, struct rect area, int x)
 {
     const struct bars bars = place_bars(steps, area);
     const size_t bar = x < bars.x ? SIZE_MAX : (size_t)((x - bars.x) / bars.pitch);
-    return bar < bars.count ? longest_of(steps, first_of_bar(steps, bars, bar),
-                                         first_of_bar(steps, bars, bar + 1))
+    return bar < bars.count ? step_times_longest(steps, first_of_bar(steps, bars, bar),
+                                                 first_of_bar(steps, bars, bar + 1))
                             : SIZE_MAX;
 }

@@ -12,6 +12,9 @@
 void step_times_paint(const struct measure *steps, struct interval seen, const struct theme *theme,
                       struct canvas *canvas, struct rect area);
 
+/* The index of the longest step from `first` up to `end`. */
+size_t step_times_longest(const struct measure *steps, size_t first, size_t end);
+
 /* The index of the step whose bar is at `x`, or SIZE_MAX. A bar for several is the longest's. */
 size_t step_times_at(const struct measure *steps, struct rect area, int x);
 

@@ -153,7 +153,7 @@ struct pick timeline_neighbour(struct timeline *timeline, const struct row *row,
         return pick_sample(&source, from.kind == PICK_SAMPLE ? beside : until - (direction < 0));
     }
     /* In a pipeline every item gets its turn, even one that is too short to be in the strip. */
-    if (from.kind == PICK_ITEM && source.rank->busy_from >= BUSY_INFERRED) {
+    if (from.kind == PICK_ITEM && strip_shows_pipeline(source.rank)) {
         return pick_item(&source, beside);
     }
     size_t entry = from.index + (direction >= 0);

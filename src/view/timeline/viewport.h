@@ -4,6 +4,7 @@
 #define RANKLINE_VIEW_TIMELINE_VIEWPORT_H
 
 #include "base/intervals.h"
+#include "base/quantity.h"
 
 struct viewport {
     int64_t left_ns;
@@ -14,6 +15,14 @@ struct viewport {
 static inline int64_t middle_of(struct interval time)
 {
     return time.start_ns + interval_length(time) / 2;
+}
+
+static inline struct interval shifted_by(struct interval time, int64_t by_ns)
+{
+    if (time.start_ns > time.end_ns) {
+        return INTERVAL_NOTHING;
+    }
+    return (struct interval){quantity_add(time.start_ns, by_ns), quantity_add(time.end_ns, by_ns)};
 }
 
 /* The closest view that holds all of `time`. An empty interval gives a small view at its start,

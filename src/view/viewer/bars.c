@@ -1,5 +1,6 @@
 #include "view/viewer/bars.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "view/navigate/describe.h"
 
@@ -99,7 +100,7 @@ static void add_labels(struct phrases *phrases, const struct navigator *navigato
         {time_base == TIME_ORDER, "not timed"},
         {time_base == TIME_OWN && job->ranks.count > 1, "no shared clock"},
     };
-    for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
         if (labels[i].applies) {
             add(phrases, IMPORTANCE_LABEL, "%s", labels[i].text);
         }

@@ -97,13 +97,6 @@ static redo_set finish_reading(void *owner, void *work, const struct error *fail
     return REDO_NOTHING;
 }
 
-static void drop_discovery(struct discovery *discovery)
-{
-    if (discovery != NULL) {
-        discovery_free(discovery);
-    }
-}
-
 static void release_reading(void *work)
 {
     struct job_reading *reading = work;
@@ -111,7 +104,7 @@ static void release_reading(void *work)
     shown_drop(reading->shown);
     /* The follower tells of a change only once. */
     if (reading->found != NULL) {
-        drop_discovery(reading->loading->unused);
+        discovery_free(reading->loading->unused);
         reading->loading->unused = reading->found;
     }
 }
@@ -200,7 +193,7 @@ static bool poll_files(void *work, const struct job *none, struct progress *prog
     const enum follow_result result =
         follower_poll(reading->loading->follower, progress, &found, error);
     if (result == FOLLOW_NEW) {
-        drop_discovery(reading->found);
+        discovery_free(reading->found);
         reading->found = found;
     }
     if (result == FOLLOW_FAILED || reading->found == NULL || !reading->reads) {
@@ -222,7 +215,7 @@ static redo_set finish_polling(void *owner, void *work, const struct error *fail
     reading->found = NULL;
     if (failure != NULL) {
         const bool told = silent && strcmp(failure->message, loading->failure.message) == 0;
-        drop_discovery(found);
+        discovery_free(found);
         if (!told) {
             report_failure(loading, failure);
         }
@@ -235,7 +228,7 @@ static redo_set finish_polling(void *owner, void *work, const struct error *fail
         }
         return silent ? REDO_IGNORED : REDO_NOTHING;
     }
-    drop_discovery(loading->discovery);
+    discovery_free(loading->discovery);
     loading->discovery = found;
     loading->failure.message[0] = '\0';
     loading->shown = loading->wanted = reading->portion;
@@ -446,9 +439,7 @@ void loading_paint(const struct loading *loading, struct canvas *canvas, struct 
 void loading_free(struct loading *loading)
 {
     shown_drop(loading->job);
-    drop_discovery(loading->discovery);
-    drop_discovery(loading->unused);
-    if (loading->follower != NULL) {
-        follower_free(loading->follower);
-    }
+    discovery_free(loading->discovery);
+    discovery_free(loading->unused);
+    follower_free(loading->follower);
 }
