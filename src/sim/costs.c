@@ -8,7 +8,6 @@
 
 #define DEFAULT_FORWARD_NS NS_PER_MS
 #define DEFAULT_BACKWARD_NS (2 * NS_PER_MS)
-#define DEFAULT_WEIGHT_GRAD_NS NS_PER_MS
 
 bool costs_parse_list(const char *text, struct cost_list *list, struct error *error)
 {
@@ -44,9 +43,7 @@ static int64_t backward_ns(const struct costs *costs, int32_t stage)
 
 static int64_t weight_grad_ns(const struct costs *costs, int32_t stage)
 {
-    const int64_t whole_ns = backward_ns(costs, stage);
-    return cost_at(&costs->weight_grad, stage,
-                   whole_ns < DEFAULT_WEIGHT_GRAD_NS ? whole_ns / 2 : DEFAULT_WEIGHT_GRAD_NS);
+    return cost_at(&costs->weight_grad, stage, backward_ns(costs, stage) / 2);
 }
 
 static bool check_length(const struct cost_list *list, const char *option, int32_t stages,

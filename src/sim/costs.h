@@ -15,7 +15,7 @@ struct cost_list {
 struct costs {
     struct cost_list forward;     /* 1 ms */
     struct cost_list backward;    /* the whole backward; 2 ms */
-    struct cost_list weight_grad; /* the part that nobody waits for; 1 ms, or half of less */
+    struct cost_list weight_grad; /* the part that nobody waits for; half */
     struct cost_list overlapped;  /* by the forward's stage; forward + backward */
     int64_t latency_ns;           /* of a transfer between two ranks */
 };

@@ -40,6 +40,13 @@ class Schedules(harness.Case):
                 if peaks:
                     self.assertEqual([row["peak_in_flight"] for row in report["ranks"]], peaks)
 
+    def test_a_weight_gradient_is_half_of_any_backward_by_default(self):
+        for whole, half in (("400us", "200us"), ("1ms", "500us"), ("30ms", "15ms"),
+                            ("2ms,4ms,6ms,8ms", "1ms,2ms,3ms,4ms")):
+            command = ("simulate", "zb-h1", "--backward", whole)
+            self.assertEqual(self.report(*command)["ranks"],
+                             self.report(*command, "--weight-grad", half)["ranks"], whole)
+
     def test_latency_is_paid_only_between_ranks(self):
         for name, hops in (("gpipe", 6), ("zb-v", 0)):
             size = ("-p", 4 if hops else 1, "-m", 8)
