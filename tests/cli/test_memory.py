@@ -97,6 +97,10 @@ class Memory(harness.Case):
         text = self.rankline("memory", harness.recorded("1f1b")).stdout
         self.assertIn("profile_memory=True", text)
 
+    def test_a_part_without_allocations_is_not_taken_for_the_whole(self):
+        text = self.rankline("memory", harness.recorded("memory-1f1b"), "--until", "1us").stdout
+        self.assertIn("in the chosen part", text)
+
 
 if __name__ == "__main__":
     harness.main()

@@ -178,6 +178,10 @@ class Why(harness.Case):
     def test_nothing_to_explain_without_durations(self):
         self.assertIn("duration", self.rankline("why", SAMPLES / "synthetic-ucc", status=1).stderr)
 
+    def test_a_range_that_misses_a_hang_does_not_deny_it(self):
+        self.assertIn("no hang falls in the chosen part",
+                      self.rankline("why", SAMPLES / "hang", "--until", "1us", status=1).stderr)
+
     def test_production_jobs(self):
         for name, cause, pp_rank, slowdown, expected in [
             ("ST", "stage_imbalance", 3, 1.179, [0.85, 0.15, 0, 0, 0]),

@@ -477,9 +477,10 @@ bool why_answer(const struct job *job, const struct question *question, struct a
     } else if (job->busy_from == BUSY_NONE) {
         error_format(error, "%s: nothing here has a duration, so there is no time to explain%s",
                      job->title,
-                     job->ranks.at[0]->calls_from != CALLS_TRACED
-                         ? ", and no hang was found; rankline hang says more"
-                         : "");
+                     job->ranks.at[0]->calls_from == CALLS_TRACED ? ""
+                     : scope_has_range(&question->scope)
+                         ? ", and no hang falls in the chosen part; rankline hang says more"
+                         : ", and no hang was found; rankline hang says more");
     } else if (why.all.diagnosis.measure.window_ns == 0) {
         error_format(error, "%s: no work falls in the chosen part", job->title);
     } else if (!job->complete) {

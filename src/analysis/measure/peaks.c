@@ -238,8 +238,10 @@ bool memory_answer(const struct job *job, const struct question *question, struc
     struct measure measure = measure_job(job, &question->scope);
     size_t fullest = SIZE_MAX;
     bool relative = false;
+    bool is_recorded = false;
     for (size_t i = 0; i < job->ranks.count; i++) {
         const struct memory_use *use = &job->ranks.at[i]->memory;
+        is_recorded |= use->curves.count > 0;
         for (size_t j = 0; j < use->curves.count; j++) {
             const size_t row = table_row_count(table);
             const int64_t in_flight =
@@ -263,7 +265,8 @@ bool memory_answer(const struct job *job, const struct question *question, struc
                found ? *table_find(table, fullest, "peak_bytes") : cell_null());
     if (!found) {
         answer_say(answer,
-                   job_lacks_spans(job)
+                   is_recorded ? "no use of memory was recorded in the chosen part"
+                   : job_lacks_spans(job)
                        ? JOB_SPANS_LEFT_OUT
                        : "no allocations or memory counters were found; PyTorch records them "
                          "with profile_memory=True");
