@@ -30,15 +30,20 @@ class Rank:
 
 
 def write_job(case, name, chance, ranks, steps, jitter, slow=lambda rank: 1,
-              stall=lambda rank, step: None):
+              stall=lambda rank, step: None, skipped=()):
     """`jitter` draws a factor for each kernel; `stall` gives a host span's category, name and
-    microseconds. Healthy ranks also differ for good, by up to 1% either way."""
+    microseconds. Healthy ranks also differ for good, by up to 1% either way. The profiler is off
+    in the `skipped` steps."""
     job = [Rank(number) for number in range(ranks)]
     speeds = [slow(number) * chance.uniform(0.99, 1.01) for number in range(ranks)]
     group = {"Collective name": "allreduce", "Process Group Name": "0", "Group size": ranks,
              "Process Group Ranks": str(list(range(ranks))), "In msg nelems": 2 ** 20,
              "Out msg nelems": 2 ** 20, "dtype": "Float"}
     for step in range(steps):
+        if step in skipped:
+            for rank in job:
+                rank.now += LAYERS * LAYER_US
+            continue
         starts = [rank.now for rank in job]
         for layer in range(LAYERS):
             for rank in job:

@@ -4,6 +4,7 @@ import random
 
 import harness
 from harness import recorded
+from planted_jobs import write_job
 
 US = 1000
 SHARES = ("compute_ns", "collective_ns", "p2p_ns", "memory_ns", "misc_ns", "idle_ns")
@@ -57,6 +58,15 @@ class Kernels(harness.Case):
             totals = [row["total_ns"] for row in report["kernels"]]
             self.assertEqual(totals, sorted(totals, reverse=True))
             self.assertIn(NAMES[2], [row["short_name"] for row in report["kernels"]])
+
+    def test_steps_that_the_profiler_skipped_are_not_idle(self):
+        whole, cycles = (write_job(self, name, random.Random(1), 2, steps, lambda: 1, skipped=off)
+                         for name, steps, off in (("whole", 4, ()), ("cycles", 9, (2, 3, 4, 6, 7))))
+        for window in ("work", "own"):
+            found, expected = (self.report("kernels", run, "--window", window)["summary"]
+                               for run in (cycles, whole))
+            for key in ("window_ns", *SHARES):
+                self.assertAlmostEqual(found[key], expected[key], delta=US, msg=key)
 
     def test_a_trace_without_kernels_says_so(self):
         self.assertIn("no GPU kernels", self.rankline("kernels", recorded("1f1b")).stdout)

@@ -1,8 +1,11 @@
 """Predictions, held against runs that really made the change."""
 
+import random
+
 import harness
 from harness import MS, SAMPLES, recorded
 from pipeline_runs import write_run
+from planted_jobs import write_job
 from timelines import ALL_REDUCE, span
 
 RUNS = ["1f1b", "1f1b-runtime", "1f1b-unlabelled", "gpipe", "interleaved", "zbv", "dualpipev",
@@ -141,6 +144,25 @@ class WhatIf(harness.Case):
         self.assertIn("--scale rank:", self.rankline("whatif", run, status=1).stderr)
         self.assertIn("no collective was matched", self.rankline(
             "whatif", run, "--ranks", 0, "--scale", "rank:0=2", status=1).stderr)
+
+    def test_steps_that_the_profiler_skipped_are_not_replayed(self):
+        whole, cycles = (write_job(self, name, random.Random(1), 3, steps, lambda: 1,
+                                   slow=lambda rank: 1 + rank / 2, skipped=off)
+                         for name, steps, off in (("whole", 4, ()), ("cycles", 9, (2, 3, 4, 6, 7))))
+        for same, chosen in (("0-3", "0-8"), ("1-2", "1-5"), ("2-3", "5-8")):
+            expected, found = (self.report("whatif", run, "--scale", "rank:2=0.5", "--step", steps)
+                               for run, steps in ((whole, same), (cycles, chosen)))
+            for table in ("summary", "ranks"):
+                self.assertEqual(found[table], expected[table], chosen)
+
+    def test_a_range_takes_the_whole_steps_that_it_touches(self):
+        for run in (self.data_parallel("slow", [10_000, 20_000]), write_run(self, steps=3)):
+            report = self.report("whatif", run, "--scale", "rank:1=0.5",
+                                 "--from", "55ms", "--until", "60ms")
+            self.assertEqual(report["summary"], self.report(
+                "whatif", run, "--scale", "rank:1=0.5",
+                "--step", self.report("stats", run)["steps"][1]["step"])["summary"])
+            self.assertIn("whole steps", " ".join(report["notes"]))
 
     def test_a_slow_loader_made_fast_gives_the_healthy_run(self):
         healthy, slow = (self.report("whatif", recorded(run), "--scale", scale)["summary"] for run,

@@ -83,7 +83,7 @@ static int64_t count_unmatched(const struct rank *rank, struct interval window)
 }
 
 static void add_rank(struct table *table, const struct job *job, size_t index,
-                     struct interval window, struct device_time *sum)
+                     struct interval window, int64_t window_ns, struct device_time *sum)
 {
     static const size_t share_of[USE_COUNT] = {
         [USE_COMPUTE] = CLASS_COMPUTE,
@@ -99,7 +99,7 @@ static void add_rank(struct table *table, const struct job *job, size_t index,
     struct breakdown breakdown = breakdown_of_device(rank);
     struct intervals unrecorded = {0};
     VECTOR_APPEND(&unrecorded, rank->unrecorded.at, rank->unrecorded.count);
-    int64_t share_ns[SHARE_COUNT] = {[SHARE_IDLE] = interval_length(window)};
+    int64_t share_ns[SHARE_COUNT] = {[SHARE_IDLE] = window_ns};
     for (enum use use = 0; use < USE_COUNT && share_of[use] != SHARE_IDLE; use++) {
         const int64_t time_ns = intervals_total(&breakdown.uses[use], stored);
         share_ns[share_of[use]] += time_ns;
@@ -110,7 +110,7 @@ static void add_rank(struct table *table, const struct job *job, size_t index,
     const int64_t hidden_ns = communication_ns - share_ns[CLASS_COLLECTIVE] - share_ns[CLASS_P2P];
 
     struct cell cells[COUNT_OF(rank_columns)] = {cell_integer(rank->place.rank),
-                                                 cell_integer(interval_length(window))};
+                                                 cell_integer(window_ns)};
     for (size_t i = 0; i < SHARE_COUNT; i++) {
         cells[FIRST_SHARE_COLUMN + i] = cell_integer(share_ns[i]);
         sum->share_ns[i] += (double)share_ns[i];
@@ -120,7 +120,7 @@ static void add_rank(struct table *table, const struct job *job, size_t index,
                              : cell_null();
     table_add_row(table, cells, &(struct row_target){(int32_t)index, window, NULL});
     sum->ranks++;
-    sum->window_ns += (double)interval_length(window);
+    sum->window_ns += (double)window_ns;
     sum->communication_ns += (double)communication_ns;
     sum->hidden_ns += (double)hidden_ns;
     sum->waiting_ns += (double)intervals_total(&breakdown.uses[USE_P2P_WAIT], stored);
@@ -242,18 +242,25 @@ static struct device_time add_ranks(struct table *table, const struct job *job,
     for (size_t i = 0; i < job->ranks.count; i++) {
         shared = interval_cover(shared, device_extent(job, job->ranks.at[i], scope));
     }
-    shared = scope->window == WINDOW_TRACE ? measure_trace_window(job, scope) : shared;
+    struct intervals skipped = {0};
+    if (scope->window == WINDOW_TRACE) {
+        shared = measure_trace_window(job, scope);
+    } else {
+        skipped = measure_skipped_steps(job, scope);
+    }
     struct device_time sum = {0};
     for (size_t i = 0; i < job->ranks.count && !progress_cancelled(question->progress); i++) {
         const struct rank *rank = job->ranks.at[i];
         const struct interval own = device_extent(job, rank, scope);
         const struct interval window =
             interval_clip(scope->window == WINDOW_OWN ? own : shared, scope->range);
+        const int64_t window_ns = interval_length(window) - intervals_total(&skipped, window);
         if ((question->only == NULL || question->only == rank) && has_device_time(rank) &&
-            interval_length(own) > 0 && interval_length(window) > 0) {
-            add_rank(table, job, i, window, &sum);
+            interval_length(own) > 0 && window_ns > 0) {
+            add_rank(table, job, i, window, window_ns, &sum);
         }
     }
+    VECTOR_FREE(&skipped);
     return sum;
 }
 

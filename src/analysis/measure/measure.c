@@ -458,6 +458,32 @@ struct interval measure_trace_window(const struct job *job, const struct scope *
     return interval_clip(all_chosen ? (struct interval){0, job->length_ns} : chosen, scope->range);
 }
 
+struct intervals measure_skipped_steps(const struct job *job, const struct scope *scope)
+{
+    struct intervals skipped = {0};
+    struct intervals recorded = {0};
+    for (size_t i = 0; i < job->ranks.count; i++) {
+        const struct rank *rank = job->ranks.at[i];
+        int64_t last_end_ns = INT64_MAX;
+        for (size_t j = 0; j < rank->steps.count; j++) {
+            const struct rank_step *step = &rank->steps.at[j];
+            const struct interval extent = job_interval(job, rank, step->extent);
+            intervals_add(&recorded, extent);
+            if (scope_has_step(scope, step->number) && interval_length(extent) > 0) {
+                if (!follows_previous(job, step_index(job, step->number))) {
+                    intervals_add(&skipped, (struct interval){last_end_ns, extent.start_ns});
+                }
+                last_end_ns = extent.end_ns;
+            }
+        }
+    }
+    intervals_merge(&skipped);
+    intervals_merge(&recorded);
+    intervals_remove(&skipped, &recorded);
+    VECTOR_FREE(&recorded);
+    return skipped;
+}
+
 /* Replaces the sums over steps with those over one window. */
 static void measure_trace(const struct job *job, const struct scope *scope, struct measure *measure)
 {
@@ -493,6 +519,18 @@ static bool find_releasing_kinds(const struct rank *rank, bool releases[WORK_KIN
            (has[WORK_BACKWARD] || has[WORK_INPUT_GRAD] || has[WORK_OVERLAPPED]);
 }
 
+/* The part of an item's busy time inside a range of its rank's stored time. */
+static int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
+                                 struct interval stored_range)
+{
+    if (item->start_ns >= stored_range.start_ns && item->end_ns <= stored_range.end_ns) {
+        return item->busy_ns;
+    }
+    const struct interval part =
+        interval_clip((struct interval){item->start_ns, item->end_ns}, stored_range);
+    return interval_length(part) - intervals_total(&rank->waits, part);
+}
+
 static void measure_items(void *context, size_t index, size_t worker)
 {
     (void)worker;
@@ -522,17 +560,6 @@ static void measure_items(void *context, size_t index, size_t worker)
         }
         in_flight -= releases[kind] && in_flight > 0;
     }
-}
-
-int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
-                          struct interval stored_range)
-{
-    if (item->start_ns >= stored_range.start_ns && item->end_ns <= stored_range.end_ns) {
-        return item->busy_ns;
-    }
-    const struct interval part =
-        interval_clip((struct interval){item->start_ns, item->end_ns}, stored_range);
-    return interval_length(part) - intervals_total(&rank->waits, part);
 }
 
 struct measure measure_job(const struct job *job, const struct scope *scope)

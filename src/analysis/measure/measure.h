@@ -73,9 +73,9 @@ struct interval measure_step_window(const struct job *job, int64_t number);
 /* The recording, or as much of it as the chosen steps and the range cover. */
 struct interval measure_trace_window(const struct job *job, const struct scope *scope);
 
-/* The part of an item's busy time inside a range of its rank's stored time. */
-int64_t measure_item_busy(const struct rank *rank, const struct work_item *item,
-                          struct interval stored_range);
+/* The time between chosen steps that went to steps which nobody recorded, as between a profiler's
+ * cycles. It is merged, and the caller frees it. */
+struct intervals measure_skipped_steps(const struct job *job, const struct scope *scope);
 
 /* False, saying what the job does hold, if the scope names steps or times that it lacks. */
 bool measure_check_scope(const struct job *job, const struct scope *scope, struct error *error);

@@ -41,9 +41,10 @@ struct model {
     struct task_graph graph;
     struct map collectives;           /* their tasks, which come first, by last member's call */
     VECTOR(struct stretch) stretches; /* by task, after the collectives */
-    VECTOR(int64_t) last_arrivals_ns; /* by collective; job time, as is the next */
+    VECTOR(int64_t) last_arrivals_ns; /* by collective; job time, as are the next two */
     struct interval measured;
-    int64_t *waited_ns; /* by rank */
+    struct intervals skipped; /* steps that were not recorded; the replay closes those gaps */
+    int64_t *waited_ns;       /* by rank */
 };
 
 static bool is_replayed(const struct model *model, const struct call *call)
@@ -111,6 +112,11 @@ static struct rank_events list_events(struct model *model, const struct rank *ra
     return events;
 }
 
+static int64_t replay_time(const struct model *model, int64_t time_ns)
+{
+    return time_ns - intervals_total(&model->skipped, (struct interval){0, time_ns});
+}
+
 /* A task follows each event. Nothing says where the result of a hidden collective is first needed,
  * so it is taken to be where the rank next waits anyway. */
 static void add_rank(struct model *model, size_t rank_index)
@@ -129,8 +135,9 @@ static void add_rank(struct model *model, size_t rank_index)
     for (size_t i = 0; i < events.count; i++) {
         const struct rank_event *event = &events.at[i];
         const uint32_t task = (uint32_t)graph->tasks.count;
-        const struct task_edge reached = {i > 0 ? task - 1 : 0, task,
-                                          i > 0 ? 0 : job_time(model->job, rank, event->time_ns)};
+        const struct task_edge reached = {
+            i > 0 ? task - 1 : 0, task,
+            i > 0 ? 0 : replay_time(model, job_time(model->job, rank, event->time_ns))};
         if (i == 0) {
             VECTOR_PUSH(&graph->edges, reached);
         }
@@ -146,12 +153,15 @@ static void add_rank(struct model *model, size_t rank_index)
         }
         const struct interval time = {event->time_ns, event[i + 1 < events.count].time_ns};
         const int64_t blocked_ns = intervals_total(&blocked, time);
+        const struct interval in_job = job_interval(model->job, rank, time);
+        const int64_t own_ns =
+            interval_length(time) - blocked_ns - intervals_total(&model->skipped, in_job);
         step = event->kind == STEP_START ? event->value : step;
         VECTOR_PUSH(&graph->tasks, (struct task){.worker = (uint32_t)rank_index});
-        VECTOR_PUSH(&model->stretches, (struct stretch){step, interval_length(time) - blocked_ns,
-                                                        intervals_total(&fixed, time)});
+        VECTOR_PUSH(&model->stretches,
+                    (struct stretch){step, own_ns, intervals_total(&fixed, time)});
         model->waited_ns[rank_index] += blocked_ns;
-        model->measured = interval_cover(model->measured, job_interval(model->job, rank, time));
+        model->measured = interval_cover(model->measured, in_job);
     }
     VECTOR_FREE(&events);
     VECTOR_FREE(&fixed);
@@ -252,6 +262,7 @@ bool collectives_predict(const struct job *job, const struct scope *scope,
 {
     struct model model = {.job = job, .scope = scope, .measured = INTERVAL_NOTHING};
     model.waited_ns = memory_alloc(job->ranks.count, sizeof *model.waited_ns);
+    model.skipped = measure_skipped_steps(job, scope);
     build(&model);
     struct engine engine = {0};
     bool done = model.collectives.count > 1 && interval_length(model.measured) > 0
@@ -265,7 +276,8 @@ bool collectives_predict(const struct job *job, const struct scope *scope,
                                 "between ranks, so there is nothing to replay",
                                 job->title);
     if (done) {
-        prediction->measured_ns = interval_length(model.measured);
+        prediction->measured_ns =
+            replay_time(&model, model.measured.end_ns) - model.measured.start_ns;
         prediction->replayed_ns = run(&model, &engine, &(struct changes){0});
         prediction->predicted_ns = run(&model, &engine, changes);
         done = prediction->predicted_ns < TIME_LIMIT_NS / 2 ||
@@ -281,6 +293,7 @@ bool collectives_predict(const struct job *job, const struct scope *scope,
     map_free(&model.collectives);
     VECTOR_FREE(&model.stretches);
     VECTOR_FREE(&model.last_arrivals_ns);
+    VECTOR_FREE(&model.skipped);
     free(model.waited_ns);
     return done;
 }

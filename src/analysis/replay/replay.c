@@ -117,20 +117,24 @@ static void number_pipelines(struct replay *replay)
     map_free(&pipelines);
 }
 
-static void choose_steps(struct replay *replay, const struct scope *scope)
+size_t replay_whole_steps(const struct job *job, const struct scope *scope, struct scope *whole,
+                          struct error *error)
 {
-    const struct job *job = replay->job;
-    replay->scope = (struct scope){INT64_MAX, INT64_MIN, INTERVAL_EVERYTHING, WINDOW_WORK};
-    replay->overridden = scope_has_range(scope) || scope->window != WINDOW_WORK;
+    size_t count = 0;
+    *whole = (struct scope){INT64_MAX, INT64_MIN, INTERVAL_EVERYTHING, WINDOW_WORK};
     for (size_t i = 0; i < job->steps.count; i++) {
         const int64_t number = job->steps.at[i];
         if (scope_has_step(scope, number) &&
             interval_length(interval_clip(measure_step_window(job, number), scope->range)) > 0) {
-            replay->scope.first_step = quantity_min(replay->scope.first_step, number);
-            replay->scope.last_step = number;
-            replay->step_count++;
+            whole->first_step = quantity_min(whole->first_step, number);
+            whole->last_step = number;
+            count++;
         }
     }
+    if (count == 0) {
+        error_format(error, "%s: no work falls in the chosen part", job->title);
+    }
+    return count;
 }
 
 bool replay_open(struct replay *replay, const struct job *job, const struct scope *scope,
@@ -147,10 +151,11 @@ bool replay_open(struct replay *replay, const struct job *job, const struct scop
         return error_set(error, "%s: no pipeline was recognised, so none can be replayed",
                          job->title);
     }
-    choose_steps(replay, scope);
+    replay->step_count = replay_whole_steps(job, scope, &replay->scope, error);
     if (replay->step_count == 0) {
-        return error_set(error, "%s: no work falls in the chosen part", job->title);
+        return false;
     }
+    replay->overridden = scope_has_range(scope) || scope->window != WINDOW_WORK;
     replay->stages = count_stages(job);
     number_pipelines(replay);
     for (size_t i = 0; i < job->ranks.count; i++) {

@@ -42,6 +42,10 @@ struct replay {
 /* Whether the job's work passes through several stages, or is known to. */
 bool replay_applies(const struct job *job);
 
+/* Finds the whole steps whose work a scope touches, and counts them; 0, with the cause, if none. */
+size_t replay_whole_steps(const struct job *job, const struct scope *scope, struct scope *whole,
+                          struct error *error);
+
 /* False, with the cause, if stages are missing or there is no pipeline. The caller closes the
  * replay either way. `progress` may be NULL. */
 bool replay_open(struct replay *replay, const struct job *job, const struct scope *scope,

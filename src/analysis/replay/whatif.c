@@ -157,10 +157,15 @@ static bool answer_for_collectives(const struct job *job, const struct question 
                          "--scale rank:2=0.8",
                          job->title);
     }
-    if (!measure_check_scope(job, &question->scope, error) ||
-        !changes_check(changes, job, 0, error) ||
-        !collectives_predict(job, &question->scope, changes, prediction, answer, error)) {
+    const bool has_range = scope_has_range(&question->scope);
+    struct scope scope = question->scope;
+    if (!measure_check_scope(job, &scope, error) || !changes_check(changes, job, 0, error) ||
+        (has_range && replay_whole_steps(job, &question->scope, &scope, error) == 0) ||
+        !collectives_predict(job, &scope, changes, prediction, answer, error)) {
         return false;
+    }
+    if (has_range) {
+        problems_note(&answer->problems, "a replay takes whole steps");
     }
     struct buffer line = {0};
     whatif_describe(&line, prediction, changes, "an iteration");
