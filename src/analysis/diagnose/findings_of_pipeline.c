@@ -79,8 +79,7 @@ static void add_receivers_time(struct path_time *path, const struct diagnosis *d
     for (next -= next > 0;
          next < rank->calls.count && rank->calls.at[next].posted_ns < delay.end_ns; next++) {
         const struct call *call = &rank->calls.at[next];
-        const struct interval wait = interval_clip(
-            (struct interval){call->start_ns, call->end_ns - call->transfer_ns}, delay);
+        const struct interval wait = interval_clip(breakdown_wait_of(call), delay);
         if (call->kind != CALL_SEND || !call->matched || interval_length(wait) == 0 ||
             (double)breakdown_parts(&diagnosis->accounts[rank_index], wait).ns[PART_WAIT] <
                 MOST_OF_IT * (double)interval_length(wait)) {

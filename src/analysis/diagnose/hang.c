@@ -341,8 +341,7 @@ struct silent_rank {
 
 /* Blames the silent ranks. But where the user chose ranks, or the absent ones outnumber the files,
  * those are only a part of the job; and most ranks' logs may end before their own timeouts do.
- * Returns how many it spared.
- */
+ * Returns how many it spared. */
 static size_t find_silent(struct judge *judge)
 {
     const struct job *job = judge->job;

@@ -165,8 +165,7 @@ static bool stops_short(const struct job *job, const struct rank *rank, int64_t 
 }
 
 /* A long last call is only a slow one, unless it never ended, lacks a partner, or some rank's step
- * is cut short.
- */
+ * is cut short. */
 static void add_timeouts(struct waits *waits)
 {
     const struct job *job = waits->job;

@@ -282,11 +282,14 @@ static struct cell rank_cell(const struct job *job, const struct finding *findin
     return cell_if_known(index != UNKNOWN ? job->ranks.at[index]->place.rank : finding->suspect);
 }
 
-static void add_message(struct buffer *text, const struct diagnosis *diagnosis,
-                        const struct finding *finding)
+/* Returns where the sentence after the claim begins. */
+static size_t add_message(struct buffer *text, const struct diagnosis *diagnosis,
+                          const struct finding *finding)
 {
     add_claim(text, diagnosis, finding);
+    const size_t rest = text->length + 1;
     buffer_format(text, "%s %s", buffer_text(&finding->evidence), finding->advice);
+    return rest;
 }
 
 static void add_findings(const struct why *why)
@@ -309,11 +312,7 @@ static void add_findings(const struct why *why)
     for (size_t i = 0; i < diagnosis->findings.count; i++) {
         const struct finding *finding = &diagnosis->findings.at[i];
         buffer_cut(&message, 0);
-        add_claim(&message, diagnosis, finding);
-        /* The first one's claim is the verdict, which people have just read. */
-        const size_t read = i == 0 ? message.length + 1 : 0;
-        buffer_cut(&message, 0);
-        add_message(&message, diagnosis, finding);
+        const size_t rest = add_message(&message, diagnosis, finding);
         const struct cell cells[COUNT_OF(columns)] = {
             cell_text(finding->cause),
             rank_cell(why->job, finding),
@@ -328,7 +327,8 @@ static void add_findings(const struct why *why)
         };
         table_add_row(table, cells,
                       &(struct row_target){finding->place_rank, finding->place, finding->name});
-        table_add_note(table, message.bytes + read);
+        /* The first one's claim is the verdict, which people have just read. */
+        table_add_note(table, message.bytes + (i == 0 ? rest : 0));
     }
     buffer_free(&message);
 }
@@ -409,7 +409,6 @@ static void report(struct why *why, struct question question)
         choose_study(why, question);
         search(why->found, why->has_stages);
     }
-    const size_t verdict = why->answer->lines.count;
     say_verdict(why);
     struct buffer context = {0};
     if (why->has_hung) {
@@ -421,7 +420,7 @@ static void report(struct why *why, struct question question)
     }
     answer_say(why->answer, "%s", context.bytes);
     say_limits(why);
-    put_summary(why, why->answer->lines.at[verdict], context.bytes);
+    put_summary(why, why->answer->lines.at[0], context.bytes);
     buffer_free(&context);
     why_tables_add_totals(why->answer, &why->all.diagnosis,
                           why->all.is_replayed ? &why->all.ladder : NULL);

@@ -96,12 +96,12 @@ struct rank_peak peaks_of_rank(const struct job *job, size_t rank_index, const s
 {
     const struct rank *rank = job->ranks.at[rank_index];
     if (rank->memory.curves.count == 0) {
-        return (struct rank_peak){UNKNOWN, UNKNOWN, UNKNOWN, false};
+        return (struct rank_peak){UNKNOWN, UNKNOWN, false};
     }
     const struct memory_curve *curve = &rank->memory.curves.at[rank->memory.main];
     const struct memory_level *peak = memory_use_highest(curve, chosen_time(job, rank, scope));
     return (struct rank_peak){peak != NULL ? quantity_max(0, peak->bytes) : UNKNOWN,
-                              mean_holding(rank, curve), capacity_of(rank, curve), curve->relative};
+                              capacity_of(rank, curve), curve->relative};
 }
 
 /* False if the curve has nothing in the scope. */

@@ -7,7 +7,6 @@
 /* Of a rank's main device. Any number may be UNKNOWN. */
 struct rank_peak {
     int64_t peak_bytes;
-    int64_t microbatch_bytes;
     int64_t capacity_bytes;
     bool relative; /* the peak leaves out what was allocated before the recording began */
 };

@@ -9,8 +9,7 @@ static struct interval wait_of(const struct job *job, size_t rank_index, const s
                                enum arrivals_among among)
 {
     const int32_t last = call->partner.rank;
-    if (call->kind != CALL_COLLECTIVE || !call->matched || last == UNKNOWN ||
-        (size_t)last == rank_index ||
+    if (call->kind != CALL_COLLECTIVE || !call->matched || (size_t)last == rank_index ||
         (among == AMONG_PEERS && !rank_are_peers(job->ranks.at[rank_index], job->ranks.at[last]))) {
         return INTERVAL_NOTHING;
     }

@@ -86,7 +86,7 @@ bool changes_check(const struct changes *changes, const struct job *job, int32_t
                              job->title, scale->number, job->ranks.count,
                              job->ranks.at[0]->place.rank, VECTOR_LAST(&job->ranks)->place.rank);
         }
-        if (scale->target == SCALE_STAGE && scale->number >= stages && stages > 0) {
+        if (scale->target == SCALE_STAGE && scale->number >= stages) {
             return error_set(error, "%s: no stage %d to scale; they run from 0 to %d", job->title,
                              scale->number, stages - 1);
         }

@@ -49,7 +49,7 @@ struct model {
 
 static bool is_replayed(const struct model *model, const struct call *call)
 {
-    return call->kind == CALL_COLLECTIVE && call->matched && call->partner.rank != UNKNOWN &&
+    return call->kind == CALL_COLLECTIVE && call->matched &&
            scope_has_step(model->scope, call->step);
 }
 

@@ -81,8 +81,7 @@ static int compare_ranked(const void *left, const void *right)
     return a->stage != b->stage ? COMPARE(a->stage, b->stage) : COMPARE(a->time_ns, b->time_ns);
 }
 
-/* The ranks' stages that do a kind of work, or all for WORK_NONE, by stage and then by their time.
- */
+/* The ranks' stages that do a kind of work, or all for WORK_NONE, by stage and then by time. */
 static struct ranking sort_rank_stages(struct durations *durations, enum work_kind kind)
 {
     struct ranking ranking = {0};

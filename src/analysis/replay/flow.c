@@ -1,5 +1,6 @@
 #include "analysis/replay/flow.h"
 
+#include "analysis/measure/breakdown.h"
 #include "analysis/replay/replay.h"
 #include "base/quantity.h"
 #include "sim/pipeline.h"
@@ -184,9 +185,7 @@ static void explain_bubble(const struct job *job, size_t rank_index, int64_t tim
 
 static int64_t wait_of(const struct call *call)
 {
-    return call->matched && call->partner.rank != UNKNOWN
-               ? call->end_ns - call->start_ns - call->transfer_ns
-               : 0;
+    return call->matched ? interval_length(breakdown_wait_of(call)) : 0;
 }
 
 /* Of the calls that run at a stored time, the one that waited longest; NULL if none runs. A send
@@ -211,15 +210,14 @@ static void explain_call(const struct job *job, const struct rank *rank, const s
 {
     const char *name = names_text(&rank->names, call->name);
     const struct quantity_text transfer = quantity_time(call->transfer_ns);
-    if (!call->matched || call->partner.rank == UNKNOWN) {
+    if (!call->matched) {
         TELL(cause, "it is not known whom this %.60s waited for: its partner was not found", name);
     } else if (wait_of(call) <= 0 || job->ranks.at[call->partner.rank] == rank) {
         TELL(cause, "this %.60s waited for no other rank; its transfer took %s", name,
              transfer.text);
     } else {
-        const struct interval wait = {call->start_ns, call->start_ns + wait_of(call)};
-        cause->target =
-            (struct row_target){call->partner.rank, job_interval(job, rank, wait), NULL};
+        cause->target = (struct row_target){call->partner.rank,
+                                            job_interval(job, rank, breakdown_wait_of(call)), NULL};
         TELL(cause, "this %.60s waited %s for rank %d%s, and %s for the transfer", name,
              quantity_time(wait_of(call)).text, job->ranks.at[call->partner.rank]->place.rank,
              call->kind == CALL_COLLECTIVE ? ", which came last" : "", transfer.text);

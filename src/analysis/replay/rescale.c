@@ -74,13 +74,11 @@ void rescale_step(const struct rescale *rescale, struct replay *replay)
     struct map turns = {0};
     for (uint32_t i = 0, turn = 0; i < count; i++, turn++) {
         const struct task *task = &graph->tasks.at[i];
-        const struct work_item *item = replay_item(replay, i);
         turn = i > 0 && task->worker == graph->tasks.at[i - 1].worker ? turn : 0;
         const uint64_t key = map_key(rescale->first_peers[task->worker], turn);
         lockstep_of[i] = rescale->has_peers ? map_number(&turns, key) : i;
-        const int64_t waited_ns = intervals_total(&rescale->peer_waits[task->worker],
-                                                  (struct interval){item->start_ns, item->end_ns});
-        const double before_ns = fmax((double)(task->duration_ns - waited_ns), 0);
+        const double before_ns =
+            (double)durations_own_ns(replay_item(replay, i), &rescale->peer_waits[task->worker]);
         own_ns[i] = before_ns * factor_of(rescale, graph, task);
         struct lockstep *lockstep = &locksteps[lockstep_of[i]];
         lockstep->before_ns = fmax(lockstep->before_ns, before_ns);
