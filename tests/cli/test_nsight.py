@@ -169,14 +169,19 @@ class SyntheticReports(Case):
                           for row in self.report("stats", self.scratch / "run")["ranks"]],
                          [(0, 1), (1, 2), (2, 3), (3, 4)])
 
+    def test_every_rank_says_which_gpu_it_ran_on(self):
+        for processes in ([(1, 3)], [(1, 2), (2, 5)]):
+            path = self.simple(f"{len(processes)}.sqlite", processes, command=["torchrun"]).close()
+            self.assertEqual([row["device"] for row in self.report("stats", path)["ranks"]],
+                             [device for _, device in processes])
+
     def test_a_process_that_drives_two_gpus_gives_two_rows(self):
         report = self.simple("two.sqlite", [(1, 0), (2, 2)], command=["torchrun"])
         report.call("cudaLaunchKernel", 21, 25, correlation=2)
         report.kernel("gemm", 30, 30 + 5 * MS, device=1, correlation=2)
         rows = self.report("stats", report.close())["ranks"]
-        self.assertEqual(sorted((row["device"], row["busy_ns"] / MS) for row in rows
-                                if row["busy_ns"] != 2 * MS), [(0, 1), (1, 5)])
-        self.assertEqual(len(rows), 3)
+        self.assertEqual(sorted((row["device"], row["busy_ns"] / MS) for row in rows),
+                         [(0, 1), (1, 5), (2, 2)])
         self.assertEqual(self.report("tree", report.path)["summary"]["device_ns"], 8 * MS)
 
     def test_nccl_payloads_give_bytes_and_peers(self):

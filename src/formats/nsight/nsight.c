@@ -157,9 +157,7 @@ static bool read_ranks(struct events *events, const char *file, const struct rea
         rank->world_size = world_size;
         rank->host = names_intern_text(&rank->names, capture.host);
         rank->time_base = capture.has_utc ? TIME_SHARED : TIME_OWN;
-        if (process->has_several_devices) {
-            devices_part(recording, "GPU");
-        }
+        devices_part(recording, "GPU");
         if (one_by_one && options->finish_rank != NULL) {
             options->finish_rank(options->context, rank, &recording->problems);
         }
