@@ -56,7 +56,9 @@ class Dumps(Reading):
             self.assertEqual([e["args"] for e in self.events(self.write("rank_0", data))], wanted)
 
     def test_a_dump_without_entries_is_a_rank(self):
-        for write in (lambda content: pickle.dumps(content, 2), json.dumps):
+        for write in (lambda content: pickle.dumps(content, 2), json.dumps,
+                      lambda content: "\n" + json.dumps(content, indent=2),
+                      lambda content: json.dumps(content).encode("utf-8-sig")):
             self.write("run/rank_0", write(dump([entry(0, state="scheduled")])))
             self.write("run/rank_1", write({"pg_config": dump([])["pg_config"]}))
             self.assertEqual(self.report("stats", self.scratch / "run")["summary"]["ranks"], 2)

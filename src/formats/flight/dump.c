@@ -132,10 +132,12 @@ struct json_entries {
 
 static bool take_json_entry(void *context, struct json record, uint64_t offset)
 {
+    (void)offset;
     struct json_entries *entries = context;
     struct pickle *pickle = &entries->dump->pickle;
     /* An object without entries comes as a record itself. */
-    const struct json config = offset == 0 ? json_member(record, "pg_config") : (struct json){0};
+    const struct json config =
+        entries->list.count == 0 ? json_member(record, "pg_config") : (struct json){0};
     if (config.length > 0) {
         entries->dump->config = pickle_from_json(pickle, config, ENTRY_DEPTH);
     } else {
