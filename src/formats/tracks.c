@@ -79,12 +79,12 @@ bool tracks_fit(const struct track_builder *builder, struct error *error)
                      builder->file, TRACKS_MOST);
 }
 
-static void report(const struct track_builder *builder, enum problem_kind kind, record_id record,
+void tracks_report(const struct track_builder *builder, enum problem_kind kind, record_id record,
                    name_id name, const char *fault)
 {
     problems_add(&builder->recording->problems, kind, builder->file,
-                 builder->records_are_offsets ? (int64_t)record : PROBLEM_NO_OFFSET, 1,
-                 "\"%.100s\" %s", tracks_text(builder, name), fault);
+                 quantity_max((int64_t)record, PROBLEM_NO_OFFSET), 1, "\"%.100s\" %s",
+                 tracks_text(builder, name), fault);
 }
 
 /* Beginnings and ends are taken in order of time, one thread or async id after another. An end
@@ -177,8 +177,8 @@ static void add_end(struct pairer *pairer, const struct track_edge *end)
     pairer->names[end->span.name].ends_to_come--;
     size_t index = find_beginning(pairer, end->span.name);
     if (index == NONE) {
-        report(pairer->builder, PROBLEM_UNPAIRED_EVENT, end->span.record, end->span.name,
-               "ends but never began");
+        tracks_report(pairer->builder, PROBLEM_UNPAIRED_EVENT, end->span.record, end->span.name,
+                      "ends but never began");
         return;
     }
     const struct track_edge *beginning = take(pairer, index);
@@ -222,8 +222,8 @@ static void pair_stack(struct pairer *pairer, const struct track_edge *edges, si
     }
     while (pairer->stack.count > 0) {
         const struct track_edge *edge = take(pairer, pairer->stack.count - 1);
-        report(pairer->builder, PROBLEM_UNPAIRED_EVENT, edge->span.record, edge->span.name,
-               "begins but never ends, so it is shown as an instant");
+        tracks_report(pairer->builder, PROBLEM_UNPAIRED_EVENT, edge->span.record, edge->span.name,
+                      "begins but never ends, so it is shown as an instant");
         tracks_add(pairer->builder, edge->track, &edge->span, true);
     }
 }
@@ -329,9 +329,9 @@ static inline bool is_possible(const struct bounds *bounds, int64_t start_ns, in
 static void report_absurd(const struct track_builder *builder, record_id record, name_id name,
                           int64_t time_ns)
 {
-    report(builder, PROBLEM_ABSURD_TIME, record, name,
-           time_ns == 0 ? "is at time zero, far from the rest"
-                        : "lies more than a year from the rest");
+    tracks_report(builder, PROBLEM_ABSURD_TIME, record, name,
+                  time_ns == 0 ? "is at time zero, far from the rest"
+                               : "lies more than a year from the rest");
 }
 
 struct settling {
@@ -398,7 +398,7 @@ bool tracks_settle(struct track_builder *builder, struct error *error)
     int64_t typical_ns = typical_time(builder->detail);
     if (typical_ns >= EPOCH_LEAST_NS && builder->base_ns >= EPOCH_LEAST_NS) {
         problems_note(&builder->recording->problems,
-                      "times already count from the epoch, so baseTimeNanoseconds is not added");
+                      "times already count from the epoch, so the file's base time is not added");
         builder->base_ns = 0;
     }
     builder->from_epoch = typical_ns + builder->base_ns >= EPOCH_LEAST_NS;

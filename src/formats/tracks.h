@@ -47,7 +47,6 @@ struct track_builder {
     VECTOR(struct track_origin) origins; /* one for each track */
     VECTOR(struct track_process) processes;
     int64_t base_ns;                   /* what settling adds to all times; 0 to TIME_LIMIT_NS */
-    bool records_are_offsets;          /* in bytes, so that problems can quote them */
     size_t threads;                    /* that settling and parting may use; 0 is 1 */
     bool from_epoch;                   /* set by settling */
     VECTOR(struct track_owner) owners; /* set by parting: one for each rank that it added */
@@ -99,13 +98,17 @@ static inline size_t tracks_find(struct track_builder *builder, enum track_kind 
 /* False, with the cause, once a track was refused. */
 bool tracks_fit(const struct track_builder *builder, struct error *error);
 
+/* Counts a problem with the event called `name`, of which `fault` completes the sentence. */
+void tracks_report(const struct track_builder *builder, enum problem_kind kind, record_id record,
+                   name_id name, const char *fault);
+
 /* Valid until a track is added. Times put on it lie within TIME_LIMIT_NS of zero. */
 static inline struct track *tracks_at(const struct track_builder *builder, size_t track)
 {
     return &builder->detail->tracks.at[track];
 }
 
-/* Adds a span to a track or, with `is_mark`, an instant. */
+/* Adds a span, which does not end before it starts, to a track; or with `is_mark` an instant. */
 static inline __attribute__((always_inline)) void tracks_add(struct track_builder *builder,
                                                              size_t track,
                                                              const struct span_fields *span,

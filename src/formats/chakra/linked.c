@@ -170,7 +170,6 @@ static bool read_linked(struct source *source, const struct read_options *option
     (void)options;
     struct reader reader = {0};
     tracks_open(&reader.builder, source_name(source), recording);
-    reader.builder.records_are_offsets = true;
     const struct json_visitor visitor = {TRACE_NODES_KEY, read_node, read_member, &reader};
     bool usable = json_file_read(source, &visitor, &recording->problems, error) &&
                   (reader.spans.count + reader.launched.count > 0 ||

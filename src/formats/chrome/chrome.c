@@ -168,7 +168,6 @@ bool chrome_read(struct source *source, const struct read_options *options,
     reader.single = new_batch(&reader);
     struct track_builder *builder = &reader.trace.builder;
     tracks_open(builder, source_name(source), recording);
-    builder->records_are_offsets = true;
     builder->threads = options->threads;
     const struct json_chunk_reader chunks = {
         .array_key = CHROME_EVENTS_KEY,

@@ -1,5 +1,5 @@
 /* A dump of PyTorch's flight recorder: one rank's latest calls, as a pickle or as JSON. Any field
- * may be missing. A record's id is that of its entry's dict, which the same bytes always give. */
+ * may be missing. A record's id comes from its entry's dict, which the same bytes always give. */
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/quantity.h"
@@ -447,7 +447,7 @@ static void add_spans(struct dump *dump)
         entry->time.end_ns = entry->unfinished ? last_ns : entry->time.end_ns;
         const struct span_fields span = {entry->time.start_ns,
                                          entry->time.end_ns,
-                                         entry->dict.id,
+                                         RECORD_NO_OFFSET + entry->dict.id,
                                          spelling->name,
                                          .role = ROLE_COMMUNICATION,
                                          .span_class = operation_class(spelling->call.operation)};
@@ -561,7 +561,7 @@ static void add_calls(struct dump *dump, struct rank *rank)
         call.sequence = call_kind_is_transfer(call.kind) && entry->p2p_sequence != UNKNOWN
                             ? entry->p2p_sequence
                             : entry->sequence;
-        call.record = entry->dict.id;
+        call.record = RECORD_NO_OFFSET + entry->dict.id;
         call.group = (int32_t)entry->group;
         call.unfinished = entry->unfinished;
         call.tensors = name_tensors(dump, fields, rank);
@@ -650,11 +650,13 @@ static bool fetch_entries(struct source *source, const struct record_request *re
     struct problems known = {0};
     struct json_draft draft = {0};
     const bool read = load(&dump, source, &known, error);
-    for (size_t i = 0; read && i < request->count && request->ids[i] < dump.pickle.blocks.count;
+    for (size_t i = 0; read && i < request->count &&
+                       request->ids[i] - RECORD_NO_OFFSET < dump.pickle.blocks.count;
          i++) {
+        const struct pickle_value dict = {PICKLE_DICT,
+                                          .id = (uint32_t)(request->ids[i] - RECORD_NO_OFFSET)};
         size_t budget = MOST_FETCHED_VALUES;
-        pickle_write(&dump.pickle, json_draft_begin(&draft), "entry",
-                     (struct pickle_value){PICKLE_DICT, .id = (uint32_t)request->ids[i]}, &budget);
+        pickle_write(&dump.pickle, json_draft_begin(&draft), "entry", dict, &budget);
         const struct json entry = json_member(json_draft_end(&draft), "entry");
         if (!request->take(request->context, i,
                            &(struct record){"", entry.bytes, entry.length, false})) {

@@ -202,18 +202,6 @@ static bool read_line(void *context, struct slice line, int64_t offset)
     return true;
 }
 
-static struct call call_of(const struct reader *reader, const struct timeout *timeout,
-                           const char *spelling, int64_t latest_ns)
-{
-    struct call call = flight_call(spelling);
-    call.end_ns = timeout->logged_ns != UNKNOWN ? timeout->logged_ns : latest_ns;
-    call.start_ns = call.end_ns - timeout->waited_ns;
-    call.sequence = timeout->sequence;
-    call.record = (record_id)(timeout - reader->timeouts.at);
-    call.unfinished = true;
-    return call;
-}
-
 static int compare_timeouts(const void *a, const void *b)
 {
     return COMPARE(((const struct timeout *)a)->rank, ((const struct timeout *)b)->rank);
@@ -224,7 +212,12 @@ static void add_call(const struct reader *reader, const struct timeout *timeout,
 {
     const struct names *names = &reader->names;
     const char *spelling = names_text(names, timeout->operation);
-    struct call call = call_of(reader, timeout, spelling, latest_ns);
+    struct call call = flight_call(spelling);
+    call.end_ns = timeout->logged_ns != UNKNOWN ? timeout->logged_ns : latest_ns;
+    call.start_ns = call.end_ns - timeout->waited_ns;
+    call.sequence = timeout->sequence;
+    call.record = RECORD_NO_OFFSET + (record_id)(timeout - reader->timeouts.at);
+    call.unfinished = true;
     if (timeout->elements != UNKNOWN && call.kind != CALL_BATCH) {
         char text[48];
         snprintf(text, sizeof text, "%" PRId64 " elements", timeout->elements);

@@ -259,7 +259,6 @@ static bool read_comms_trace(struct source *source, const struct read_options *o
     (void)options;
     struct track_builder builder;
     tracks_open(&builder, source_name(source), recording);
-    builder.records_are_offsets = true;
     const size_t track =
         tracks_find(&builder, TRACK_THREAD, NAME_EMPTY, tracks_name(&builder, "calls"));
     struct reader reader = {.detail = builder.detail,

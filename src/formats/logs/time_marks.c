@@ -275,26 +275,11 @@ static void add_counters(struct reader *reader)
     }
 }
 
-/* A line is where a problem lies, but no record with arguments to show. */
-static void forget_lines(struct detail *detail)
-{
-    for (size_t i = 0; i < 2 * detail->tracks.count; i++) {
-        const struct track *track = &detail->tracks.at[i / 2];
-        const struct spans *spans = i % 2 == 0 ? &track->spans : &track->marks;
-        for (size_t j = 0; j < spans->count; j++) {
-            struct span_fields fields = span_unpack(&spans->at[j]);
-            fields.record = RECORD_NONE;
-            span_pack(&spans->at[j], &fields, &detail->overflows);
-        }
-    }
-}
-
 static bool read_time_marks(struct source *source, const struct read_options *options,
                             struct recording *recording, struct error *error)
 {
     struct reader reader = {.options = options};
     tracks_open(&reader.builder, source_name(source), recording);
-    reader.builder.records_are_offsets = true;
     bool usable = mark_log_read(&reader.log, source, &recording->problems, error);
     if (usable && reader.log.marks.count == 0 && reader.log.samples.count == 0) {
         usable = error_set(error, "%s: no time marks, which look like *name* #rank# $nanoseconds$",
@@ -303,9 +288,7 @@ static bool read_time_marks(struct source *source, const struct read_options *op
     if (usable) {
         add_spans(&reader);
         add_counters(&reader);
-        usable = tracks_settle(&reader.builder, error);
-        forget_lines(reader.builder.detail);
-        usable = usable && tracks_part(&reader.builder, error);
+        usable = tracks_settle(&reader.builder, error) && tracks_part(&reader.builder, error);
     }
     mark_log_free(&reader.log);
     tracks_close(&reader.builder);

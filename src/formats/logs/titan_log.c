@@ -153,7 +153,6 @@ static bool read_titan_log(struct source *source, const struct read_options *opt
     struct reader reader = {.rank = UNKNOWN};
     struct track_builder *builder = &reader.builder;
     tracks_open(builder, source_name(source), recording);
-    builder->records_are_offsets = true;
     const struct json_visitor visitor = {"records", read_line, NULL, &reader};
     bool read = json_file_read(source, &visitor, &recording->problems, error);
     for (size_t i = 0; i < reader.starts.count; i++) {

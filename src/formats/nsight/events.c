@@ -449,14 +449,6 @@ static void name_range(struct reader *reader, sqlite3_stmt *query, struct span_f
     }
 }
 
-static void report(const struct reader *reader, enum problem_kind kind,
-                   const struct span_fields *span, const char *fault)
-{
-    const struct track_builder *builder = reader->builder;
-    problems_add(&builder->recording->problems, kind, builder->file, PROBLEM_NO_OFFSET, 1,
-                 "\"%.100s\" %s", tracks_text(builder, span->name), fault);
-}
-
 static bool is_time(sqlite3_stmt *query, int column, int64_t *time_ns)
 {
     sqlite3_value *value = sqlite3_column_value(query, column);
@@ -495,11 +487,14 @@ static void add_event(struct reader *reader, enum event_table table, sqlite3_stm
     const bool ends = is_time(query, type == MARK ? START : END, &span.end_ns);
     if (is_range && (!ends || span.end_ns <= span.start_ns)) {
         /* nsys gives such a range a start far outside the session, so it cannot be a mark. */
-        report(reader, PROBLEM_UNPAIRED_EVENT, &span, "was never closed, and is left out");
+        tracks_report(reader->builder, PROBLEM_UNPAIRED_EVENT, span.record, span.name,
+                      "was never closed, and is left out");
     } else if (!starts || !ends) {
-        report(reader, PROBLEM_BAD_RECORD, &span, "has no possible start and end");
+        tracks_report(reader->builder, PROBLEM_BAD_RECORD, span.record, span.name,
+                      "has no possible start and end");
     } else if (span.end_ns < span.start_ns) {
-        report(reader, PROBLEM_NEGATIVE_DURATION, &span, "ends before it starts");
+        tracks_report(reader->builder, PROBLEM_NEGATIVE_DURATION, span.record, span.name,
+                      "ends before it starts");
     } else {
         tracks_add(reader->builder, track, &span, type == MARK);
     }

@@ -104,7 +104,6 @@ static bool read_xla_json(struct source *source, const struct read_options *opti
     (void)options;
     struct reader reader = {0};
     tracks_open(&reader.trace.builder, source_name(source), recording);
-    reader.trace.builder.records_are_offsets = true;
     const struct json_visitor visitor = {"traceEvents", read_event, NULL, &reader};
     const bool read = json_file_read(source, &visitor, &recording->problems, error) &&
                       xla_finish(&reader.trace, "", error);

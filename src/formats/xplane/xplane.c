@@ -435,7 +435,6 @@ static bool read_xplane(struct source *source, const struct read_options *option
 {
     struct xla_trace trace = {0};
     tracks_open(&trace.builder, source_name(source), recording);
-    trace.builder.records_are_offsets = true;
     struct reader reader = {source, &recording->problems, options->progress, .trace = &trace};
     const bool read =
         read_space(&reader, error) && xla_finish(&trace, buffer_text(&reader.host), error);
