@@ -91,8 +91,7 @@ static void add_row(struct parting *parting, int32_t device, const char *noun)
     if (whole->place.rank != UNKNOWN) {
         buffer_format(&label, " of rank %d", whole->place.rank);
     }
-    /* Further rows are numbered past the job's own ranks, so that they take none that is missing.
-     */
+    /* Further rows are numbered past the job's ranks, so that none passes for a missing one. */
     const int64_t number = whole->place.rank + (int64_t)parting->rows.count * whole->world_size;
     if (whole->place.rank != UNKNOWN && whole->world_size != UNKNOWN && number < INT32_MAX) {
         row->place.rank = (int32_t)number;

@@ -10,6 +10,11 @@ static const struct format *const formats[] = {
 #undef X
 };
 
+bool file_head_holds(const struct file_head *head, const char *text)
+{
+    return memmem(head->bytes, head->length, text, strlen(text)) != NULL;
+}
+
 size_t format_count(void)
 {
     return COUNT_OF(formats);

@@ -16,8 +16,7 @@ struct mark_pair {
 struct read_options {
     size_t threads; /* for this one file; 0 means 1 */
     const struct progress *progress;
-    struct member_lists
-        *member_lists; /* if not NULL, takes the groups of each rank as it is made */
+    struct member_lists *member_lists; /* if not NULL, takes each rank's groups as it is made */
     const struct mark_pair *pairs;
     size_t pair_count;
     const char *const *identifiers; /* of a log, to keep; none keeps all */
@@ -40,6 +39,9 @@ struct file_head {
     const char *path;
     const struct locator *locator; /* for looking further; NULL if it cannot be opened twice */
 };
+
+/* Whether `text` is anywhere in it, even past a zero. */
+bool file_head_holds(const struct file_head *head, const char *text);
 
 enum format_use {
     FORMAT_TIMED,       /* gives ranks */

@@ -1,6 +1,7 @@
 #include "formats/json_file.h"
 
 #include "base/memory.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -8,6 +9,8 @@
 
 /* Small enough to come from the heap, and not from a fresh mapping for every file. */
 #define BLOCK_BYTES 65536
+
+#define MICROSECOND_DIGITS 3
 
 void json_file_report(const struct json_item *item, const char *file, struct problems *problems)
 {
@@ -86,6 +89,19 @@ bool json_file_read(struct source *source, const struct json_visitor *visitor,
     return read;
 }
 
+bool json_file_read_time(struct json start_us, struct json length_us, struct interval *time)
+{
+    int64_t start_ns = 0;
+    int64_t length_ns = 0;
+    if (!json_decimal(start_us, MICROSECOND_DIGITS, &start_ns) ||
+        !json_decimal(length_us, MICROSECOND_DIGITS, &length_ns) || length_ns < 0 ||
+        start_ns < -TIME_LIMIT_NS || quantity_add(start_ns, length_ns) > TIME_LIMIT_NS) {
+        return false;
+    }
+    *time = (struct interval){start_ns, start_ns + length_ns};
+    return true;
+}
+
 void json_file_read_groups(struct json list, const char *name_key, const char *description_key,
                            struct rank *rank)
 {
@@ -101,8 +117,8 @@ void json_file_read_groups(struct json list, const char *name_key, const char *d
         for (struct json member; json_next_element(&members, &member);) {
             VECTOR_PUSH(&group.members, json_index(member));
             if (VECTOR_LAST(&group.members) == UNKNOWN) {
-                group.members.count =
-                    0; /* with one missing, the places of the rest would be wrong */
+                /* With one missing, the places of the rest would be wrong. */
+                group.members.count = 0;
                 break;
             }
         }

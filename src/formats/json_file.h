@@ -29,6 +29,9 @@ bool json_file_read(struct source *source, const struct json_visitor *visitor,
 void json_file_report(const struct json_item *item, const char *file, struct problems *problems);
 void json_file_report_end(const struct source *source, uint64_t offset, struct problems *problems);
 
+/* A start and a length in microseconds. False unless they make a possible span. */
+bool json_file_read_time(struct json start_us, struct json length_us, struct interval *time);
+
 /* Adds a rank's process groups from a list of objects that each have "ranks". */
 void json_file_read_groups(struct json list, const char *name_key, const char *description_key,
                            struct rank *rank);

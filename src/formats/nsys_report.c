@@ -22,6 +22,9 @@
 
 #define CANCEL_POLL_MS 50
 
+/* Of what nsys says, so that the advice after it still fits in an error. */
+#define MOST_LINE_BYTES (sizeof(struct error) / 8)
+
 struct conversion {
     const char *name; /* of the report, for messages */
     struct progress *progress;
@@ -138,7 +141,7 @@ static void hear(struct conversion *conversion, char byte)
         }
     }
     if (byte != '\n' && byte != '\r') {
-        buffer_add(line, &byte, line->length < sizeof(struct error) / 8);
+        buffer_add(line, &byte, line->length < MOST_LINE_BYTES ? 1 : 0);
         return;
     }
     if (line->length > 0 && strchr(line->bytes, '%') == NULL) {

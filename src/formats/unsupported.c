@@ -102,7 +102,7 @@ static size_t find_sign(const struct file_head *head)
     while (i < COUNT_OF(signs) &&
            !(signs[i].offset < head->length && text_ends_with(head->path, signs[i].ending) &&
              text_starts_with(head->bytes + signs[i].offset, signs[i].magic) &&
-             memmem(head->bytes, head->length, signs[i].inside, strlen(signs[i].inside)) != NULL)) {
+             file_head_holds(head, signs[i].inside))) {
         i++;
     }
     return i;

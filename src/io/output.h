@@ -10,10 +10,9 @@
 struct output {
     FILE *stream; /* write here; errors are noticed on commit */
     char *path;
-    char
-        *temporary; /* its name on the way into place; NULL for a pipe, device or standard output */
-    int unnamed;    /* a descriptor of the file while it has no name at all, or -1 */
-    pid_t cleaner;  /* else the process that removes it if this one dies, or -1 */
+    char *temporary; /* its name on the way into place; NULL unless it is a regular file */
+    int unnamed;     /* a descriptor of the file while it has no name at all, or -1 */
+    pid_t cleaner;   /* else the process that removes it if this one dies, or -1 */
 };
 
 /* Opens a temporary file beside `path`, or standard output for "-". Refuses if `path` is the same

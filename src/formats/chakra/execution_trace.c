@@ -156,15 +156,7 @@ int32_t node_peer(const struct node *node)
 
 bool node_time(const struct node *node, struct interval *time)
 {
-    int64_t start_ns = 0;
-    int64_t length_ns = 0;
-    if (!json_decimal(node->fields[NODE_TS], 3, &start_ns) ||
-        !json_decimal(node->fields[NODE_INCLUSIVE_DUR], 3, &length_ns) || length_ns < 0 ||
-        start_ns < -TIME_LIMIT_NS || quantity_add(start_ns, length_ns) > TIME_LIMIT_NS) {
-        return false;
-    }
-    *time = (struct interval){start_ns, start_ns + length_ns};
-    return true;
+    return json_file_read_time(node->fields[NODE_TS], node->fields[NODE_INCLUSIVE_DUR], time);
 }
 
 bool node_is_on_device(const struct node *node)

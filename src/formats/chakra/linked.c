@@ -128,11 +128,9 @@ static bool read_member(void *context, struct json key, struct json value, uint6
     struct json record;
     for (struct json_cursor steps = json_enter(json_member(value, "steps"));
          json_next_element(&steps, &record);) {
-        struct node step = {.fields = {[NODE_TS] = json_member(record, "ts"),
-                                       [NODE_INCLUSIVE_DUR] = json_member(record, "dur")}};
         struct interval time;
         uint64_t place = 0;
-        if (!node_time(&step, &time)) {
+        if (!json_file_read_time(json_member(record, "ts"), json_member(record, "dur"), &time)) {
             problems_add(&reader->builder.recording->problems, PROBLEM_BAD_HEADER,
                          reader->builder.file, (int64_t)offset, 1, "a step has no usable time");
             continue;

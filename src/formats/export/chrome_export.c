@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/export/export_spans.h"
 #include "formats/export/summary_reader.h"
+#include "formats/path_numbers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -309,8 +310,7 @@ static void write_header(struct exporter *exporter)
     json_write_integer(writer, "problems", (int64_t)job->problems.list.count);
     json_begin_array(writer, "sources");
     for (size_t i = 0; i < options->source_count; i++) {
-        const char *slash = strrchr(options->sources[i], '/');
-        json_write_text(writer, NULL, slash != NULL ? slash + 1 : options->sources[i]);
+        json_write_text(writer, NULL, path_base_name(options->sources[i]));
     }
     json_end_array(writer);
     json_end_object(writer);

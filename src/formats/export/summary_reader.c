@@ -170,25 +170,24 @@ static bool read_span(struct reader *reader, struct span *span)
         return true;
     }
     const name_id extra = detail_facts(rank->detail, span)->extra;
-    const struct summary_arguments all = read_arguments((struct json){
+    const struct summary_arguments arguments = read_arguments((struct json){
         names_text(&rank->detail->names, extra), names_length(&rank->detail->names, extra)});
-    const struct summary_arguments *arguments = &all;
     int64_t number = 0;
-    if (!json_integer(arguments->step, &number)) {
+    if (!json_integer(arguments.step, &number)) {
         return false;
     }
     struct rank_step *step = rank_ensure_step(rank, number);
     if (row == SUMMARY_STEPS) {
         step->extent = span_interval(span);
-        if (json_is_true(arguments->busy_stated)) {
+        if (json_is_true(arguments.busy_stated)) {
             map_put(&reader->listed_busy, (uint64_t)number, 0);
         }
     } else if (row == SUMMARY_BUSY) {
         intervals_add(&step->busy, span_interval(span));
     } else if (row == SUMMARY_CALLS) {
-        read_call(rank, span, arguments, number);
+        read_call(rank, span, &arguments, number);
     }
-    return row != SUMMARY_ITEMS || read_item(rank, span, arguments, number);
+    return row != SUMMARY_ITEMS || read_item(rank, span, &arguments, number);
 }
 
 static int compare_orders(const void *a, const void *b)

@@ -669,15 +669,10 @@ static bool fetch_entries(struct source *source, const struct record_request *re
     return read;
 }
 
-static bool holds(const struct file_head *head, const char *text)
-{
-    return memmem(head->bytes, head->length, text, strlen(text)) != NULL;
-}
-
 static bool sniff_dump(const struct file_head *head)
 {
     if ((uint8_t)head->bytes[0] == PICKLE_FIRST_BYTE) {
-        return holds(head, "pg_config") || holds(head, "profiling_name");
+        return file_head_holds(head, "pg_config") || file_head_holds(head, "profiling_name");
     }
     struct key_walk walk = key_walk_start(head);
     struct json key;

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "formats/logs/log_lines.h"
+#include "io/json_syntax.h"
 
 #include <string.h>
 #include <time.h>
@@ -20,11 +21,6 @@ struct log_reader {
     bool saw_clock;
     int64_t search_bytes; /* how far a first find is looked for; 0 to read all */
 };
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
 
 static void skip_blanks(struct slice *text)
 {
@@ -62,7 +58,7 @@ static struct slice take_number(struct slice *text)
         text->at++;
     }
     const char *start = text->at;
-    while (text->at < text->end && (is_digit(*text->at) || *text->at == '.')) {
+    while (text->at < text->end && (json_is_digit(*text->at) || *text->at == '.')) {
         text->at++;
     }
     return (struct slice){start, text->at};
@@ -84,7 +80,7 @@ static bool take_digits(struct slice *text, int count, const char *separators, i
 {
     *value = 0;
     for (int i = 0; i < count; i++, text->at++) {
-        if (text->at == text->end || !is_digit(*text->at)) {
+        if (text->at == text->end || !json_is_digit(*text->at)) {
             return false;
         }
         *value = *value * 10 + (*text->at - '0');
@@ -109,7 +105,7 @@ static bool take_clock(struct slice text, int64_t *clock_ns)
     date.tm_year -= 1900;
     date.tm_mon -= 1;
     *clock_ns = (int64_t)timegm(&date) * NS_PER_S;
-    for (int64_t unit = NS_PER_S / 10; text.at < text.end && is_digit(*text.at); unit /= 10) {
+    for (int64_t unit = NS_PER_S / 10; text.at < text.end && json_is_digit(*text.at); unit /= 10) {
         *clock_ns += unit * (*text.at++ - '0');
     }
     return true;
@@ -119,7 +115,7 @@ static bool take_clock(struct slice text, int64_t *clock_ns)
 static bool find_clock(struct slice line, int64_t *clock_ns)
 {
     for (const char *at = line.at; at < line.end && at - line.at < MOST_PREFIX_BYTES; at++) {
-        if (is_digit(*at) && (at == line.at || !is_digit(at[-1])) &&
+        if (json_is_digit(*at) && (at == line.at || !json_is_digit(at[-1])) &&
             take_clock((struct slice){at, line.end}, clock_ns)) {
             return true;
         }

@@ -4,16 +4,11 @@
 
 #include <string.h>
 
-static bool holds(const struct file_head *head, const char *text)
-{
-    return memmem(head->bytes, head->length, text, strlen(text)) != NULL;
-}
-
 static bool sniff(const struct file_head *head)
 {
     return strcmp(head->bytes, "SQLite format 3") == 0 &&
-           (holds(head, "StringIds") || holds(head, "CUPTI_ACTIVITY_KIND") ||
-            holds(head, "NVTX_EVENTS"));
+           (file_head_holds(head, "StringIds") || file_head_holds(head, "CUPTI_ACTIVITY_KIND") ||
+            file_head_holds(head, "NVTX_EVENTS"));
 }
 
 #ifdef HAVE_SQLITE

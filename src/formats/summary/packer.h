@@ -32,7 +32,7 @@ struct packed_file {
     uint64_t plain_bytes[SECTION_COUNT];
 };
 
-/* Reads and checks a whole file into a zeroed one.  */
+/* Reads and checks a whole file into a zeroed one. */
 bool packed_file_read(struct packed_file *file, const struct locator *locator, struct error *error);
 
 /* Gets a section ready. Ask once for each. */

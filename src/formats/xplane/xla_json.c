@@ -1,13 +1,10 @@
 /* The Chrome trace that JAX writes beside its XPlane: a process for each plane and a thread for
  * each line, named before their events, with the stats as arguments. */
-#include "base/quantity.h"
 #include "formats/json_file.h"
 #include "formats/json_records.h"
 #include "formats/xplane/xla.h"
 
 #include <string.h>
-
-#define MICROSECOND_DIGITS 3
 
 struct reader {
     struct xla_trace trace;
@@ -81,18 +78,14 @@ static bool read_event(void *context, struct json record, uint64_t offset)
     if (!json_is(phase, "X")) {
         return true;
     }
-    struct xla_event event = {.span = {.record = offset, .name = name_of(reader, name)}};
-    int64_t length_ns = 0;
-    if (!json_decimal(start, MICROSECOND_DIGITS, &event.span.start_ns) ||
-        !json_decimal(length, MICROSECOND_DIGITS, &length_ns) || length_ns < 0 ||
-        event.span.start_ns < -TIME_LIMIT_NS ||
-        quantity_add(event.span.start_ns, length_ns) > TIME_LIMIT_NS) {
+    struct interval time;
+    if (!json_file_read_time(start, length, &time)) {
         problems_add(&reader->trace.builder.recording->problems, PROBLEM_BAD_RECORD,
                      reader->trace.builder.file, (int64_t)offset, 1,
                      "a span has no usable \"ts\" and \"dur\"");
         return true;
     }
-    event.span.end_ns = event.span.start_ns + length_ns;
+    struct xla_event event = {.span = {time.start_ns, time.end_ns, offset, name_of(reader, name)}};
     read_stats(reader, arguments, &event);
     xla_add(&reader->trace, find_line(reader, (uint32_t)pid, tid), &event);
     return true;
