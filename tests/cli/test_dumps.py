@@ -63,6 +63,12 @@ class Dumps(Reading):
             self.write("run/rank_1", write({"pg_config": dump([])["pg_config"]}))
             self.assertEqual(self.report("stats", self.scratch / "run")["summary"]["ranks"], 2)
 
+    def test_a_problem_with_an_entry_quotes_no_place_in_the_file(self):
+        entries = [*map(entry, range(4)), entry(4, time_created_ns=MS)]
+        report = self.report("comms", self.write("rank_0", pickle.dumps(dump(entries), 2)))
+        self.assertEqual([(problem["kind"], problem["offset"]) for problem in report["problems"]],
+                         [("absurd_time", None)])
+
     def test_reports_keep_the_latest_calls_and_every_unfinished_one(self):
         entries = [entry(0, "nccl:broadcast", "scheduled"), *map(entry, range(1, 900))]
         self.assertEqual(self.counts(self.write("rank_0", pickle.dumps(dump(entries), 2))),

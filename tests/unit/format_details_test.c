@@ -207,6 +207,85 @@ TEST(the_order_of_an_acyclic_graph_respects_every_dependency)
     }
 }
 
+static void assert_possible(const struct spans *spans)
+{
+    for (size_t i = 0; i < spans->count; i++) {
+        assert_true(spans->at[i].start_ns >= -TIME_LIMIT_NS);
+        assert_true(span_length_ns(&spans->at[i]) >= 0);
+        assert_true(span_length_ns(&spans->at[i]) <= TIME_LIMIT_NS - spans->at[i].start_ns);
+    }
+}
+
+/* Returns how many spans and marks there are. */
+static size_t check_times(const struct format *format, const struct buffer *text)
+{
+    struct error error;
+    struct source *source = source_open_memory("text", text->bytes, text->length, &error);
+    struct recording recording = {0};
+    size_t count = 0;
+    format->read(source, &(struct read_options){0}, &recording, &error);
+    for (size_t rank = 0; rank < recording.ranks.count; rank++) {
+        const struct detail *detail = recording.ranks.at[rank]->detail;
+        for (size_t i = 0; i < detail->tracks.count; i++) {
+            assert_possible(&detail->tracks.at[i].spans);
+            assert_possible(&detail->tracks.at[i].marks);
+            count += detail->tracks.at[i].spans.count + detail->tracks.at[i].marks.count;
+        }
+    }
+    recording_free(&recording);
+    source_close(source);
+    return count;
+}
+
+/* A span that ended a nanosecond before its start would be packed as one that has an overflow. */
+TEST(no_pair_of_numbers_makes_an_impossible_span)
+{
+    static const struct {
+        const struct format *format;
+        const char *parts[3]; /* around the two numbers */
+    } files[] = {
+        {&format_chrome, {"[{\"ph\":\"X\",\"ts\":", ",\"dur\":", "}]"}},
+        {&format_chrome, {"[{\"ph\":\"B\",\"ts\":", "},{\"ph\":\"E\",\"ts\":", "}]"}},
+        {&format_chrome,
+         {"{\"traceEvents\":[{\"ph\":\"X\",\"dur\":9,\"ts\":", "}],\"baseTimeNanoseconds\":", "}"}},
+        {&format_xla_json,
+         {"[{\"ph\":\"M\",\"name\":\"process_name\",\"args\":{\"name\":\"/host:CPU\"}},"
+          "{\"ph\":\"X\",\"ts\":",
+          ",\"dur\":", "}]"}},
+        {&format_linked,
+         {"{\"nodes\":[{\"id\":1,\"name\":\"a\",\"ts\":", ",\"inclusive_dur\":", "}]}"}},
+        {&format_event_times, {"{\"forward-0-start\":", ",\"forward-0-end\":", "}"}},
+        {&format_time_marks, {"*a_start* #0# $", "$\n*a_end* #0# $", "$\n"}},
+        {&format_comms_trace,
+         {"[{\"comms\":\"send\",\"startTime_ns\":", "},{\"comms\":\"wait\",\"startTime_ns\":",
+          "}]"}},
+        {&format_titan_log,
+         {"{\"log_type_name\":\"a_start\",\"time_us\":",
+          "}\n{\"log_type_name\":\"a_end\",\"time_us\":", "}\n"}},
+        {&format_titan_log, {"{\"log_type_name\":\"a_end\",\"time_us\":", ",\"value\":", "}\n"}},
+        {&format_flight_recorder,
+         {"{\"entries\":[{\"profiling_name\":\"a\",\"time_created_ns\":",
+          ",\"time_discovered_completed_ns\":", "}]}"}},
+        {&format_watchdog_log, {"[rank0]:[E101 00:00:", " WorkNCCL(SeqNum=1) ran for ", "\n"}},
+    };
+    static const char *const numbers[] = {
+        "0",       "1",        "2",      "-1",      "0.001",  "-0.001", "-0.000001",
+        "524.287", "4.611e12", "9.2e12", "4.61e15", "9.2e15", "9.2e18", "4611686018427387903",
+        "-4.6e12", "-4.6e15",  "-9e15",  "-9e18",   "1e30"};
+    for (size_t file = 0; file < COUNT_OF(files); file++) {
+        const char *const *parts = files[file].parts;
+        size_t count = 0;
+        for (size_t i = 0; i < COUNT_OF(numbers) * COUNT_OF(numbers); i++) {
+            struct buffer text = {0};
+            buffer_format(&text, "%s%s%s%s%s", parts[0], numbers[i / COUNT_OF(numbers)], parts[1],
+                          numbers[i % COUNT_OF(numbers)], parts[2]);
+            count += check_times(files[file].format, &text);
+            buffer_free(&text);
+        }
+        assert_true(count > 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -216,6 +295,7 @@ int main(void)
         cmocka_unit_test(an_execution_trace_adds_shapes_types_and_parents),
         cmocka_unit_test(an_execution_trace_is_found_beside_a_kineto_trace_that_is_named_alone),
         cmocka_unit_test(the_order_of_an_acyclic_graph_respects_every_dependency),
+        cmocka_unit_test(no_pair_of_numbers_makes_an_impossible_span),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
