@@ -98,6 +98,13 @@ class KnownCauses(Findings):
         for key in ("window_ns", "bubble"):
             self.assertEqual(report["summary"][key], self.report("stats", path)["summary"][key])
 
+    def test_nothing_is_predicted_for_steps_that_overlap(self):
+        path = DATA / "cases/vllm-step-per-batch"
+        for options in ((), ("--balance",), ("--step", "85", "--latency", "0")):
+            self.assertIsNone(self.report("whatif", path, *options)["summary"]["predicted_ns"])
+        self.assertIn("steps overlap",
+                      self.rankline("whatif", path, "--max-bubble", "90%", status=1).stderr)
+
     def test_other_peoples_runs(self):
         for name, cause in [("kineto/no-workers", "data"), ("hta/nccl_parser_config", "host"),
                             ("kineto/worker0.1623212756351.pt.trace.json.gz", "host"),

@@ -39,7 +39,7 @@ static void open_study(struct study *study, const struct why *why, struct questi
         return;
     }
     if (measure_steps_overlap(&study->diagnosis.measure)) {
-        error_format(&study->obstacle, "its steps overlap, so none can be replayed alone");
+        error_format(&study->obstacle, REPLAY_OVERLAP);
         return;
     }
     question.scope = chosen;

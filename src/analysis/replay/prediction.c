@@ -135,6 +135,9 @@ bool predictor_open(struct predictor *predictor, const struct job *job,
         !measure_delays(predictor, error)) {
         return false;
     }
+    if (replay_steps_overlap(job)) {
+        return error_set(error, "%s: " REPLAY_OVERLAP, job->title);
+    }
     predictor->measure = measure_job(job, &predictor->replay.scope);
     predictor->durations = durations_of_job(job, &predictor->replay.scope);
     predictor->match = schedule_match_job(job, &predictor->replay.scope);
@@ -261,7 +264,7 @@ bool predictor_run(struct predictor *predictor, const struct changes *changes,
 {
     const struct layer_costs *layers = &predictor->layers;
     if (changes->layers.count > 0 && split_total(&changes->layers) != split_total(&layers->now)) {
-        return error_set(error, "%s: --layers has %d layers, but the run has %d, from %s",
+        return error_set(error, "%s: --layers has %d layers, but the run has %d, counted from %s",
                          predictor->job->title, split_total(&changes->layers),
                          split_total(&layers->now), layers->from);
     }

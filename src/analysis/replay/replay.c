@@ -268,11 +268,24 @@ bool replay_finish(struct replay *replay, struct problems *notes, struct error *
     return true;
 }
 
+bool replay_steps_overlap(const struct job *job)
+{
+    struct measure measure = measure_job(job, &SCOPE_EVERYTHING);
+    const bool overlap = measure_steps_overlap(&measure);
+    measure_free(&measure);
+    return overlap;
+}
+
 bool replay_is_obstructed(const struct job *job, const struct scope *scope, struct error *cause)
 {
     struct replay replay;
-    const bool obstructed = replay_open(&replay, job, scope, NULL, cause) && !replay_next(&replay);
+    const bool is_whole = replay_open(&replay, job, scope, NULL, cause);
+    bool obstructed = is_whole && !replay_next(&replay);
     *cause = replay.obstacle;
+    if (is_whole && !obstructed && replay_steps_overlap(job)) {
+        error_format(cause, REPLAY_OVERLAP);
+        obstructed = true;
+    }
     replay_close(&replay);
     return obstructed;
 }

@@ -58,6 +58,11 @@ bool replay_next(struct replay *replay);
  * replayed. What was left out goes to `notes`, which may be NULL. */
 bool replay_finish(struct replay *replay, struct problems *notes, struct error *error);
 
+/* Whether the job's steps run at once, whichever are chosen. Each then waits for the others' work,
+ * which a prediction for one step would leave out. */
+bool replay_steps_overlap(const struct job *job);
+#define REPLAY_OVERLAP "its steps overlap, so none can be replayed alone"
+
 /* True, with the cause, if the job has a whole pipeline but no chosen step can be replayed. */
 bool replay_is_obstructed(const struct job *job, const struct scope *scope, struct error *cause);
 
