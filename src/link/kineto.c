@@ -185,7 +185,7 @@ static size_t add_launched(struct kineto *kineto, uint32_t index, const struct m
     size_t left = 0;
     for (size_t i = 0; i < track->spans.count; i++) {
         const struct span *span = &track->spans.at[i];
-        if (span->role != ROLE_KERNEL && span->role != ROLE_DEVICE_MEMORY) {
+        if (!span_is_on_device(span)) {
             continue;
         }
         const struct chrome_id *ids = ids_of(kineto, span);

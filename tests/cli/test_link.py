@@ -37,6 +37,15 @@ class Link(harness.Case):
                     self.assertEqual(linked["linked"]["method"], method)
                     self.assertEqual(self.answer["problems"], [])
 
+    def test_kernels_keep_their_launchers_through_an_export(self):
+        self.link(execution_trace(), kineto())
+        linked, exported = self.scratch / "linked.json", self.scratch / "exported.json"
+        self.rankline("export", linked, "--to", "chrome", "-o", exported)
+        for path in (linked, exported):
+            stacks = self.rankline("tree", path, "--folded", "--device").stdout
+            self.assertIn("aten::linear;aten::mm;gemm", stacks)
+            self.assertNotIn("launch not recorded", stacks)
+
     def test_nodes_are_renumbered_and_keep_their_parents(self):
         trace = execution_trace(flat=True)
         next(n for n in trace["nodes"] if n["name"] == "MmBackward0")["fw_parent"] = 13

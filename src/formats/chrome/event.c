@@ -326,7 +326,8 @@ static inline bool read_timed(struct event_batch *batch, const struct json_field
         set_async_key(batch, fields, event, category_name);
     }
     uint64_t number = 0;
-    if (event->role >= ROLE_LAUNCH && event->role <= ROLE_DEVICE_NOTE &&
+    /* In the export of a linked trace, operators and labels have one too. */
+    if (event->role != ROLE_PLAIN && event->role <= ROLE_DEVICE_NOTE &&
         json_quick_unsigned(fields->record, json_field(fields, FIELD_CORRELATION), &number) &&
         number > 0) {
         event->correlation = (uint32_t)((number - 1) % UINT32_MAX + 1);

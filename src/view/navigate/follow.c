@@ -42,16 +42,11 @@ static void follow_microbatch(struct navigator *navigator, int direction)
     }
 }
 
-static bool runs_on_device(const struct span *span)
-{
-    return span->role == ROLE_KERNEL || span->role == ROLE_DEVICE_MEMORY;
-}
-
 const struct span *follow_find_launch(const struct detail *detail, const struct span *span,
                                       size_t *track)
 {
     const struct span *best = NULL;
-    if (span_correlation(span) == 0 || !(runs_on_device(span) || span->role == ROLE_LAUNCH)) {
+    if (span_correlation(span) == 0 || !(span_is_on_device(span) || span_may_launch(span))) {
         return NULL;
     }
     /* Ids may repeat from one file of a rank to the next, so the nearest in time counts. */
@@ -60,7 +55,7 @@ const struct span *follow_find_launch(const struct detail *detail, const struct 
         for (size_t j = 0; j < spans->count; j++) {
             const struct span *other = &spans->at[j];
             if (span_correlation(other) == span_correlation(span) &&
-                (runs_on_device(span) ? other->role == ROLE_LAUNCH : runs_on_device(other)) &&
+                (span_is_on_device(span) ? span_may_launch(other) : span_is_on_device(other)) &&
                 (best == NULL || llabs(other->start_ns - span->start_ns) <
                                      llabs(best->start_ns - span->start_ns))) {
                 best = other;
@@ -229,7 +224,7 @@ static void go_out(struct navigator *navigator)
         const int64_t cursor_ns = navigator->position.cursor_ns;
         navigator_jump(navigator, selection.rank_index, lane, entry);
         position_put_cursor(&navigator->position, cursor_ns);
-    } else if (span == NULL || !runs_on_device(span) || !jump_to_launch(navigator)) {
+    } else if (span == NULL || !span_is_on_device(span) || !jump_to_launch(navigator)) {
         navigator_remember(navigator);
         navigator_to_rank(navigator, selection.rank_index, ROW_NO_LANE);
     }
