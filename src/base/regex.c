@@ -56,8 +56,9 @@ struct regex *regex_compile(const char *pattern, enum regex_case letter_case, st
     if (code == NULL) {
         PCRE2_UCHAR message[256];
         pcre2_get_error_message(cause, message, sizeof message);
-        error_format(error, "bad pattern '%s': %s at character %zu", pattern, (char *)message,
-                     position);
+        error_format(
+            error, "bad pattern '%s': %s at character %zu%s", pattern, (char *)message, position,
+            *pattern == '*' ? "; it is a regular expression, so write .* for any text" : "");
         return NULL;
     }
     uint32_t groups = 0;

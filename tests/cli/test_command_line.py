@@ -58,6 +58,9 @@ class Usage(harness.Case):
                 self.assertIn(advice, done.stderr)
                 self.assertEqual((done.stdout, list(self.scratch.iterdir())), ("", []))
 
+    def test_a_command_after_its_path_is_pointed_out(self):
+        self.assertIn("rankline why PATH", self.rankline(RUN, "why", cwd=self.scratch).stderr)
+
     def test_bad_values_name_their_option(self):
         cases = {"ranks": "1,,2", "step": "-1", "jobs": "0", "memory": "lots", "pattern": "(",
                  "rule": "forward", "layout": "xp=2", "max-bubble": "nan", "pair": "a=",

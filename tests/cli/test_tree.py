@@ -76,6 +76,11 @@ class Trees(harness.Case):
         self.assertEqual(late["ProfilerStep;mlp"], figures(0, 0, 0, 50))
         self.assertNotIn("ProfilerStep;attention", late)
 
+    def test_device_time_of_a_trace_without_kernels_is_said_to_be_missing(self):
+        for path, missing in ((self.on_gpu(), False), (recorded("1f1b"), True)):
+            text = self.rankline("tree", path, "--device").stdout
+            self.assertEqual("no kernels" in text, missing)
+
     def test_bottom_up_lists_callers(self):
         tree = self.tree(self.on_gpu(), "--bottom-up")
         self.assertEqual(list(tree)[0], "gemm")

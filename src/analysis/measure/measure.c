@@ -670,12 +670,13 @@ bool measure_check_scope(const struct job *job, const struct scope *scope, struc
         any_step = any_step || scope_has_step(scope, job->steps.at[i]);
     }
     if (!any_step && job->steps.count == 1) {
-        return error_set(error, "%s: no such step; it holds only step %" PRId64, job->title,
+        return error_set(error, "%s: no such step; it has only step %" PRId64, job->title,
                          job->steps.at[0]);
     }
     if (!any_step) {
-        return error_set(error, "%s: no such step; it holds %zu, from %" PRId64 " to %" PRId64,
-                         job->title, job->steps.count, job->steps.at[0], VECTOR_LAST(&job->steps));
+        return error_set(
+            error, "%s: no such step; it has %zu steps, numbered from %" PRId64 " to %" PRId64,
+            job->title, job->steps.count, job->steps.at[0], VECTOR_LAST(&job->steps));
     }
     if (scope->range.start_ns > job->length_ns || scope->range.end_ns < 0) {
         return error_set(error, "%s: nothing in that range; it runs from 0 to %s", job->title,

@@ -273,6 +273,11 @@ static void say_tree(struct answer *answer, const struct job *job, const struct 
         buffer_format(&line, ", and %s on the device", quantity_time(top->device_ns).text);
     }
     answer_say(answer, "%s", line.bytes);
+    if (lister->request.by_device && top->device_ns == 0) {
+        answer_say(answer, "no kernels were recorded here, so --device has nothing to show");
+        buffer_free(&line);
+        return;
+    }
     buffer_cut(&line, 0);
     buffer_format(&line, "%s the one above it; + begins a branch",
                   lister->request.bottom_up ? "each name calls" : "each name is called by");

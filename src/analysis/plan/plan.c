@@ -166,8 +166,10 @@ static bool search_all(struct planner *planner, struct problems *notes, struct e
     if (planner->plans.count == 0) {
         struct buffer limit = {0};
         split_describe_memory(&planner->predictor.layers, planner->most_memory, &limit);
-        error_format(error, "%s: no plan was found that fits in %s on each rank; see --max-memory",
-                     planner->predictor.job->title, limit.bytes);
+        error_format(error,
+                     "%s: no plan was found that fits in %s on each rank, which is %.2g times what "
+                     "the fullest holds today; see --max-memory",
+                     planner->predictor.job->title, limit.bytes, planner->most_memory / today);
         buffer_free(&limit);
         return false;
     }

@@ -2,6 +2,12 @@
 
 static enum status run(struct settings *settings)
 {
+    for (size_t i = 1; i < settings->arguments.operands.count; i++) {
+        const char *word = settings->arguments.operands.at[i];
+        if (command_named(word) != NULL && command_line_is_stray_word(word)) {
+            problems_note(&settings->notes, "a command goes first: rankline %s PATH", word);
+        }
+    }
     if (showing_wants_viewer(settings)) {
         return showing_run_viewer(settings, NULL);
     }

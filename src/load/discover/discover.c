@@ -179,8 +179,9 @@ bool discovery_is_one_run(const struct discovery *discovery, struct error *error
         megatron = megatron && discovery->runs.at[i].files.at[0].pp_size != UNKNOWN;
     }
     struct error why;
-    error_format(&why, "holds %zu runs; choose one with --run NAME%s", discovery->runs.count,
-                 megatron ? ", or with --pp-size and --vpp-size" : "");
+    error_format(&why, "%s %zu runs; choose one with --run NAME%s",
+                 discovery->request.path_count > 1 ? "with the other paths, it holds" : "holds",
+                 discovery->runs.count, megatron ? ", or with --pp-size and --vpp-size" : "");
     return fail_with_runs(discovery, why.message, error);
 }
 
@@ -320,10 +321,12 @@ static bool fail_on_nothing(const struct finder *finder, struct error *error)
     if (walk->unmatched_count > 0) {
         buffer_format(&text, "; --pattern left out %zu", walk->unmatched_count);
     }
-    error_format(error,
-                 "%s. Choose files with --pattern, as in --pattern 'gpu(?<rank>\\d+)\\.json', and "
-                 "name their format with --input-format",
-                 text.bytes);
+    if (count + walk->unmatched_count > 0) {
+        buffer_add_text(
+            &text, ". Choose files with --pattern, as in --pattern 'gpu(?<rank>\\d+)\\.json', and "
+                   "name their format with --input-format");
+    }
+    error_format(error, "%s", text.bytes);
     buffer_free(&text);
     return false;
 }

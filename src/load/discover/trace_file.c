@@ -214,7 +214,8 @@ bool trace_file_check(const struct trace_file *file, struct error *error)
                     ? bytes >= file->locator.end
                     : modified_ns(&status) == file->modified_ns &&
                           (file->locator.archive_length > 0 || bytes == file->bytes)) ||
-               error_set(error, "%s: has changed since it was read; open the run again", path);
+               error_set(error, "%s: has changed since it was read; %s the run again", path,
+                         file->summary != NULL ? "reduce" : "open");
     }
     free(path);
     return same;
