@@ -84,7 +84,7 @@ enum option_values {
     X(FLOPS, "flops", 0, "N", ANY, COUNTING, "floating-point operations in a step, as 3.2e15") \
     X(PEAK_TFLOPS, "peak-tflops", 0, "N", ANY, COUNTING, "the peak of one GPU, for utilisation") \
     X(PATTERN, "pattern", 0, "REGEX", ANY, CHOOSING, \
-      "read only files that match; groups named rank, pp, dp, tp and step give those") \
+      "read only files that match; named groups give their rank, pp, dp, tp and step") \
     X(RUN, "run", 0, "NAME", ANY, CHOOSING, "which run to open, if a folder holds several") \
     X(INPUT_FORMAT, "input-format", 0, "NAME", FORMAT, CHOOSING, \
       "the format, if rankline cannot tell") \
