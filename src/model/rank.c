@@ -146,10 +146,13 @@ const struct work_item *rank_next_item(struct item_walk *walk)
     return NULL;
 }
 
+/* The copy of a rank that is yet to be recognised must own no sets: recognition assigns them. */
 static void absorb_set(struct intervals *set, const struct intervals *added)
 {
-    VECTOR_APPEND(set, added->at, added->count);
-    intervals_merge(set);
+    if (added->count > 0) {
+        VECTOR_APPEND(set, added->at, added->count);
+        intervals_merge(set);
+    }
 }
 
 static void absorb_steps(struct rank *rank, const struct rank *later)
