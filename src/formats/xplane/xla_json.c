@@ -85,7 +85,8 @@ static bool read_event(void *context, struct json record, uint64_t offset)
                      "a span has no usable \"ts\" and \"dur\"");
         return true;
     }
-    struct xla_event event = {.span = {time.start_ns, time.end_ns, offset, name_of(reader, name)}};
+    struct xla_event event = {
+        .span = {time.start_ns, time.end_ns, offset, .name = name_of(reader, name)}};
     read_stats(reader, arguments, &event);
     xla_add(&reader->trace, find_line(reader, (uint32_t)pid, tid), &event);
     return true;
